@@ -1,0 +1,17 @@
+# The extension module, and the libraries that go into the package beside it.
+
+find_package(pybind11 3.0 CONFIG REQUIRED)
+file(GLOB binding_sources CONFIGURE_DEPENDS python/bindings/*.cc)
+pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+target_link_libraries(_core PRIVATE mxnet)
+set_target_properties(mxnet _core PROPERTIES INSTALL_RPATH "$ORIGIN")
+
+if(SKBUILD)
+  install(TARGETS mxnet _core LIBRARY DESTINATION mxnet)
+  install(FILES ${DNNL_LIBRARY} ${BLAS_LIBRARY} DESTINATION mxnet)
+else()
+  # A development build is imported straight from python/.
+  add_custom_command(TARGET _core POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink
+      $<TARGET_FILE:_core> ${PROJECT_SOURCE_DIR}/python/mxnet/$<TARGET_FILE_NAME:_core>)
+endif()

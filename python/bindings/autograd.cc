@@ -1,0 +1,59 @@
+#include "runtime/autograd.h"
+
+#include "bindings.h"
+#include "runtime/tape.h"
+
+namespace mxrt::python {
+namespace {
+
+using Seeds = std::vector<std::optional<NDArray>>;
+
+std::vector<NDArray> with_gaps(const Seeds& seeds) {
+  std::vector<NDArray> arrays;
+  for (const auto& seed : seeds) arrays.push_back(seed.value_or(NDArray()));
+  return arrays;
+}
+
+GradientRequest request_named(std::string_view name) {
+  if (name == "write") return GradientRequest::kWrite;
+  if (name == "add") return GradientRequest::kAdd;
+  if (name != "null")
+    fail_as(ErrorKind::kValue, "grad_req must be 'write', 'add' or 'null', not '", name, "'");
+  return GradientRequest::kNone;
+}
+
+}  // namespace
+
+void bind_autograd(py::module_& module) {
+  module.def("mark_variable",
+             [](py::handle variable, const NDArray& gradient, std::string_view request) {
+               mark_variable(to_array(variable), gradient, request_named(request));
+             });
+  module.def("gradient_of", [](py::handle array) {
+    const auto& node = to_array(array).entry().node;
+    return node ? node->gradient : NDArray();
+  });
+  module.def("is_gradient_fresh", [](py::handle array) {
+    const auto& node = to_array(array).entry().node;
+    return node && node->fresh;
+  });
+  module.def("set_gradient_fresh", [](py::handle array, bool fresh) {
+    if (const auto& node = to_array(array).entry().node) node->fresh = fresh;
+  });
+  module.def("is_on_tape", [](py::handle array) { return is_on_tape(to_array(array)); });
+  module.def("backward",
+             [](const std::vector<NDArray>& heads, const Seeds& seeds, bool retain_graph) {
+               without_gil([&] { backward(heads, with_gaps(seeds), retain_graph); });
+             });
+  module.def(
+      "gradients", [](const std::vector<NDArray>& heads, const Seeds& seeds,
+                      const std::vector<NDArray>& variables, bool retain_graph, bool create_graph) {
+        std::vector<NDArray> results;
+        without_gil([&] {
+          results = gradients(heads, with_gaps(seeds), variables, retain_graph, create_graph);
+        });
+        return results;
+      });
+}
+
+}  // namespace mxrt::python

@@ -1,0 +1,93 @@
+#pragma once
+
+// What the files of the extension module share.
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "ops/attribute.h"
+#include "runtime/ndarray.h"
+
+namespace mxrt::python {
+
+namespace py = pybind11;
+
+// Each adds one area to the module.
+void bind_arrays(py::module_& module);
+void bind_operators(py::module_& module);
+void bind_autograd(py::module_& module);
+void bind_runtime(py::module_& module);
+
+/// The array inside a Python NDArray, or null for any other object.
+NDArray* as_array(py::handle object);
+/// Throws TypeError for any other object.
+NDArray& to_array(py::handle object);
+py::object from_array(NDArray array);
+
+Context to_context(py::handle object);
+py::object from_context(Context context);
+/// Takes whatever numpy.dtype does.
+DType to_dtype(py::handle object);
+py::object from_dtype(DType dtype);
+ops::Attribute to_attribute(py::handle object);
+
+/// A function or class of the Python package that the bindings call back. See mxnet/_hooks.py.
+py::object hook(const char* name);
+
+/// Runs `body` with the GIL released. No destructor takes it back, since at interpreter exit that
+/// ends the thread by unwinding.
+template <class Body>
+void without_gil(const Body& body) {
+  PyThreadState* const thread = PyEval_SaveThread();
+  std::exception_ptr error;
+  try {
+    body();
+  } catch (...) {
+    error = std::current_exception();
+  }
+  PyEval_RestoreThread(thread);
+  if (error) std::rethrow_exception(error);
+}
+
+}  // namespace mxrt::python
+
+namespace pybind11::detail {
+
+template <>
+struct type_caster<mxrt::NDArray> {
+  PYBIND11_TYPE_CASTER(mxrt::NDArray, const_name("NDArray"));
+  bool load(handle object, bool /*convert*/) {
+    const mxrt::NDArray* array = mxrt::python::as_array(object);
+    if (array != nullptr) value = *array;
+    return array != nullptr;
+  }
+  static handle cast(mxrt::NDArray array, return_value_policy /*policy*/, handle /*parent*/) {
+    return array ? mxrt::python::from_array(std::move(array)).release() : none().release();
+  }
+};
+
+template <>
+struct type_caster<mxrt::Context> {
+  PYBIND11_TYPE_CASTER(mxrt::Context, const_name("Context"));
+  bool load(handle object, bool /*convert*/) {
+    value = mxrt::python::to_context(object);
+    return true;
+  }
+  static handle cast(mxrt::Context context, return_value_policy /*policy*/, handle /*parent*/) {
+    return mxrt::python::from_context(context).release();
+  }
+};
+
+template <>
+struct type_caster<mxrt::DType> {
+  PYBIND11_TYPE_CASTER(mxrt::DType, const_name("dtype"));
+  bool load(handle object, bool /*convert*/) {
+    value = mxrt::python::to_dtype(object);
+    return true;
+  }
+  static handle cast(mxrt::DType dtype, return_value_policy /*policy*/, handle /*parent*/) {
+    return mxrt::python::from_dtype(dtype).release();
+  }
+};
+
+}  // namespace pybind11::detail

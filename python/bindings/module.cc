@@ -1,0 +1,25 @@
+#include "bindings.h"
+
+namespace mxrt::python {
+namespace {
+
+void translate(std::exception_ptr
+                   thrown) {  // NOLINT(performance-unnecessary-value-param): pybind11's signature
+  try {
+    if (thrown) std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    py::set_error(hook("ERROR_BY_KIND")[py::int_(static_cast<int>(error.kind()))], error.what());
+  }
+}
+
+}  // namespace
+}  // namespace mxrt::python
+
+PYBIND11_MODULE(_core, module) {
+  using namespace mxrt::python;  // NOLINT(google-build-using-namespace)
+  py::register_local_exception_translator(translate);
+  bind_arrays(module);
+  bind_operators(module);
+  bind_autograd(module);
+  bind_runtime(module);
+}

@@ -1,0 +1,193 @@
+// The one way in which Python calls every operator.
+
+#include <algorithm>
+
+#include "base/inline_vector.h"
+#include "bindings.h"
+#include "ops/registry.h"
+#include "runtime/invoke.h"
+
+namespace mxrt::python {
+namespace {
+
+/// Sorts Python's arguments into inputs, attributes and options, by MXNet's calling convention.
+class PythonCall {
+ public:
+  PythonCall(const ops::Definition& definition, py::handle arguments, py::handle keywords)
+      : definition_(&definition) {
+    const Py_ssize_t count = PyTuple_GET_SIZE(arguments.ptr());
+    for (Py_ssize_t i = 0; i < count; ++i) add_positional(i, PyTuple_GET_ITEM(arguments.ptr(), i));
+    if (!keywords.is_none()) {
+      for (const auto [name, value] : py::reinterpret_borrow<py::dict>(keywords))
+        add_named(name.cast<std::string_view>(), value);
+    }
+    std::erase(inputs_, nullptr);
+    if (inputs_.empty()) complete_creation();
+  }
+
+  ops::Instance instance() const {
+    return {*definition_, attributes_, std::ssize(inputs_), ops::Scalars::kArguments};
+  }
+
+  py::object run() {
+    const ops::Instance function = instance();
+    std::vector<NDArray> results;
+    int64_t bytes = 0;
+    for (const NDArray* input : inputs_) bytes += input->bytes();
+    constexpr int64_t kTiny = 16384;  // releasing the GIL would cost more than the work
+    if (!inputs_.empty() && bytes <= kTiny) {
+      results = invoke(function, inputs_, {.out = out_, .context = context_});
+    } else {
+      without_gil([&] { results = invoke(function, inputs_, {.out = out_, .context = context_}); });
+    }
+    if (out_object_) return py::reinterpret_borrow<py::object>(out_object_);
+    return results.size() == 1 ? from_array(std::move(results[0])) : py::cast(std::move(results));
+  }
+
+ private:
+  void add_positional(size_t position, py::handle value) {
+    if (definition_->variadic || position < definition_->inputs.size()) {
+      set_input(position, value);
+      return;
+    }
+    position -= definition_->inputs.size();
+    const auto& attributes = definition_->attributes;
+    if (position > attributes.size() + 1)
+      fail_as(ErrorKind::kType, definition_->name, ": too many positional arguments");
+    if (position < attributes.size()) {
+      add_named(attributes[position].name, value);
+    } else if (position == attributes.size()) {
+      add_named("out", value);
+    }
+  }
+
+  void add_named(std::string_view name, py::handle value) {
+    const auto& names = definition_->inputs;
+    if (const auto input = std::find(names.begin(), names.end(), name); input != names.end()) {
+      set_input(input - names.begin(), value);
+    } else if (name == "out") {
+      set_out(value);
+    } else if (name == "ctx") {
+      if (!value.is_none()) context_ = to_context(hook("as_context")(value));
+    } else if (name != "name") {
+      if (has_attribute(name))
+        fail_as(ErrorKind::kType, definition_->name, ": '", name, "' is given twice");
+      attributes_.emplace_back(name, to_attribute(value));
+    }
+  }
+
+  void set_input(size_t position, py::handle value) {
+    if (value.is_none()) return;
+    const auto describe = [&] {
+      return definition_->variadic ? to_text(position) : "'" + definition_->inputs[position] + "'";
+    };
+    const NDArray* array = as_array(value);
+    if (array == nullptr) {
+      // 1.9.1 checks this with an assert statement, and callers catch that.
+      const std::string message =
+          join_text(definition_->name, ": input ", describe(), " must be an NDArray, but got ",
+                    Py_TYPE(value.ptr())->tp_name, ". Convert it with mx.nd.array.");
+      py::set_error(PyExc_AssertionError, message.c_str());
+      throw py::error_already_set();
+    }
+    if (inputs_.size() <= position) inputs_.resize(position + 1);
+    if (inputs_[position] != nullptr)
+      fail_as(ErrorKind::kType, definition_->name, ": input ", describe(), " is given twice");
+    inputs_[position] = array;
+  }
+
+  void set_out(py::handle value) {
+    if (value.is_none()) return;
+    out_object_ = value;
+    if (PyList_Check(value.ptr()) || PyTuple_Check(value.ptr())) {
+      for (const py::handle item : value) out_.push_back(&to_array(item));
+    } else {
+      out_.push_back(&to_array(value));
+    }
+  }
+
+  bool has_attribute(std::string_view name) const {
+    return std::any_of(attributes_.begin(), attributes_.end(),
+                       [&](const auto& entry) { return entry.first == name; });
+  }
+
+  /// An operator without inputs takes what it was not told from `out` or the current context.
+  void complete_creation() {
+    if (out_.empty()) {
+      if (!context_) context_ = to_context(hook("current_context")());
+      return;
+    }
+    std::erase_if(attributes_, [](const auto& entry) {
+      return std::holds_alternative<std::monostate>(entry.second);
+    });
+    for (const ops::AttributeInfo& info : definition_->attributes) {
+      if (has_attribute(info.name)) continue;
+      if (info.name == "shape") attributes_.emplace_back(info.name, to_text(out_[0]->shape()));
+      if (info.name == "dtype") attributes_.emplace_back(info.name, to_text(out_[0]->dtype()));
+    }
+  }
+
+  const ops::Definition* definition_;
+  InlineVector<const NDArray*> inputs_;
+  InlineVector<NDArray*> out_;
+  ops::Attributes attributes_;
+  std::optional<Context> context_;
+  py::handle out_object_;
+};
+
+const ops::Definition& to_definition(PyObject* handle) {
+  const void* pointer = PyCapsule_GetPointer(handle, nullptr);
+  if (pointer == nullptr) throw py::error_already_set();
+  return *static_cast<const ops::Definition*>(pointer);
+}
+
+/// call(arguments: tuple, keywords: dict | None), bound to a definition. It bypasses pybind11's
+/// dispatcher, which would add a fifth to a small operation.
+PyObject* call_operator(PyObject* definition, PyObject* const* arguments, Py_ssize_t count) {
+  try {
+    if (count != 2 || !PyTuple_Check(arguments[0]) ||
+        (arguments[1] != Py_None && !PyDict_Check(arguments[1]))) {
+      fail_as(ErrorKind::kType, "call takes a tuple, and a dict or None");
+    }
+    return PythonCall(to_definition(definition), arguments[0], arguments[1]).run().release().ptr();
+  } catch (const std::exception&) {
+    py::detail::try_translate_exceptions();
+    return nullptr;
+  }
+}
+
+py::object make_caller(const ops::Definition& definition) {
+  static PyMethodDef method{"call",
+                            reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_operator)),
+                            METH_FASTCALL, nullptr};
+  return py::reinterpret_steal<py::object>(
+      PyCFunction_New(&method, py::capsule(&definition).ptr()));
+}
+
+}  // namespace
+
+void bind_operators(py::module_& module) {
+  py::class_<ops::AttributeInfo>(module, "AttributeInfo")
+      .def_readonly("name", &ops::AttributeInfo::name)
+      .def_readonly("type", &ops::AttributeInfo::type)
+      .def_readonly("default", &ops::AttributeInfo::default_value)
+      .def_readonly("doc", &ops::AttributeInfo::doc);
+  py::class_<ops::Definition>(module, "Operator")
+      .def_readonly("name", &ops::Definition::name)
+      .def_readonly("aliases", &ops::Definition::aliases)
+      .def_readonly("doc", &ops::Definition::doc)
+      .def_readonly("inputs", &ops::Definition::inputs)
+      .def_readonly("variadic", &ops::Definition::variadic)
+      .def_readonly("input_count_attribute", &ops::Definition::input_count_attribute)
+      .def_readonly("attributes", &ops::Definition::attributes)
+      .def_property_readonly("call", make_caller)
+      .def("view", [](const ops::Definition& definition, const NDArray& input, int64_t offset,
+                      const py::dict& keywords) {
+        return invoke_as_view(PythonCall(definition, py::make_tuple(input), keywords).instance(),
+                              input, offset);
+      });
+  module.def("all_operators", ops::all_operators, py::return_value_policy::reference);
+  module.def("find_operator", ops::find_operator, py::return_value_policy::reference);
+}
+
+}  // namespace mxrt::python

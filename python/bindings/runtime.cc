@@ -1,0 +1,43 @@
+// Switches, and facts about the machine.
+
+#include "backend/cpu/backend.h"
+#include "bindings.h"
+#include "runtime/plan_cache.h"
+#include "runtime/random.h"
+#include "runtime/state.h"
+
+namespace mxrt::python {
+
+void bind_runtime(py::module_& module) {
+  // Each setter returns the previous setting.
+  const auto bind_switch = [&](const std::string& name, bool ThreadState::* member) {
+    module.def(("is_" + name).c_str(), [member] { return thread_state().*member; });
+    module.def(("set_" + name).c_str(),
+               [member](bool value) { return std::exchange(thread_state().*member, value); });
+  };
+  bind_switch("recording", &ThreadState::recording);
+  bind_switch("training", &ThreadState::training);
+  bind_switch("numpy_shape", &ThreadState::numpy_shape);
+  module.def("is_global_numpy_shape", global_numpy_shape);
+  module.def("set_global_numpy_shape", set_global_numpy_shape);
+
+  py::enum_<compiler::Optimization>(module, "Optimization")
+      .value("FULL", compiler::Optimization::kFull)
+      .value("UNFUSED", compiler::Optimization::kUnfused)
+      .value("DECOMPOSED", compiler::Optimization::kDecomposed);
+  module.def("set_optimization", [](compiler::Optimization level) {
+    return std::exchange(thread_state().optimization, level);
+  });
+
+  module.def("seed", [](uint32_t seed, py::handle context) {
+    seed_random(seed, context.is_none() ? std::nullopt : std::optional(to_context(context)));
+  });
+  module.def("wait_for_all", [] { without_gil([] { engine::Engine::get().wait_for_all(); }); });
+  module.def("empty_cache",
+             [](Context context) { without_gil([&] { backend_for(context).empty_cache(); }); });
+  module.def("eager_plan_count", [] { return PlanCache::eager().size(); });
+  module.def("instruction_set", cpu::instruction_set);
+  module.def("thread_count", cpu::thread_count);
+}
+
+}  // namespace mxrt::python

@@ -1,0 +1,49 @@
+"""What the extension module looks up in Python."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from ._dtypes import DTYPE_BY_FLAG, dtype_flag, dtype_name
+from .base import MXNetError
+from .context import Context, current_context
+
+__all__ = ["DTYPE_BY_FLAG", "current_context", "dtype_flag"]
+
+
+def _also(builtin: type[Exception]) -> type[Exception]:
+    """1.9.1 raises the built-in for some of these faults and MXNetError for others."""
+    name = f"MXNet{builtin.__name__}"
+    error: type[Exception] = type(name, (MXNetError, builtin), {"__module__": __name__})
+    globals()[name] = error  # so that a worker process can pickle it
+    return error
+
+
+# In the order of ErrorKind in src/base/error.h.
+ERROR_BY_KIND = (MXNetError, *map(_also, (ValueError, IndexError, TypeError, NotImplementedError)))
+
+
+def make_context(type_id: int, device_id: int) -> Context:
+    return Context(Context.devtype2str[type_id], device_id)
+
+
+def as_context(context: Any) -> Any:
+    """Operators also take a context as text, such as "cpu(0)"."""
+    spelled = re.fullmatch(r"(\w+)\((\d+)\)", context) if isinstance(context, str) else None
+    return Context(spelled[1], int(spelled[2])) if spelled else context
+
+
+def attribute_text(value: Any) -> str:
+    """Spell an attribute so that the library can parse it."""
+    if isinstance(value, np.dtype | type):
+        return dtype_name(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return attribute_text(value.tolist())
+    if isinstance(value, range):
+        return attribute_text(tuple(value))
+    if isinstance(value, list):
+        return f"[{', '.join(map(attribute_text, value))}]"
+    if isinstance(value, tuple):
+        return f"({', '.join(map(attribute_text, value))}{',' if len(value) == 1 else ''})"
+    return str(value)

@@ -1,0 +1,119 @@
+"""Record computations on arrays, and differentiate them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from . import _core
+from .base import _as_list
+from .ndarray import NDArray
+
+Arrays = NDArray | Sequence[NDArray]
+Seeds = NDArray | Sequence[NDArray | None] | None
+
+
+def is_recording() -> bool:
+    """Return whether this thread's operations are being recorded."""
+    return _core.is_recording()
+
+
+def is_training() -> bool:
+    """Return whether Dropout, BatchNorm and their like behave as in training."""
+    return _core.is_training()
+
+
+def set_recording(is_recording: bool) -> bool:
+    """Turn recording on or off, and return the previous setting."""
+    return _core.set_recording(bool(is_recording))
+
+
+def set_training(train_mode: bool) -> bool:
+    """Choose between training and prediction, and return the previous setting."""
+    return _core.set_training(bool(train_mode))
+
+
+class _RecordingStateScope:
+    """Sets either switch for the length of a ``with`` block. None leaves it as it is."""
+
+    def __init__(self, is_record: bool | None, train_mode: bool | None) -> None:
+        self._wanted = (is_record, train_mode)
+        self._outer: list[tuple[bool | None, bool | None]] = []
+
+    @staticmethod
+    def _apply(recording: bool | None, training: bool | None) -> tuple[bool | None, bool | None]:
+        return (
+            None if recording is None else set_recording(recording),
+            None if training is None else set_training(training),
+        )
+
+    def __enter__(self) -> None:
+        self._outer.append(self._apply(*self._wanted))
+
+    def __exit__(self, *exception: Any) -> None:
+        self._apply(*self._outer.pop())
+
+
+def record(train_mode: bool = True) -> _RecordingStateScope:
+    """Return a ``with`` block whose operations can be differentiated."""
+    return _RecordingStateScope(True, train_mode)
+
+
+def pause(train_mode: bool = False) -> _RecordingStateScope:
+    """Return a ``with`` block in which nothing is recorded."""
+    return _RecordingStateScope(False, train_mode)
+
+
+def train_mode() -> _RecordingStateScope:
+    """Return a ``with`` block for training behaviour, which leaves recording as it is."""
+    return _RecordingStateScope(None, True)
+
+
+def predict_mode() -> _RecordingStateScope:
+    """Return a ``with`` block for prediction behaviour, which leaves recording as it is."""
+    return _RecordingStateScope(None, False)
+
+
+def mark_variables(
+    variables: Arrays, gradients: Arrays, grad_reqs: str | Sequence[str] = "write"
+) -> None:
+    """Have ``backward`` put the gradient of each variable in the given buffer.
+
+    A request is "write", "add" or "null".
+    """
+    arrays = _as_list(variables)
+    requests = [grad_reqs] * len(arrays) if isinstance(grad_reqs, str) else grad_reqs
+    for variable, buffer, request in zip(arrays, _as_list(gradients), requests, strict=True):
+        _core.mark_variable(variable, buffer, request)
+
+
+def _seeds(head_grads: Seeds) -> Any:
+    return [] if head_grads is None else _as_list(head_grads)
+
+
+def backward(
+    heads: Arrays, head_grads: Seeds = None, retain_graph: bool = False, train_mode: bool = True
+) -> None:
+    """Fill the gradient buffers of the variables that ``heads`` depend on.
+
+    ``head_grads`` defaults to ones. The recorded graph is freed unless ``retain_graph`` is set.
+    The gradient is always that of what was computed, whatever ``train_mode`` says.
+    """
+    _core.backward(_as_list(heads), _seeds(head_grads), bool(retain_graph))
+
+
+def grad(
+    heads: Arrays,
+    variables: Arrays,
+    head_grads: Seeds = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    train_mode: bool = True,
+) -> list[NDArray]:
+    """Return the gradients of ``heads`` for ``variables``, leaving their buffers alone.
+
+    With ``create_graph`` the results are recorded, so they can be differentiated in turn.
+    ``retain_graph`` defaults to the same.
+    """
+    retain = create_graph if retain_graph is None else retain_graph
+    return _core.gradients(
+        _as_list(heads), _seeds(head_grads), _as_list(variables), bool(retain), bool(create_graph)
+    )

@@ -1,0 +1,92 @@
+"""Devices, and the one that new arrays go to."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any, ClassVar
+
+from . import _core
+from .base import MXNetError
+
+
+class _Defaults(threading.local):
+    def __init__(self) -> None:
+        self.value = Context("cpu")
+        self.outer: list[Context] = []
+
+
+class Context:
+    """A device. As a ``with`` block, it is the calling thread's default for new arrays."""
+
+    devtype2str: ClassVar[dict[int, str]] = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
+    devstr2type: ClassVar[dict[str, int]] = {name: number for number, name in devtype2str.items()}
+    _default_ctx: ClassVar[_Defaults]
+
+    def __init__(self, device_type: str | Context, device_id: int = 0) -> None:
+        if isinstance(device_type, Context):
+            device_type, device_id = device_type.device_type, device_type.device_id
+        self.device_typeid: int = Context.devstr2type[device_type]
+        self.device_id: int = device_id
+
+    @property
+    def device_type(self) -> str:
+        return Context.devtype2str[self.device_typeid]
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Context)
+            and self.device_typeid == other.device_typeid
+            and self.device_id == other.device_id
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.device_typeid, self.device_id))
+
+    def __repr__(self) -> str:
+        return f"{self.device_type}({self.device_id})"
+
+    def __enter__(self) -> Context:
+        defaults = Context._default_ctx
+        defaults.outer.append(defaults.value)
+        defaults.value = self
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        Context._default_ctx.value = Context._default_ctx.outer.pop()
+
+    def empty_cache(self) -> None:
+        """Give the memory that is kept for reuse back to the system."""
+        _core.empty_cache(self)
+
+
+Context._default_ctx = _Defaults()
+
+
+def cpu(device_id: int = 0) -> Context:
+    """Return a CPU context. All device numbers share the same cores and memory."""
+    return Context("cpu", device_id)
+
+
+def cpu_pinned(device_id: int = 0) -> Context:
+    """Return the context of host memory meant for copies to a GPU."""
+    return Context("cpu_pinned", device_id)
+
+
+def gpu(device_id: int = 0) -> Context:
+    """Return a GPU context. Whether that GPU exists is checked when an array is put on it."""
+    return Context("gpu", device_id)
+
+
+def current_context() -> Context:
+    """Return the context of the innermost ``with`` block, or ``cpu(0)``."""
+    return Context._default_ctx.value
+
+
+def num_gpus() -> int:
+    """Return the number of usable GPUs. This version has no GPU back end."""
+    return 0
+
+
+def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
+    """Return the free and the total bytes of a GPU."""
+    raise MXNetError(f"no GPU is available for {gpu(device_id)}: this version runs on the CPU only")

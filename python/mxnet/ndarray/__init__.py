@@ -1,0 +1,17 @@
+"""Arrays, and the operators that compute with them at once."""
+
+from typing import TYPE_CHECKING, Any
+
+# The hand-written functions come last, to replace operators of the same name.
+# isort: off
+from .op import *  # noqa: F403
+from . import _internal, contrib, image, op, random  # noqa: F401
+from .ndarray import NDArray, waitall  # noqa: F401
+from .arithmetic import *  # noqa: F403
+from .creation import *  # noqa: F403
+from .rearrange import *  # noqa: F403
+# isort: on
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

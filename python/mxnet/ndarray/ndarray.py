@@ -1,0 +1,279 @@
+"""The array class."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _core, _operators
+from .._dtypes import DTYPE_BY_FLAG, as_dtype, bfloat16
+from ..context import Context
+from . import _internal, arithmetic, indexing, op
+
+_DTYPE_MX_TO_NP = {-1: None} | dict(enumerate(DTYPE_BY_FLAG))
+_DTYPE_NP_TO_MX = {dtype: flag for flag, dtype in _DTYPE_MX_TO_NP.items()}
+
+
+def _reflected(function: arithmetic.Binary) -> arithmetic.Binary:
+    return lambda self, other: function(other, self)
+
+
+def _restore(values: np.ndarray[Any, Any], ctx: Context) -> NDArray:
+    result = _core.empty(values.shape, values.dtype, ctx)
+    _core.copy_from_numpy(result, np.ascontiguousarray(values))
+    return result
+
+
+class NDArray(_core.Array):
+    """A dense array of one dtype on one device. Make one with ``mx.nd.array`` or ``mx.nd.zeros``.
+
+    ``reshape`` and slices that are contiguous share memory with the original; other slices copy.
+    """
+
+    __slots__ = ()
+    # Has NumPy leave an expression such as ``np.float32(2) * array`` to this class.
+    __array_priority__ = 1000.0
+
+    stype = "default"
+    writable = True
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    @property
+    def handle(self) -> NDArray:
+        """What ``NDArray(handle)`` takes to make another reference to this array."""
+        return self
+
+    @property
+    def dtype(self) -> Any:
+        """The NumPy scalar type of the elements."""
+        return _core.dtype_of(self)
+
+    @property
+    def context(self) -> Context:
+        """The device that holds the array."""
+        return _core.context_of(self)
+
+    ctx = context
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def T(self) -> NDArray:
+        """A copy with the axes reversed."""
+        return self if self.ndim < 2 else op.transpose(self)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array of rank 0 has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[NDArray]:
+        return (self[i] for i in range(len(self)))
+
+    def __bool__(self) -> bool:
+        if self.size > 1:
+            raise ValueError(f"an array of shape {self.shape} is neither true nor false")
+        return self.size == 1 and bool(self.asscalar())
+
+    def __repr__(self) -> str:
+        values = (self.astype(np.float32) if self.dtype is bfloat16 else self).asnumpy()
+        sizes = "x".join(map(str, self.shape))
+        return f"\n{values}\n<{type(self).__name__} {sizes} @{self.context}>"
+
+    def __hash__(self) -> int:
+        return id(self) // 16
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self.asnumpy(), self.context)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if copy is False:
+            raise ValueError("an NDArray cannot become a NumPy array without a copy")
+        return np.asarray(self.asnumpy(), dtype)
+
+    __getitem__ = indexing.get_item
+    __setitem__ = indexing.set_item
+
+    __add__ = __radd__ = arithmetic.add
+    __mul__ = __rmul__ = arithmetic.multiply
+    __sub__ = arithmetic.subtract
+    __truediv__ = __div__ = arithmetic.divide
+    __mod__ = arithmetic.modulo
+    __pow__ = arithmetic.power
+    __rsub__ = _reflected(arithmetic.subtract)
+    __rtruediv__ = __rdiv__ = _reflected(arithmetic.divide)
+    __rmod__ = _reflected(arithmetic.modulo)
+    __rpow__ = _reflected(arithmetic.power)
+    __iadd__ = arithmetic.in_place("broadcast_add", "_plus_scalar")
+    __isub__ = arithmetic.in_place("broadcast_sub", "_minus_scalar")
+    __imul__ = arithmetic.in_place("broadcast_mul", "_mul_scalar")
+    __itruediv__ = __idiv__ = arithmetic.in_place("broadcast_div", "_div_scalar")
+    __imod__ = arithmetic.in_place("broadcast_mod", "_mod_scalar")
+    __eq__ = arithmetic.equal
+    __ne__ = arithmetic.not_equal
+    __gt__ = arithmetic.greater
+    __ge__ = arithmetic.greater_equal
+    __lt__ = arithmetic.lesser
+    __le__ = arithmetic.lesser_equal
+
+    def __neg__(self) -> NDArray:
+        return op.negative(self)
+
+    def __abs__(self) -> NDArray:
+        return op.abs(self)
+
+    def wait_to_read(self) -> None:
+        """Wait for the writes to this array, and raise the error of one that failed."""
+        _core.wait_to_read(self)
+
+    def asnumpy(self) -> np.ndarray[Any, Any]:
+        """Return a copy as a NumPy array."""
+        values = np.empty(self.shape, self.dtype)
+        _core.copy_to_numpy(self, values)
+        return values
+
+    def asscalar(self) -> Any:
+        """Return the only element, as a NumPy scalar."""
+        if self.size != 1:
+            raise ValueError(f"asscalar needs an array of one element, not of shape {self.shape}")
+        return self.asnumpy().flat[0]
+
+    def astype(self, dtype: Any, copy: bool = True) -> NDArray:
+        """Return the array in another dtype; without ``copy``, itself if it has that already."""
+        if not copy and as_dtype(dtype) == self.dtype:
+            return self
+        return op.cast(self, dtype=as_dtype(dtype))
+
+    def copy(self) -> NDArray:
+        """Return a copy on the same device."""
+        return _internal._copy(self)
+
+    def copyto(self, other: NDArray | Context) -> NDArray:
+        """Copy into an array of the same shape and any dtype, or to a new one on a device."""
+        if isinstance(other, NDArray):
+            return op.cast(self, dtype=other.dtype, out=other)
+        if isinstance(other, Context):
+            return _internal._copy(self, ctx=other)
+        raise TypeError(f"copyto takes an NDArray or a Context, not {type(other).__name__}")
+
+    def as_in_context(self, context: Context) -> NDArray:
+        """Return the array itself if it is on that device, or else a copy there."""
+        return self if self.context == context else self.copyto(context)
+
+    def as_nd_ndarray(self) -> NDArray:
+        return self
+
+    def tostype(self, stype: str) -> NDArray:
+        """Return a copy with the given storage type."""
+        require_dense(stype)
+        return self.copy()
+
+    def _view(self, operator: str, **attributes: Any) -> NDArray:
+        return _core.find_operator(operator).view(self, 0, attributes)
+
+    def reshape(self, *shape: Any, **kwargs: Any) -> NDArray:
+        """Return a view with another shape, which may hold the special sizes of ``Reshape``."""
+        if len(shape) == 1 and not isinstance(shape[0], int | np.integer):
+            kwargs["shape"] = shape[0]
+        elif shape:
+            kwargs["shape"] = shape
+        if "shape" not in kwargs:
+            raise AssertionError("reshape needs a shape")
+        if unknown := kwargs.keys() - {"shape", "reverse"}:
+            raise TypeError(f"reshape takes shape and reverse, but not {', '.join(unknown)}")
+        return self._view("Reshape", **kwargs)
+
+    def flatten(self, inplace: bool = False) -> NDArray:
+        """Join all axes but the first. With ``inplace`` the result is a view."""
+        return self._view("Flatten") if inplace else op.flatten(self)
+
+    def expand_dims(self, axis: int, inplace: bool = False) -> NDArray:
+        """Insert an axis of size 1. With ``inplace`` the result is a view."""
+        return self._view("expand_dims", axis=axis) if inplace else op.expand_dims(self, axis)
+
+    def squeeze(self, axis: Any = None, inplace: bool = False) -> NDArray:
+        """Remove axes of size 1. With ``inplace`` the result is a view."""
+        return self._view("squeeze", axis=axis) if inplace else op.squeeze(self, axis)
+
+    def broadcast_to(self, shape: tuple[int, ...]) -> NDArray:
+        """Return a copy repeated along its axes of size 1, and along new leading axes."""
+        shape = tuple(shape)
+        own = (1,) * (len(shape) - self.ndim) + self.shape
+        if len(own) != len(shape) or any(a not in (1, b) for a, b in zip(own, shape, strict=True)):
+            raise ValueError(f"shape {self.shape} cannot be broadcast to {shape}")
+        return op.broadcast_to(self.reshape(own), shape=shape)
+
+    def broadcast_like(self, other: NDArray) -> NDArray:
+        """Return a copy broadcast to the shape of another array."""
+        return self.broadcast_to(other.shape)
+
+    def slice_assign(self, rhs: NDArray, begin: Any, end: Any, step: Any) -> NDArray:
+        """Write an array into a region, which is given as for ``slice``."""
+        return _internal._slice_assign(self, rhs, begin=begin, end=end, step=step, out=self)
+
+    def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> NDArray:
+        """Fill a region, which is given as for ``slice``."""
+        return _internal._slice_assign_scalar(
+            self, scalar=value, begin=begin, end=end, step=step, out=self
+        )
+
+    def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
+        """Make the array a variable with a gradient buffer, cut off from how it was computed.
+
+        ``backward`` overwrites the buffer ("write"), adds to it ("add") or leaves it ("null").
+        """
+        require_dense(stype)
+        _core.mark_variable(self, op.zeros_like(self.detach()), grad_req)
+
+    @property
+    def grad(self) -> Any:
+        """The gradient buffer, or None if the array is not a variable."""
+        return _core.gradient_of(self)
+
+    @property
+    def _fresh_grad(self) -> bool:
+        return _core.is_gradient_fresh(self)
+
+    @_fresh_grad.setter
+    def _fresh_grad(self, fresh: bool) -> None:
+        _core.set_gradient_fresh(self, bool(fresh))
+
+    def detach(self) -> NDArray:
+        """Return a view that is not part of any recorded graph."""
+        return _core.view(self, 0, self.shape)
+
+    def backward(
+        self, out_grad: NDArray | None = None, retain_graph: bool = False, train_mode: bool = True
+    ) -> None:
+        """Fill the gradient buffers of the variables that this array depends on."""
+        _core.backward([self], [out_grad], bool(retain_graph))
+
+
+def require_dense(stype: str | None) -> None:
+    if stype not in (None, "default"):
+        raise NotImplementedError(
+            f"storage type {stype!r} is not available in this version of mxrt"
+        )
+
+
+def waitall() -> None:
+    """Wait for all pending work, and raise the oldest error that has not been raised."""
+    _core.wait_for_all()
+
+
+for _name in _operators.METHODS:
+    if hasattr(op, _name):
+        setattr(NDArray, _name, getattr(op, _name))
+_core.set_array_class(NDArray)

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <mutex>
+
+namespace mxrt::cpu {
+
+/// Keeps freed blocks for reuse, because fresh pages cost more than most kernels that fill them.
+/// What it holds, in use or not, stays within a quarter more than the most that was ever in use.
+class Allocator {
+ public:
+  Allocator();
+
+  /// Throws if the memory cannot be had, even after the cache is emptied.
+  std::byte* allocate(int64_t bytes);
+  void release(std::byte* data, int64_t bytes);
+  void empty_cache();
+
+ private:
+  struct Block {
+    std::byte* data;
+    int64_t bytes;
+  };
+
+  void shrink_cache_to(int64_t bytes);
+
+  std::mutex* mutex_;
+  std::map<uint64_t, Block> by_age_;
+  std::multimap<int64_t, uint64_t> ages_by_size_;
+  uint64_t clock_ = 0;
+  int64_t in_use_ = 0;
+  int64_t cached_ = 0;
+  int64_t peak_ = 0;
+};
+
+}  // namespace mxrt::cpu

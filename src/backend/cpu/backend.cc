@@ -1,0 +1,127 @@
+#include "backend/cpu/backend.h"
+
+#include <dnnl.h>
+#include <omp.h>
+
+#include <atomic>
+
+#include "backend/cpu/allocator.h"
+#include "backend/cpu/isa.h"
+#include "backend/cpu/kernels.h"
+#include "base/fork.h"
+
+namespace mxrt::cpu {
+namespace {
+
+std::atomic<bool> forked = false;
+
+bool all_ones(const Ints& entries) {
+  return std::all_of(entries.begin(), entries.end(), [](int64_t entry) { return entry == 1; });
+}
+
+class CpuBackend final : public compiler::Backend {
+ public:
+  CpuBackend() {
+    // libgomp would have the child wait for the parent's threads, so they are ended beforehand.
+    const auto before = [this] {
+      team_.lock();
+      omp_pause_resource_all(omp_pause_soft);
+    };
+    const auto in_child = [this] {
+      forked = true;
+      team_.unlock();
+    };
+    at_fork(ForkStage::kTeam, {before, [this] { team_.unlock(); }, in_child});
+  }
+
+  bool accepts(const ir::Node& node, const ir::Values& operands) const override {
+    const DType dtype = node.type.dtype;
+    if (dtype != DType::kFloat32 && dtype != DType::kFloat64) return false;
+    if (const auto* pool = std::get_if<ir::Pool>(&node.primitive))
+      return all_ones(pool->window.dilation);
+    if (const auto* pool = std::get_if<ir::PoolGradient>(&node.primitive))
+      return all_ones(pool->window.dilation);
+    if (dtype == DType::kFloat32) return true;
+    constexpr int64_t kBlasLimit = std::numeric_limits<int32_t>::max();
+    return ir::is<ir::MatMul>(node.primitive) &&
+           std::max({operands[0].size(-2), operands[1].size(-2), operands[1].size(-1)}) <=
+               kBlasLimit;
+  }
+
+  std::unique_ptr<Kernel> make_kernel(const Step& step) const override {
+    thread_count();  // oneDNN builds its kernels for the team size of the calling thread
+    const auto* primitive = std::get_if<ir::Primitive>(&step.work);
+    if (primitive == nullptr) return make_loop(step);
+    if (ir::is<ir::MatMul>(*primitive)) return make_matmul(step);
+    if (ir::is<ir::Pool, ir::PoolGradient>(*primitive)) return make_pool(step);
+    if (ir::is<ir::Gather>(*primitive)) return make_gather(step);
+    if (ir::is<ir::Iota>(*primitive)) return make_iota(step);
+    if (const auto* p = std::get_if<ir::Scatter>(primitive)) return make_scatter(step, p->combine);
+    if (const auto* p = std::get_if<ir::ArgReduce>(primitive))
+      return make_arg_reduce(step, p->reducer);
+    if (const auto* p = std::get_if<ir::ArgSort>(primitive))
+      return make_arg_sort(step, p->descending);
+    if (const auto* p = std::get_if<ir::Random>(primitive)) return make_random(step, p->stream);
+    return make_convolution(step);
+  }
+
+  int64_t configuration() const override { return thread_count(); }
+
+  std::byte* allocate(int64_t bytes) override { return allocator_.allocate(bytes); }
+  void release(std::byte* data, int64_t bytes) override { allocator_.release(data, bytes); }
+  void empty_cache() override {
+    const std::lock_guard lock(team_);
+    arena_.reset();
+    allocator_.empty_cache();
+  }
+
+  void execute(int64_t workspace_bytes, int64_t traffic,
+               const std::function<void(std::byte*)>& launch_all) override {
+    constexpr int64_t kSmallPlan = int64_t{64} * 1024;
+    if (thread_count() > 1 && traffic > kSmallPlan) {
+      // Two teams on the same cores ruin each other, so large plans take turns and share one arena.
+      const std::lock_guard lock(team_);
+      if (!arena_ || arena_->bytes() < workspace_bytes) arena_.emplace(*this, workspace_bytes);
+      launch_all(arena_->data());
+    } else if (workspace_bytes > 0) {
+      launch_all(compiler::Memory(*this, workspace_bytes).data());
+    } else {
+      launch_all(nullptr);
+    }
+  }
+
+ private:
+  Allocator allocator_;
+  std::mutex team_;
+  std::optional<compiler::Memory> arena_;
+};
+
+}  // namespace
+
+compiler::Backend& backend() {
+  static auto* const instance = new CpuBackend;
+  return *instance;
+}
+
+int thread_count() {
+  // A forked child is one of several workers. OpenMP keeps this setting for each thread.
+  if (forked) omp_set_num_threads(1);
+  return omp_get_max_threads();
+}
+
+Isa current_isa() {
+  static const Isa kIsa = [] {
+    const unsigned found = dnnl_get_effective_cpu_isa();
+    const auto has = [&](unsigned isa) { return (found & isa) == isa; };
+    if (has(dnnl_cpu_isa_avx512_core)) return Isa::kAvx512;
+    return has(dnnl_cpu_isa_avx2) ? Isa::kAvx2 : Isa::kBaseline;
+  }();
+  return kIsa;
+}
+
+std::string_view instruction_set() {
+  if (current_isa() == Isa::kAvx512) return "avx512";
+  return current_isa() == Isa::kAvx2 ? "avx2" : "baseline";
+}
+
+}  // namespace mxrt::cpu

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "compiler/backend.h"
+
+namespace mxrt::cpu {
+
+compiler::Backend& backend();
+
+/// "avx512", "avx2" or "baseline": what the vector kernels use on this processor.
+std::string_view instruction_set();
+int thread_count();
+
+}  // namespace mxrt::cpu

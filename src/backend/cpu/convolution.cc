@@ -1,0 +1,235 @@
+// float32 convolution and its gradients on oneDNN, with channels-last images.
+
+#include <cstring>
+#include <dnnl.hpp>
+
+#include "backend/cpu/kernels.h"
+
+namespace mxrt::cpu {
+namespace {
+
+using Layout = dnnl::memory::desc;
+constexpr auto kFloat = dnnl::memory::data_type::f32;
+constexpr auto kDirect = dnnl::algorithm::convolution_direct;
+
+const dnnl::engine& engine() {
+  static const auto* const instance = new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  return *instance;
+}
+
+struct Binding {
+  int argument;
+  const Layout& layout;
+  void* data;
+};
+
+void execute(const dnnl::primitive& primitive, std::initializer_list<Binding> bindings) {
+  thread_local dnnl::stream stream(engine());
+  std::unordered_map<int, dnnl::memory> arguments;
+  for (const auto& [argument, layout, data] : bindings) {
+    if (layout.get_size() > 0) arguments.emplace(argument, dnnl::memory(layout, engine(), data));
+  }
+  primitive.execute(stream, arguments);
+  stream.wait();
+}
+
+dnnl::primitive_attr with_own_scratch() {
+  dnnl::primitive_attr attributes;
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  return attributes;
+}
+
+class Reorder final : public Kernel {
+ public:
+  Reorder(const Layout& from, const Layout& to)
+      : from_(from),
+        to_(to),
+        primitive_(dnnl::reorder::primitive_desc(engine(), from, engine(), to)) {}
+
+  void apply(void* from, void* to) const {
+    execute(primitive_, {{DNNL_ARG_FROM, from_, from}, {DNNL_ARG_TO, to_, to}});
+  }
+  void run(const Launch& launch) const override { apply(launch.operands[0], launch.operands[1]); }
+
+ private:
+  Layout from_;
+  Layout to_;
+  dnnl::reorder primitive_;
+};
+
+/// One convolution as oneDNN describes it.
+struct Problem {
+  Problem(const ir::Window& window, int64_t groups, const Shape& x_shape, Shape weight_shape,
+          const Shape& y_shape)
+      : x(image(x_shape)),
+        y(image(y_shape)),
+        stride(window.stride),
+        gaps(window.dilation),
+        padding(window.padding) {
+    if (groups > 1) {
+      weight_shape[0] /= groups;
+      weight_shape.insert(weight_shape.begin(), groups);
+    }
+    plain_weight = Layout(weight_shape, kFloat, row_major_strides(weight_shape));
+    any_weight = Layout(weight_shape, kFloat, dnnl::memory::format_tag::any);
+    for (int64_t& gap : gaps) --gap;  // oneDNN counts the elements skipped
+  }
+
+  static Layout image(const Shape& shape) {
+    return {shape, kFloat,
+            compiler::dense_strides(shape, compiler::channels_last(std::ssize(shape)))};
+  }
+
+  dnnl::convolution_forward::primitive_desc forward(
+      dnnl::prop_kind kind, const Layout& bias = {},
+      const dnnl::primitive_attr& attributes = {}) const {
+    return {engine(), kind,   kDirect, x,       any_weight, bias,
+            y,        stride, gaps,    padding, padding,    attributes};
+  }
+
+  Layout x, y, plain_weight, any_weight;
+  Ints stride, gaps, padding;
+};
+
+/// What the three directions share: the weight goes through scratch if oneDNN wants it blocked.
+class ConvolutionKernel : public Kernel {
+ public:
+  int64_t scratch_bytes() const override {
+    return weight_offset() + (reorder_ ? static_cast<int64_t>(weight_.get_size()) : 0);
+  }
+
+ protected:
+  explicit ConvolutionKernel(Problem problem) : problem_(std::move(problem)) {}
+
+  void adopt(const dnnl::primitive_desc& description, const Layout& weight) {
+    primitive_ = dnnl::primitive(description);
+    scratch_ = description.scratchpad_desc();
+    weight_ = weight;
+  }
+  bool weight_is_plain() const { return weight_ == problem_.plain_weight; }
+  int64_t weight_offset() const { return round_up(static_cast<int64_t>(scratch_.get_size()), 64); }
+
+  void* weight_to_read(const Launch& launch) const {
+    if (!reorder_) return launch.operands[1];
+    reorder_->apply(launch.operands[1], launch.scratch + weight_offset());
+    return launch.scratch + weight_offset();
+  }
+
+  Problem problem_;
+  dnnl::primitive primitive_;
+  Layout scratch_;
+  Layout weight_;
+  std::optional<Reorder> reorder_;
+};
+
+class Forward final : public ConvolutionKernel {
+ public:
+  Forward(const Step& step, const ir::Convolution& c)
+      : ConvolutionKernel({c.window, c.groups, step.inputs[0].shape, step.inputs[1].shape,
+                           step.outputs[0].shape}),
+        residual_(step.updated_input) {
+    dnnl::post_ops epilogue;
+    if (c.epilogue.residual) epilogue.append_sum();
+    if (c.epilogue.relu) {
+      // oneDNN's own ReLU turns NaN into 0. This is x * clamp(x * huge, 0, 1), then + 0 to undo -0.
+      epilogue.append_eltwise(dnnl::algorithm::eltwise_hardswish, std::numeric_limits<float>::max(),
+                              0);
+      epilogue.append_eltwise(dnnl::algorithm::eltwise_linear, 1, 0);
+    }
+    dnnl::primitive_attr attributes = with_own_scratch();
+    attributes.set_post_ops(epilogue);
+    if (c.epilogue.bias) bias_ = Layout(step.inputs[2].shape, kFloat, Ints{1});
+    const auto description =
+        problem_.forward(dnnl::prop_kind::forward_inference, bias_, attributes);
+    adopt(description, description.weights_desc());
+    if (!step.packed_weight && !weight_is_plain()) reorder_.emplace(problem_.plain_weight, weight_);
+  }
+
+  std::shared_ptr<const compiler::Packing> packing() const override {
+    if (weight_is_plain()) return nullptr;
+    return std::make_shared<compiler::Packing>(
+        compiler::Packing{join_text(weight_.get_padded_dims(), weight_.get_strides(),
+                                    weight_.get_inner_blks(), weight_.get_inner_idxs()),
+                          static_cast<int64_t>(weight_.get_size()),
+                          std::make_unique<Reorder>(problem_.plain_weight, weight_)});
+  }
+
+  void run(const Launch& launch) const override {
+    std::byte* result = launch.operands.back();
+    if (residual_ >= 0 && launch.operands[residual_] != result) {
+      std::memcpy(result, launch.operands[residual_], problem_.y.get_size());
+    }
+    execute(primitive_, {{DNNL_ARG_SRC, problem_.x, launch.operands[0]},
+                         {DNNL_ARG_WEIGHTS, weight_, weight_to_read(launch)},
+                         {DNNL_ARG_BIAS, bias_, launch.operands[2]},
+                         {DNNL_ARG_DST, problem_.y, result},
+                         {DNNL_ARG_SCRATCHPAD, scratch_, launch.scratch}});
+  }
+
+ private:
+  Layout bias_;
+  int residual_;
+};
+
+class DataGradient final : public ConvolutionKernel {
+ public:
+  DataGradient(const Step& step, const ir::ConvolutionDataGradient& c)
+      : ConvolutionKernel({c.window, c.groups, step.outputs[0].shape, step.inputs[1].shape,
+                           step.inputs[0].shape}) {
+    const Problem& p = problem_;
+    const dnnl::convolution_backward_data::primitive_desc description(
+        engine(), kDirect, p.x, p.any_weight, p.y, p.stride, p.gaps, p.padding, p.padding,
+        p.forward(dnnl::prop_kind::forward_training), with_own_scratch());
+    adopt(description, description.weights_desc());
+    if (!weight_is_plain()) reorder_.emplace(p.plain_weight, weight_);
+  }
+
+  void run(const Launch& launch) const override {
+    execute(primitive_, {{DNNL_ARG_DIFF_DST, problem_.y, launch.operands[0]},
+                         {DNNL_ARG_WEIGHTS, weight_, weight_to_read(launch)},
+                         {DNNL_ARG_DIFF_SRC, problem_.x, launch.operands[2]},
+                         {DNNL_ARG_SCRATCHPAD, scratch_, launch.scratch}});
+  }
+};
+
+class WeightGradient final : public ConvolutionKernel {
+ public:
+  WeightGradient(const Step& step, const ir::ConvolutionWeightGradient& c)
+      : ConvolutionKernel({c.window, c.groups, step.inputs[0].shape, step.outputs[0].shape,
+                           step.inputs[1].shape}) {
+    const Problem& p = problem_;
+    const dnnl::convolution_backward_weights::primitive_desc description(
+        engine(), kDirect, p.x, p.any_weight, p.y, p.stride, p.gaps, p.padding, p.padding,
+        p.forward(dnnl::prop_kind::forward_training), with_own_scratch());
+    adopt(description, description.diff_weights_desc());
+    if (!weight_is_plain()) reorder_.emplace(weight_, p.plain_weight);
+  }
+
+  void run(const Launch& launch) const override {
+    std::byte* blocked = reorder_ ? launch.scratch + weight_offset() : launch.operands[2];
+    execute(primitive_, {{DNNL_ARG_SRC, problem_.x, launch.operands[0]},
+                         {DNNL_ARG_DIFF_DST, problem_.y, launch.operands[1]},
+                         {DNNL_ARG_DIFF_WEIGHTS, weight_, blocked},
+                         {DNNL_ARG_SCRATCHPAD, scratch_, launch.scratch}});
+    if (reorder_) reorder_->apply(blocked, launch.operands[2]);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_convolution(const Step& step) {
+  const auto& primitive = std::get<ir::Primitive>(step.work);
+  try {
+    if (const auto* c = std::get_if<ir::Convolution>(&primitive))
+      return std::make_unique<Forward>(step, *c);
+    if (const auto* c = std::get_if<ir::ConvolutionDataGradient>(&primitive))
+      return std::make_unique<DataGradient>(step, *c);
+    return std::make_unique<WeightGradient>(step,
+                                            std::get<ir::ConvolutionWeightGradient>(primitive));
+  } catch (const dnnl::error& error) {
+    fail("oneDNN has no convolution for operands of shapes ", step.inputs[0].shape, " and ",
+         step.inputs[1].shape, ": ", error.what());
+  }
+}
+
+}  // namespace mxrt::cpu

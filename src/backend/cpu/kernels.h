@@ -1,0 +1,38 @@
+#pragma once
+
+// One factory for each family of kernels.
+
+#include "compiler/backend.h"
+
+namespace mxrt::cpu {
+
+using compiler::Kernel;
+using compiler::Launch;
+using compiler::Step;
+using compiler::View;
+
+std::unique_ptr<Kernel> make_loop(const Step& step);
+std::unique_ptr<Kernel> make_matmul(const Step& step);
+/// A convolution or either of its gradients.
+std::unique_ptr<Kernel> make_convolution(const Step& step);
+/// Pool or PoolGradient.
+std::unique_ptr<Kernel> make_pool(const Step& step);
+std::unique_ptr<Kernel> make_gather(const Step& step);
+std::unique_ptr<Kernel> make_scatter(const Step& step, ir::Combine combine);
+std::unique_ptr<Kernel> make_arg_reduce(const Step& step, ir::Reducer reducer);
+std::unique_ptr<Kernel> make_arg_sort(const Step& step, bool descending);
+std::unique_ptr<Kernel> make_iota(const Step& step);
+std::unique_ptr<Kernel> make_random(const Step& step, int stream);
+
+/// A kernel that needs no scratch, from a function of the Launch.
+template <class Body>
+std::unique_ptr<Kernel> kernel_from(Body body) {
+  struct Wrapper final : Kernel {
+    explicit Wrapper(Body body) : body(std::move(body)) {}
+    void run(const Launch& launch) const override { body(launch); }
+    Body body;
+  };
+  return std::make_unique<Wrapper>(std::move(body));
+}
+
+}  // namespace mxrt::cpu

@@ -1,0 +1,81 @@
+#include <algorithm>
+
+#include "compiler/passes.h"
+
+namespace mxrt::compiler {
+
+using ir::Graph;
+using ir::Value;
+
+Stability::Level Stability::level(int id) {
+  while (std::ssize(levels_) <= id) {
+    const ir::Node& node = (*graph_)[static_cast<int>(levels_.size())];
+    Level level =
+        ir::is<ir::Argument, ir::Random>(node.primitive) ? Level::kChanging : Level::kConstant;
+    if (ir::is<ir::Input>(node.primitive)) {
+      level = interface_->inputs[levels_.size()].stable ? Level::kStable : Level::kChanging;
+    }
+    for (const int operand : node.operands) level = std::max(level, levels_[operand]);
+    levels_.push_back(level);
+  }
+  return levels_[id];
+}
+
+namespace {
+
+Recipe recipe_for(const Graph& graph, int id) {
+  ir::Ids sources = ir::ancestors(graph, {id}, [](int /*id*/) { return false; });
+  std::erase_if(sources, [&](int ancestor) { return ancestor >= graph.input_count(); });
+  return {ir::extract(graph, sources, {id}), sources};
+}
+
+}  // namespace
+
+std::vector<Recipe> hoist_stable_work(Graph& graph, Interface& interface) {
+  Stability stability(graph, interface);
+  const std::vector<int> uses = ir::count_uses(graph);
+  Graph rest;
+  std::unordered_map<int, Value> bound;
+  for (int id = 0; id < graph.input_count(); ++id) bound[id] = rest.add_input(graph[id].type);
+
+  std::vector<Recipe> recipes;
+  std::vector<Interface::Input> added;
+  const auto hoist = [&](int id, bool packed) {
+    recipes.push_back(recipe_for(graph, id));
+    added.push_back({.strides = {}, .stable = false, .packed = packed});
+    return rest.add_input(graph[id].type);
+  };
+  const auto hoist_behind_views = [&](int id) {
+    while (ir::is_view(graph[id].primitive)) id = graph[id].operands[0];
+    if (stability.is_stable(id) && !bound.contains(id)) bound[id] = hoist(id, false);
+  };
+  // Each convolution gets a weight of its own, since two may want it packed differently.
+  std::unordered_map<int, Value> packed_weights;
+  for (int id = graph.input_count(); id < graph.size(); ++id) {
+    if (uses[id] == 0 || stability.is_fixed(id)) continue;
+    const ir::Node& node = graph[id];
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      if (i == 1 && ir::is<ir::Convolution>(node.primitive) &&
+          stability.is_stable(node.operands[i])) {
+        packed_weights[id] = hoist(node.operands[i], true);
+      } else {
+        hoist_behind_views(node.operands[i]);
+      }
+    }
+  }
+  for (const int output : graph.outputs()) hoist_behind_views(output);
+
+  for (int id = graph.input_count(); id < graph.size(); ++id) {
+    if (uses[id] == 0 || bound.contains(id)) continue;
+    ir::Values operands;
+    for (const int operand : graph[id].operands) operands.push_back(bound.at(operand));
+    if (packed_weights.contains(id)) operands[1] = packed_weights[id];
+    bound[id] = rest.add(graph[id].primitive, operands, graph[id].type);
+  }
+  for (const int output : graph.outputs()) rest.add_output(bound.at(output));
+  graph = std::move(rest);
+  interface.inputs.insert(interface.inputs.end(), added.begin(), added.end());
+  return recipes;
+}
+
+}  // namespace mxrt::compiler

@@ -1,0 +1,123 @@
+#include "compiler/plan.h"
+
+#include <algorithm>
+
+#include "base/inline_vector.h"
+#include "compiler/passes.h"
+#include "compiler/stable_value.h"
+#include "ir/decompose.h"
+
+namespace mxrt::compiler {
+namespace {
+
+template <class Predicate>
+bool any_node(const ir::Graph& graph, const Predicate& predicate) {
+  for (int id = graph.input_count(); id < graph.size(); ++id) {
+    if (predicate(graph[id].primitive)) return true;
+  }
+  return false;
+}
+
+ir::Graph optimize(const ir::Graph& source, const Interface& interface, const Backend& backend,
+                   Optimization optimization) {
+  const auto keep = [&](const ir::Node& node, const ir::Values& operands) {
+    return optimization != Optimization::kDecomposed && backend.accepts(node, operands);
+  };
+  ir::Graph graph =
+      any_node(source, ir::is_heavy) ? simplify(decompose_unless(source, keep)) : simplify(source);
+  if (optimization == Optimization::kFull && any_node(graph, ir::is<ir::Convolution>)) {
+    return fuse_convolutions(graph, interface);
+  }
+  return graph;
+}
+
+bool copies_onto_itself(const Step& step, const std::vector<Buffer>& buffers) {
+  const auto* loop = std::get_if<Loop>(&step.work);
+  return loop != nullptr && loop->is_copy() && same_positions(step.inputs[0], step.outputs[0]) &&
+         buffers[step.inputs[0].buffer].same_memory(buffers[step.outputs[0].buffer]);
+}
+
+}  // namespace
+
+Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimization optimization)
+    : backend_(&backend) {
+  interface.inputs.resize(graph.input_count());
+  interface.outputs.resize(graph.outputs().size());
+  ir::Graph optimized = optimize(graph, interface, backend, optimization);
+  const bool fuse = optimization == Optimization::kFull;
+  const auto is_stable = [](const Interface::Input& input) { return input.stable; };
+  std::vector<Recipe> recipes;
+  if (fuse && std::any_of(interface.inputs.begin(), interface.inputs.end(), is_stable)) {
+    recipes = hoist_stable_work(optimized, interface);
+  }
+  Schedule schedule = make_schedule(optimized, fuse_loops(optimized, fuse), interface);
+
+  std::vector<std::unique_ptr<Kernel>> kernels;
+  std::vector<std::shared_ptr<const Packing>> packings(recipes.size());
+  Ints scratch_bytes;
+  for (const Step& step : schedule.steps) {
+    kernels.push_back(backend.make_kernel(step));
+    scratch_bytes.push_back(kernels.back()->scratch_bytes());
+    if (step.packed_weight)
+      packings[step.inputs[1].buffer - graph.input_count()] = kernels.back()->packing();
+  }
+  for (size_t i = 0; i < recipes.size(); ++i) {
+    hoisted_.push_back(StableValue::shared(interface.owner, recipes[i], packings[i], backend));
+  }
+
+  const Workspace workspace = plan_memory(schedule, scratch_bytes);
+  for (size_t index = 0; index < kernels.size(); ++index) {
+    const Step& step = schedule.steps[index];
+    if (copies_onto_itself(step, schedule.buffers)) continue;
+    PlannedLaunch launch{std::move(kernels[index]), {}, workspace.scratch_offsets[index]};
+    for (const auto* views : {&step.inputs, &step.outputs}) {
+      for (const View& view : *views) {
+        const Buffer& buffer = schedule.buffers[view.buffer];
+        const int64_t offset = view.offset * size_of(view.dtype);
+        launch.operands.push_back(
+            buffer.kind == Buffer::Kind::kTemporary
+                ? Address{buffer.kind, 0, buffer.place + offset}
+                : Address{buffer.kind, static_cast<size_t>(buffer.place), offset});
+        traffic_ = std::min(traffic_ + view.size() * size_of(view.dtype), int64_t{1} << 60);
+      }
+    }
+    launches_.push_back(std::move(launch));
+  }
+  workspace_bytes_ = workspace.bytes;
+  output_strides_ = std::move(schedule.output_strides);
+}
+
+void Plan::run(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
+               const Arguments& arguments) const {
+  if (hoisted_.empty()) {
+    launch_all(inputs, outputs, arguments);
+    return;
+  }
+  std::vector<Tensor> all(inputs.begin(), inputs.end());
+  std::vector<std::shared_ptr<const Memory>> held;
+  for (const auto& value : hoisted_) {
+    held.push_back(value->get(inputs));
+    all.push_back({held.back()->data(), 0});
+  }
+  launch_all(all, outputs, arguments);
+}
+
+void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
+                      const Arguments& arguments) const {
+  const auto body = [&](std::byte* workspace) {
+    InlineVector<std::byte*> operands;
+    for (const PlannedLaunch& launch : launches_) {
+      operands.clear();
+      for (const Address& address : launch.operands) {
+        std::byte* base = workspace;
+        if (address.kind == Buffer::Kind::kInput) base = inputs[address.index].data;
+        if (address.kind == Buffer::Kind::kOutput) base = outputs[address.index];
+        operands.push_back(base + address.offset);
+      }
+      launch.kernel->run({operands, workspace + launch.scratch_offset, arguments});
+    }
+  };
+  backend_->execute(workspace_bytes_, traffic_, std::cref(body));
+}
+
+}  // namespace mxrt::compiler

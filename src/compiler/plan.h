@@ -1,0 +1,61 @@
+#pragma once
+
+#include "compiler/backend.h"
+
+namespace mxrt::compiler {
+
+enum class Optimization : uint8_t {
+  kFull,
+  /// A kernel for each node.
+  kUnfused,
+  /// Unfused, and with heavy primitives decomposed: the oracle for the other two.
+  kDecomposed,
+};
+
+/// An input's memory, and a number that changes whenever that is written.
+struct Tensor {
+  std::byte* data;
+  uint64_t version;
+
+  bool operator==(const Tensor&) const = default;
+};
+
+class StableValue;
+
+/// A graph compiled for fixed shapes. It may run on several threads at once.
+class Plan {
+ public:
+  Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimization optimization);
+
+  /// An output that replaces an input is written there; its entry in `outputs` is not used.
+  void run(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
+           const Arguments& arguments) const;
+
+  const Ints& output_strides(size_t output) const { return output_strides_[output]; }
+  size_t kernel_count() const { return launches_.size(); }
+  int64_t workspace_bytes() const { return workspace_bytes_; }
+
+ private:
+  struct Address {
+    Buffer::Kind kind;
+    size_t index;
+    int64_t offset;
+  };
+  struct PlannedLaunch {
+    std::unique_ptr<Kernel> kernel;
+    std::vector<Address> operands;
+    int64_t scratch_offset;
+  };
+
+  void launch_all(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
+                  const Arguments& arguments) const;
+
+  Backend* backend_;
+  std::vector<PlannedLaunch> launches_;
+  std::vector<std::shared_ptr<StableValue>> hoisted_;
+  std::vector<Ints> output_strides_;
+  int64_t workspace_bytes_ = 0;
+  int64_t traffic_ = 0;
+};
+
+}  // namespace mxrt::compiler

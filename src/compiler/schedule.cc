@@ -1,0 +1,316 @@
+// Layout is decided here. A view costs nothing, a loop writes in the order that it reads, and a
+// copy is added only where a kernel or the caller needs another layout than the one at hand.
+
+#include <algorithm>
+
+#include "compiler/passes.h"
+
+namespace mxrt::compiler {
+namespace {
+
+using ir::Node;
+using Role = Fusion::Role;
+
+bool is_matrix(const View& view) {
+  const auto fits = [&](int64_t fast, int64_t slow) {
+    return (view.shape[fast] == 1 || view.strides[fast] == 1) &&
+           (view.shape[slow] == 1 || view.strides[slow] >= view.shape[fast]);
+  };
+  return fits(view.rank() - 1, view.rank() - 2) || fits(view.rank() - 2, view.rank() - 1);
+}
+
+/// The order of the largest view. Among equals an unusual one wins, as some kernel asked for it.
+Order dominant_order(const std::vector<View>& views, int64_t rank) {
+  const Order usual = row_major(rank);
+  Order best = usual;
+  int64_t largest = 0;
+  for (const View& view : views) {
+    const int64_t size = footprint(view);
+    if (size > largest || (size == largest && best == usual)) best = order_of(view);
+    largest = std::max(largest, size);
+  }
+  return best;
+}
+
+class Scheduler {
+ public:
+  Scheduler(const ir::Graph& graph, const Fusion& fusion, const Interface& interface)
+      : graph_(&graph),
+        fusion_(&fusion),
+        interface_(&interface),
+        views_(graph.size()),
+        row_major_(graph.size()) {}
+
+  Schedule run() {
+    for (int id = 0; id < graph_->input_count(); ++id) {
+      View view = new_buffer(node(id).type, row_major(rank(id)));
+      if (!interface_->inputs[id].strides.empty()) view.strides = interface_->inputs[id].strides;
+      schedule_.buffers[id].kind = Buffer::Kind::kInput;
+      schedule_.buffers[id].place = id;
+      views_[id] = view;
+    }
+    for (size_t i = 0; i < graph_->outputs().size(); ++i) {
+      int id = graph_->outputs()[i];
+      while (ir::is<ir::Reshape>(node(id).primitive)) id = node(id).operands[0];
+      if (!interface_->outputs[i].any_layout) row_major_[id] = true;
+    }
+    for (const Fusion::Group& group : fusion_->groups) {
+      if (group.is_loop) {
+        add_loop(group.members);
+      } else {
+        add_node(group.members[0]);
+      }
+    }
+    deliver_outputs();
+    return std::move(schedule_);
+  }
+
+ private:
+  /// A loop under construction.
+  struct Draft {
+    Loop loop;
+    std::vector<View> inputs;
+    std::unordered_map<int, int> emitted;
+  };
+
+  const Node& node(int id) const { return (*graph_)[id]; }
+  int64_t rank(int id) const { return std::ssize(node(id).type.shape); }
+  Role role(int id) const { return fusion_->roles[id]; }
+
+  View new_buffer(const TensorType& type, const Order& order) {
+    schedule_.buffers.push_back({.bytes = type.bytes()});
+    return {static_cast<int>(schedule_.buffers.size()) - 1, 0, type.shape,
+            dense_strides(type.shape, order), type.dtype};
+  }
+
+  void add_step(Step step) {
+    const auto is_empty = [](const View& view) { return view.size() == 0; };
+    if (!std::all_of(step.outputs.begin(), step.outputs.end(), is_empty))
+      schedule_.steps.push_back(std::move(step));
+  }
+
+  void copy(const View& from, const View& to) {
+    add_step({Loop{to.shape, order_of(to), {{ir::Input{}, {}, to.dtype}}, {{0, std::nullopt}}},
+              {from},
+              {to}});
+  }
+
+  View copied(const View& from, const Order& order) {
+    View to = new_buffer({from.shape, from.dtype}, order);
+    copy(from, to);
+    return to;
+  }
+
+  View written(int id, View to) {
+    Draft draft{{to.shape, order_of(to), {}, {}}, {}, {}};
+    draft.loop.results.push_back({emit(draft, id), std::nullopt});
+    add_step({std::move(draft.loop), std::move(draft.inputs), {to}});
+    return to;
+  }
+
+  View derive_view(const Node& self, const View& base) {
+    const Shape& shape = self.type.shape;
+    if (const auto* transpose = std::get_if<ir::Transpose>(&self.primitive))
+      return transposed(base, transpose->order);
+    if (const auto* slice = std::get_if<ir::Slice>(&self.primitive))
+      return sliced(base, slice->start, slice->step, shape);
+    if (ir::is<ir::Broadcast>(self.primitive)) return broadcast(base, shape);
+    if (std::optional<View> view = reshaped(base, shape)) return *view;
+    return reshaped(copied(base, row_major(base.rank())), shape).value();
+  }
+
+  const View& view_of(int id) {
+    ir::Ids chain;
+    int base = id;
+    for (; views_[base].buffer < 0 && ir::is_view(node(base).primitive);
+         base = node(base).operands[0]) {
+      chain.push_back(base);
+    }
+    if (views_[base].buffer < 0)
+      views_[base] = written(base, new_buffer(node(base).type, row_major(rank(base))));
+    for (auto link = chain.rbegin(); link != chain.rend(); ++link) {
+      views_[*link] = derive_view(node(*link), views_[node(*link).operands[0]]);
+    }
+    return views_[id];
+  }
+
+  View dense(int id, const Order& order) {
+    if (role(id) == Role::kUniform) return written(id, new_buffer(node(id).type, order));
+    if (is_dense(view_of(id), order)) return views_[id];
+    // Later users read the copy too: they are likely to want the same layout.
+    return views_[id] = copied(views_[id], order);
+  }
+  View dense(int id) { return dense(id, row_major(rank(id))); }
+  View image(int id) { return dense(id, channels_last(rank(id))); }
+  View matrix(int id) { return is_matrix(view_of(id)) ? views_[id] : dense(id); }
+
+  int compute(Draft& draft, int id) {
+    ir::Ids operands;
+    for (const int operand : node(id).operands) operands.push_back(emit(draft, operand));
+    draft.loop.program.push_back({node(id).primitive, std::move(operands), node(id).type.dtype});
+    return draft.emitted[id] = static_cast<int>(draft.loop.program.size()) - 1;
+  }
+
+  /// The instruction that yields the node, added if need be.
+  int emit(Draft& draft, int id) {
+    while (role(id) == Role::kUniform && ir::is_view(node(id).primitive)) id = node(id).operands[0];
+    if (const auto found = draft.emitted.find(id); found != draft.emitted.end())
+      return found->second;
+    if (role(id) == Role::kInlined || role(id) == Role::kUniform) return compute(draft, id);
+    draft.inputs.push_back(view_of(id));
+    draft.loop.program.push_back({ir::Input{}, {}, node(id).type.dtype});
+    return draft.emitted[id] = static_cast<int>(draft.loop.program.size()) - 1;
+  }
+
+  void add_loop(const ir::Ids& members) {
+    Draft draft;
+    ir::Ids stored;
+    for (const int id : members) {
+      const auto* reduce = std::get_if<ir::Reduce>(&node(id).primitive);
+      const Loop::Result result =
+          reduce != nullptr ? Loop::Result{emit(draft, node(id).operands[0]), reduce->reducer}
+                            : Loop::Result{compute(draft, id), std::nullopt};
+      if (role(id) != Role::kStored) continue;
+      draft.loop.results.push_back(result);
+      stored.push_back(id);
+    }
+    draft.loop.domain = node(node(members[0]).operands[0]).type.shape;
+    draft.loop.order = dominant_order(draft.inputs, rank(members[0]));
+    std::vector<View> outputs;
+    for (const int id : stored) {
+      views_[id] =
+          new_buffer(node(id).type, row_major_[id] ? row_major(rank(id)) : draft.loop.order);
+      outputs.push_back(views_[id]);
+    }
+    add_step({std::move(draft.loop), std::move(draft.inputs), std::move(outputs)});
+  }
+
+  /// Concat and Overwrite are copies into parts of a new buffer.
+  void add_assembly(int id) {
+    const Node& self = node(id);
+    std::vector<View> parts;
+    for (const int operand : self.operands) {
+      if (role(operand) != Role::kUniform) parts.push_back(view_of(operand));
+    }
+    const View whole = views_[id] = new_buffer(
+        self.type, row_major_[id] ? row_major(rank(id)) : dominant_order(parts, rank(id)));
+    if (const auto* region = std::get_if<ir::Overwrite>(&self.primitive)) {
+      written(self.operands[0], whole);
+      written(self.operands[1],
+              sliced(whole, region->start, region->step, node(self.operands[1]).type.shape));
+      return;
+    }
+    const int64_t axis = std::get<ir::Concat>(self.primitive).axis;
+    Ints start(rank(id), 0);
+    for (const int operand : self.operands) {
+      written(operand, sliced(whole, start, Ints(rank(id), 1), node(operand).type.shape));
+      start[axis] += node(operand).type.shape[axis];
+    }
+  }
+
+  void add_node(int id) {
+    const Node& self = node(id);
+    const ir::Ids& in = self.operands;
+    if (ir::is<ir::Concat, ir::Overwrite>(self.primitive)) {
+      add_assembly(id);
+      return;
+    }
+    Step step{self.primitive, {}, {}};
+    const bool gives_image =
+        ir::is<ir::Convolution, ir::ConvolutionDataGradient, ir::Pool, ir::PoolGradient>(
+            self.primitive);
+    if (ir::is<ir::Convolution, ir::ConvolutionDataGradient>(self.primitive)) {
+      step.inputs = {image(in[0]), dense(in[1])};
+      step.packed_weight = in[1] < graph_->input_count() && interface_->inputs[in[1]].packed;
+      if (const auto* convolution = std::get_if<ir::Convolution>(&self.primitive)) {
+        if (convolution->epilogue.bias) step.inputs.push_back(dense(in[2]));
+        if (convolution->epilogue.residual) {
+          step.updated_input = static_cast<int>(step.inputs.size());
+          step.inputs.push_back(image(in.back()));
+        }
+      }
+    } else if (gives_image || ir::is<ir::ConvolutionWeightGradient>(self.primitive)) {
+      for (const int operand : in) step.inputs.push_back(image(operand));
+    } else if (ir::is<ir::MatMul>(self.primitive)) {
+      step.inputs = {matrix(in[0]), matrix(in[1])};
+    } else if (ir::is<ir::Gather>(self.primitive)) {
+      step.inputs = {dense(in[0]), view_of(in[1])};
+    } else if (ir::is<ir::Scatter>(self.primitive)) {
+      step.inputs = {dense(in[0]), view_of(in[1]), dense(in[2])};
+      step.updated_input = 0;
+    } else {
+      for (const int operand : in) step.inputs.push_back(dense(operand));
+    }
+    views_[id] = new_buffer(self.type, gives_image ? channels_last(rank(id)) : row_major(rank(id)));
+    step.outputs = {views_[id]};
+    add_step(std::move(step));
+  }
+
+  /// Gives each output a whole temporary of its own, in a layout that the caller accepts.
+  std::vector<View> isolate_outputs() {
+    std::vector<View> results;
+    std::vector<bool> claimed;
+    for (size_t i = 0; i < graph_->outputs().size(); ++i) {
+      const int id = graph_->outputs()[i];
+      const Order usual = row_major(rank(id));
+      View view = role(id) == Role::kUniform ? dense(id) : view_of(id);
+      const Order order = interface_->outputs[i].any_layout ? order_of(view) : usual;
+      const Buffer& buffer = schedule_.buffers[view.buffer];
+      claimed.resize(schedule_.buffers.size());
+      if (claimed[view.buffer] || buffer.kind != Buffer::Kind::kTemporary ||
+          buffer.bytes != node(id).type.bytes() || !is_dense(view, order)) {
+        view = copied(view, order);
+      } else {
+        claimed[view.buffer] = true;
+      }
+      schedule_.output_strides.push_back(dense_strides(view.shape, order));
+      results.push_back(view);
+    }
+    return results;
+  }
+
+  /// Has each output's temporary be the caller's memory, unless an input would be lost too early.
+  void deliver_outputs() {
+    const std::vector<View> results = isolate_outputs();
+    const int step_count = static_cast<int>(schedule_.steps.size());
+    std::vector<int> last_read(schedule_.buffers.size(), -1);
+    std::vector<std::pair<int, size_t>> first_write(schedule_.buffers.size(), {step_count, 0});
+    for (int index = step_count - 1; index >= 0; --index) {
+      const Step& step = schedule_.steps[index];
+      for (const View& view : step.inputs)
+        last_read[view.buffer] = std::max(last_read[view.buffer], index);
+      for (size_t i = 0; i < step.outputs.size(); ++i)
+        first_write[step.outputs[i].buffer] = {index, i};
+    }
+    for (size_t i = 0; i < results.size(); ++i) {
+      View view = results[i];
+      const int input = interface_->outputs[i].replaces;
+      if (input < 0) {
+        schedule_.buffers[view.buffer].kind = Buffer::Kind::kOutput;
+        schedule_.buffers[view.buffer].place = static_cast<int64_t>(i);
+        continue;
+      }
+      const auto [writer, output] = first_write[view.buffer];
+      if (last_read[input] > writer ||
+          (last_read[input] == writer && !schedule_.steps[writer].may_overwrite(output, input))) {
+        view = copied(view, row_major(view.rank()));
+      }
+      schedule_.buffers[view.buffer] = schedule_.buffers[input];
+    }
+  }
+
+  const ir::Graph* graph_;
+  const Fusion* fusion_;
+  const Interface* interface_;
+  std::vector<View> views_;
+  std::vector<bool> row_major_;  // results that the caller will want that way
+  Schedule schedule_;
+};
+
+}  // namespace
+
+Schedule make_schedule(const ir::Graph& graph, const Fusion& fusion, const Interface& interface) {
+  return Scheduler(graph, fusion, interface).run();
+}
+
+}  // namespace mxrt::compiler

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <utility>
+
+#include "ir/value.h"
+
+namespace mxrt::ir {
+
+/// The settings of the calling thread that change what a function computes.
+struct Mode {
+  bool training = false;
+  /// Rank 0 and size 0 are real. Otherwise a scalar has shape (1,), and 0 means unknown.
+  bool numpy_shape = false;
+};
+
+/// A number that may change from call to call without a new plan, such as a learning rate.
+/// The shape of a graph cannot depend on it.
+struct Scalar {
+  double number = 0;
+  /// Its place among the call's arguments, or -1 if it is fixed in the graph.
+  int slot = -1;
+};
+
+/// What a function is given to build its graph.
+class Call {
+ public:
+  Call(Graph& graph, Values inputs, Mode mode)
+      : graph_(&graph), inputs_(std::move(inputs)), mode_(mode) {}
+
+  Graph& graph() const { return *graph_; }
+  const Values& inputs() const { return inputs_; }
+  Value operator[](size_t index) const { return inputs_.at(index); }
+  Mode mode() const { return mode_; }
+
+  /// The scalar as a Value of rank 0.
+  Value scalar(Scalar scalar, DType dtype) const;
+
+  /// Has `value` replace the contents of an input when the call ends.
+  void update(size_t input, Value value);
+  const std::vector<std::pair<size_t, Value>>& updates() const { return updates_; }
+
+ private:
+  Graph* graph_;
+  Values inputs_;
+  Mode mode_;
+  std::vector<std::pair<size_t, Value>> updates_;
+};
+
+/// Anything that turns input Values into output Values: an operator, a symbol, a gradient.
+class Function {
+ public:
+  virtual ~Function() = default;
+  virtual Values build(Call& call) const = 0;
+  /// How messages refer to it.
+  virtual std::string name() const = 0;
+
+  /// Runs `body`, and puts the name before the message of any Error that it throws.
+  template <class Body>
+  auto blamed(const Body& body) const {
+    try {
+      return body();
+    } catch (const Error& error) {
+      fail_as(error.kind(), name(), ": ", error.what());
+    }
+  }
+
+  /// Tells apart the functions that share a plan cache.
+  const std::string& key() const { return key_; }
+  /// The numbers of its Scalars, by slot.
+  const std::vector<double>& arguments() const { return arguments_; }
+
+ protected:
+  std::string key_;
+  std::vector<double> arguments_;
+};
+
+}  // namespace mxrt::ir

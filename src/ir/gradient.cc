@@ -1,0 +1,191 @@
+#include "ir/gradient.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/decompose.h"
+#include "ir/graph.h"
+
+namespace mxrt::ir {
+namespace {
+
+/// Given a node's operands `in`, its result y and y's gradient g, each overload returns the
+/// gradients of the first few operands. Those that nobody needs are dropped as dead code.
+struct Rules {
+  Values in;
+  Value y;
+  Value g;
+
+  Values operator()(const Elementwise& primitive) const {
+    const Value none;
+    const Value a = in[0];
+    const Value b = in.size() > 1 ? in[1] : none;
+    switch (primitive.fn) {
+#define UNARY(name, domain, value, ...) \
+  case Fn::name:                        \
+    return {__VA_ARGS__};
+#define BINARY UNARY
+#define TERNARY UNARY
+#include "ir/elementwise.def"
+    }
+    return {};
+  }
+  Values operator()(const Cast& /*unused*/) const { return {cast(g, in[0].dtype())}; }
+  Values operator()(const Reshape& /*unused*/) const { return {reshape(g, in[0].shape())}; }
+  Values operator()(const Broadcast& /*unused*/) const { return {sum_to(g, in[0].shape())}; }
+  Values operator()(const Transpose& primitive) const {
+    Ints inverse(g.rank());
+    for (int64_t axis = 0; axis < g.rank(); ++axis) inverse[primitive.order[axis]] = axis;
+    return {transpose(g, inverse)};
+  }
+  Values operator()(const Slice& region) const {
+    return {embed(g, region.start, region.step, in[0].shape())};
+  }
+  Values operator()(const Overwrite& region) const {
+    return {overwrite(g, full_like(in[1], 0), region.start, region.step),
+            slice(g, region.start, region.step, in[1].shape())};
+  }
+  Values operator()(const Concat& primitive) const {
+    Values parts;
+    int64_t end = 0;
+    for (const Value part : in) {
+      const int64_t begin = std::exchange(end, end + part.size(primitive.axis));
+      parts.push_back(slice_axis(g, primitive.axis, begin, end));
+    }
+    return parts;
+  }
+  Values operator()(const Reduce& primitive) const {
+    const Value x = in[0];
+    if (primitive.reducer == Reducer::kSum) return {broadcast_to(g, x.shape())};
+    if (primitive.reducer != Reducer::kProduct) return {g * equal(x, y)};
+    // y / x is the product of the others, except where x is zero.
+    const Value zero = equal(x, 0);
+    const Value nonzero = select(zero, 1, x);
+    const Value rest = x.graph().add(primitive, {nonzero}, y.type());
+    return {g * select(zero, rest * equal(sum_to(zero, y.shape()), 1), y / nonzero)};
+  }
+  Values operator()(const Gather& /*unused*/) const {
+    return {put_along(full_like(in[0], 0), in[1], g, 1, Combine::kAdd)};
+  }
+  Values operator()(const Scatter& primitive) const {
+    const bool adds = primitive.combine == Combine::kAdd;
+    return {adds ? g : put_along(g, in[1], full_like(in[2], 0), 1, Combine::kReplace), Value(),
+            take_along(g, in[1], 1)};
+  }
+  Values operator()(const MatMul& /*unused*/) const {
+    const auto flip = [](Value matrix) { return swap_axes(matrix, -1, -2); };
+    // A transposed operand gets its gradient transposed too, so that the two cancel.
+    const auto product_for = [&](Value operand, Value left, Value right) {
+      return is<Transpose>(node_of(operand).primitive) ? flip(matmul(flip(right), flip(left)))
+                                                       : matmul(left, right);
+    };
+    return {product_for(in[0], g, flip(in[1])), product_for(in[1], flip(in[0]), g)};
+  }
+  Values operator()(const Convolution& c) const {
+    return {convolution_data_gradient(g, in[1], c.window, c.groups, in[0].shape()),
+            convolution_weight_gradient(in[0], g, c.window, c.groups)};
+  }
+  Values operator()(const ConvolutionDataGradient& c) const {
+    return {convolution(g, in[1], c.window, c.groups),
+            convolution_weight_gradient(g, in[0], c.window, c.groups)};
+  }
+  Values operator()(const ConvolutionWeightGradient& c) const {
+    return {convolution_data_gradient(in[1], g, c.window, c.groups, in[0].shape()),
+            convolution(in[0], g, c.window, c.groups)};
+  }
+  Values operator()(const Pool& primitive) const {
+    const Values operands = primitive.reducer == Reducer::kMax ? Values{g, in[0], y} : Values{g};
+    return {
+        g.graph().add(PoolGradient{primitive.reducer, primitive.window}, operands, in[0].type())};
+  }
+  Values operator()(const PoolGradient& /*unused*/) const {
+    Values operands = in;
+    operands[0] = stop_gradient(in[0]);  // a node of its own, in case in[0] feeds the others too
+    return gradients({decompose(node_of(y), operands)}, {g}, {operands[0]});
+  }
+  Values operator()(const CustomGradient& primitive) const {
+    if (!primitive.rule) return {};
+    Values result = (*primitive.rule)({in.begin() + 1, in.end()}, y, g);
+    result.insert(result.begin(), Value());
+    return result;
+  }
+  template <class Piecewise>
+    requires(std::same_as<Piecewise, ArgReduce> || std::same_as<Piecewise, ArgSort> ||
+             std::same_as<Piecewise, Input> || std::same_as<Piecewise, Constant> ||
+             std::same_as<Piecewise, Argument> || std::same_as<Piecewise, Iota> ||
+             std::same_as<Piecewise, Random>)
+  Values operator()(const Piecewise& /*constant*/) const {
+    return {};
+  }
+};
+
+bool is_zero(Value value) {
+  const Node* node = &node_of(value);
+  while (is_view(node->primitive)) node = &value.graph()[node->operands[0]];
+  return node->primitive == Primitive(Constant{0});
+}
+
+/// A slice's gradient touches only its region, or cutting an array in n would cost n passes over
+/// it.
+Value add_gradients(Value total, Value more) {
+  const auto* region = std::get_if<Overwrite>(&node_of(more).primitive);
+  const Values in = more.graph().values(node_of(more).operands);
+  if (region == nullptr || !is_zero(in[0])) return total + more;
+  const Value part = slice(total, region->start, region->step, in[1].shape()) + in[1];
+  return overwrite(total, part, region->start, region->step);
+}
+
+}  // namespace
+
+Values gradients(const Values& results, const Values& seeds, const Values& sources) {
+  if (sources.empty()) return {};
+  Graph& graph = sources[0].graph();
+  const Ids source_ids = ids_of(sources);
+  const int first = *std::min_element(source_ids.begin(), source_ids.end());
+  const int end = graph.size();
+
+  std::vector<bool> depends(end - first);
+  const auto depends_on_source = [&](int id) { return id >= first && depends[id - first]; };
+  for (const int id : source_ids) depends[id - first] = true;
+  for (int id = first; id < end; ++id) {
+    const Ids& operands = graph[id].operands;
+    if (std::any_of(operands.begin(), operands.end(), depends_on_source))
+      depends[id - first] = true;
+  }
+
+  Values totals(end - first);
+  const auto accumulate = [&](int id, Value gradient) {
+    if (!gradient || !depends_on_source(id)) return;
+    require(gradient.type() == graph[id].type, "a gradient of ", gradient.dtype(), " and shape ",
+            gradient.shape(), " does not match its value, of ", graph[id].type.dtype, " and shape ",
+            graph[id].type.shape);
+    Value& total = totals[id - first];
+    total = total ? add_gradients(total, gradient) : gradient;
+  };
+  for (size_t i = 0; i < results.size(); ++i) accumulate(results[i].id(), seeds[i]);
+  for (int id = end - 1; id > first; --id) {
+    if (!totals[id - first]) continue;
+    const Node& node = graph[id];
+    const Rules rules{graph.values(node.operands), graph.value(id), totals[id - first]};
+    const Values sent = std::visit(rules, node.primitive);
+    for (size_t i = 0; i < sent.size(); ++i) accumulate(node.operands.at(i), sent[i]);
+  }
+
+  Values found;
+  for (const Value source : sources) {
+    const Value total = totals[source.id() - first];
+    found.push_back(total ? total : full_like(source, 0));
+  }
+  return found;
+}
+
+Value with_gradient(Value result, const Values& inputs, GradientRule rule) {
+  Values operands{result};
+  operands.insert(operands.end(), inputs.begin(), inputs.end());
+  return result.graph().add(CustomGradient{std::make_shared<GradientRule>(std::move(rule))},
+                            operands, result.type());
+}
+
+Value stop_gradient(Value x) { return x.graph().add(CustomGradient{}, {x}, x.type()); }
+
+}  // namespace mxrt::ir

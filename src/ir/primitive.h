@@ -1,0 +1,169 @@
+#pragma once
+
+#include <bit>
+#include <memory>
+#include <variant>
+
+#include "ir/value.h"
+
+namespace mxrt::ir {
+
+enum class Fn : uint8_t {
+#define UNARY(name, ...) name,
+#define BINARY(name, ...) name,
+#define TERNARY(name, ...) name,
+#include "ir/elementwise.def"
+};
+
+// What a node computes. Its own type holds the result's shape, so no primitive repeats that.
+
+struct Input {
+  bool operator==(const Input&) const = default;
+};
+struct Constant {
+  double number;
+  bool operator==(const Constant& other) const {
+    return std::bit_cast<uint64_t>(number) == std::bit_cast<uint64_t>(other.number);
+  }
+};
+/// A number given anew with each call, so that changing it needs no new plan.
+struct Argument {
+  int slot;
+  bool operator==(const Argument&) const = default;
+};
+struct Iota {
+  bool operator==(const Iota&) const = default;
+};
+struct Random {
+  int stream;
+  bool operator==(const Random&) const = default;
+};
+
+/// Every operand has the result's shape and dtype.
+struct Elementwise {
+  Fn fn;
+  bool operator==(const Elementwise&) const = default;
+};
+struct Cast {
+  bool operator==(const Cast&) const = default;
+};
+
+struct Reshape {
+  bool operator==(const Reshape&) const = default;
+};
+struct Transpose {
+  Ints order;
+  bool operator==(const Transpose&) const = default;
+};
+/// Keeps the rank.
+struct Broadcast {
+  bool operator==(const Broadcast&) const = default;
+};
+struct Slice {
+  Ints start;
+  Ints step;
+  bool operator==(const Slice&) const = default;
+};
+/// (base, x)
+struct Overwrite {
+  Ints start;
+  Ints step;
+  bool operator==(const Overwrite&) const = default;
+};
+struct Concat {
+  int64_t axis;
+  bool operator==(const Concat&) const = default;
+};
+
+/// Over the axes on which the result has size 1.
+struct Reduce {
+  Reducer reducer;
+  bool operator==(const Reduce&) const = default;
+};
+
+// The next four work along the middle axis of arrays of rank 3.
+
+struct ArgReduce {
+  Reducer reducer;
+  bool operator==(const ArgReduce&) const = default;
+};
+struct ArgSort {
+  bool descending;
+  bool operator==(const ArgSort&) const = default;
+};
+/// (x, indices): result[i, j, k] = x[i, indices[i, j, k], k]
+struct Gather {
+  bool operator==(const Gather&) const = default;
+};
+/// (base, indices, updates): result[i, indices[i, j, k], k] combines with updates[i, j, k]
+struct Scatter {
+  Combine combine;
+  bool operator==(const Scatter&) const = default;
+};
+
+/// (a, b), with the same leading axes.
+struct MatMul {
+  bool operator==(const MatMul&) const = default;
+};
+
+/// What the compiler folds into a convolution, in this order. Absent while differentiating.
+struct Epilogue {
+  bool bias = false;
+  bool residual = false;
+  bool relu = false;
+  bool operator==(const Epilogue&) const = default;
+};
+/// (x, weight), then the epilogue's bias and residual.
+struct Convolution {
+  Window window;
+  int64_t groups;
+  Epilogue epilogue;
+  bool operator==(const Convolution&) const = default;
+};
+/// (gradient, weight)
+struct ConvolutionDataGradient {
+  Window window;
+  int64_t groups;
+  bool operator==(const ConvolutionDataGradient&) const = default;
+};
+/// (x, gradient)
+struct ConvolutionWeightGradient {
+  Window window;
+  int64_t groups;
+  bool operator==(const ConvolutionWeightGradient&) const = default;
+};
+struct Pool {
+  Reducer reducer;
+  Window window;
+  bool operator==(const Pool&) const = default;
+};
+/// (gradient), and for kMax also (x, result). The first of equal maxima takes the gradient.
+struct PoolGradient {
+  Reducer reducer;
+  Window window;
+  bool operator==(const PoolGradient&) const = default;
+};
+
+/// (result, inputs...). Yields `result`; without a rule, nothing flows back.
+struct CustomGradient {
+  std::shared_ptr<const GradientRule> rule;
+  bool operator==(const CustomGradient&) const = default;
+};
+
+using Primitive =
+    std::variant<Input, Constant, Argument, Iota, Random, Elementwise, Cast, Reshape, Transpose,
+                 Broadcast, Slice, Overwrite, Concat, Reduce, ArgReduce, ArgSort, Gather, Scatter,
+                 MatMul, Convolution, ConvolutionDataGradient, ConvolutionWeightGradient, Pool,
+                 PoolGradient, CustomGradient>;
+
+template <class... Kinds>
+bool is(const Primitive& primitive) {
+  return (std::holds_alternative<Kinds>(primitive) || ...);
+}
+
+/// Whether the result is its operand's memory, read another way.
+inline bool is_view(const Primitive& primitive) {
+  return is<Reshape, Transpose, Broadcast, Slice>(primitive);
+}
+
+}  // namespace mxrt::ir

@@ -1,0 +1,81 @@
+#include "ops/registry.h"
+
+#include <map>
+#include <sstream>
+
+#include "base/suggest.h"
+
+namespace mxrt::ops {
+namespace {
+
+struct Registry {
+  std::vector<const Definition*> all;
+  std::map<std::string, const Definition*, std::less<>> by_name;
+};
+
+Registry& registry() {
+  static auto* const instance = new Registry;
+  return *instance;
+}
+
+class Describer final : public Declaration {
+ public:
+  explicit Describer(Definition& definition) : definition_(&definition) {}
+
+  void hint(std::string_view name) override {
+    definition_->attributes.push_back(
+        {std::string(name), "object", "None", "Accepted for compatibility; has no effect."});
+  }
+  void input_count(std::string_view name, int64_t* /*count*/) override {
+    definition_->input_count_attribute = name;
+    definition_->variadic = true;
+  }
+  void inputs(std::string_view /*name*/, int64_t /*count*/) override {
+    definition_->variadic = true;
+  }
+
+ private:
+  void on_attribute(std::string_view name, Field field, std::string_view doc, Need need,
+                    std::string_view choices) override {
+    AttributeInfo info{std::string(name), annotation(field), std::nullopt, std::string(doc)};
+    if (need == Need::kOptional) info.default_value = spell(field);
+    if (!choices.empty()) info.doc += join_text(" One of ", choices, ".");
+    definition_->attributes.push_back(std::move(info));
+  }
+  void on_input(std::string_view name, Port /*port*/) override {
+    definition_->inputs.emplace_back(name);
+  }
+
+  Definition* definition_;
+};
+
+}  // namespace
+
+void define_operator(std::string_view names, std::string_view doc, Factory factory) {
+  auto* definition = new Definition;  // lives as long as the process
+  definition->doc = doc;
+  definition->factory = std::move(factory);
+  Describer describer(*definition);
+  definition->factory()->declare(describer);
+  if (definition->variadic) definition->inputs.clear();
+  registry().all.push_back(definition);
+
+  std::istringstream words{std::string(names)};
+  for (std::string name; words >> name;) {
+    require(registry().by_name.emplace(name, definition).second, "operator ", name,
+            " is defined twice");
+    (definition->name.empty() ? definition->name : definition->aliases.emplace_back()) = name;
+  }
+}
+
+const std::vector<const Definition*>& all_operators() { return registry().all; }
+
+const Definition& find_operator(std::string_view name) {
+  const auto& by_name = registry().by_name;
+  if (const auto found = by_name.find(name); found != by_name.end()) return *found->second;
+  std::vector<std::string_view> known;
+  for (const auto& entry : by_name) known.push_back(entry.first);
+  fail("there is no operator '", name, "' in this version of mxrt.", suggest(name, known));
+}
+
+}  // namespace mxrt::ops

@@ -1,0 +1,78 @@
+#pragma once
+
+// Operators as the runtime and the front ends see them.
+
+#include "ops/operator.h"
+
+namespace mxrt::ops {
+
+struct AttributeInfo {
+  std::string name;
+  std::string type;                          // a Python annotation
+  std::optional<std::string> default_value;  // null if it is required
+  std::string doc;
+};
+
+struct Definition {
+  std::string name;
+  std::vector<std::string> aliases;
+  std::string doc;
+  Factory factory;
+  /// Every input that it can have. Empty if it is variadic.
+  std::vector<std::string> inputs;
+  bool variadic = false;
+  /// The attribute that holds the number of inputs, if any.
+  std::string input_count_attribute;
+  /// In the order of the Python signature, hints included.
+  std::vector<AttributeInfo> attributes;
+};
+
+const std::vector<const Definition*>& all_operators();
+/// Finds it by name or alias, or throws and suggests a similar name.
+const Definition& find_operator(std::string_view name);
+
+/// The inputs and outputs that an operator has with its attributes set.
+struct Signature {
+  struct Input {
+    std::string name;
+    Port port;
+  };
+  struct Output {
+    std::string name;
+    std::optional<DType> dtype;
+    Typing typing;
+  };
+
+  std::vector<Input> inputs;
+  std::vector<Output> outputs;
+};
+
+/// Whether the numbers of Scalars are arguments of each call, or constants of a larger graph.
+enum class Scalars : uint8_t { kArguments, kConstants };
+
+/// An operator with parsed attributes.
+class Instance final : public ir::Function {
+ public:
+  /// Throws for an attribute that is unknown, missing or ill-formed. Names like __this__ are
+  /// skipped. `label` is the node's name, for messages.
+  Instance(const Definition& definition, const Attributes& attributes, int64_t input_count,
+           Scalars scalars, std::string label = {});
+
+  const Definition& definition() const { return *definition_; }
+  Signature signature() const;
+
+  /// Outside NumPy-shape mode, a scalar result gets shape (1,).
+  Values build(Call& call) const override;
+  /// Works out what more can be known. Throws on a contradiction.
+  void complete_shapes(PartialShapes& shapes, Mode mode) const;
+  void complete_types(PartialTypes& types) const;
+
+  std::string name() const override;
+
+ private:
+  const Definition* definition_;
+  std::unique_ptr<Operator> operator_;
+  std::string label_;
+};
+
+}  // namespace mxrt::ops

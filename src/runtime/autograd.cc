@@ -1,0 +1,214 @@
+#include "runtime/autograd.h"
+
+#include <algorithm>
+
+#include "runtime/invoke.h"
+#include "runtime/launch.h"
+#include "runtime/tape.h"
+
+namespace mxrt {
+namespace {
+
+/// One walk of the tape, from the latest call to the earliest.
+class BackwardPass {
+ public:
+  struct Options {
+    bool retain_graph;
+    bool create_graph;
+    bool fills_buffers;
+  };
+
+  BackwardPass(const std::vector<NDArray>& heads, const std::vector<NDArray>& seeds,
+               Options options)
+      : options_(options) {
+    require(!heads.empty() && (seeds.empty() || seeds.size() == heads.size()),
+            "backward: there are ", heads.size(), " heads but ", seeds.size(), " head gradients");
+    for (const NDArray& head : heads) {
+      if (is_on_tape(head)) discover(head.entry());
+    }
+    require(!visits_.empty(),
+            "backward: the array is not in a recorded graph, or depends on no variable. Call "
+            "attach_grad() on "
+            "the inputs and compute it inside autograd.record(). To go backward twice, pass "
+            "retain_graph=True.");
+    for (size_t i = 0; i < seeds.size(); ++i) {
+      if (!seeds[i]) continue;
+      require(seeds[i].type() == heads[i].type(), "backward: a head has shape ", heads[i].shape(),
+              " and dtype ", heads[i].dtype(), ", but its gradient has shape ", seeds[i].shape(),
+              " and dtype ", seeds[i].dtype());
+    }
+  }
+  ~BackwardPass() { thread_state() = saved_state_; }
+  BackwardPass(const BackwardPass&) = delete;
+  BackwardPass& operator=(const BackwardPass&) = delete;
+
+  /// Has the pass keep the total of this entry. Returns whether the heads depend on it.
+  bool keep(const TapeEntry& entry) {
+    const auto found = visits_.find(entry.node.get());
+    if (found != visits_.end()) found->second.kept = true;
+    return found != visits_.end();
+  }
+  const NDArray& total(const TapeEntry& entry) const {
+    return visits_.at(entry.node.get()).totals[entry.output];
+  }
+
+  void run(const std::vector<NDArray>& heads, const std::vector<NDArray>& seeds) {
+    thread_state().recording = options_.create_graph;
+    thread_state().numpy_shape = true;  // every shape here is exact
+    for (size_t i = 0; i < heads.size(); ++i) {
+      if (!is_on_tape(heads[i])) continue;
+      accumulate(heads[i].entry(),
+                 !seeds.empty() && seeds[i] ? seeds[i] : ones(heads[i].type(), heads[i].context()));
+    }
+    std::sort(calls_.begin(), calls_.end(),
+              [](const auto& a, const auto& b) { return a->sequence > b->sequence; });
+    for (const auto& node : calls_) step(node);
+    if (!options_.fills_buffers) return;
+    for (const auto& node : variables_) deliver(*node);
+  }
+
+ private:
+  struct Visit {
+    std::vector<NDArray> totals;
+    int contributions = 0;
+    bool kept = false;
+  };
+
+  void discover(const TapeEntry& head) {
+    std::vector<std::shared_ptr<TapeNode>> pending{head.node};
+    while (!pending.empty()) {
+      const std::shared_ptr<TapeNode> node = std::move(pending.back());
+      pending.pop_back();
+      require(node->call || node->is_variable(),
+              "backward: part of this graph was freed by an earlier backward pass. Pass "
+              "retain_graph=True to that one.");
+      Visit& visit = visits_[node.get()];
+      if (visit.contributions++ > 0) continue;
+      visit.totals.resize(node->call ? node->call->output_count : 1);
+      (node->call ? calls_ : variables_).push_back(node);
+      for (const TapeEntry& source : node->sources) pending.push_back(source.node);
+    }
+  }
+
+  void accumulate(const TapeEntry& entry, const NDArray& gradient) {
+    NDArray& total = visits_.at(entry.node.get()).totals[entry.output];
+    total = total ? sum_of(total, gradient) : gradient;
+  }
+
+  /// A variable's only gradient can go straight to its buffer.
+  NDArray destination(const TapeEntry& source, const TensorType& type, Context context) const {
+    const TapeNode& node = *source.node;
+    const bool direct = options_.fills_buffers && node.request == GradientRequest::kWrite &&
+                        visits_.at(&node).contributions == 1;
+    return direct ? node.gradient : NDArray(type, context);
+  }
+
+  static std::vector<NDArray> operands(const std::shared_ptr<TapeNode>& node,
+                                       const std::vector<Saved>& saved,
+                                       const std::vector<NDArray>& seeds) {
+    std::vector<NDArray> arrays;
+    arrays.reserve(saved.size() + seeds.size());
+    for (const auto& [is_output, index] : saved) {
+      arrays.push_back((is_output ? node->outputs : node->inputs)[index]);
+      if (is_output) arrays.back().set_entry({node, index});
+    }
+    arrays.insert(arrays.end(), seeds.begin(), seeds.end());
+    return arrays;
+  }
+
+  std::vector<NDArray> run_compiled(const std::shared_ptr<TapeNode>& node,
+                                    const std::vector<NDArray>& seeds) const {
+    const Derivative& derivative = *node->call->derivative;
+    const std::shared_ptr<const Program> program = derivative.program();
+    std::vector<NDArray> results;
+    std::vector<NDArray> computed;
+    for (size_t i = 0; i < derivative.wanted.size(); ++i) {
+      const int seed = derivative.passed_through[i];
+      if (seed < 0)
+        computed.push_back(
+            destination(node->sources[i], program->outputs[computed.size()], node->context));
+      results.push_back(seed < 0 ? computed.back() : seeds[seed]);
+    }
+    if (!computed.empty()) {
+      launch(program, pointers_to(operands(node, derivative.saved, seeds)), pointers_to(computed),
+             {node->scalars, node->random});
+    }
+    return results;
+  }
+
+  static std::vector<NDArray> run_recorded(const std::shared_ptr<TapeNode>& node,
+                                           const std::vector<NDArray>& seeds) {
+    const Derivative& derivative = *node->call->derivative;
+    const GraphFunction function(derivative.recordable,
+                                 "the gradient of " + node->call->forward.name, node->scalars);
+    return invoke(
+        function, pointers_to(operands(node, derivative.saved_for_recording, seeds)),
+        {.context = node->context, .cache = &derivative.recordable_plans, .random = node->random});
+  }
+
+  void step(const std::shared_ptr<TapeNode>& node) {
+    Visit& visit = visits_.at(node.get());
+    for (size_t i = 0; i < visit.totals.size(); ++i) {
+      if (!visit.totals[i]) visit.totals[i] = zeros(node->call->forward.outputs[i], node->context);
+    }
+    const std::vector<NDArray> results =
+        options_.create_graph ? run_recorded(node, visit.totals) : run_compiled(node, visit.totals);
+    for (size_t i = 0; i < results.size(); ++i) accumulate(node->sources[i], results[i]);
+    if (!visit.kept) visit.totals.clear();
+    if (!options_.retain_graph) node->release();
+  }
+
+  void deliver(TapeNode& variable) {
+    const NDArray total = std::move(visits_.at(&variable).totals[0]);
+    if (variable.request == GradientRequest::kAdd) {
+      add_into(variable.gradient, total);
+    } else if (!total.same_memory(variable.gradient)) {
+      copy_into(variable.gradient, total);
+    }
+    variable.fresh = true;
+  }
+
+  Options options_;
+  ThreadState saved_state_ = thread_state();
+  std::unordered_map<const TapeNode*, Visit> visits_;
+  std::vector<std::shared_ptr<TapeNode>> calls_;
+  std::vector<std::shared_ptr<TapeNode>> variables_;
+};
+
+/// A seed may be a gradient buffer that this very pass is about to overwrite.
+std::vector<NDArray> private_copies(std::vector<NDArray> seeds) {
+  for (NDArray& seed : seeds) {
+    if (seed) seed = copy_of(seed.detached());
+  }
+  return seeds;
+}
+
+}  // namespace
+
+void backward(const std::vector<NDArray>& heads, const std::vector<NDArray>& seeds,
+              bool retain_graph) {
+  BackwardPass pass(heads, seeds,
+                    {.retain_graph = retain_graph, .create_graph = false, .fills_buffers = true});
+  pass.run(heads, private_copies(seeds));
+}
+
+std::vector<NDArray> gradients(const std::vector<NDArray>& heads, const std::vector<NDArray>& seeds,
+                               const std::vector<NDArray>& variables, bool retain_graph,
+                               bool create_graph) {
+  BackwardPass pass(
+      heads, seeds,
+      {.retain_graph = retain_graph, .create_graph = create_graph, .fills_buffers = false});
+  for (size_t i = 0; i < variables.size(); ++i) {
+    require(pass.keep(variables[i].entry()), "grad: the heads do not depend on variable ", i,
+            ", or attach_grad() was not called on it before recording");
+  }
+  pass.run(heads, seeds);
+  std::vector<NDArray> results;
+  results.reserve(variables.size());
+  // Totals may share memory with each other and with the seeds.
+  for (const NDArray& variable : variables)
+    results.push_back(copy_of(pass.total(variable.entry())));
+  return results;
+}
+
+}  // namespace mxrt

@@ -1,0 +1,163 @@
+#include "runtime/invoke.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/inline_vector.h"
+#include "ops/registry.h"
+#include "runtime/launch.h"
+#include "runtime/random.h"
+#include "runtime/tape.h"
+
+namespace mxrt {
+namespace {
+
+void find_wanted(Arrays inputs, InlineVector<int>& wanted) {
+  if (!thread_state().recording) return;
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    if (is_on_tape(*inputs[i])) wanted.push_back(i);
+  }
+}
+
+Context context_of(Arrays inputs, const CallOptions& options) {
+  if (!options.out.empty()) return options.out[0]->context();
+  return options.context.value_or(inputs.empty() ? Context() : inputs[0]->context());
+}
+
+int input_sharing(Arrays inputs, const NDArray& output) {
+  const auto found = std::find_if(inputs.begin(), inputs.end(),
+                                  [&](const NDArray* input) { return input->same_memory(output); });
+  return found == inputs.end() ? -1 : static_cast<int>(found - inputs.begin());
+}
+
+std::vector<NDArray> make_outputs(const Program& program, std::span<NDArray* const> out,
+                                  Context context) {
+  std::vector<NDArray> outputs;
+  outputs.reserve(program.outputs.size());
+  for (const TensorType& type : program.outputs) {
+    if (outputs.size() >= out.size()) {
+      outputs.push_back(blaming([&] { return NDArray(type, context); }, program.name));
+      continue;
+    }
+    const NDArray& given = *out[outputs.size()];
+    require(given.type() == type, program.name, ": out has shape ", given.shape(), " and dtype ",
+            given.dtype(), ", but the result has shape ", type.shape, " and dtype ", type.dtype);
+    outputs.push_back(given);
+  }
+  return outputs;
+}
+
+/// While recording, the tape needs the inputs as they were, so `out` gets a copy of the results.
+std::vector<NDArray> record_then_copy(const ir::Function& function, Arrays inputs,
+                                      CallOptions options) {
+  const std::span<NDArray* const> out = std::exchange(options.out, {});
+  std::vector<NDArray> kept;
+  for (const NDArray* input : inputs) {
+    const bool overwritten =
+        std::any_of(out.begin(), out.end(), [&](const NDArray* o) { return o->overlaps(*input); });
+    kept.push_back(overwritten ? copy_of(*input) : *input);
+  }
+  std::vector<NDArray> results = invoke(function, pointers_to(kept), options);
+  require(results.size() == out.size(), function.name(), ": it has ", results.size(),
+          " outputs, but out holds ", out.size(), " arrays");
+  for (size_t i = 0; i < out.size(); ++i) {
+    function.blamed([&] { copy_into(*out[i], results[i].detached()); });
+    out[i]->set_entry(results[i].entry());
+    results[i] = *out[i];
+  }
+  return results;
+}
+
+ops::Instance instance(std::string_view name) {
+  return {ops::find_operator(name), {}, 0, ops::Scalars::kArguments};
+}
+
+NDArray filled_by(std::string_view name, NDArray array) {
+  invoke(instance(name), std::array{&std::as_const(array)}, {.out = std::array{&array}});
+  return array;
+}
+
+const ops::Instance& copy_operator() {
+  static const auto* const kCopy = new ops::Instance(instance("_copy"));
+  return *kCopy;
+}
+
+const ops::Instance& add_operator() {
+  static const auto* const kAdd = new ops::Instance(instance("elemwise_add"));
+  return *kAdd;
+}
+
+}  // namespace
+
+std::vector<NDArray> invoke(const ir::Function& function, Arrays inputs,
+                            const CallOptions& options) {
+  const ThreadState& state = thread_state();
+  InlineVector<int> wanted;
+  InlineVector<int> replaces;
+  find_wanted(inputs, wanted);
+  for (const NDArray* output : options.out) {
+    if (state.recording && is_on_tape(*output)) {
+      fail(function.name(),
+           ": an array that is part of the recorded graph cannot be written in place "
+           "(+=, x[...] = y, out=) while recording. Assign the result to a new array instead.");
+    }
+    replaces.push_back(input_sharing(inputs, *output));
+  }
+  if (!wanted.empty() && !options.out.empty()) return record_then_copy(function, inputs, options);
+
+  const Context context = context_of(inputs, options);
+  const Request request{&backend_for(context), current_mode(), state.optimization, wanted,
+                        replaces};
+  auto specialization = specialize(function, inputs, request,
+                                   options.cache != nullptr ? *options.cache : PlanCache::eager());
+
+  std::vector<NDArray> outputs = make_outputs(specialization->forward, options.out, context);
+  InlineVector<const NDArray*> output_pointers;
+  for (const NDArray& output : outputs) output_pointers.push_back(&output);
+  compiler::Arguments arguments{function.arguments(),
+                                options.random.value_or(compiler::RandomKey())};
+  if (specialization->random_streams > 0)
+    arguments.random = take_random_streams(context, specialization->random_streams);
+  launch({specialization, &specialization->forward}, inputs, output_pointers, arguments);
+
+  const size_t output_count = specialization->output_count;
+  if (!wanted.empty()) record(std::move(specialization), inputs, outputs, arguments);
+  outputs.resize(output_count);
+  return outputs;
+}
+
+NDArray invoke_as_view(const ir::Function& function, const NDArray& input, int64_t offset) {
+  const std::array inputs{&input};
+  InlineVector<int> wanted;
+  find_wanted(inputs, wanted);
+  const Request request{
+      &backend_for(input.context()), current_mode(), thread_state().optimization, wanted, {}, true};
+  auto specialization = specialize(function, inputs, request, PlanCache::eager());
+  std::vector<NDArray> outputs{input.view(offset, specialization->forward.outputs.at(0).shape)};
+  if (!wanted.empty())
+    record(std::move(specialization), inputs, outputs, {function.arguments(), {}});
+  return std::move(outputs[0]);
+}
+
+NDArray zeros(const TensorType& type, Context context) {
+  return filled_by("zeros_like", {type, context});
+}
+NDArray ones(const TensorType& type, Context context) {
+  return filled_by("ones_like", {type, context});
+}
+
+NDArray copy_of(const NDArray& source) { return invoke(copy_operator(), std::array{&source})[0]; }
+
+void copy_into(NDArray& target, const NDArray& source) {
+  invoke(copy_operator(), std::array{&source}, {.out = std::array{&target}});
+}
+
+NDArray sum_of(const NDArray& a, const NDArray& b) {
+  return invoke(add_operator(), std::array{&a, &b})[0];
+}
+
+void add_into(NDArray& target, const NDArray& more) {
+  invoke(add_operator(), std::array{&std::as_const(target), &more}, {.out = std::array{&target}});
+}
+
+}  // namespace mxrt

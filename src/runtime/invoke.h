@@ -1,0 +1,37 @@
+#pragma once
+
+#include "ir/function.h"
+#include "runtime/ndarray.h"
+#include "runtime/plan_cache.h"
+
+namespace mxrt {
+
+struct CallOptions {
+  /// Arrays to write the results to; otherwise new ones are made.
+  std::span<NDArray* const> out{};
+  /// By default that of the first of `out`, or else of the first input.
+  std::optional<Context> context{};
+  /// By default the cache of eager operators.
+  PlanCache* cache = nullptr;
+  /// For a graph that repeats the draws of an earlier call.
+  std::optional<compiler::RandomKey> random{};
+};
+
+/// Calls a function on arrays, and records the call if a gradient may be asked of it.
+/// A mistake in shapes or types throws here; a bad value, where the result is read.
+std::vector<NDArray> invoke(const ir::Function& function, Arrays inputs,
+                            const CallOptions& options = {});
+
+/// The same for a function whose result is the memory of its input from element `offset` on.
+NDArray invoke_as_view(const ir::Function& function, const NDArray& input, int64_t offset);
+
+// What the runtime itself needs. These are recorded like any other call.
+
+NDArray zeros(const TensorType& type, Context context);
+NDArray ones(const TensorType& type, Context context);
+NDArray copy_of(const NDArray& source);
+void copy_into(NDArray& target, const NDArray& source);
+NDArray sum_of(const NDArray& a, const NDArray& b);
+void add_into(NDArray& target, const NDArray& more);
+
+}  // namespace mxrt

@@ -1,0 +1,45 @@
+#include "runtime/random.h"
+
+#include <map>
+#include <random>
+
+#include "base/fork.h"
+
+namespace mxrt {
+namespace {
+
+struct Generators {
+  std::mutex& mutex = new_fork_safe_mutex();
+  uint32_t seed = std::random_device()();
+  std::map<std::pair<DeviceType, int32_t>, compiler::RandomKey> keys;
+};
+
+Generators& generators() {
+  static auto* const instance = new Generators;
+  return *instance;
+}
+
+}  // namespace
+
+void seed_random(uint32_t seed, std::optional<Context> context) {
+  Generators& all = generators();
+  const std::lock_guard lock(all.mutex);
+  if (context) {
+    all.keys[{context->type, context->id}] = {seed, 0};
+  } else {
+    all.seed = seed;
+    all.keys.clear();
+  }
+}
+
+compiler::RandomKey take_random_streams(Context context, int streams) {
+  Generators& all = generators();
+  const std::lock_guard lock(all.mutex);
+  const compiler::RandomKey first{all.seed | static_cast<uint64_t>(context.id) << 32U, 0};
+  compiler::RandomKey& next = all.keys.try_emplace({context.type, context.id}, first).first->second;
+  const compiler::RandomKey key = next;
+  next.offset += streams;
+  return key;
+}
+
+}  // namespace mxrt

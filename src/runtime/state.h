@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/context.h"
+#include "compiler/plan.h"
+#include "ir/function.h"
+
+namespace mxrt {
+
+/// The switches of the calling thread.
+struct ThreadState {
+  bool recording = false;
+  bool training = false;
+  bool numpy_shape = false;
+  compiler::Optimization optimization = compiler::Optimization::kFull;
+};
+
+ThreadState& thread_state();
+
+/// NumPy-shape mode for every thread, on top of each one's own switch.
+bool global_numpy_shape();
+void set_global_numpy_shape(bool enabled);
+
+ir::Mode current_mode();
+
+/// Throws if there is no such device.
+compiler::Backend& backend_for(Context context);
+
+}  // namespace mxrt

@@ -1,0 +1,59 @@
+#include "runtime/tape.h"
+
+namespace mxrt {
+namespace {
+std::atomic<uint64_t> calls_recorded = 0;
+}  // namespace
+
+TapeNode::~TapeNode() {
+  inputs.clear();
+  while (!sources.empty()) {
+    const std::shared_ptr<TapeNode> node = std::move(sources.back().node);
+    sources.pop_back();
+    if (node.use_count() != 1) continue;
+    node->inputs.clear();
+    std::move(node->sources.begin(), node->sources.end(), std::back_inserter(sources));
+    node->sources.clear();
+  }
+}
+
+void TapeNode::release() {
+  call.reset();
+  sources.clear();
+  inputs.clear();
+  outputs.clear();
+}
+
+void record(std::shared_ptr<const Specialization> call, Arrays inputs,
+            std::vector<NDArray>& outputs, const compiler::Arguments& arguments) {
+  const Derivative& derivative = *call->derivative;
+  const auto node = std::make_shared<TapeNode>();
+  node->sequence = ++calls_recorded;
+  node->scalars.assign(arguments.scalars.begin(), arguments.scalars.end());
+  node->random = arguments.random;
+  node->context = outputs.at(0).context();
+  node->sources.reserve(derivative.wanted.size());
+  for (const int input : derivative.wanted) node->sources.push_back(inputs[input]->entry());
+  for (const auto* list : {&derivative.saved, &derivative.saved_for_recording}) {
+    for (const auto& [is_output, index] : *list) {
+      std::vector<NDArray>& kept = is_output ? node->outputs : node->inputs;
+      kept.resize(is_output ? outputs.size() : inputs.size());
+      // Outputs have no entry yet, which is what keeps a node from owning itself.
+      if (!kept[index]) kept[index] = is_output ? outputs[index] : *inputs[index];
+    }
+  }
+  for (size_t i = 0; i < call->output_count; ++i) outputs[i].set_entry({node, static_cast<int>(i)});
+  node->call = std::move(call);
+}
+
+void mark_variable(NDArray& variable, const NDArray& gradient, GradientRequest request) {
+  require(variable.type() == gradient.type(), "a variable of shape ", variable.shape(),
+          " and dtype ", variable.dtype(), " cannot have a gradient of shape ", gradient.shape(),
+          " and dtype ", gradient.dtype());
+  const auto node = std::make_shared<TapeNode>();
+  node->gradient = gradient.detached();
+  node->request = request;
+  variable.set_entry({node, 0});
+}
+
+}  // namespace mxrt

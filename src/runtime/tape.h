@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+
+#include "runtime/specialization.h"
+
+namespace mxrt {
+
+enum class GradientRequest : uint8_t { kNone, kWrite, kAdd };
+
+/// A recorded call, or a variable whose gradient is asked for.
+struct TapeNode {
+  TapeNode() = default;
+  /// Frees a long chain without recursion.
+  ~TapeNode();
+  TapeNode(const TapeNode&) = delete;
+  TapeNode& operator=(const TapeNode&) = delete;
+
+  bool is_variable() const { return bool(gradient); }
+  /// Lets go of what the gradient needed. From then on the outputs count as constants.
+  void release();
+
+  // Of a call. The arrays that no gradient needs are left empty.
+  std::shared_ptr<const Specialization> call;
+  uint64_t sequence = 0;
+  std::vector<TapeEntry> sources;  // one for each wanted input
+  std::vector<NDArray> inputs;
+  std::vector<NDArray> outputs;
+  std::vector<double> scalars;
+  compiler::RandomKey random;
+  Context context;
+
+  // Of a variable.
+  NDArray gradient;
+  GradientRequest request = GradientRequest::kNone;
+  /// Set by every backward pass that reaches it.
+  std::atomic<bool> fresh = false;
+};
+
+/// Whether a gradient can flow from the array to some variable.
+inline bool is_on_tape(const NDArray& array) {
+  const TapeNode* node = array.entry().node.get();
+  return node != nullptr && (node->call || node->request != GradientRequest::kNone);
+}
+
+/// Puts a call on the tape, and points the function's own outputs at it.
+void record(std::shared_ptr<const Specialization> call, Arrays inputs,
+            std::vector<NDArray>& outputs, const compiler::Arguments& arguments);
+
+/// Makes the array a variable, which cuts it off from how it was computed.
+void mark_variable(NDArray& variable, const NDArray& gradient, GradientRequest request);
+
+}  // namespace mxrt
