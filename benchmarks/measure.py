@@ -1,0 +1,56 @@
+"""Time one case on one framework, and print JSON. Usage: measure.py mxrt|torch CASE SECONDS"""
+
+import importlib
+import json
+import sys
+import time
+from pathlib import Path
+
+WARM_UP_CALLS = 3
+MIN_SAMPLES = 5
+
+
+def peak_mib() -> float:
+    # Unlike getrusage, this does not start from the peak of the parent process.
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status["VmHWM"].split()[0]) / 1024
+
+
+def main(framework: str, name: str, seconds: str) -> None:
+    started = time.perf_counter()
+    importlib.import_module({"mxrt": "mxnet", "torch": "torch"}[framework])
+    import_seconds = time.perf_counter() - started
+
+    import numpy as np
+    from networks import CASES
+
+    layers = importlib.import_module(f"use_{framework}")
+    case = CASES[name]
+    imported_mib = peak_mib()
+    random = np.random.default_rng(0)
+    inputs = random.standard_normal(case.input_shape, dtype=np.float32)
+    labels = random.integers(10, size=case.input_shape[0])
+    work = getattr(layers, case.task)(case.network and case.network(layers), inputs, labels)
+    results = [layers.finish(work()).ravel().tolist() for _ in range(WARM_UP_CALLS)]
+
+    samples: list[float] = []
+    deadline = time.perf_counter() + float(seconds)
+    while len(samples) < MIN_SAMPLES or time.perf_counter() < deadline:
+        started = time.perf_counter()
+        for _ in range(case.calls_per_sample):
+            result = work()
+        layers.finish(result)
+        samples.append((time.perf_counter() - started) / case.calls_per_sample)
+
+    report = {
+        "seconds": float(np.median(samples)),
+        "peak_mib": peak_mib(),
+        "growth_mib": peak_mib() - imported_mib,
+        "import_seconds": import_seconds,
+        "results": results,
+    }
+    print(json.dumps(report))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

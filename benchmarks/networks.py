@@ -1,0 +1,84 @@
+"""The networks and the work to time, written once for both frameworks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+# A module with the layer functions of use_mxrt.py and use_torch.py.
+Layers = Any
+
+
+def lenet(nn: Layers) -> Any:
+    """The LeNet of Caffe's and MXNet's MNIST tutorials."""
+    return nn.chain(
+        *(nn.conv(1, 20, 5, bias=True), nn.tanh(), nn.max_pool(2, 2, 0)),
+        *(nn.conv(20, 50, 5, bias=True), nn.tanh(), nn.max_pool(2, 2, 0)),
+        *(nn.flatten(), nn.dense(800, 500), nn.tanh(), nn.dense(500, 10)),
+    )
+
+
+def normed_conv(nn: Layers, before: int, after: int, size: int, stride: int = 1) -> list[Any]:
+    return [nn.conv(before, after, size, stride, size // 2), nn.batch_norm(after)]
+
+
+def residual_stages(nn: Layers, depths: tuple[int, ...], bottleneck: bool) -> list[Any]:
+    blocks, before = [], 64
+    for stage, depth in enumerate(depths):
+        width = 64 << stage
+        after = 4 * width if bottleneck else width
+        for index in range(depth):
+            stride = 2 if stage > 0 and index == 0 else 1
+            if bottleneck:  # version 1.5: the 3x3 convolution has the stride
+                body = [*normed_conv(nn, before, width, 1), nn.relu()]
+                body += [*normed_conv(nn, width, width, 3, stride), nn.relu()]
+                body += normed_conv(nn, width, after, 1)
+            else:
+                body = [*normed_conv(nn, before, width, 3, stride), nn.relu()]
+                body += normed_conv(nn, width, after, 3)
+            reshapes = stride > 1 or before != after
+            shortcut = normed_conv(nn, before, after, 1, stride) if reshapes else []
+            blocks.append(nn.Residual(nn.chain(*body), nn.chain(*shortcut)))
+            before = after
+    return [*blocks, nn.global_average(), nn.flatten()]
+
+
+def resnet18_for_32x32(nn: Layers) -> Any:
+    """With the usual stem for small images: one 3x3 convolution, and no pooling."""
+    stem = [*normed_conv(nn, 3, 64, 3), nn.relu()]
+    return nn.chain(*stem, *residual_stages(nn, (2, 2, 2, 2), False), nn.dense(512, 10))
+
+
+def resnet50(nn: Layers) -> Any:
+    stem = [*normed_conv(nn, 3, 64, 7, 2), nn.relu(), nn.max_pool(3, 2, 1)]
+    return nn.chain(*stem, *residual_stages(nn, (3, 4, 6, 3), True), nn.dense(2048, 1000))
+
+
+def initial_weight(position: int, shape: tuple[int, ...]) -> np.ndarray:
+    """The same values in both frameworks, for a network's nth weight with several axes."""
+    values = np.random.default_rng(position).standard_normal(shape, dtype=np.float32)
+    values /= np.sqrt(np.prod(shape[1:]))
+    return values
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    # "train", "predict" or "add": the function of use_*.py that prepares the work.
+    task: str
+    input_shape: tuple[int, ...]
+    network: Callable[[Layers], Any] | None = None
+    calls_per_sample: int = 1
+
+
+CASES = {
+    "lenet": Case("LeNet training step, batch 128", "train", (128, 1, 28, 28), lenet),
+    "resnet18": Case(
+        "ResNet-18 on 32x32, training step, batch 32", "train", (32, 3, 32, 32), resnet18_for_32x32
+    ),
+    "resnet50": Case("ResNet-50 v1.5 inference, batch 1", "predict", (1, 3, 224, 224), resnet50),
+    "add": Case("Eager `a + a` on 16 elements", "add", (16,), calls_per_sample=10_000),
+}
+LEARNING_RATE = 0.01
+MOMENTUM = 0.9

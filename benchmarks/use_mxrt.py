@@ -1,0 +1,94 @@
+"""The benchmarks on mxrt, as a Gluon user writes them: hybridized."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from networks import LEARNING_RATE, MOMENTUM, initial_weight
+
+from mxnet import autograd, gluon, nd
+from mxnet.gluon import nn
+
+flatten = nn.Flatten
+global_average = nn.GlobalAvgPool2D
+max_pool = nn.MaxPool2D
+
+
+def conv(
+    before: int, after: int, size: int, stride: int = 1, pad: int = 0, bias: bool = False
+) -> Any:
+    return nn.Conv2D(after, size, stride, pad, use_bias=bias, in_channels=before)
+
+
+def batch_norm(channels: int) -> Any:
+    return nn.BatchNorm(in_channels=channels)
+
+
+def dense(before: int, after: int) -> Any:
+    return nn.Dense(after, in_units=before)
+
+
+def relu() -> Any:
+    return nn.Activation("relu")
+
+
+def tanh() -> Any:
+    return nn.Activation("tanh")
+
+
+def chain(*layers: Any) -> Any:
+    net = nn.HybridSequential()
+    net.add(*layers)
+    return net
+
+
+class Residual(gluon.HybridBlock):
+    def __init__(self, body: Any, shortcut: Any) -> None:
+        super().__init__()
+        self.body, self.shortcut = body, shortcut
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return F.relu(self.body(x) + self.shortcut(x))
+
+
+def prepare(net: Any) -> None:
+    net.initialize()
+    weights = [p for p in net.collect_params().values() if len(p.shape) > 1]
+    for position, weight in enumerate(weights):
+        weight.set_data(nd.array(initial_weight(position, weight.shape)))
+    net.hybridize()
+
+
+def train(net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
+    prepare(net)
+    x, y = nd.array(inputs), nd.array(labels)
+    loss_of = gluon.loss.SoftmaxCrossEntropyLoss()
+    loss_of.hybridize()
+    trainer = gluon.Trainer(
+        net.collect_params(), "sgd", {"learning_rate": LEARNING_RATE, "momentum": MOMENTUM}
+    )
+
+    def step() -> Any:
+        with autograd.record():
+            loss = loss_of(net(x), y)
+        loss.backward()
+        trainer.step(len(labels))
+        return loss.mean()
+
+    return step
+
+
+def predict(net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
+    prepare(net)
+    x = nd.array(inputs)
+    return lambda: net(x)
+
+
+def add(net: None, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
+    a = nd.array(inputs)
+    return lambda: a + a
+
+
+def finish(result: Any) -> np.ndarray:
+    nd.waitall()
+    return np.asarray(result.asnumpy())

@@ -1,0 +1,121 @@
+// What the passes achieve. That they keep results the same is tested from Python.
+
+#include <gtest/gtest.h>
+
+#include <array>
+
+#include "backend/cpu/backend.h"
+#include "compiler/passes.h"
+#include "compiler/plan.h"
+
+namespace mxrt::compiler {
+namespace {
+
+using ir::Graph;
+using ir::Value;
+
+const ir::Window kSame3x3{{3, 3}, {1, 1}, {1, 1}, {1, 1}};
+
+Plan compile(const Graph& graph, const Interface& interface = {},
+             Optimization level = Optimization::kFull) {
+  return {graph, interface, cpu::backend(), level};
+}
+
+std::byte* bytes_of(std::vector<float>& numbers) {
+  return reinterpret_cast<std::byte*>(numbers.data());
+}
+
+TEST(Compiler, ElementwiseWorkAndItsReductionsShareOneKernel) {
+  Graph graph;
+  const Value x = graph.add_input({{64, 100}});
+  const Value y = ir::tanh(x * 2 + 1);
+  graph.add_output(ir::sum(y, {0}));
+  graph.add_output(ir::sum(y * x, {0}));
+  EXPECT_EQ(compile(graph).kernel_count(), 1);
+  EXPECT_EQ(compile(graph, {}, Optimization::kUnfused).kernel_count(), 6);
+}
+
+TEST(Compiler, RepeatedAndUnusedWorkIsDropped) {
+  Graph graph;
+  const Value x = graph.add_input({{8, 8}});
+  ir::exp(x);
+  graph.add_output(ir::matmul(x, x) + ir::matmul(x, x));
+  EXPECT_EQ(compile(graph).kernel_count(), 2);
+}
+
+TEST(Compiler, TransposedOperandsOfAProductAreNotCopied) {
+  Graph graph;
+  const Value a = graph.add_input({{5, 7}});
+  const Value b = graph.add_input({{3, 5}});
+  graph.add_output(ir::matmul(ir::transpose(a, {1, 0}), ir::transpose(b, {1, 0})));
+  EXPECT_EQ(compile(graph).kernel_count(), 1);
+}
+
+TEST(Compiler, AResidualBlockIsItsConvolutionsBetweenTwoLayoutChanges) {
+  Graph graph;
+  const Value x = graph.add_input({{2, 16, 8, 8}});
+  const Value weight = graph.add_input({{16, 16, 3, 3}});
+  const Value scale = graph.add_input({{16}});
+  const auto layer = [&](Value image) {
+    const Value per_channel = ir::along_axis(scale, 1, 4);
+    return (ir::convolution(image, weight, kSame3x3, 1) - per_channel) * ir::sqrt(per_channel) +
+           per_channel;
+  };
+  graph.add_output(ir::relu(layer(ir::relu(layer(x))) + x));
+  const Interface::Input stable{.strides = {}, .stable = true};
+  EXPECT_EQ(compile(graph, {.inputs = {{}, stable, stable}, .outputs = {}}).kernel_count(), 4);
+}
+
+TEST(Compiler, ALongChainNeedsRoomForOnlyTwoLinks) {
+  Graph graph;
+  const Value weight = graph.add_input({{64, 64}});
+  Value x = weight;
+  for (int i = 0; i < 50; ++i) x = ir::relu(ir::matmul(x, weight));
+  graph.add_output(x);
+  EXPECT_EQ(compile(graph).workspace_bytes(), 2 * weight.type().bytes());
+}
+
+TEST(Compiler, TwoInputsCanBeReplacedByEachOther) {
+  Graph graph;
+  const Value a = graph.add_input({{3}});
+  const Value b = graph.add_input({{3}});
+  graph.add_output(b + 10);
+  graph.add_output(ir::slice(a, {2}, {-1}, {3}));
+  std::vector<float> first{1, 2, 3};
+  std::vector<float> second{4, 5, 6};
+  compile(graph, {.inputs = {}, .outputs = {{.replaces = 0}, {.replaces = 1}}})
+      .run(std::array<Tensor, 2>{{{bytes_of(first), 0}, {bytes_of(second), 0}}}, {}, {});
+  EXPECT_EQ(first, (std::vector<float>{14, 15, 16}));
+  EXPECT_EQ(second, (std::vector<float>{3, 2, 1}));
+}
+
+TEST(Compiler, WorkOnStableInputsIsRedoneOnlyForANewVersion) {
+  Graph graph;
+  const Value x = graph.add_input({{2}});
+  const Value parameter = graph.add_input({{2}});
+  graph.add_output(x + ir::square(parameter));
+  const Plan plan =
+      compile(graph, {.inputs = {{}, {.strides = {}, .stable = true}}, .outputs = {}});
+  std::vector<float> data{1, 1};
+  std::vector<float> weights{2, 3};
+  const auto run = [&](uint64_t version) {
+    std::vector<float> result(2);
+    plan.run(std::array<Tensor, 2>{{{bytes_of(data), 0}, {bytes_of(weights), version}}},
+             std::array{bytes_of(result)}, {});
+    return result;
+  };
+  EXPECT_EQ(run(1), (std::vector<float>{5, 10}));
+  weights[0] = 4;
+  EXPECT_EQ(run(1), (std::vector<float>{5, 10}));
+  EXPECT_EQ(run(2), (std::vector<float>{17, 10}));
+}
+
+TEST(View, ReshapingKeepsTheMemoryWhereStridesAllow) {
+  const View channels_last_image{0, 0, {2, 3, 4, 5}, {60, 1, 15, 3}};
+  EXPECT_EQ(reshaped(channels_last_image, {2, 3, 20}).value().strides, (Ints{60, 1, 3}));
+  EXPECT_EQ(reshaped(channels_last_image, {2, 3, 2, 10}).value().strides, (Ints{60, 1, 30, 3}));
+  EXPECT_FALSE(reshaped(channels_last_image, {2, 60}));
+}
+
+}  // namespace
+}  // namespace mxrt::compiler

@@ -1,0 +1,126 @@
+#include "engine/engine.h"
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <atomic>
+#include <future>
+#include <random>
+
+namespace mxrt::engine {
+namespace {
+
+/// Imitates a device: work ends later, on another thread, in no particular order.
+class SlowDevice {
+ public:
+  Engine::AsyncWork wrap(Engine::Work work, int microseconds) {
+    return [this, work = std::move(work), microseconds](const Engine::Done& done) {
+      const std::lock_guard lock(mutex_);
+      threads_.emplace_back([=] {
+        std::this_thread::sleep_for(std::chrono::microseconds(microseconds));
+        work();
+        done(nullptr);
+      });
+    };
+  }
+  void join() {
+    const std::lock_guard lock(mutex_);
+    threads_.clear();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::jthread> threads_;
+};
+
+class EngineWithWorkers : public testing::TestWithParam<int> {};
+
+TEST_P(EngineWithWorkers, RandomTaskGraphsGiveTheSerialResult) {
+  constexpr size_t kCells = 6;
+  using Cells = std::array<uint64_t, kCells>;
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    std::mt19937 random(seed);
+    std::array<Variable, kCells> variables;
+    Cells cells{1, 2, 3, 4, 5, 6};
+    Cells expected = cells;
+    SlowDevice device;
+    Engine engine(GetParam());
+    for (uint64_t task = 0; task < 300; ++task) {
+      const size_t a = random() % kCells;
+      const size_t b = random() % kCells;
+      const size_t target = random() % kCells;
+      const auto update = [=](Cells& c) { c[target] = c[a] * 31 + c[b] * 17 + task; };
+      update(expected);
+      const std::array reads{&variables[a], &variables[b]};
+      const std::array writes{&variables[target]};
+      const Engine::Work work = [update, &cells] { update(cells); };
+      const auto way = random() % 8;
+      if (way == 0) {
+        engine.wait({reads, writes}, work);
+      } else if (way < 3) {
+        engine.push_async({reads, writes}, device.wrap(work, static_cast<int>(random() % 200)));
+      } else if (way < 5 || !engine.try_run({reads, writes}, work)) {
+        engine.push({reads, writes}, work);
+      }
+    }
+    engine.wait_for_all();
+    device.join();
+    EXPECT_EQ(cells, expected) << "seed " << seed;
+  }
+}
+
+TEST_P(EngineWithWorkers, AnErrorFollowsTheDataAndIsRaisedOnce) {
+  Variable failed;
+  Variable derived;
+  Variable unrelated;
+  Engine engine(GetParam());
+  bool ran_on_bad_input = false;
+  engine.push({{}, std::array{&failed}}, [] { throw std::runtime_error("bad value"); });
+  engine.push({std::array{&failed}, std::array{&derived}}, [&] { ran_on_bad_input = true; });
+  engine.push({{}, std::array{&unrelated}}, [] {});
+
+  EXPECT_NO_THROW(engine.wait({std::array{&unrelated}, {}}, [] {}));
+  EXPECT_THROW(engine.wait({std::array{&derived}, {}}, [] {}), std::runtime_error);
+  EXPECT_FALSE(ran_on_bad_input);
+  EXPECT_NO_THROW(engine.wait({std::array{&failed}, {}}, [] {}));
+  EXPECT_NO_THROW(engine.wait_for_all());
+}
+
+TEST_P(EngineWithWorkers, WaitingForAllRaisesAnErrorThatNobodyRead) {
+  Variable variable;
+  Engine engine(GetParam());
+  engine.push({{}, std::array{&variable}}, [] { throw std::runtime_error("bad value"); });
+  EXPECT_THROW(engine.wait_for_all(), std::runtime_error);
+  EXPECT_NO_THROW(engine.wait_for_all());
+}
+
+INSTANTIATE_TEST_SUITE_P(Workers, EngineWithWorkers, testing::Values(0, 1, 3));
+
+TEST(Engine, ReadersShareAVariableButAWriterWaits) {
+  Variable variable;
+  const std::array one{&variable};
+  Engine engine(1);
+  std::promise<Engine::Done> started;
+  engine.push_async({one, {}}, [&](const Engine::Done& done) { started.set_value(done); });
+  const Engine::Done finish_reading = started.get_future().get();
+
+  EXPECT_TRUE(engine.try_run({one, {}}, [] {}));
+  EXPECT_FALSE(engine.try_run({{}, one}, [] {}));
+  finish_reading(nullptr);
+  EXPECT_TRUE(engine.try_run({{}, one}, [] {}));
+}
+
+TEST(Engine, OnlyWritesChangeTheVersion) {
+  Variable variable;
+  const std::array one{&variable};
+  Engine engine(0);
+  engine.push({{}, one}, [] {});
+  const uint64_t written = variable.version();
+  engine.push({one, {}}, [] {});
+  EXPECT_EQ(variable.version(), written);
+  engine.push({one, one}, [] {});
+  EXPECT_NE(variable.version(), written);
+}
+
+}  // namespace
+}  // namespace mxrt::engine
