@@ -189,9 +189,17 @@ Values Instance::build(Call& call) const {
 }
 
 void Instance::complete_shapes(PartialShapes& shapes, Mode mode) const {
-  // An operator with no inputs may have unknown sizes among its attributes, so it is asked first.
-  if (shapes.inputs.empty() ||
-      !std::all_of(shapes.inputs.begin(), shapes.inputs.end(), is_complete)) {
+  if (shapes.inputs.empty()) {
+    // A shape given as an attribute may have unknown sizes, which cannot be lowered.
+    PartialShapes stated{{}, std::vector<PartialShape>(shapes.outputs.size())};
+    operator_->complete_shapes(stated);
+    if (PartialShape& shape = stated.outputs[0]) {
+      if (!mode.numpy_shape) std::replace(shape->begin(), shape->end(), int64_t{0}, kUnknown);
+      if (mode.numpy_shape || !shape->empty()) blamed([&] { merge(shapes.outputs[0], shape); });
+      return;
+    }
+  }
+  if (!std::all_of(shapes.inputs.begin(), shapes.inputs.end(), is_complete)) {
     blamed([&] { operator_->complete_shapes(shapes); });
     if (!std::all_of(shapes.inputs.begin(), shapes.inputs.end(), is_complete)) return;
   }

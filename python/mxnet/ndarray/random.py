@@ -1,1 +1,106 @@
-"""Samplers."""
+"""Samplers.
+
+A distribution's parameters are all numbers, or all arrays of one shape. With arrays, each of their
+elements gets a sample of the given ``shape``.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from .._sampling import sample
+from ..context import Context
+from . import _internal
+from .ndarray import NDArray
+from .register import publish
+
+__all__ = ["exponential", "multinomial", "normal", "randint", "randn", "shuffle", "uniform"]
+
+Shape = int | tuple[int, ...] | list[int] | None
+
+
+def uniform(
+    low: float | NDArray = 0,
+    high: float | NDArray = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+    **kwargs: Any,
+) -> NDArray:
+    """Draw numbers evenly from ``low`` up to ``high``."""
+    return sample(
+        _internal, "uniform", (low, high), shape=shape, dtype=dtype, ctx=ctx, out=out, **kwargs
+    )
+
+
+def normal(
+    loc: float | NDArray = 0,
+    scale: float | NDArray = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+    **kwargs: Any,
+) -> NDArray:
+    """Draw normal numbers with mean ``loc`` and standard deviation ``scale``."""
+    return sample(
+        _internal, "normal", (loc, scale), shape=shape, dtype=dtype, ctx=ctx, out=out, **kwargs
+    )
+
+
+def randn(*shape: int, **kwargs: Any) -> NDArray:
+    """Call ``normal`` with the positional arguments as the shape."""
+    return normal(shape=shape or None, **kwargs)
+
+
+def exponential(
+    scale: float | NDArray = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+    **kwargs: Any,
+) -> NDArray:
+    """Draw exponential numbers with mean ``scale``."""
+    return sample(
+        _internal, "exponential", (1 / scale,), shape=shape, dtype=dtype, ctx=ctx, out=out, **kwargs
+    )
+
+
+def randint(
+    low: int,
+    high: int,
+    shape: Shape = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+    **kwargs: Any,
+) -> NDArray:
+    """Draw whole numbers evenly from ``low`` to ``high - 1``, as int32 by default."""
+    return _internal._random_randint(low, high, shape, ctx, dtype, out=out, **kwargs)
+
+
+def multinomial(
+    data: NDArray,
+    shape: Shape = None,
+    get_prob: bool = False,
+    out: NDArray | None = None,
+    dtype: Any = "int32",
+    **kwargs: Any,
+) -> Any:
+    """Draw outcomes with the chances on the last axis of ``data``.
+
+    With ``get_prob``, also return their log-probabilities, which can be differentiated.
+    """
+    return _internal._sample_multinomial(data, shape, get_prob, dtype, out=out, **kwargs)
+
+
+def shuffle(data: NDArray, **kwargs: Any) -> NDArray:
+    """Return the slices along the first axis in random order."""
+    return _internal._shuffle(data, **kwargs)
+
+
+publish(globals())
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

@@ -45,6 +45,24 @@ struct WithScalar final : Operator {
   void complete_shapes(PartialShapes& shapes) const override { shapes.unify_all(); }
 };
 
+struct AddN final : Operator {
+  int64_t count = 1;
+
+  void declare(Declaration& d) override {
+    d.input_count("num_args", &count);
+    d.inputs("arg", count);
+  }
+  Values lower(Call& in) const override {
+    Value total;
+    for (const Value term : in.inputs()) {
+      expect_shape("an input", term, in[0].shape(), "adding it to the first");
+      total = total ? total + widen(term) : widen(term);
+    }
+    return {cast(total, in[0].dtype())};
+  }
+  void complete_shapes(PartialShapes& shapes) const override { shapes.unify_all(); }
+};
+
 struct Names {
   std::string_view same_shape, broadcast, scalar, reversed_scalar = {};
 };
@@ -59,14 +77,16 @@ void define_forms(BinaryFn fn, std::string_view what, Names names) {
 }
 
 const Family kFamily([] {
+  define<AddN>("add_n ElementWiseSum", "The sum of any number of arrays of one shape.");
   define_forms(add, "The sum",
-               {"elemwise_add _add _plus _Plus _grad_add", "broadcast_add broadcast_plus",
+               {"elemwise_add _add _plus _Plus _grad_add", "broadcast_add broadcast_plus _npi_add",
                 "_plus_scalar _PlusScalar"});
   define_forms(subtract, "The difference",
-               {"elemwise_sub _sub _minus _Minus", "broadcast_sub broadcast_minus",
+               {"elemwise_sub _sub _minus _Minus", "broadcast_sub broadcast_minus _npi_subtract",
                 "_minus_scalar _MinusScalar", "_rminus_scalar _RMinusScalar"});
-  define_forms(multiply, "The product",
-               {"elemwise_mul _mul _Mul", "broadcast_mul", "_mul_scalar _MulScalar"});
+  define_forms(
+      multiply, "The product",
+      {"elemwise_mul _mul _Mul", "broadcast_mul", "_mul_scalar _MulScalar _npi_multiply_scalar"});
   define_forms(divide, "The quotient",
                {"elemwise_div _div _Div", "broadcast_div", "_div_scalar _DivScalar",
                 "_rdiv_scalar _RDivScalar"});
@@ -74,7 +94,7 @@ const Family kFamily([] {
       mod, "The remainder, with the divisor's sign",
       {"_mod _Mod", "broadcast_mod", "_mod_scalar _ModScalar", "_rmod_scalar _RModScalar"});
   define_forms(power, "The power",
-               {"_power _Power", "broadcast_power", "_power_scalar _PowerScalar",
+               {"_power _Power", "broadcast_power", "_power_scalar _PowerScalar _npi_power_scalar",
                 "_rpower_scalar _RPowerScalar"});
   define_forms(maximum, "The larger",
                {"_maximum _Maximum", "broadcast_maximum", "_maximum_scalar _MaximumScalar"});

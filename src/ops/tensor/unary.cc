@@ -1,20 +1,21 @@
 // Operators that map each element of one array.
 
-#include "ops/operator.h"
+#include <numbers>
+
+#include "ops/tensor/shared.h"
 
 namespace mxrt::ops {
 namespace {
 
-struct Unary final : Operator {
+struct Unary final : ShapePreserving {
   explicit Unary(Value (*fn)(Value)) : fn(fn) {}
   Value (*fn)(Value);
 
   void declare(Declaration& d) override { d.input("data"); }
   Values lower(Call& in) const override { return {fn(in[0])}; }
-  void complete_shapes(PartialShapes& shapes) const override { shapes.unify_all(); }
 };
 
-struct CastOp final : Operator {
+struct CastOp final : ShapePreserving {
   DType dtype = DType::kFloat32;
 
   void declare(Declaration& d) override {
@@ -23,8 +24,71 @@ struct CastOp final : Operator {
     d.output("output", dtype);
   }
   Values lower(Call& in) const override { return {cast(in[0], dtype)}; }
-  void complete_shapes(PartialShapes& shapes) const override { shapes.unify_all(); }
 };
+
+struct Clip final : ShapePreserving {
+  Scalar a_min, a_max;
+
+  void declare(Declaration& d) override {
+    d.attribute("a_min", &a_min, "The lower bound.", kRequired);
+    d.attribute("a_max", &a_max, "The upper bound.", kRequired);
+    d.input("data");
+  }
+  Values lower(Call& in) const override {
+    const Value x = as_real(in[0]);
+    const Value y = clamp(x, in.scalar(a_min, x.dtype()), in.scalar(a_max, x.dtype()));
+    const DType dtype = in[0].dtype();
+    if (is_float(dtype)) return {cast(y, dtype)};
+    // The bounds may lie outside an integer type, and its values outside float64's exact range.
+    return {select(cast(equal(x, y), dtype), in[0], cast(y, dtype))};
+  }
+};
+
+struct HardSigmoid final : ShapePreserving {
+  double alpha = 0.2;
+  double beta = 0.5;
+
+  void declare(Declaration& d) override {
+    d.attribute("alpha", &alpha, "The slope.");
+    d.attribute("beta", &beta, "The value at 0.");
+    d.input("data");
+  }
+  Values lower(Call& in) const override {
+    // With the bounds on the left, the gradient at the kinks is 0.
+    return {cast(minimum(1, maximum(0, as_real(in[0]) * alpha + beta)), in[0].dtype())};
+  }
+};
+
+struct SmoothL1 final : ShapePreserving {
+  double sigma = 1;
+
+  void declare(Declaration& d) override {
+    d.attribute("scalar", &sigma, "The loss is quadratic where |x| is below 1 / scalar^2.");
+    d.input("data");
+  }
+  Values lower(Call& in) const override {
+    const Value x = as_real(in[0]);
+    const double knee = 1 / (sigma * sigma);
+    const Value y = select(greater(abs(x), knee), abs(x) - knee / 2, square(x) * (0.5 / knee));
+    return {cast(y, in[0].dtype())};
+  }
+};
+
+/// Computes a formula of several steps in a real type, and rounds once.
+template <Value (*kFormula)(Value)>
+Value in_reals(Value x) {
+  return cast(kFormula(as_real(x)), x.dtype());
+}
+
+Value reciprocal(Value x) { return 1 / x; }
+Value reciprocal_sqrt(Value x) { return 1 / sqrt(x); }
+Value reciprocal_cbrt(Value x) { return 1 / cbrt(x); }
+Value degrees(Value x) { return x * (180 / std::numbers::pi); }
+Value radians(Value x) { return x * (std::numbers::pi / 180); }
+Value round_half_down(Value x) {
+  const Value below = floor(x);
+  return below + greater(x - below, 0.5);
+}
 
 const Family kFamily([] {
   define<CastOp>("Cast cast", "Converts to another dtype.");
@@ -39,6 +103,45 @@ const Family kFamily([] {
   define("relu", "The larger of x and 0.", Unary(relu));
   define("exp", "e to the power x.", Unary(exp));
   define("tanh", "The hyperbolic tangent.", Unary(tanh));
+  define("abs", "The magnitude.", Unary(abs));
+  define("sign", "-1, 0 or 1, by the sign.", Unary(sign));
+  define("square", "x times x.", Unary(square));
+  define("floor", "Rounds down.", Unary(floor));
+  define("ceil", "Rounds up.", Unary(ceil));
+  define("trunc", "Rounds toward zero.", Unary(trunc));
+  define("fix", "Rounds toward zero.", Unary(trunc));
+  define("round", "Rounds to the nearest whole number; halves go away from zero.", Unary(round));
+  define("rint", "Rounds to the nearest whole number; halves go down.", Unary(round_half_down));
+  define("sqrt", "The square root.", Unary(sqrt));
+  define("cbrt", "The cube root.", Unary(cbrt));
+  define("reciprocal", "1 / x.", Unary(in_reals<reciprocal>));
+  define("rsqrt", "1 / sqrt(x).", Unary(in_reals<reciprocal_sqrt>));
+  define("rcbrt", "1 / cbrt(x).", Unary(in_reals<reciprocal_cbrt>));
+  define("expm1", "exp(x) - 1, accurate near 0.", Unary(expm1));
+  define("log", "The natural logarithm.", Unary(log));
+  define("log1p", "log(1 + x), accurate near 0.", Unary(log1p));
+  define("log2", "The logarithm to base 2.", Unary(log2));
+  define("log10", "The logarithm to base 10.", Unary(log10));
+  define("sin", "The sine.", Unary(sin));
+  define("arcsin", "The inverse sine.", Unary(arcsin));
+  define("sinh", "The hyperbolic sine.", Unary(sinh));
+  define("arcsinh", "The inverse hyperbolic sine.", Unary(arcsinh));
+  define("cos", "The cosine.", Unary(cos));
+  define("arccos", "The inverse cosine.", Unary(arccos));
+  define("cosh", "The hyperbolic cosine.", Unary(cosh));
+  define("arccosh", "The inverse hyperbolic cosine.", Unary(arccosh));
+  define("tan", "The tangent.", Unary(tan));
+  define("arctan", "The inverse tangent.", Unary(arctan));
+  define("arctanh", "The inverse hyperbolic tangent.", Unary(arctanh));
+  define("degrees", "Converts radians to degrees.", Unary(in_reals<degrees>));
+  define("radians", "Converts degrees to radians.", Unary(in_reals<radians>));
+  define("erf", "The error function.", Unary(erf));
+  define("sigmoid _npx_sigmoid", "1 / (1 + exp(-x)).", Unary(sigmoid));
+  define("softsign", "x / (1 + |x|).", Unary(in_reals<softsign>));
+  define("logical_not", "1 where x is zero, else 0.", Unary([](Value x) { return equal(x, 0); }));
+  define<Clip>("clip", "Limits each element to a range.");
+  define<HardSigmoid>("hard_sigmoid", "alpha * x + beta, limited to [0, 1].");
+  define<SmoothL1>("smooth_l1", "A loss that is quadratic near 0 and linear beyond.");
 });
 
 }  // namespace

@@ -1,0 +1,110 @@
+#include "ops/nn/softmax.h"
+
+#include "ops/tensor/shared.h"
+
+namespace mxrt::ops {
+namespace {
+
+/// x less its maximum, which keeps exp from overflowing.
+Value shifted(Value x, int64_t axis) {
+  return x.size(axis) == 0 ? x : x - reduce(Reducer::kMax, x, {axis});
+}
+
+}  // namespace
+
+Value softmax(Value x, int64_t axis, Value mask) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const Value weights = exp(shifted(mask ? select(mask, x, -kInfinity) : x, axis));
+  const Value shares = weights / sum(weights, {axis});
+  return with_gradient(mask ? select(mask, shares, 0) : shares, {x},
+                       [axis](const Values& /*inputs*/, Value y, Value g) -> Values {
+                         return {y * (g - sum(g * y, {axis}))};
+                       });
+}
+
+Value log_softmax(Value x, int64_t axis) {
+  const Value z = shifted(x, axis);
+  return with_gradient(z - log(sum(exp(z), {axis})), {x},
+                       [axis](const Values& /*inputs*/, Value y, Value g) -> Values {
+                         return {g - exp(y) * sum(g, {axis})};
+                       });
+}
+
+namespace {
+
+struct Softmax final : ShapePreserving {
+  enum class Kind : uint8_t { kMax, kLog, kMin };
+
+  explicit Softmax(Kind kind) : kind(kind) {}
+  Kind kind;
+  int64_t axis = -1;
+  std::optional<double> temperature;
+  std::optional<DType> dtype;
+  std::optional<bool> use_length = false;
+
+  void declare(Declaration& d) override {
+    d.attribute("axis", &axis, "The axis along which the shares add up to 1.");
+    d.attribute("temperature", &temperature, "Divides data first.");
+    d.attribute("dtype", &dtype, "The dtype of the result; by default, that of data.");
+    d.attribute("use_length", &use_length, "For softmax: leave out what lies past each length.");
+    d.input("data");
+    if (kind == Kind::kMax)
+      d.input("length", {.typing = Typing::kFree, .present = use_length == true});
+    d.output("output", dtype);
+  }
+  void validate() const override {
+    require(use_length != true || kind == Kind::kMax, "only softmax takes use_length=True");
+    if (dtype) expect_float("the result", *dtype);
+  }
+  Value mask(Value x, Value length) const {
+    const Shape others = without_axis(x.shape(), axis);
+    if (!others.empty() || length.size() != 1)
+      expect_shape("length", length, others, "axis ", axis, " of data ", x.shape());
+    const Value limit = expand_dims(reshape(cast(length, DType::kInt64), others), axis);
+    return cast(less(positions(x, axis), limit), x.dtype());
+  }
+  Values lower(Call& in) const override {
+    const DType result = dtype.value_or(in[0].dtype());
+    expect_float("data", result);
+    Value x = result == DType::kFloat64 ? cast(in[0], result) : as_real(in[0]);
+    if (temperature) x = x / *temperature;
+    if (kind == Kind::kLog) return {cast(log_softmax(x, axis), result)};
+    if (kind == Kind::kMin) x = -x;
+    return {cast(softmax(x, axis, use_length == true ? mask(x, in[1]) : Value()), result)};
+  }
+  void complete_shapes(PartialShapes& shapes) const override {
+    ShapePreserving::complete_shapes(shapes);
+    const PartialShape& data = shapes.inputs[0];
+    if (use_length == true && data && data->size() > 1)
+      merge(shapes.inputs[1], without_axis(*data, axis));
+  }
+};
+
+struct SoftmaxActivation final : ShapePreserving {
+  std::string mode = "instance";
+
+  void declare(Declaration& d) override {
+    d.attribute("mode", &mode, "Share over axis 1, or over all axes but the first.",
+                Need::kOptional, "channel|instance");
+    d.input("data");
+  }
+  Values lower(Call& in) const override {
+    expect_float("data", in[0].dtype());
+    const Shape& data = in[0].shape();
+    expect_rank("data", data, mode == "channel" ? 2 : 1);
+    Value x = widen(in[0]);
+    if (mode == "instance") x = reshape(x, {data[0], element_count(data, 1, x.rank())});
+    return {cast(reshape(softmax(x, 1), data), in[0].dtype())};
+  }
+};
+
+const Family kFamily([] {
+  define("softmax", "exp(x) as a share of its sum along an axis.", Softmax(Softmax::Kind::kMax));
+  define("log_softmax", "The logarithm of softmax, without underflow.",
+         Softmax(Softmax::Kind::kLog));
+  define("softmin", "The softmax of -x.", Softmax(Softmax::Kind::kMin));
+  define<SoftmaxActivation>("SoftmaxActivation", "The softmax of each example, or of each pixel.");
+});
+
+}  // namespace
+}  // namespace mxrt::ops

@@ -1,0 +1,65 @@
+#pragma once
+
+// What several families of operators share.
+
+#include "ops/operator.h"
+
+namespace mxrt::ops {
+
+/// An operator whose first output has the shape of its first input.
+struct ShapePreserving : Operator {
+  void complete_shapes(PartialShapes& shapes) const override {
+    unify({&shapes.inputs.front(), &shapes.outputs.front()});
+  }
+};
+
+/// An operator without inputs, whose attribute `shape` a Symbol may leave partly unknown.
+struct Shaped : Operator {
+  Ints shape;
+
+  void declare_shape(Declaration& d) {
+    d.attribute("shape", &shape, "The shape of the result.");
+    d.hint("ctx");
+  }
+  void complete_shapes(PartialShapes& shapes) const override { merge(shapes.outputs[0], shape); }
+};
+
+inline Value flat(Value x) { return reshape(x, {x.size()}); }
+
+/// Casts to the type that real arithmetic on x is done in: float32 or float64.
+inline Value as_real(Value x) { return is_float(x.dtype()) ? widen(x) : cast(x, DType::kFloat64); }
+
+inline Value clamp(Value x, Operand low, Operand high) { return minimum(maximum(x, low), high); }
+
+inline Value softsign(Value x) { return x / (abs(x) + 1); }
+
+/// The int64 position of each element of x along `axis`, shaped to broadcast against x.
+inline Value positions(Value x, int64_t axis) {
+  return along_axis(iota(x.graph(), x.size(axis)), axis, x.rank());
+}
+
+/// The sizes of the axes in [begin, end).
+inline Shape sizes(const Shape& shape, int64_t begin, int64_t end) {
+  return {shape.begin() + begin, shape.begin() + end};
+}
+
+inline Shape joined(Shape first, const Shape& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+inline Shape without_axis(Shape shape, int64_t axis) {
+  shape.erase(shape.begin() + normalize_axis(axis, std::ssize(shape)));
+  return shape;
+}
+
+inline void expect_rank(std::string_view name, const Shape& shape, int64_t least) {
+  require(std::ssize(shape) >= least, name, " has shape ", shape, ", but needs at least ", least,
+          " axes");
+}
+
+inline void expect_float(std::string_view name, DType dtype) {
+  require(is_float(dtype), name, " must be of a floating-point type, but is ", dtype);
+}
+
+}  // namespace mxrt::ops
