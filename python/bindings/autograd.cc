@@ -4,11 +4,8 @@
 #include "runtime/tape.h"
 
 namespace mxrt::python {
-namespace {
 
-using Seeds = std::vector<std::optional<NDArray>>;
-
-std::vector<NDArray> with_gaps(const Seeds& seeds) {
+std::vector<NDArray> with_gaps(const OptionalArrays& seeds) {
   std::vector<NDArray> arrays;
   for (const auto& seed : seeds) arrays.push_back(seed.value_or(NDArray()));
   return arrays;
@@ -21,8 +18,6 @@ GradientRequest request_named(std::string_view name) {
     fail_as(ErrorKind::kValue, "grad_req must be 'write', 'add' or 'null', not '", name, "'");
   return GradientRequest::kNone;
 }
-
-}  // namespace
 
 void bind_autograd(py::module_& module) {
   module.def("mark_variable",
@@ -42,11 +37,11 @@ void bind_autograd(py::module_& module) {
   });
   module.def("is_on_tape", [](py::handle array) { return is_on_tape(to_array(array)); });
   module.def("backward",
-             [](const std::vector<NDArray>& heads, const Seeds& seeds, bool retain_graph) {
+             [](const std::vector<NDArray>& heads, const OptionalArrays& seeds, bool retain_graph) {
                without_gil([&] { backward(heads, with_gaps(seeds), retain_graph); });
              });
   module.def(
-      "gradients", [](const std::vector<NDArray>& heads, const Seeds& seeds,
+      "gradients", [](const std::vector<NDArray>& heads, const OptionalArrays& seeds,
                       const std::vector<NDArray>& variables, bool retain_graph, bool create_graph) {
         std::vector<NDArray> results;
         without_gil([&] {

@@ -6,7 +6,7 @@
 #include <pybind11/stl.h>
 
 #include "ops/attribute.h"
-#include "runtime/ndarray.h"
+#include "runtime/tape.h"
 
 namespace mxrt::python {
 
@@ -17,6 +17,9 @@ void bind_arrays(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_autograd(py::module_& module);
 void bind_runtime(py::module_& module);
+void bind_symbols(py::module_& module);
+void bind_executors(py::module_& module);
+void bind_files(py::module_& module);
 
 /// The array inside a Python NDArray, or null for any other object.
 NDArray* as_array(py::handle object);
@@ -30,6 +33,12 @@ py::object from_context(Context context);
 DType to_dtype(py::handle object);
 py::object from_dtype(DType dtype);
 ops::Attribute to_attribute(py::handle object);
+
+using OptionalArrays = std::vector<std::optional<NDArray>>;
+/// Puts an empty handle in the place of each None.
+std::vector<NDArray> with_gaps(const OptionalArrays& seeds);
+/// Throws ValueError for anything but "write", "add" and "null".
+GradientRequest request_named(std::string_view name);
 
 /// A function or class of the Python package that the bindings call back. See mxnet/_hooks.py.
 py::object hook(const char* name);

@@ -8,7 +8,9 @@ void translate(std::exception_ptr
   try {
     if (thrown) std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    py::set_error(hook("ERROR_BY_KIND")[py::int_(static_cast<int>(error.kind()))], error.what());
+    // A message may quote a file's name or contents, which need not be valid UTF-8.
+    py::set_error(hook("ERROR_BY_KIND")[py::int_(static_cast<int>(error.kind()))],
+                  py::bytes(error.what()).attr("decode")("utf-8", "backslashreplace"));
   }
 }
 
@@ -22,4 +24,7 @@ PYBIND11_MODULE(_core, module) {
   bind_operators(module);
   bind_autograd(module);
   bind_runtime(module);
+  bind_symbols(module);
+  bind_executors(module);
+  bind_files(module);
 }

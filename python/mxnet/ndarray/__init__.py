@@ -10,6 +10,8 @@ from .ndarray import NDArray, waitall  # noqa: F401
 from .arithmetic import *  # noqa: F403
 from .creation import *  # noqa: F403
 from .rearrange import *  # noqa: F403
+from .cached_op import *  # noqa: F403
+from .utils import *  # noqa: F403
 # isort: on
 
 if TYPE_CHECKING:

@@ -1,0 +1,67 @@
+// The two ways to run a symbol.
+
+#include "bindings.h"
+#include "runtime/executor.h"
+
+namespace mxrt::python {
+namespace {
+
+std::vector<GradientRequest> requests_named(const std::vector<std::string>& names) {
+  std::vector<GradientRequest> requests;
+  for (const std::string& name : names) requests.push_back(request_named(name));
+  return requests;
+}
+
+/// The arrays are borrowed from the tuples, not copied: a large network passes hundreds.
+std::vector<NDArray> call(const CachedOp& graph, const py::tuple& inputs, const py::tuple& out) {
+  std::vector<const NDArray*> input_arrays;
+  input_arrays.reserve(inputs.size());
+  for (const py::handle input : inputs) input_arrays.push_back(&to_array(input));
+  std::vector<NDArray*> out_arrays;
+  for (const py::handle output : out) out_arrays.push_back(&to_array(output));
+  CallOptions options{.out = out_arrays};
+  if (inputs.empty()) options.context = to_context(hook("current_context")());
+  std::vector<NDArray> results;
+  without_gil([&] { results = graph.run(input_arrays, options); });
+  return results;
+}
+
+}  // namespace
+
+void bind_executors(py::module_& module) {
+  py::class_<CachedOp>(module, "CachedOp")
+      .def(py::init<const Symbol&, const SymbolAttributes&>())
+      .def("call", call)
+      .def("plan_count", &CachedOp::plan_count);
+
+  const auto arrays_in = [](std::vector<NDArray> Bindings::* member) {
+    return [member](const Bindings& bindings) { return bindings.*member; };
+  };
+  py::class_<Bindings>(module, "Bindings")
+      .def(py::init([](const std::vector<NDArray>& arguments, const OptionalArrays& gradients,
+                       const std::vector<std::string>& requests,
+                       const std::vector<NDArray>& auxiliary) {
+        return Bindings{arguments, with_gaps(gradients), requests_named(requests), auxiliary, {}};
+      }))
+      .def("arguments", arrays_in(&Bindings::arguments))
+      .def("gradients", arrays_in(&Bindings::gradients))
+      .def("auxiliary", arrays_in(&Bindings::auxiliary));
+  module.def("allocate_bindings",
+             [](const Symbol& symbol, Context context, const ShapesByName& shapes,
+                const TypesByName& types, const std::vector<std::string>& requests) {
+               return allocate_bindings(symbol, context, shapes, types, requests_named(requests));
+             });
+
+  py::class_<Executor>(module, "Executor")
+      .def(py::init<const Symbol&, Context, Bindings>())
+      .def("outputs", [](const Executor& executor) { return executor.bindings().outputs; })
+      .def("forward", [](Executor& executor,
+                         bool training) { without_gil([&] { executor.forward(training); }); })
+      .def("backward",
+           [](Executor& executor, const OptionalArrays& seeds) {
+             without_gil([&] { executor.backward(with_gaps(seeds)); });
+           })
+      .def("reshaped", &Executor::reshaped);
+}
+
+}  // namespace mxrt::python

@@ -1,0 +1,136 @@
+"""Symbols that are bound to arrays."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _core, autograd
+from .base import _as_list
+from .context import Context
+from .ndarray.ndarray import NDArray
+
+if TYPE_CHECKING:
+    from .symbol.symbol import Symbol
+
+
+def _by_name(names: list[str], arrays: Sequence[Any]) -> dict[str, Any]:
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise ValueError(f"the symbol uses these names more than once: {', '.join(repeated)}")
+    return dict(zip(names, arrays, strict=True))
+
+
+def _assign(name: str, target: NDArray, source: Any) -> None:
+    if source.shape != target.shape:
+        raise ValueError(f"'{name}' is bound with shape {target.shape}, but got {source.shape}")
+    with autograd.pause():
+        target[:] = source
+
+
+class Executor:
+    """Runs a symbol and its gradient on fixed arrays. ``Symbol.bind`` and ``simple_bind`` make one.
+
+    ``arg_arrays``, ``grad_arrays`` and ``aux_arrays`` follow the order of the symbol's lists.
+    ``outputs`` holds the arrays that every ``forward`` writes.
+    """
+
+    def __init__(
+        self,
+        symbol: Symbol,
+        ctx: Context,
+        bindings: _core.Bindings,
+        arrays: tuple[list[Any], list[Any] | None, list[Any]] | None = None,
+    ) -> None:
+        """``arrays`` holds the caller's own objects for the arguments, gradients and states."""
+        self._symbol = symbol
+        self._ctx = ctx
+        self.handle = _core.Executor(symbol.handle, ctx, bindings)
+        self.arg_arrays, self.grad_arrays, self.aux_arrays = arrays or (
+            bindings.arguments(),
+            bindings.gradients(),
+            bindings.auxiliary(),
+        )
+        self.outputs = self.handle.outputs()
+        self._argument_names = symbol.list_arguments()
+
+    @property
+    def arg_dict(self) -> dict[str, NDArray]:
+        return _by_name(self._argument_names, self.arg_arrays)
+
+    @property
+    def grad_dict(self) -> dict[str, NDArray | None]:
+        return _by_name(self._argument_names, self.grad_arrays or [None] * len(self.arg_arrays))
+
+    @property
+    def aux_dict(self) -> dict[str, NDArray]:
+        return _by_name(self._symbol.list_auxiliary_states(), self.aux_arrays)
+
+    @property
+    def output_dict(self) -> dict[str, NDArray]:
+        return _by_name(self._symbol.list_outputs(), self.outputs)
+
+    def forward(self, is_train: bool = False, **kwargs: Any) -> list[NDArray]:
+        """Copy the given arrays into the arguments of those names, run, and return ``outputs``."""
+        arguments = self.arg_dict if kwargs else {}
+        for name, array in kwargs.items():
+            if not isinstance(array, NDArray | np.ndarray):
+                raise ValueError(
+                    f"'{name}' must be an NDArray or a NumPy array, not {type(array).__name__}"
+                )
+            if name not in arguments:
+                raise TypeError(f"the symbol has no argument called '{name}'")
+            _assign(name, arguments[name], array)
+        self.handle.forward(bool(is_train))
+        return self.outputs
+
+    def backward(self, out_grads: Any = None, is_train: bool = True) -> None:
+        """Fill ``grad_arrays`` with the gradient of the last ``forward``, in that pass's mode.
+
+        ``out_grads`` is an array, a list, or a dict by output name. Those left out count as ones.
+        """
+        if isinstance(out_grads, Mapping):
+            out_grads = [out_grads[name] for name in self._symbol.list_outputs()]
+        seeds = [] if out_grads is None else _as_list(out_grads)
+        for seed in seeds:
+            if not isinstance(seed, NDArray):
+                raise TypeError(f"out_grads must hold NDArrays, not {type(seed).__name__}")
+        self.handle.backward(seeds)
+
+    def copy_params_from(
+        self,
+        arg_params: Mapping[str, NDArray],
+        aux_params: Mapping[str, NDArray] | None = None,
+        allow_extra_params: bool = False,
+    ) -> None:
+        """Copy arrays into the arguments and the auxiliary states of the same names."""
+        for role, targets, sources in (
+            ("argument", self.arg_dict, arg_params),
+            ("auxiliary state", self.aux_dict, aux_params or {}),
+        ):
+            for name, source in sources.items():
+                if name in targets:
+                    _assign(name, targets[name], source)
+                elif not allow_extra_params:
+                    raise ValueError(
+                        f"the symbol has no {role} called '{name}'. "
+                        "To skip such arrays, pass allow_extra_params=True."
+                    )
+
+    def reshape(
+        self, partial_shaping: bool = False, allow_up_sizing: bool = False, **kwargs: Any
+    ) -> Executor:
+        """Return an executor for other input shapes, which shares memory wherever it fits.
+
+        ``partial_shaping`` lets arrays that are not named change shape too, and
+        ``allow_up_sizing`` lets arrays grow, into new memory.
+        """
+        bindings = self.handle.reshaped(kwargs, bool(partial_shaping), bool(allow_up_sizing))
+        return Executor(self._symbol, self._ctx, bindings)
+
+    def debug_str(self) -> str:
+        """Return the nodes of the graph, for a person to read."""
+        return self._symbol.debug_str()

@@ -1,0 +1,42 @@
+"""Calling a symbol on arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from .. import _core
+from .._hooks import attribute_text
+from ..base import _as_list
+from .ndarray import NDArray
+
+if TYPE_CHECKING:
+    from ..symbol.symbol import Symbol
+
+__all__ = ["CachedOp"]
+
+
+class CachedOp:
+    """A symbol as one function on arrays, compiled once for each set of shapes and dtypes.
+
+    ``flags`` holds (name, value) pairs. ``data_indices`` and ``param_indices`` say which inputs are
+    parameters, so that work on those alone is kept until they are written. ``static_alloc``,
+    ``static_shape`` and 1.9.1's other tuning flags are accepted and have no effect.
+    """
+
+    __slots__ = ("handle",)
+
+    def __init__(self, sym: Symbol, flags: Iterable[tuple[str, Any]] = ()) -> None:
+        handle = getattr(sym, "handle", None)
+        if not isinstance(handle, _core.Symbol):
+            raise TypeError(f"CachedOp takes a Symbol, not {type(sym).__name__}")
+        spelled = {name: attribute_text(value) for name, value in dict(flags).items()}
+        self.handle = _core.CachedOp(handle, spelled)
+
+    def __call__(self, *args: NDArray, out: Any = None) -> Any:
+        """Take arrays in the order of ``list_inputs()``, and return one array or a list."""
+        if out is not None:
+            self.handle.call(args, tuple(_as_list(out)))
+            return out
+        results = self.handle.call(args, ())
+        return results[0] if len(results) == 1 else results

@@ -1,0 +1,53 @@
+"""Saving and loading arrays."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from .. import _core
+from .ndarray import NDArray
+
+__all__ = ["load", "load_frombuffer", "save"]
+
+FileName = str | os.PathLike[str]
+
+# A name that is not UTF-8 still survives a load and a save.
+_NAME_ENCODING = ("utf-8", "surrogateescape")
+
+
+def _collected(arrays: list[NDArray], names: list[bytes]) -> Any:
+    if not names:
+        return arrays
+    return {name.decode(*_NAME_ENCODING): array for name, array in zip(names, arrays, strict=True)}
+
+
+def load(fname: FileName) -> Any:
+    """Return the list or the dict of arrays that a file holds, on the CPU."""
+    return _collected(*_core.load_arrays(os.fsencode(fname)))
+
+
+def load_frombuffer(buf: bytes | bytearray | memoryview) -> Any:
+    """Like ``load``, for the bytes of a file."""
+    if not isinstance(buf, bytes | bytearray | memoryview):
+        raise TypeError(f"load_frombuffer takes the bytes of a file, not {type(buf).__name__}")
+    return _collected(*_core.load_arrays_from_buffer(bytes(buf)))
+
+
+def save(fname: FileName, data: NDArray | list[NDArray] | Mapping[str, NDArray]) -> None:
+    """Write an array, a list of arrays or a dict of them. A failure leaves the old file intact."""
+    names: list[str] = []
+    if isinstance(data, NDArray):
+        arrays = [data]
+    elif isinstance(data, Mapping):
+        names, arrays = list(data), list(data.values())
+    elif isinstance(data, list):
+        arrays = data
+    else:
+        raise ValueError(f"save takes an NDArray, a list or a dict, not {type(data).__name__}")
+    for name in names:
+        if not isinstance(name, str):
+            raise TypeError(f"save needs names that are strings, but got {name!r}")
+    for key, array in zip(names or range(len(arrays)), arrays, strict=True):
+        if not isinstance(array, NDArray):
+            raise TypeError(f"save needs NDArrays, but item {key!r} is {type(array).__name__}")
+    _core.save_arrays(os.fsencode(fname), arrays, [name.encode(*_NAME_ENCODING) for name in names])

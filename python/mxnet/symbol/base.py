@@ -1,0 +1,17 @@
+"""The part of Symbol that the operator functions need, and that its methods are built from."""
+
+from typing import Any, ClassVar
+
+from .. import _core
+
+
+class SymbolBase:
+    __slots__ = ("handle",)
+
+    # The class of the symbols that operators return.
+    result_class: ClassVar[Any]
+
+    def __init__(self, handle: _core.Symbol) -> None:
+        if not isinstance(handle, _core.Symbol):
+            raise TypeError("Symbol() takes another symbol's handle. To make one, call mx.sym.var.")
+        self.handle = handle

@@ -1,0 +1,32 @@
+"""Reading symbols from JSON."""
+
+import os
+import warnings
+
+from .. import _core
+from ..ndarray.utils import FileName
+from .symbol import Symbol
+
+__all__ = ["load", "load_json"]
+
+
+def _checked(handle: _core.Symbol, version: int) -> Symbol:
+    if version > _core.SYMBOL_VERSION:
+        release = f"{version // 10000}.{version // 100 % 100}.{version % 100}"
+        warnings.warn(
+            f"the symbol was saved by MXNet {release}; its operators are read as those of 1.9.1",
+            stacklevel=3,
+        )
+    return Symbol(handle)
+
+
+def load(fname: FileName) -> Symbol:
+    """Return the symbol in a file that any release from 0.8 on has written."""
+    return _checked(*_core.load_symbol(os.fsencode(fname)))
+
+
+def load_json(json_str: str) -> Symbol:
+    """Like ``load``, for the text of a file."""
+    if not isinstance(json_str, str):
+        raise TypeError(f"load_json takes a string, not {type(json_str).__name__}")
+    return _checked(*_core.symbol_from_json(json_str))

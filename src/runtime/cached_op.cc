@@ -1,0 +1,152 @@
+#include "runtime/cached_op.h"
+
+#include <algorithm>
+
+#include "base/suggest.h"
+#include "runtime/infer.h"
+
+namespace mxrt {
+namespace {
+
+constexpr size_t kPlanCapacity = 64;
+
+void check_flag_names(const SymbolAttributes& flags) {
+  const std::vector<std::string_view> known{
+      "data_indices",      "param_indices",      "static_alloc", "static_shape",
+      "forward_bulk_size", "backward_bulk_size", "inline_limit", "is_dynamic"};
+  for (const auto& flag : flags) {
+    if (std::find(known.begin(), known.end(), flag.first) == known.end()) {
+      fail("there is no flag '", flag.first, "'. It takes ", listed(known), ".",
+           suggest(flag.first, known));
+    }
+  }
+}
+
+Ints indices_in(const SymbolAttributes& flags, const std::string& name, size_t input_count) {
+  Ints indices;
+  if (flags.contains(name)) blaming([&] { ops::assign(&indices, flags.at(name)); }, name);
+  for (const int64_t index : indices) {
+    require(index >= 0 && index < static_cast<int64_t>(input_count), name, " holds ", index,
+            ", but the symbol has ", input_count, " inputs");
+  }
+  return indices;
+}
+
+bool takes_parameter(const ops::Signature::Input& input) {
+  return input.port.auxiliary || input.name == "weight" || input.name == "bias" ||
+         input.name == "gamma" || input.name == "beta" || input.name == "parameters";
+}
+
+/// Keeping work on an input that is in fact data would only cost memory and copies.
+std::vector<bool> guess_parameters(const SymbolIndex& index) {
+  std::vector<bool> is_data(index.entry_count());
+  for (const SymbolNodePointer& node : index.nodes()) {
+    for (size_t i = 0; i < node->inputs.size(); ++i) {
+      if (!takes_parameter(node->op->signature.inputs[i]))
+        is_data[index.entry(node->inputs[i])] = true;
+    }
+  }
+  for (const SymbolEntry& output : index.symbol().outputs()) is_data[index.entry(output)] = true;
+  std::vector<bool> parameters;
+  for (const auto& variable : index.variables()) parameters.push_back(!is_data[variable.entry]);
+  return parameters;
+}
+
+std::vector<bool> find_parameters(const SymbolIndex& index, const SymbolAttributes& flags) {
+  check_flag_names(flags);
+  const size_t count = index.variables().size();
+  const Ints data = indices_in(flags, "data_indices", count);
+  const Ints named = indices_in(flags, "param_indices", count);
+  if (data.empty() && named.empty()) return guess_parameters(index);
+  std::vector<bool> parameters(count, !flags.contains("param_indices"));
+  for (const int64_t input : named) parameters[input] = true;
+  for (const int64_t input : data) parameters[input] = false;
+  return parameters;
+}
+
+/// One walk of a symbol, which adds its operators to the graph of a call.
+class Lowering {
+ public:
+  Lowering(const SymbolIndex& index, ir::Call& call) : index_(&index), call_(&call) {}
+
+  ir::Values run() {
+    for (const SymbolNodePointer& node : index_->nodes()) {
+      if (node->is_variable()) {
+        const size_t input = input_of_entry_.size();
+        input_of_entry_.emplace(values_.size(), input);
+        values_.push_back((*call_)[input]);
+      } else if (has_open_shape(*node, call_->mode())) {
+        lower(*node, with_inferred_shape(*node).instance);
+      } else {
+        lower(*node, node->op->instance);
+      }
+    }
+    return values_of(index_->symbol().outputs());
+  }
+
+ private:
+  ir::Values values_of(const std::vector<SymbolEntry>& entries) const {
+    ir::Values values;
+    for (const SymbolEntry& entry : entries) values.push_back(values_[index_->entry(entry)]);
+    return values;
+  }
+
+  void lower(const SymbolNode& node, const ops::Instance& instance) {
+    ir::Call call(call_->graph(), values_of(node.inputs), call_->mode());
+    for (const ir::Value output : instance.build(call)) values_.push_back(output);
+    for (const auto& [port, value] : call.updates()) {
+      const size_t entry = index_->entry(node.inputs[port]);
+      values_[entry] = value;
+      if (const auto input = input_of_entry_.find(entry); input != input_of_entry_.end())
+        call_->update(input->second, value);
+    }
+  }
+
+  /// The begin state of a recurrent layer is written as zeros with a batch size of 0.
+  SymbolOperator with_inferred_shape(const SymbolNode& node) {
+    if (shapes_.empty()) {
+      std::vector<ops::PartialShape> given;
+      for (const ir::Value input : call_->inputs()) given.emplace_back(input.shape());
+      shapes_ = infer_shapes(*index_, given, call_->mode());
+    }
+    const ops::PartialShape& shape = shapes_[values_.size()];
+    require(!shape || ops::is_complete(shape), node.op->instance.name(),
+            ": nothing decides the unknown sizes in its shape, ", node.attributes.at("shape"));
+    SymbolAttributes attributes = node.attributes;
+    if (shape) attributes["shape"] = to_text(*shape);
+    return {node.op->instance.definition(), attributes, 0, node.name};
+  }
+
+  const SymbolIndex* index_;
+  ir::Call* call_;
+  ir::Values values_;  // by entry
+  std::unordered_map<size_t, size_t> input_of_entry_;
+  std::vector<ops::PartialShape> shapes_;
+};
+
+}  // namespace
+
+CachedOp::CachedOp(const Symbol& symbol, const SymbolAttributes& flags)
+    : index_(symbol),
+      plans_(kPlanCapacity, blaming([&] { return find_parameters(index_, flags); }, "CachedOp")) {
+  require(!symbol.outputs().empty(), "CachedOp: the symbol has no outputs");
+}
+
+std::vector<NDArray> CachedOp::run(Arrays inputs, CallOptions options) const {
+  options.cache = &plans_;
+  return invoke(*this, inputs, options);
+}
+
+ir::Values CachedOp::build(ir::Call& call) const {
+  if (call.inputs().size() != index_.variables().size()) {
+    fail(name(), ": expected ", index_.variables().size(),
+         " arrays, in the order of list_inputs(), but got ", call.inputs().size());
+  }
+  return Lowering(index_, call).run();
+}
+
+std::string CachedOp::name() const {
+  return join_text("the graph of '", index_.symbol().outputs()[0].node->name, "'");
+}
+
+}  // namespace mxrt
