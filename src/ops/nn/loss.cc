@@ -1,6 +1,8 @@
 // Losses. Most are the last layer of a Symbol: they output a prediction, and in backward ignore
 // the gradient that they receive and send that of a loss which they never compute.
 
+#include <cmath>
+
 #include "ops/nn/softmax.h"
 #include "ops/tensor/shared.h"
 
@@ -95,8 +97,8 @@ struct SoftmaxOutput final : ShapePreserving {
   }
   void complete_shapes(PartialShapes& shapes) const override {
     ShapePreserving::complete_shapes(shapes);
-    const PartialShape& data = shapes.inputs[0];
-    if (data && !is_complete(shapes.inputs[1])) shapes.inputs[1] = label_shape(*data);
+    if (const PartialShape& data = shapes.inputs[0])
+      complete_either(shapes.inputs[1], label_shape(*data), *data);
   }
 };
 
@@ -131,9 +133,9 @@ struct RegressionOutput final : ShapePreserving {
   void complete_shapes(PartialShapes& shapes) const override {
     ShapePreserving::complete_shapes(shapes);
     const PartialShape& data = shapes.inputs[0];
-    if (!data || is_complete(shapes.inputs[1])) return;
+    if (!data) return;
     const bool one_column = data->size() == 2 && (*data)[1] == 1;
-    shapes.inputs[1] = one_column ? Shape{(*data)[0]} : *data;
+    complete_either(shapes.inputs[1], one_column ? Shape{(*data)[0]} : *data, *data);
   }
 };
 
@@ -175,7 +177,11 @@ struct SoftmaxCrossEntropy final : Operator {
     require(in[0].rank() == 2, "data has shape ", in[0].shape(), ", but needs 2 axes");
     expect_shape("label", in[1], {in[0].size(0)}, "data ", in[0].shape());
     const Value chosen = take_along(log_softmax(widen(in[0]), 1), expand_dims(in[1], 1), 1);
-    return {cast(-sum_to(chosen, {1}), in[0].dtype())};
+    // 1.9.1 takes no probability below 1e-8 in the value, but leaves the gradient whole.
+    const Value floored = with_gradient(
+        maximum(chosen, std::log(1e-8)), {chosen},
+        [](const Values& /*inputs*/, Value /*result*/, Value g) -> Values { return {g}; });
+    return {cast(-sum_to(floored, {1}), in[0].dtype())};
   }
   void complete_shapes(PartialShapes& shapes) const override {
     if (const PartialShape& data = shapes.inputs[0])

@@ -84,17 +84,13 @@ struct SoftmaxActivation final : ShapePreserving {
   std::string mode = "instance";
 
   void declare(Declaration& d) override {
-    d.attribute("mode", &mode, "Share over axis 1, or over all axes but the first.",
-                Need::kOptional, "channel|instance");
+    d.attribute("mode", &mode, "Share over axis 1, or over the last axis.", Need::kOptional,
+                "channel|instance");
     d.input("data");
   }
   Values lower(Call& in) const override {
     expect_float("data", in[0].dtype());
-    const Shape& data = in[0].shape();
-    expect_rank("data", data, mode == "channel" ? 2 : 1);
-    Value x = widen(in[0]);
-    if (mode == "instance") x = reshape(x, {data[0], element_count(data, 1, x.rank())});
-    return {cast(reshape(softmax(x, 1), data), in[0].dtype())};
+    return {cast(softmax(widen(in[0]), mode == "channel" ? 1 : -1), in[0].dtype())};
   }
 };
 

@@ -87,7 +87,10 @@ struct Pick final : Operator {
   }
   void complete_shapes(PartialShapes& shapes) const override {
     const PartialShape& data = shapes.inputs[0];
-    if (data && data->size() > 1 && !shapes.inputs[1]) shapes.inputs[1] = without_axis(*data, axis);
+    if (!data || data->size() < 2) return;
+    Shape kept = *data;
+    kept[normalize_axis(axis, std::ssize(kept))] = 1;
+    complete_either(shapes.inputs[1], without_axis(*data, axis), kept);
   }
 };
 
@@ -222,7 +225,8 @@ struct Where final : Operator {
     unify({&shapes.inputs[1], &shapes.inputs[2], &shapes.outputs.front()});
     PartialShape& condition = shapes.inputs[0];
     if (condition && condition->size() > 1) shapes.unify_all();
-    if (!condition) condition = shapes.inputs[1];
+    const PartialShape& x = shapes.inputs[1];
+    if (x && !x->empty()) complete_either(condition, *x, {x->front()});
   }
 };
 

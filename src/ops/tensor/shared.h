@@ -53,6 +53,16 @@ inline Shape without_axis(Shape shape, int64_t axis) {
   return shape;
 }
 
+/// Fills in an input that may have either of two shapes. Its rank tells which, if that is known.
+inline void complete_either(PartialShape& shape, const Shape& usual, const Shape& other) {
+  if (is_complete(shape)) return;
+  if (!shape || shape->size() == usual.size()) {
+    merge(shape, usual);
+  } else if (shape->size() == other.size()) {
+    merge(shape, other);
+  }
+}
+
 inline void expect_rank(std::string_view name, const Shape& shape, int64_t least) {
   require(std::ssize(shape) >= least, name, " has shape ", shape, ", but needs at least ", least,
           " axes");
