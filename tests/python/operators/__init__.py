@@ -1,0 +1,1 @@
+"""The one list of operator cases, and the tests that drive it."""

@@ -1,0 +1,69 @@
+"""Random operators, each with the distribution that its output must follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from .case import Refusal
+
+COUNT = 20000
+
+
+@dataclass
+class Sampler:
+    operator: str
+    inputs: list
+    attributes: dict
+    # One for each row of COUNT draws.
+    distributions: list
+    dtype: str = "float32"
+
+    def __str__(self):
+        return f"{self.operator}-{self.dtype}"
+
+
+def drawn(operator, inputs, distributions, **attributes):
+    whole = operator.endswith(("randint", "multinomial"))
+    dtype = attributes.get("dtype", "int32" if whole else "float32")
+    return Sampler(operator, inputs, attributes | {"shape": COUNT}, distributions, dtype)
+
+
+CHANCES = [[0.1, 0, 0.2, 0.3, 0.15, 0.25, 0], [0, 0.5, 0, 0, 0, 0.25, 0.25]]
+ONES = np.ones(COUNT)
+
+CASES = [
+    drawn("_random_uniform", [], [stats.uniform(-1, 4)], low=-1, high=3),
+    drawn("_random_uniform", [], [stats.uniform()], dtype="float64"),
+    *(
+        drawn("_random_normal", [], [stats.norm(1, 3)], loc=1, scale=3, dtype=dtype)
+        for dtype in ("float16", "float32", "float64")
+    ),
+    drawn("_random_exponential", [], [stats.expon(scale=0.25)], lam=4),
+    drawn("_random_randint", [], [stats.randint(-3, 4)], low=-3, high=4),
+    drawn("_random_randint", [], [stats.randint(0, 5)], low=0, high=5, dtype="int64"),
+    drawn("_sample_uniform", [[0, 2], [1, 5]], [stats.uniform(), stats.uniform(2, 3)]),
+    drawn("_sample_normal", [[0, 2], [1, 5]], [stats.norm(), stats.norm(2, 5)]),
+    drawn("_sample_exponential", [[1, 0.5]], [stats.expon(), stats.expon(scale=2)]),
+    drawn(
+        "_sample_multinomial", [CHANCES], [stats.rv_discrete(values=(range(7), p)) for p in CHANCES]
+    ),
+    Sampler("_random_uniform_like", [ONES], {"low": 2, "high": 4}, [stats.uniform(2, 2)]),
+    Sampler("_random_normal_like", [ONES], {"scale": 2}, [stats.norm(0, 2)]),
+    Sampler("_shuffle", [np.arange(COUNT) / COUNT], {}, [stats.uniform()]),
+    Sampler(
+        "Dropout",
+        [ONES * 0.75],
+        {"p": 0.25, "mode": "always"},
+        [stats.bernoulli(0.75)],
+    ),
+]
+
+REFUSALS = [
+    Refusal("_random_normal", [], {"scale": -1}, "scale must not be negative, but is -1"),
+    Refusal("_random_uniform", [], {"dtype": "int32"}, "floating-point type, but is int32"),
+    Refusal("_random_randint", [], {"low": 3, "high": 3}, "low is 3 and high is 3"),
+    Refusal("_random_randint", [], {"low": 0, "high": 2**40}, "not fit in int32.*dtype='int64'"),
+    Refusal("_sample_normal", [(2,), (3,)], {}, r"sigma has shape \(3,\).*needs \(2,\)"),
+    Refusal("_sample_multinomial", [(300,)], {"dtype": "uint8"}, "256 outcomes, but data has 300"),
+]
