@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,6 +26,13 @@ def _by_name(names: list[str], arrays: Sequence[Any]) -> dict[str, Any]:
     return dict(zip(names, arrays, strict=True))
 
 
+def checked_shapes(shapes: Mapping[str, Any]) -> Mapping[str, Any]:
+    for name, shape in shapes.items():
+        if not isinstance(shape, tuple | list) or not all(isinstance(n, Integral) for n in shape):
+            raise TypeError(f"the shape of '{name}' must be a tuple of integers, not {shape!r}")
+    return shapes
+
+
 def _assign(name: str, target: NDArray, source: Any) -> None:
     if source.shape != target.shape:
         raise ValueError(f"'{name}' is bound with shape {target.shape}, but got {source.shape}")
@@ -37,6 +46,10 @@ class Executor:
     ``arg_arrays``, ``grad_arrays`` and ``aux_arrays`` follow the order of the symbol's lists.
     ``outputs`` holds the arrays that every ``forward`` writes.
     """
+
+    arg_arrays: list[Any]
+    grad_arrays: list[Any] | None
+    aux_arrays: list[Any]
 
     def __init__(
         self,
@@ -55,35 +68,35 @@ class Executor:
             bindings.auxiliary(),
         )
         self.outputs = self.handle.outputs()
-        self._argument_names = symbol.list_arguments()
 
-    @property
+    @cached_property
     def arg_dict(self) -> dict[str, NDArray]:
-        return _by_name(self._argument_names, self.arg_arrays)
+        return _by_name(self._symbol.list_arguments(), self.arg_arrays)
 
-    @property
+    @cached_property
     def grad_dict(self) -> dict[str, NDArray | None]:
-        return _by_name(self._argument_names, self.grad_arrays or [None] * len(self.arg_arrays))
+        return _by_name(
+            self._symbol.list_arguments(), self.grad_arrays or [None] * len(self.arg_arrays)
+        )
 
-    @property
+    @cached_property
     def aux_dict(self) -> dict[str, NDArray]:
         return _by_name(self._symbol.list_auxiliary_states(), self.aux_arrays)
 
-    @property
+    @cached_property
     def output_dict(self) -> dict[str, NDArray]:
         return _by_name(self._symbol.list_outputs(), self.outputs)
 
     def forward(self, is_train: bool = False, **kwargs: Any) -> list[NDArray]:
         """Copy the given arrays into the arguments of those names, run, and return ``outputs``."""
-        arguments = self.arg_dict if kwargs else {}
         for name, array in kwargs.items():
             if not isinstance(array, NDArray | np.ndarray):
                 raise ValueError(
                     f"'{name}' must be an NDArray or a NumPy array, not {type(array).__name__}"
                 )
-            if name not in arguments:
+            if name not in self.arg_dict:
                 raise TypeError(f"the symbol has no argument called '{name}'")
-            _assign(name, arguments[name], array)
+            _assign(name, self.arg_dict[name], array)
         self.handle.forward(bool(is_train))
         return self.outputs
 
@@ -128,7 +141,9 @@ class Executor:
         ``partial_shaping`` lets arrays that are not named change shape too, and
         ``allow_up_sizing`` lets arrays grow, into new memory.
         """
-        bindings = self.handle.reshaped(kwargs, bool(partial_shaping), bool(allow_up_sizing))
+        bindings = self.handle.reshaped(
+            checked_shapes(kwargs), bool(partial_shaping), bool(allow_up_sizing)
+        )
         return Executor(self._symbol, self._ctx, bindings)
 
     def debug_str(self) -> str:

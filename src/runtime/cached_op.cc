@@ -111,7 +111,7 @@ class Lowering {
     }
     const ops::PartialShape& shape = shapes_[values_.size()];
     require(!shape || ops::is_complete(shape), node.op->instance.name(),
-            ": nothing decides the unknown sizes in its shape, ", node.attributes.at("shape"));
+            ": nothing decides the unknown sizes in its shape, ", to_written(shape, call_->mode()));
     SymbolAttributes attributes = node.attributes;
     if (shape) attributes["shape"] = to_text(*shape);
     return {node.op->instance.definition(), attributes, 0, node.name};

@@ -146,20 +146,17 @@ PartialShape to_written(PartialShape shape, ir::Mode mode) {
 }
 
 bool has_open_shape(const SymbolNode& node, ir::Mode mode) {
-  return !node.is_variable() && node.inputs.empty() && node.find("shape") != nullptr &&
-         !ops::is_complete(shape_attribute(node, "shape", mode));
+  if (node.is_variable() || !node.inputs.empty()) return false;
+  ops::PartialShapes stated{{}, std::vector<PartialShape>(node.output_count())};
+  node.op->instance.complete_shapes(stated, mode);
+  return !ops::is_complete(stated.outputs[0]);
 }
 
 std::vector<PartialShape> infer_shapes(const SymbolIndex& index,
                                        const std::vector<PartialShape>& given, ir::Mode mode) {
   Fixpoint<PartialShape, ops::PartialShapes> shapes(
       index, [mode](const SymbolNode& node, ops::PartialShapes& known) {
-        if (has_open_shape(node, mode)) {
-          node.op->instance.blamed(
-              [&] { ops::merge(known.outputs[0], shape_attribute(node, "shape", mode)); });
-        } else {
-          node.op->instance.complete_shapes(known, mode);
-        }
+        node.op->instance.complete_shapes(known, mode);
       });
   for (size_t i = 0; i < given.size(); ++i) {
     const auto& variable = index.variables()[i];

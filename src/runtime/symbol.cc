@@ -11,18 +11,6 @@ namespace {
 
 using Entries = std::vector<SymbolEntry>;
 
-ops::Attributes to_parse(const ops::Definition& definition, const SymbolAttributes& attributes) {
-  const bool declares_context =
-      std::any_of(definition.attributes.begin(), definition.attributes.end(),
-                  [](const ops::AttributeInfo& info) { return info.name == "ctx"; });
-  ops::Attributes result;
-  for (const auto& [key, value] : attributes) {
-    // A graph runs where it is bound, whatever device a creation operator names.
-    if (key != "ctx" || declares_context) result.emplace_back(key, value);
-  }
-  return result;
-}
-
 SymbolAttributes as_stored(const SymbolAttributes& attributes) {
   SymbolAttributes stored;
   for (const auto& [key, value] : attributes) stored[stored_key(key)] = value;
@@ -111,8 +99,8 @@ Entries match_inputs(const ops::Signature& signature, const std::vector<Symbol>&
 SymbolOperator::SymbolOperator(const ops::Definition& definition,
                                const SymbolAttributes& attributes, size_t input_count,
                                const std::string& name)
-    : instance(definition, to_parse(definition, attributes), static_cast<int64_t>(input_count),
-               ops::Scalars::kConstants, name),
+    : instance(definition, ops::Attributes(attributes.begin(), attributes.end()),
+               static_cast<int64_t>(input_count), ops::Scalars::kConstants, name),
       signature(instance.signature()) {}
 
 SymbolNode::~SymbolNode() {

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import _core
 from ..context import Context
-from ..executor import Executor
+from ..executor import Executor, checked_shapes
 from ..ndarray.ndarray import NDArray
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def simple_bind(
     bindings = _core.allocate_bindings(
         symbol.handle,
         ctx,
-        {name: shape for name, shape in shapes.items() if name in inputs},
+        checked_shapes({name: shape for name, shape in shapes.items() if name in inputs}),
         {name: dtype for name, dtype in dtypes.items() if name in inputs},
         _requests(grad_req, names),
     )

@@ -35,6 +35,8 @@ def var(
     for key in kwargs:
         if not (key.startswith("__") and key.endswith("__")):
             raise ValueError(f"a variable takes no '{key}'. For an attribute, write __{key}__.")
+    if stype is not None and stype not in _STORAGE_TYPE_FLAGS:
+        raise ValueError(f"stype must be one of {', '.join(_STORAGE_TYPE_FLAGS)}, not {stype!r}")
     attributes = AttrScope._current.value.get(attr)
     require_strings(attributes)
     facts = {

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _core
+from ..executor import checked_shapes
 from ..util import is_np_shape
 
 # For the arguments, the outputs and the auxiliary states.
@@ -25,10 +26,7 @@ def _given(symbol: _core.Symbol, args: tuple[Any, ...], kwargs: dict[str, Any]) 
 
 
 def shapes(symbol: _core.Symbol, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Inferred:
-    given = _given(symbol, args, kwargs)
-    for name, shape in given.items():
-        if not isinstance(shape, tuple):
-            raise TypeError(f"the shape of '{name}' must be a tuple, not {type(shape).__name__}")
+    given = checked_shapes(_given(symbol, args, kwargs))
     arguments, outputs, auxiliary = (
         [None if shape is None else tuple(shape) for shape in part]
         for part in symbol.infer_shape(given)

@@ -34,6 +34,8 @@ class _Composer:
         else:
             kwargs = self._all_by_name(args, kwargs)
         name = NameManager._current.value.get(kwargs.pop("name", None), hint)
+        if not isinstance(name, str):
+            raise TypeError(f"{self.operator.name}: name must be a string, not {name!r}")
         scoped = AttrScope._current.value.get(kwargs.pop("attr", None))
         kwargs.pop("out", None)
         named, attributes = {}, {}
