@@ -1,0 +1,125 @@
+"""SymbolBlock: a block made from a graph that exists already."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import symbol
+from ..._dtypes import DTYPE_BY_FLAG, as_dtype
+from ...base import _as_list
+from ...symbol import Symbol
+from ..parameter import ParameterDict
+from ..parameter.single import Contexts
+from .hybrid import HybridBlock
+from .nesting import _flatten, _regroup
+
+
+def _variable_dtypes(output: Symbol, inputs: list[Symbol]) -> dict[str, Any]:
+    """The dtype that each variable declares, or else that the declared ones imply."""
+    names = output.list_arguments() + output.list_auxiliary_states()
+    attributes = output.attr_dict()
+    flags = {variable.name: variable.attr("__dtype__") for variable in inputs}
+    flags = {n: flags.get(n) or attributes.get(n, {}).get("__dtype__") for n in names}
+    dtypes = {name: DTYPE_BY_FLAG[int(flag)] for name, flag in flags.items() if flag}
+    if dtypes and set(names) - {variable.name for variable in inputs} - set(dtypes):
+        arguments, _, auxiliary = output.infer_type_partial(**dtypes)
+        dtypes = dict(zip(names, arguments + auxiliary, strict=True))
+    return dtypes
+
+
+def _batch_norm_inputs(output: Symbol) -> set[str]:
+    nodes = json.loads(output.tojson())["nodes"]
+    norms = (node for node in nodes if "BatchNorm" in node["op"])
+    return {nodes[entry[0]]["name"] for node in norms for entry in node["inputs"][1:]}
+
+
+class SymbolBlock(HybridBlock):
+    """Computes ``outputs`` from the variables ``inputs``. Its other variables are parameters."""
+
+    def __init__(self, outputs: Any, inputs: Any, params: ParameterDict | None = None) -> None:
+        super().__init__()
+        self._prefix, self._params = "", ParameterDict("", params)
+        variables, _ = _flatten(inputs, "inputs")
+        self._in_format = _flatten(inputs if isinstance(inputs, list | tuple) else variables, "")[1]
+        for variable in variables:
+            if len(variable.get_internals().list_outputs()) > 1:
+                raise AssertionError(f"the input {variable.name!r} is computed, not a variable")
+        if isinstance(outputs, list | tuple) and len(outputs) == 1:
+            outputs = outputs[0]
+        heads, self._out_format = _flatten(outputs, "outputs")
+        self._cached_graph = variables, symbol.Group(heads)
+        self._declare_parameters(*self._cached_graph)
+
+    def _declare_parameters(self, inputs: list[Symbol], output: Symbol) -> None:
+        dtypes = _variable_dtypes(output, inputs)
+        requests = dict.fromkeys(output.list_arguments(), "write")
+        requests |= dict.fromkeys(output.list_auxiliary_states(), "null")
+        for variable in inputs:
+            requests.pop(variable.name, None)
+        for name, request in requests.items():
+            if self._params._get_impl(name) is None:
+                dtype = dtypes.get(name) or np.float32
+                self._params.get(name, grad_req=request, dtype=dtype, allow_deferred_init=True)
+        # Without what they share, the names do not depend on how many models were made before.
+        common = os.path.commonprefix(list(requests))  # noqa: RUF071 (these are not paths)
+        self._reg_params = {name.removeprefix(common): p for name, p in self._params.items()}
+
+    @staticmethod
+    def imports(
+        symbol_file: Any,
+        input_names: str | Sequence[str],
+        param_file: Any = None,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+    ) -> SymbolBlock:
+        """Load an exported model or a checkpoint. Parameters take the dtypes they were saved in."""
+        graph = symbol.load(symbol_file)
+        block = SymbolBlock(graph, [symbol.var(name) for name in _as_list(input_names)])
+        if param_file is not None:
+            options: dict[str, Any] = {"cast_dtype": True, "dtype_source": "saved"}
+            block.params.load(param_file, ctx, allow_missing, ignore_extra, **options)
+        return block
+
+    def __repr__(self) -> str:
+        inputs, output = self._cached_graph
+        counts = f"{len(inputs)} -> {len(output.list_outputs())}"
+        return f"{type(self).__name__}(\n  {output} : {counts}\n)"
+
+    def _clear_cached_op(self) -> None:
+        self._cached_op = None
+
+    def _substitute(self, replacements: dict[str, Symbol]) -> Symbol:
+        output = self._cached_graph[1]
+        used = output.list_inputs()
+        return output(**{name: new for name, new in replacements.items() if name in used})
+
+    def _trace(self, *args: Any) -> Any:
+        names = [variable.name for variable in self._cached_graph[0]]
+        output = self._substitute(dict(zip(names, self._flat_arguments(args), strict=True)))
+        return _regroup(_flatten(output, "outputs")[0], self._out_format)
+
+    def forward(self, x: Any, *args: Any) -> Any:
+        """Run the graph on arrays, or return a copy of it that takes the given symbols."""
+        if isinstance(self._first_tensor((x, *args)), Symbol):
+            return self._trace(x, *args)
+        return self._call_cached_op(x, *args)
+
+    def cast(self, dtype: Any) -> None:
+        self._clear_cached_op()
+        inputs, output = self._cached_graph
+        # Batch normalization keeps float32 parameters beside float16 data.
+        wide = _batch_norm_inputs(output) if as_dtype(dtype) == np.float16 else set()
+        for name, parameter in self.params.items():
+            parameter.cast(np.float32 if name in wide else dtype)
+        variables = {name: parameter.var() for name, parameter in self.params.items()}
+        self._cached_graph = inputs, self._substitute(variables)
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Move the parameters to other devices."""
+        self.collect_params().reset_ctx(ctx)

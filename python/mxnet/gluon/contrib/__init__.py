@@ -1,0 +1,5 @@
+"""Layers outside the standard set."""
+
+from . import nn
+
+__all__ = ["nn"]

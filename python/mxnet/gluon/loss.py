@@ -1,0 +1,300 @@
+"""Loss functions. Unless it says otherwise, each gives one number for each sample."""
+
+import math
+from typing import Any
+
+from .block import HybridBlock
+
+# Keeps logarithms and quotients finite.
+_TINY = 1e-12
+
+
+def _apply_weighting(
+    F: Any, loss: Any, weight: float | None = None, sample_weight: Any = None
+) -> Any:
+    weighted = loss if sample_weight is None else F.broadcast_mul(loss, sample_weight)
+    return weighted if weight is None else weighted * weight
+
+
+def _reshape_like(F: Any, x: Any, y: Any) -> Any:
+    return F.reshape_like(x, y)
+
+
+def _softplus(F: Any, x: Any) -> Any:
+    """``log(1 + exp(x))``, without overflow."""
+    return F.Activation(x, act_type="softrelu")
+
+
+class Loss(HybridBlock):
+    """The base of losses. ``weight`` scales all, and a call's ``sample_weight`` is broadcast."""
+
+    def __init__(self, weight: float | None, batch_axis: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._weight, self._batch_axis = weight, batch_axis
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(batch_axis={self._batch_axis}, w={self._weight})"
+
+    def _per_sample(self, F: Any, elements: Any, sample_weight: Any) -> Any:
+        weighted = _apply_weighting(F, elements, self._weight, sample_weight)
+        return F.mean(weighted, axis=self._batch_axis, exclude=True)
+
+
+class _Elementwise(Loss):
+    """A loss that compares each prediction with one label, and averages over the sample."""
+
+    def _compare(self, F: Any, pred: Any, label: Any) -> Any:
+        raise NotImplementedError
+
+    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+        elements = self._compare(F, pred, _reshape_like(F, label, pred))
+        return self._per_sample(F, elements, sample_weight)
+
+
+class L2Loss(_Elementwise):
+    """Half the squared difference."""
+
+    def __init__(self, weight: float = 1.0, batch_axis: int = 0, **kwargs: Any) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+
+    def _compare(self, F: Any, pred: Any, label: Any) -> Any:
+        return F.square(pred - label) * 0.5
+
+
+class L1Loss(_Elementwise):
+    """The absolute difference."""
+
+    def __init__(self, weight: float | None = None, batch_axis: int = 0, **kwargs: Any) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+
+    def _compare(self, F: Any, pred: Any, label: Any) -> Any:
+        return F.abs(pred - label)
+
+
+class HuberLoss(_Elementwise):
+    """Quadratic in differences up to ``rho``, and linear beyond."""
+
+    def __init__(
+        self, rho: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._rho = rho
+
+    def _compare(self, F: Any, pred: Any, label: Any) -> Any:
+        gap, rho = F.abs(pred - label), self._rho
+        return F.where(gap > rho, gap - rho / 2, F.square(gap) / (2 * rho))
+
+
+class HingeLoss(_Elementwise):
+    """``max(0, margin - pred * label)``, for labels -1 and 1."""
+
+    def __init__(
+        self, margin: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._margin = margin
+
+    def _compare(self, F: Any, pred: Any, label: Any) -> Any:
+        return F.relu(self._margin - pred * label)
+
+
+class SquaredHingeLoss(HingeLoss):
+    """The square of the hinge loss."""
+
+    def _compare(self, F: Any, pred: Any, label: Any) -> Any:
+        return F.square(super()._compare(F, pred, label))
+
+
+class LogisticLoss(_Elementwise):
+    """The cross-entropy of logits, for "signed" labels (-1, 1) or "binary" ones (0, 1)."""
+
+    def __init__(
+        self,
+        weight: float | None = None,
+        batch_axis: int = 0,
+        label_format: str = "signed",
+        **kwargs: Any,
+    ) -> None:
+        if label_format not in ("signed", "binary"):
+            raise ValueError(f"label_format must be 'signed' or 'binary', not {label_format!r}")
+        super().__init__(weight, batch_axis, **kwargs)
+        self._label_format = label_format
+
+    def _compare(self, F: Any, pred: Any, label: Any) -> Any:
+        positive = (label + 1) / 2 if self._label_format == "signed" else label
+        return positive * _softplus(F, -pred) + (1 - positive) * _softplus(F, pred)
+
+
+class SigmoidBinaryCrossEntropyLoss(Loss):
+    """The cross-entropy of logits or, with ``from_sigmoid``, of probabilities.
+
+    A call's ``pos_weight`` scales the term of the positive class.
+    """
+
+    def __init__(
+        self,
+        from_sigmoid: bool = False,
+        weight: float | None = None,
+        batch_axis: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._from_sigmoid = from_sigmoid
+
+    def hybrid_forward(
+        self, F: Any, pred: Any, label: Any, sample_weight: Any = None, pos_weight: Any = None
+    ) -> Any:
+        if self._from_sigmoid:
+            if_true, if_false = -F.log(pred + _TINY), -F.log(1 - pred + _TINY)
+        else:
+            if_true, if_false = _softplus(F, -pred), _softplus(F, pred)
+        truth = _reshape_like(F, label, pred)
+        positive = _apply_weighting(F, truth * if_true, None, pos_weight)
+        return self._per_sample(F, positive + (1 - truth) * if_false, sample_weight)
+
+
+class SoftmaxCrossEntropyLoss(Loss):
+    """The cross-entropy of the softmax along ``axis``.
+
+    Labels are class numbers or, without ``sparse_label``, distributions. With ``from_logits``
+    the predictions are log-probabilities already.
+    """
+
+    def __init__(
+        self,
+        axis: int = -1,
+        sparse_label: bool = True,
+        from_logits: bool = False,
+        weight: float | None = None,
+        batch_axis: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._axis, self._sparse_label, self._from_logits = axis, sparse_label, from_logits
+
+    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+        axis = self._axis
+        log_p = pred if self._from_logits else F.log_softmax(pred, axis=axis)
+        if self._sparse_label:
+            likelihood = F.pick(log_p, label, axis=axis, keepdims=True)
+        else:
+            likelihood = F.sum(log_p * _reshape_like(F, label, log_p), axis=axis, keepdims=True)
+        return self._per_sample(F, -likelihood, sample_weight)
+
+
+SigmoidBCELoss = SigmoidBinaryCrossEntropyLoss
+SoftmaxCELoss = SoftmaxCrossEntropyLoss
+
+
+class KLDivLoss(Loss):
+    """The Kullback-Leibler divergence from the labels, averaged over the classes.
+
+    The predictions are log-probabilities or, without ``from_logits``, scores for a softmax.
+    """
+
+    def __init__(
+        self,
+        from_logits: bool = True,
+        axis: int = -1,
+        weight: float | None = None,
+        batch_axis: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._axis, self._from_logits = axis, from_logits
+
+    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+        log_p = pred if self._from_logits else F.log_softmax(pred, axis=self._axis)
+        return self._per_sample(F, (F.log(label + _TINY) - log_p) * label, sample_weight)
+
+
+class TripletLoss(Loss):
+    """How far ``positive`` is from being nearer than ``negative`` by ``margin``, in squares."""
+
+    def __init__(
+        self, margin: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._margin = margin
+
+    def hybrid_forward(self, F: Any, pred: Any, positive: Any, negative: Any) -> Any:
+        near, far = (F.square(_reshape_like(F, x, pred) - pred) for x in (positive, negative))
+        excess = F.sum(near - far, axis=self._batch_axis, exclude=True)
+        return _apply_weighting(F, F.relu(excess + self._margin), self._weight)
+
+
+class PoissonNLLLoss(Loss):
+    """The negative log-likelihood of counts, averaged over the whole batch.
+
+    The predictions are log-rates or, without ``from_logits``, rates. ``compute_full`` adds
+    Stirling's estimate of ``log(target!)``.
+    """
+
+    def __init__(
+        self,
+        weight: float | None = None,
+        from_logits: bool = True,
+        batch_axis: int = 0,
+        compute_full: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._from_logits, self._compute_full = from_logits, compute_full
+
+    def hybrid_forward(
+        self, F: Any, pred: Any, target: Any, sample_weight: Any = None, epsilon: float = 1e-8
+    ) -> Any:
+        count = _reshape_like(F, target, pred)
+        rate, log_rate = (F.exp(pred), pred) if self._from_logits else (pred, F.log(pred + epsilon))
+        elements = rate - count * log_rate
+        if self._compute_full:
+            n = F.maximum(count, 1)
+            elements = elements + (count > 1) * ((n + 0.5) * F.log(n) - n + math.log(math.tau) / 2)
+        return F.mean(_apply_weighting(F, elements, self._weight, sample_weight))
+
+
+class CosineEmbeddingLoss(Loss):
+    """``1 - cos`` for pairs labelled 1, and ``max(0, cos - margin)`` for those labelled -1."""
+
+    def __init__(
+        self, weight: float | None = None, batch_axis: int = 0, margin: float = 0, **kwargs: Any
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self._margin = margin
+
+    def hybrid_forward(
+        self, F: Any, input1: Any, input2: Any, label: Any, sample_weight: Any = None
+    ) -> Any:
+        input1 = _reshape_like(F, input1, input2)
+        lengths = F.norm(input1, axis=-1) * F.norm(input2, axis=-1)
+        cosine = F.reshape(F.sum(input1 * input2, axis=-1) / F.maximum(lengths, _TINY), (-1, 1))
+        sign = F.reshape(label, (-1, 1))
+        elements = (sign == 1) * (1 - cosine) + (sign == -1) * F.relu(cosine - self._margin)
+        return _apply_weighting(F, elements, self._weight, sample_weight)
+
+
+class SDMLLoss(Loss):
+    """Smoothed deep metric learning: row i of ``x1`` should be nearest to row i of ``x2``.
+
+    The other rows of the batch are the negatives. It needs the batch size, so it runs eagerly only.
+    """
+
+    def __init__(
+        self,
+        smoothing_parameter: float = 0.3,
+        weight: float = 1.0,
+        batch_axis: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(weight, batch_axis, **kwargs)
+        self.kl_loss = KLDivLoss(from_logits=False)
+        self.smoothing_parameter = smoothing_parameter
+
+    def hybrid_forward(self, F: Any, x1: Any, x2: Any) -> Any:
+        size, smoothing = x1.shape[0], self.smoothing_parameter
+        if size < 2:
+            raise ValueError("SDMLLoss needs at least two pairs in a batch")
+        differences = F.broadcast_sub(F.expand_dims(x1, 1), F.expand_dims(x2, 0))
+        matches = F.eye(size, ctx=x1.context, dtype=x1.dtype)
+        wanted = matches * (1 - smoothing) + (1 - matches) * (smoothing / (size - 1))
+        return self.kl_loss(-F.sum(F.square(differences), axis=2), wanted)

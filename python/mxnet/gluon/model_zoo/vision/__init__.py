@@ -1,0 +1,23 @@
+"""Networks that classify images, with the parameter names of MXNet's published weights."""
+
+from typing import Any
+
+from ...block import HybridBlock
+from .alexnet import *  # noqa: F403
+from .common import MODELS
+from .densenet import *  # noqa: F403
+from .inception import *  # noqa: F403
+from .mobilenet import *  # noqa: F403
+from .resnet import *  # noqa: F403
+from .squeezenet import *  # noqa: F403
+from .vgg import *  # noqa: F403
+
+
+def get_model(name: str, **kwargs: Any) -> HybridBlock:
+    """Build a network by name, such as "resnet50_v1".
+
+    It takes ``classes``, and ``pretrained`` to load weights from the folder ``root`` onto ``ctx``.
+    """
+    if name.lower() not in MODELS:
+        raise ValueError(f"no model is called {name!r}. Known: {', '.join(sorted(MODELS))}")
+    return MODELS[name.lower()](**kwargs)

@@ -1,0 +1,120 @@
+"""Dense, Embedding, Dropout and Flatten."""
+
+from typing import Any
+
+from ..block import HybridBlock
+from ..parameter import Parameter
+from .activations import Activation, trailing_activation
+
+# 1.9.1 has these in this module, and programs import them from here.
+from .containers import HybridLambda, HybridSequential, Lambda, Sequential  # noqa: F401
+from .normalization import BatchNorm, GroupNorm, InstanceNorm, LayerNorm  # noqa: F401
+
+__all__ = ["Dense", "Dropout", "Embedding", "Flatten"]
+
+
+def declare(block: HybridBlock, name: str, shape: Any, init: Any, **options: Any) -> Parameter:
+    """Make a parameter whose unknown sizes the first input will settle."""
+    return block.params.get(name, shape=shape, init=init, allow_deferred_init=True, **options)
+
+
+class Dense(HybridBlock):
+    """``activation(x @ weight.T + bias)``.
+
+    With ``flatten`` all axes but the first count as features; without, only the last does.
+    """
+
+    def __init__(
+        self,
+        units: int,
+        activation: str | None = None,
+        use_bias: bool = True,
+        flatten: bool = True,
+        dtype: Any = "float32",
+        weight_initializer: Any = None,
+        bias_initializer: Any = "zeros",
+        in_units: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self._units, self._in_units, self._flatten = units, in_units, flatten
+        self.weight = declare(self, "weight", (units, in_units), weight_initializer, dtype=dtype)
+        self.bias = (
+            declare(self, "bias", units, bias_initializer, dtype=dtype) if use_bias else None
+        )
+        with self.name_scope():
+            self.act: Activation | None = trailing_activation(activation)
+
+    def __repr__(self) -> str:
+        units, in_units = self.weight.shape
+        return f"{type(self).__name__}({in_units or None} -> {units}, {self.act or 'linear'})"
+
+    def hybrid_forward(self, F: Any, x: Any, weight: Any, bias: Any = None) -> Any:
+        y = F.FullyConnected(
+            x,
+            weight,
+            bias,
+            num_hidden=self._units,
+            flatten=self._flatten,
+            no_bias=bias is None,
+            name="fwd",
+        )
+        return y if self.act is None else self.act(y)
+
+
+class Embedding(HybridBlock):
+    """Replaces each index below ``input_dim`` by a learned vector of ``output_dim`` numbers."""
+
+    def __init__(
+        self,
+        input_dim: int,
+        output_dim: int,
+        dtype: Any = "float32",
+        weight_initializer: Any = None,
+        sparse_grad: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        shape, storage = (input_dim, output_dim), "row_sparse" if sparse_grad else "default"
+        self.weight = declare(
+            self, "weight", shape, weight_initializer, dtype=dtype, grad_stype=storage
+        )
+        self._kwargs = {"input_dim": input_dim, "output_dim": output_dim}
+        self._kwargs |= {"dtype": dtype, "sparse_grad": sparse_grad}
+
+    def __repr__(self) -> str:
+        rows, width = self.weight.shape
+        return f"{type(self).__name__}({rows} -> {width}, {self._kwargs['dtype']})"
+
+    def cast(self, dtype: Any) -> None:
+        super().cast(dtype)
+        self._kwargs["dtype"] = dtype
+
+    def hybrid_forward(self, F: Any, x: Any, weight: Any) -> Any:
+        return F.Embedding(x, weight, name="fwd", **self._kwargs)
+
+
+class Dropout(HybridBlock):
+    """In training, zeroes a share ``rate`` of the input and scales up the rest.
+
+    Along ``axes`` the same elements are dropped.
+    """
+
+    def __init__(self, rate: float, axes: tuple[int, ...] = (), **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._rate, self._axes = rate, axes
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(p = {self._rate}, axes={self._axes})"
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return (
+            F.Dropout(x, p=self._rate, axes=self._axes, name="fwd") if self._rate else F.identity(x)
+        )
+
+
+class Flatten(HybridBlock):
+    """Joins all axes but the first."""
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return F.Flatten(x)

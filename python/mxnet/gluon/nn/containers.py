@@ -1,0 +1,98 @@
+"""Blocks made of other blocks, or of a function."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ... import ndarray as nd
+from ... import symbol
+from ..block import Block, HybridBlock
+
+__all__ = ["HybridLambda", "HybridSequential", "Lambda", "Sequential"]
+
+
+class _Chain(Block):
+    """Children in a row, which can be indexed and sliced like a list."""
+
+    def add(self, *blocks: Block) -> None:
+        """Append blocks."""
+        for block in blocks:
+            self.register_child(block)
+
+    def __len__(self) -> int:
+        return len(self._children)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._children.values())
+
+    def __getitem__(self, key: int | slice) -> Any:
+        chosen = list(self._children.values())[key]
+        if not isinstance(key, slice):
+            return chosen
+        part = type(self)(prefix=self._prefix)
+        part.add(*chosen)
+        return part
+
+    def _run(self, x: Any) -> Any:
+        for block in self._children.values():
+            x = block(x)
+        return x
+
+
+class Sequential(_Chain):
+    """Passes the output of each block to the next."""
+
+    def forward(self, x: Any) -> Any:
+        return self._run(x)
+
+    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+        if active and len(self) and all(isinstance(block, HybridBlock) for block in self):
+            message = f"{self.name!r} compiles each layer apart; a HybridSequential would be faster"
+            warnings.warn(message, stacklevel=2)
+        super().hybridize(active, **kwargs)
+
+
+class HybridSequential(_Chain, HybridBlock):
+    """A Sequential of HybridBlocks, which can be compiled as a whole."""
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return self._run(x)
+
+
+def _function_name(function: Any, *modules: Any) -> str:
+    if callable(function):
+        return getattr(function, "__name__", type(function).__name__)
+    if not isinstance(function, str):
+        raise ValueError(f"expected a function or an operator's name, but got {function!r}")
+    for module in modules:
+        if not hasattr(module, function):
+            raise AssertionError(f"{module.__name__} has no function {function!r}")
+    return function
+
+
+class Lambda(Block):
+    """A function of arrays, or the name of one in ``mx.nd``, as a block."""
+
+    def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
+        super().__init__(prefix)
+        self._func, self._func_name = function, _function_name(function, nd)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._func_name})"
+
+    def forward(self, *args: Any) -> Any:
+        return (self._func if callable(self._func) else getattr(nd, self._func))(*args)
+
+
+class HybridLambda(HybridBlock):
+    """A function of ``F`` and the inputs, or the name of an operator, as a HybridBlock."""
+
+    def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
+        super().__init__(prefix)
+        self._func, self._func_name = function, _function_name(function, nd, symbol)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._func_name})"
+
+    def hybrid_forward(self, F: Any, *args: Any) -> Any:
+        return self._func(F, *args) if callable(self._func) else getattr(F, self._func)(*args)

@@ -1,0 +1,147 @@
+"""Layers that standardize their input, then scale it by ``gamma`` and shift it by ``beta``."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._dtypes import as_dtype
+from ..block import HybridBlock
+from ..parameter import Parameter, ParameterDict
+
+__all__ = ["BatchNorm", "GroupNorm", "InstanceNorm", "LayerNorm"]
+
+
+class _Normalization(HybridBlock):
+    _kwargs: dict[str, Any]
+    gamma: Parameter
+    beta: Parameter
+
+    def _vector(self, name: str, size: int, init: Any, learned: bool, **options: Any) -> Parameter:
+        options["grad_req"] = "write" if learned else "null"
+        return self.params.get(name, shape=(size,), init=init, allow_deferred_init=True, **options)
+
+    def __repr__(self) -> str:
+        settings = self._kwargs | {"in_channels": self.gamma.shape[0] or None}
+        return f"{type(self).__name__}({', '.join(f'{k}={v}' for k, v in settings.items())})"
+
+
+class BatchNorm(_Normalization):
+    """Standardizes each channel by the batch in training, and by running statistics otherwise.
+
+    ``use_global_stats`` takes the running statistics in training too.
+    """
+
+    def __init__(
+        self,
+        axis: int = 1,
+        momentum: float = 0.9,
+        epsilon: float = 1e-5,
+        center: bool = True,
+        scale: bool = True,
+        use_global_stats: bool = False,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        running_mean_initializer: Any = "zeros",
+        running_variance_initializer: Any = "ones",
+        in_channels: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        for name, init, learned in (
+            ("gamma", gamma_initializer, scale),
+            ("beta", beta_initializer, center),
+            ("running_mean", running_mean_initializer, False),
+            ("running_var", running_variance_initializer, False),
+        ):
+            setattr(
+                self, name, self._vector(name, in_channels, init, learned, differentiable=learned)
+            )
+        self._kwargs = {"axis": axis, "eps": epsilon, "momentum": momentum}
+        self._kwargs |= {"fix_gamma": not scale, "use_global_stats": use_global_stats}
+        if in_channels:
+            self.in_channels = in_channels
+
+    def cast(self, dtype: Any) -> None:
+        # Statistics need the range of float32, also beside float16 data.
+        super().cast("float32" if as_dtype(dtype) == np.float16 else dtype)
+
+    def hybrid_forward(
+        self, F: Any, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any
+    ) -> Any:
+        return F.BatchNorm(x, gamma, beta, running_mean, running_var, **self._kwargs, name="fwd")
+
+
+class InstanceNorm(_Normalization):
+    """Standardizes each channel of each sample."""
+
+    def __init__(
+        self,
+        axis: int = 1,
+        epsilon: float = 1e-5,
+        center: bool = True,
+        scale: bool = False,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        in_channels: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.gamma = self._vector("gamma", in_channels, gamma_initializer, scale)
+        self.beta = self._vector("beta", in_channels, beta_initializer, center)
+        self._axis, self._epsilon = axis, epsilon
+        self._kwargs = {"eps": epsilon, "axis": axis, "center": center, "scale": scale}
+
+    def hybrid_forward(self, F: Any, x: Any, gamma: Any, beta: Any) -> Any:
+        def exchange(y: Any) -> Any:
+            return y if self._axis == 1 else F.swapaxes(y, 1, self._axis)
+
+        return exchange(F.InstanceNorm(exchange(x), gamma, beta, eps=self._epsilon, name="fwd"))
+
+
+class LayerNorm(_Normalization):
+    """Standardizes along one axis."""
+
+    def __init__(
+        self,
+        axis: int = -1,
+        epsilon: float = 1e-5,
+        center: bool = True,
+        scale: bool = True,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        in_channels: int = 0,
+        prefix: str | None = None,
+        params: ParameterDict | None = None,
+    ) -> None:
+        super().__init__(prefix, params)
+        self.gamma = self._vector("gamma", in_channels, gamma_initializer, scale)
+        self.beta = self._vector("beta", in_channels, beta_initializer, center)
+        self._axis, self._epsilon, self._center, self._scale = axis, epsilon, center, scale
+        self._kwargs = {"eps": epsilon, "axis": axis, "center": center, "scale": scale}
+
+    def hybrid_forward(self, F: Any, data: Any, gamma: Any, beta: Any) -> Any:
+        return F.LayerNorm(data, gamma, beta, axis=self._axis, eps=self._epsilon)
+
+
+class GroupNorm(_Normalization):
+    """Standardizes each group of channels of each sample. A group has one gamma and one beta."""
+
+    def __init__(
+        self,
+        num_groups: int = 1,
+        epsilon: float = 1e-5,
+        center: bool = True,
+        scale: bool = True,
+        beta_initializer: Any = "zeros",
+        gamma_initializer: Any = "ones",
+        prefix: str | None = None,
+        params: ParameterDict | None = None,
+    ) -> None:
+        super().__init__(prefix, params)
+        self.gamma = self._vector("gamma", num_groups, gamma_initializer, scale)
+        self.beta = self._vector("beta", num_groups, beta_initializer, center)
+        self._num_groups, self._epsilon = num_groups, epsilon
+        self._kwargs = {"eps": epsilon, "num_groups": num_groups, "center": center, "scale": scale}
+
+    def hybrid_forward(self, F: Any, data: Any, gamma: Any, beta: Any) -> Any:
+        return F.GroupNorm(data, gamma, beta, num_groups=self._num_groups, eps=self._epsilon)

@@ -1,0 +1,210 @@
+"""Layers that take the maximum or the mean of windows."""
+
+from typing import Any, ClassVar
+
+from ..block import HybridBlock
+from .window import Sizes, checked_layout, per_axis
+
+__all__ = [
+    "AvgPool1D",
+    "AvgPool2D",
+    "AvgPool3D",
+    "GlobalAvgPool1D",
+    "GlobalAvgPool2D",
+    "GlobalAvgPool3D",
+    "GlobalMaxPool1D",
+    "GlobalMaxPool2D",
+    "GlobalMaxPool3D",
+    "MaxPool1D",
+    "MaxPool2D",
+    "MaxPool3D",
+]
+
+
+class _Pooling(HybridBlock):
+    """Strides default to the window's size. ``ceil_mode`` keeps a last, partial window."""
+
+    def __init__(
+        self,
+        pool_size: tuple[int, ...],
+        strides: Sizes | None,
+        padding: Sizes,
+        ceil_mode: bool,
+        global_pool: bool,
+        pool_type: str,
+        layout: str | None,
+        count_include_pad: bool | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        rank = len(pool_size)
+        self._kwargs: dict[str, Any] = {
+            "pool_type": pool_type,
+            "global_pool": global_pool,
+            "kernel": pool_size,
+            "stride": per_axis("strides", pool_size if strides is None else strides, rank),
+            "pad": per_axis("padding", padding, rank),
+            "pooling_convention": "full" if ceil_mode else "valid",
+            "layout": checked_layout(layout, rank),
+        }
+        if count_include_pad is not None:
+            self._kwargs["count_include_pad"] = count_include_pad
+
+    def _alias(self) -> str:
+        return "pool"
+
+    def __repr__(self) -> str:
+        options = self._kwargs
+        shown = {"size": options["kernel"], "stride": options["stride"], "padding": options["pad"]}
+        shown["ceil_mode"] = options["pooling_convention"] == "full"
+        shown |= {name: options[name] for name in ("global_pool", "pool_type", "layout")}
+        return f"{type(self).__name__}({', '.join(f'{k}={v}' for k, v in shown.items())})"
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return F.Pooling(x, **self._kwargs, name="fwd")
+
+
+class _GlobalPooling(_Pooling):
+    _kind: ClassVar[tuple[str, int]]
+
+    def __init__(self, layout: str | None = None, **kwargs: Any) -> None:
+        pool_type, rank = self._kind
+        super().__init__((1,) * rank, None, 0, True, True, pool_type, layout, **kwargs)
+
+
+# The order of layout and ceil_mode differs between the classes below, as it does in 1.9.1.
+
+
+class MaxPool1D(_Pooling):
+    """The maximum of each window of sequences."""
+
+    def __init__(
+        self,
+        pool_size: Sizes = 2,
+        strides: Sizes | None = None,
+        padding: Sizes = 0,
+        layout: str = "NCW",
+        ceil_mode: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        window = per_axis("pool_size", pool_size, 1), strides, padding
+        super().__init__(*window, ceil_mode, False, "max", layout, **kwargs)
+
+
+class MaxPool2D(_Pooling):
+    """The maximum of each window of images."""
+
+    def __init__(
+        self,
+        pool_size: Sizes = 2,
+        strides: Sizes | None = None,
+        padding: Sizes = 0,
+        layout: str = "NCHW",
+        ceil_mode: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        window = per_axis("pool_size", pool_size, 2), strides, padding
+        super().__init__(*window, ceil_mode, False, "max", layout, **kwargs)
+
+
+class MaxPool3D(_Pooling):
+    """The maximum of each window of volumes."""
+
+    def __init__(
+        self,
+        pool_size: Sizes = 2,
+        strides: Sizes | None = None,
+        padding: Sizes = 0,
+        ceil_mode: bool = False,
+        layout: str = "NCDHW",
+        **kwargs: Any,
+    ) -> None:
+        window = per_axis("pool_size", pool_size, 3), strides, padding
+        super().__init__(*window, ceil_mode, False, "max", layout, **kwargs)
+
+
+class AvgPool1D(_Pooling):
+    """The mean of each window of sequences."""
+
+    def __init__(
+        self,
+        pool_size: Sizes = 2,
+        strides: Sizes | None = None,
+        padding: Sizes = 0,
+        layout: str = "NCW",
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        window = per_axis("pool_size", pool_size, 1), strides, padding
+        super().__init__(*window, ceil_mode, False, "avg", layout, count_include_pad, **kwargs)
+
+
+class AvgPool2D(_Pooling):
+    """The mean of each window of images."""
+
+    def __init__(
+        self,
+        pool_size: Sizes = 2,
+        strides: Sizes | None = None,
+        padding: Sizes = 0,
+        ceil_mode: bool = False,
+        layout: str = "NCHW",
+        count_include_pad: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        window = per_axis("pool_size", pool_size, 2), strides, padding
+        super().__init__(*window, ceil_mode, False, "avg", layout, count_include_pad, **kwargs)
+
+
+class AvgPool3D(_Pooling):
+    """The mean of each window of volumes."""
+
+    def __init__(
+        self,
+        pool_size: Sizes = 2,
+        strides: Sizes | None = None,
+        padding: Sizes = 0,
+        ceil_mode: bool = False,
+        layout: str = "NCDHW",
+        count_include_pad: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        window = per_axis("pool_size", pool_size, 3), strides, padding
+        super().__init__(*window, ceil_mode, False, "avg", layout, count_include_pad, **kwargs)
+
+
+class GlobalMaxPool1D(_GlobalPooling):
+    """The maximum of each whole channel of sequences."""
+
+    _kind = "max", 1
+
+
+class GlobalMaxPool2D(_GlobalPooling):
+    """The maximum of each whole channel of images."""
+
+    _kind = "max", 2
+
+
+class GlobalMaxPool3D(_GlobalPooling):
+    """The maximum of each whole channel of volumes."""
+
+    _kind = "max", 3
+
+
+class GlobalAvgPool1D(_GlobalPooling):
+    """The mean of each whole channel of sequences."""
+
+    _kind = "avg", 1
+
+
+class GlobalAvgPool2D(_GlobalPooling):
+    """The mean of each whole channel of images."""
+
+    _kind = "avg", 2
+
+
+class GlobalAvgPool3D(_GlobalPooling):
+    """The mean of each whole channel of volumes."""
+
+    _kind = "avg", 3

@@ -1,0 +1,225 @@
+"""Parameters by name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
+from typing import Any
+
+import numpy as np
+
+from ... import initializer
+from ... import ndarray as nd
+from ..._dtypes import as_dtype
+from ...context import Context
+from ...ndarray import NDArray
+from ..utils import _brief_print_list
+from .single import DEFAULT_INIT, Constant, Contexts, Parameter
+
+
+def named_arrays(arrays: Any, source: Any) -> dict[str, NDArray]:
+    """Drop the "arg:" and "aux:" that an exported model has before its names."""
+    if not isinstance(arrays, Mapping) and len(arrays) > 0:
+        raise ValueError(f"{source} holds arrays without names, so they are not parameters")
+    return {re.sub("^(arg|aux):", "", name): arrays[name] for name in arrays}
+
+
+def restore(
+    parameters: Mapping[str, Parameter],
+    arrays: Mapping[str, NDArray],
+    source: Any,
+    ctx: Contexts,
+    allow_missing: bool,
+    ignore_extra: bool,
+    cast_dtype: bool,
+    dtype_source: str,
+) -> None:
+    """Load arrays into the parameters of the same names. If one does not fit, none is changed."""
+    matches = {parameters[name]: arrays[name] for name in arrays if name in parameters}
+    # A shared parameter has several names, of which one is enough.
+    missing = [name for name, parameter in parameters.items() if parameter not in matches]
+    if missing and not allow_missing:
+        raise AssertionError(
+            f"{source} lacks {_brief_print_list(missing)}; it has {_brief_print_list(arrays)}. "
+            "To load the rest, pass allow_missing=True."
+        )
+    extra = [name for name in arrays if name not in parameters]
+    if extra and not ignore_extra:
+        raise UnexpectedParameterError(
+            f"{source} has {_brief_print_list(extra)}, which the model does not. "
+            "To skip those, pass ignore_extra=True."
+        )
+    for parameter, array in matches.items():
+        parameter._check_loadable(array, ctx, cast_dtype)
+    for parameter, array in matches.items():
+        parameter._load_init(array, ctx, cast_dtype, dtype_source)
+
+
+class UnexpectedParameterError(ValueError, AssertionError):
+    """1.9.1 raises the first of these from a Block, and the second from a ParameterDict."""
+
+
+class ParameterDict:
+    """Parameters whose names start with ``prefix``. ``get`` reuses those of ``shared``."""
+
+    def __init__(self, prefix: str = "", shared: ParameterDict | None = None) -> None:
+        self._prefix, self._shared = prefix, shared
+        self._params: dict[str, Any] = {}
+
+    def __repr__(self) -> str:
+        lines = "".join(f"  {parameter}\n" for parameter in self.values())
+        return f"{self._prefix} (\n{lines})".lstrip()
+
+    def __getitem__(self, key: str) -> Parameter:
+        return self._params[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._params)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._params
+
+    def items(self) -> ItemsView[str, Parameter]:
+        return self._params.items()
+
+    def keys(self) -> KeysView[str]:
+        return self._params.keys()
+
+    def values(self) -> ValuesView[Parameter]:
+        return self._params.values()
+
+    @property
+    def prefix(self) -> str:
+        return self._prefix
+
+    def _get_impl(self, name: str) -> Any:
+        if name not in self and self._shared is not None and name in self._shared:
+            self._params[name] = self._shared[name]
+        return self._params.get(name)
+
+    def get(self, name: str, **kwargs: Any) -> Parameter:
+        """Return the parameter ``prefix + name``, made from the keywords if it is new.
+
+        If it exists, the keywords must agree with it, and fill in what it leaves open.
+        """
+        name = self._prefix + name
+        parameter = self._get_impl(name)
+        if parameter is None:
+            return self._params.setdefault(name, Parameter(name, **kwargs))
+        for key, wanted in kwargs.items():
+            held = getattr(parameter, key, None)
+            if wanted is None:
+                continue
+            if key == "shape":
+                parameter.shape = np.ravel(wanted).tolist()
+            elif held is None:
+                setattr(parameter, key, wanted)
+            elif as_dtype(held) != as_dtype(wanted) if key == "dtype" else held != wanted:
+                raise AssertionError(f"Parameter {name!r} has {key}={held!r}, not {wanted!r}")
+        return parameter
+
+    def get_constant(self, name: str, value: Any = None) -> Constant:
+        """Return the constant ``prefix + name``, made from ``value`` if it is new."""
+        name = self._prefix + name
+        constant = self._get_impl(name)
+        if constant is None:
+            if value is None:
+                raise KeyError(f"there is no constant {name!r}, and no value to make it from")
+            return self._params.setdefault(name, Constant(name, value))
+        if value is not None and not (
+            isinstance(constant, Constant)
+            and np.array_equal(constant.value, np.asarray(value, constant.value.dtype))
+        ):
+            raise AssertionError(f"{name!r} exists, and is not a constant of that value")
+        return constant
+
+    def update(self, other: ParameterDict | Mapping[str, Parameter]) -> None:
+        """Add the parameters of another collection."""
+        for name, parameter in other.items():
+            if self._params.setdefault(name, parameter) is not parameter:
+                raise AssertionError(
+                    f"two different parameters are called {name!r}. Give their blocks "
+                    "different prefixes, or create those inside `with self.name_scope():`."
+                )
+
+    def initialize(
+        self,
+        init: Any = DEFAULT_INIT,
+        ctx: Contexts = None,
+        verbose: bool = False,
+        force_reinit: bool = False,
+    ) -> None:
+        """Initialize every parameter, by ``init`` unless it has an initializer of its own."""
+        if verbose:
+            init = initializer.create(init).set_verbosity(True)
+        for parameter in self.values():
+            parameter.initialize(None, ctx, init, force_reinit)
+
+    def zero_grad(self) -> None:
+        """Clear every gradient."""
+        for parameter in self.values():
+            parameter.zero_grad()
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Move every parameter to other devices."""
+        for parameter in self.values():
+            parameter.reset_ctx(ctx)
+
+    def list_ctx(self) -> list[Context]:
+        """Return the devices that any parameter is on."""
+        return list(dict.fromkeys(ctx for p in self.values() for ctx in p.list_ctx()))
+
+    def setattr(self, name: str, value: Any) -> None:
+        """Set an attribute, such as ``grad_req`` or ``lr_mult``, of every parameter."""
+        for parameter in self.values():
+            setattr(parameter, name, value)
+
+    def _without_prefix(self, prefix: str, error: type[Exception]) -> dict[str, Parameter]:
+        if outside := [name for name in self if not name.startswith(prefix)]:
+            raise error(
+                f"the prefix {prefix!r} is missing from {_brief_print_list(outside)}. Create "
+                "child blocks inside `with self.name_scope():`, or use save_parameters."
+            )
+        return {name.removeprefix(prefix): parameter for name, parameter in self.items()}
+
+    def save(self, filename: Any, strip_prefix: str = "") -> None:
+        """Write the values to a file, under their names without ``strip_prefix``."""
+        parameters = self._without_prefix(strip_prefix, ValueError)
+        nd.save(filename, {name: parameter._reduce() for name, parameter in parameters.items()})
+
+    def load(
+        self,
+        filename: Any,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+        restore_prefix: str = "",
+        cast_dtype: bool = False,
+        dtype_source: str = "current",
+    ) -> None:
+        """Read the values from a file, as ``load_dict`` takes them from a dict."""
+        tolerance = allow_missing, ignore_extra
+        arrays = nd.load(filename)
+        self.load_dict(arrays, ctx, *tolerance, restore_prefix, filename, cast_dtype, dtype_source)
+
+    def load_dict(
+        self,
+        param_dict: Any,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+        restore_prefix: str = "",
+        filename: Any = None,
+        cast_dtype: bool = False,
+        dtype_source: str = "current",
+    ) -> None:
+        """Take values whose names lack ``restore_prefix``.
+
+        With ``cast_dtype``, the "current" or the "saved" dtype wins, as ``dtype_source`` says.
+        """
+        source = filename or "the dict"
+        parameters = self._without_prefix(restore_prefix, AssertionError)
+        arrays = named_arrays(param_dict, source)
+        restore(
+            parameters, arrays, source, ctx, allow_missing, ignore_extra, cast_dtype, dtype_source
+        )

@@ -1,0 +1,368 @@
+"""One parameter: its value and gradient on each device, and how it gets its first value."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+import weakref
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import autograd, initializer, symbol
+from ... import ndarray as nd
+from ..._dtypes import as_dtype, dtype_name
+from ...base import MXNetError, _as_list
+from ...context import Context, cpu, current_context
+from ...ndarray import NDArray
+from ...ndarray.ndarray import require_dense
+from ..utils import shape_is_known
+
+Contexts = Context | Sequence[Context] | None
+Shape = tuple[int, ...]
+
+DEFAULT_INIT = initializer.Uniform()
+
+# Held for what a model does once, at its first call. It is global so that models can be copied.
+first_call_lock = threading.RLock()
+
+
+class DeferredInitializationError(MXNetError):
+    """A parameter has no value yet, because its shape waits for the first input."""
+
+
+class _Pending(NamedTuple):
+    """The arguments of an ``initialize`` that waits for the shape, and a value set since."""
+
+    init: Any
+    ctx: list[Context]
+    default_init: Any
+    data: NDArray | None
+
+
+def _context_list(ctx: Contexts) -> list[Context]:
+    return [current_context()] if ctx is None else list(_as_list(ctx))
+
+
+class Parameter:
+    """An array that a Block computes with, copied to one or more devices.
+
+    A size of 0 in ``shape`` is unknown; with ``allow_deferred_init`` the first input settles it.
+    ``grad_req`` is "write", "add" (call ``zero_grad`` between steps) or "null" (not trained).
+    """
+
+    def __init__(
+        self,
+        name: str,
+        grad_req: str = "write",
+        shape: int | Sequence[int] | None = None,
+        dtype: Any = np.float32,
+        lr_mult: float = 1.0,
+        wd_mult: float = 1.0,
+        init: Any = None,
+        allow_deferred_init: bool = False,
+        differentiable: bool = True,
+        stype: str = "default",
+        grad_stype: str = "default",
+    ) -> None:
+        for storage in (stype, grad_stype):
+            if storage not in ("default", "row_sparse", "csr"):
+                raise AssertionError(f"Parameter {name!r}: {storage!r} is not a storage type")
+        self.name, self.init = name, init
+        self.lr_mult, self.wd_mult = lr_mult, wd_mult
+        self._shape: Any = None if shape is None else tuple(map(int, np.ravel(shape)))
+        self._dtype = dtype
+        self._stype, self._grad_stype = stype, grad_stype
+        self._allow_deferred_init = allow_deferred_init
+        self._differentiable = differentiable
+        self._deferred_init: Any = ()
+        # One entry for each device, once there is a value.
+        self._data: Any = None
+        self._grad: Any = None
+        self._ctx_list: Any = None
+        self._ctx_map: dict[tuple[int, int], int] = {}
+        self._var: Any = None
+        self._trainer_reference: Any = None
+        self._grad_req = "null"
+        self.grad_req = grad_req
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__} {self.name} (shape={self.shape}, dtype={self.dtype})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_var": None, "_trainer_reference": None, "_grad": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self._data is not None:
+            self._init_grad()
+
+    @property
+    def grad_req(self) -> str:
+        return self._grad_req
+
+    @grad_req.setter
+    def grad_req(self, request: str) -> None:
+        if request not in ("write", "add", "null"):
+            raise AssertionError(f"grad_req must be 'write', 'add' or 'null', not {request!r}")
+        if self._differentiable and request != self._grad_req:
+            self._grad_req = request
+            if self._data is not None:
+                self._init_grad()
+
+    @property
+    def dtype(self) -> Any:
+        """The type of the elements. Assigning it casts."""
+        return self._dtype
+
+    @dtype.setter
+    def dtype(self, dtype: Any) -> None:
+        self.cast(dtype)
+
+    @property
+    def shape(self) -> Any:
+        """The sizes. An assignment can fill in unknown ones, but not change the others."""
+        return self._shape
+
+    @shape.setter
+    def shape(self, shape: Sequence[int]) -> None:
+        self._shape = self._merged_shape(shape)
+
+    def _merged_shape(self, shape: Sequence[int]) -> Shape:
+        own = self._shape or shape
+        pairs = list(zip(own, shape, strict=False))
+        if len(own) != len(shape) or any(a != b and min(a, b) > 0 for a, b in pairs):
+            raise AssertionError(
+                f"Parameter {self.name!r} has shape {own}, which does not fit {tuple(shape)}"
+            )
+        return tuple(int(a if a > 0 else b) for a, b in pairs)
+
+    @property
+    def _trainer(self) -> Any:
+        return self._trainer_reference and self._trainer_reference()
+
+    def _set_trainer(self, trainer: Any) -> None:
+        self._trainer_reference = trainer and weakref.ref(trainer)
+
+    def initialize(
+        self,
+        init: Any = None,
+        ctx: Contexts = None,
+        default_init: Any = DEFAULT_INIT,
+        force_reinit: bool = False,
+    ) -> None:
+        """Choose a value by ``init``, or else ``self.init``, or else ``default_init``."""
+        if self._data is not None and not force_reinit:
+            message = f"Parameter {self.name!r} keeps its value; force_reinit=True would replace it"
+            warnings.warn(message, stacklevel=2)
+            return
+        known = shape_is_known(self._shape)
+        if not known and not self._allow_deferred_init:
+            raise self._unknown_shape_error()
+        self._data = self._grad = None
+        self._deferred_init = _Pending(init or self.init, _context_list(ctx), default_init, None)
+        if known:
+            self._finish_deferred_init()
+
+    def _unknown_shape_error(self) -> ValueError:
+        return ValueError(
+            f"Parameter {self.name!r} cannot be initialized while its shape is {self._shape}. "
+            "Give the layer its in_units or in_channels."
+        )
+
+    def _finish_deferred_init(self) -> None:
+        with first_call_lock, autograd.pause():
+            if not self._deferred_init:
+                return
+            if not shape_is_known(self._shape):
+                raise self._unknown_shape_error()
+            init, contexts, default, value = self._deferred_init
+            if value is None:
+                value = nd.zeros(self._shape, cpu(), self._dtype)
+                fill = default if callable(default) else initializer.create(default)
+                if isinstance(fill, initializer.Initializer):
+                    init = init or fill  # whatever the name ends in
+                fill(initializer.InitDesc(self.name, {"__init__": init}), value)
+            self._init_impl(value, contexts)
+
+    def _init_impl(self, data: NDArray, ctx_list: Sequence[Context]) -> None:
+        require_dense(self._stype)
+        require_dense(self._grad_stype)
+        copies = [nd.array(data.detach(), ctx, self._dtype) for ctx in ctx_list]
+        self._ctx_list = list(ctx_list)
+        self._ctx_map = {(c.device_typeid, c.device_id): i for i, c in enumerate(ctx_list)}
+        self._adopt(copies)
+        self._deferred_init = ()
+
+    def _adopt(self, arrays: list[NDArray]) -> None:
+        if self._grad_req == "null":
+            self._grad = None
+        else:
+            self._grad = [nd.zeros(a.shape, a.context, a.dtype) for a in arrays]
+            autograd.mark_variables(arrays, self._grad, self._grad_req)
+        # Last, since another thread takes this as the sign that the parameter is ready.
+        self._data = arrays
+
+    def _init_grad(self) -> None:
+        frozen = self._grad_req == "null"
+        self._adopt([array.detach() for array in self._data] if frozen else self._data)
+
+    def _check_loadable(self, data: NDArray, ctx: Contexts, cast_dtype: bool) -> None:
+        self._merged_shape(data.shape)
+        if not cast_dtype and as_dtype(self._dtype) != data.dtype:
+            raise AssertionError(
+                f"Parameter {self.name!r} is {dtype_name(self._dtype)}, but was saved as "
+                f"{dtype_name(data.dtype)}. To convert it, pass cast_dtype=True."
+            )
+        placed = self._data is not None or self._deferred_init
+        if ctx is not None and placed and set(_as_list(ctx)) != set(self.list_ctx()):
+            raise AssertionError(
+                f"Parameter {self.name!r} is on {self.list_ctx()}, and cannot be loaded on {ctx}. "
+                "Move it with reset_ctx first."
+            )
+
+    def _load_init(
+        self, data: NDArray, ctx: Contexts, cast_dtype: bool = False, dtype_source: str = "current"
+    ) -> None:
+        """Take a saved value, whether or not there is one already."""
+        if dtype_source not in ("current", "saved"):
+            raise AssertionError(f"dtype_source is 'current' or 'saved', not {dtype_source!r}")
+        self._check_loadable(data, ctx, cast_dtype)
+        self.shape = data.shape
+        if dtype_source == "saved" and as_dtype(self._dtype) != data.dtype:
+            self.cast(data.dtype)
+        if self._data is not None:
+            self.set_data(data)
+        else:
+            self._init_impl(
+                data, self.list_ctx() if self._deferred_init else _as_list(ctx or cpu())
+            )
+
+    def _reduce(self) -> NDArray:
+        """Return the mean of the copies, on the CPU. Running statistics differ between them."""
+        copies = [array.detach().as_in_context(cpu()) for array in self.list_data()]
+        if len(copies) == 1 or as_dtype(self._dtype).kind != "f":
+            return copies[0]
+        return nd.add_n(*copies) / len(copies)
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Move the parameter to other devices."""
+        if self._deferred_init:
+            self._deferred_init = self._deferred_init._replace(ctx=_context_list(ctx))
+        elif self._data is None:
+            raise ValueError(f"Parameter {self.name!r} cannot be moved before it is initialized")
+        else:
+            self._init_impl(self._reduce(), _context_list(ctx))
+
+    def set_data(self, data: Any) -> None:
+        """Write a value to every device."""
+        if self._data is None and not self._deferred_init:
+            raise AssertionError(f"Parameter {self.name!r} must be initialized before set_data")
+        self.shape = data.shape
+        with autograd.pause():
+            if self._data is None:
+                value = nd.array(data, dtype=self._dtype)
+                self._deferred_init = self._deferred_init._replace(data=value)
+            for array in self._data or ():
+                array[:] = data
+
+    def _absence_error(self) -> RuntimeError:
+        # Another thread may have finished the initialization since the caller looked.
+        if self._deferred_init or self._data is not None:
+            return DeferredInitializationError(
+                f"Parameter {self.name!r} has no value until its shape is known. Pass a batch "
+                "through the model first, or give the layer its in_units or in_channels."
+            )
+        return RuntimeError(
+            f"Parameter {self.name!r} has not been initialized. Call initialize() or "
+            "load_parameters() on the outermost Block."
+        )
+
+    def _check_and_get(self, arr_list: Any, ctx: Any) -> Any:
+        """Pick a device's array from ``_data`` or ``_grad``; all of them if ``ctx`` is ``list``."""
+        if arr_list is None:
+            raise self._absence_error()
+        if ctx is list:
+            return arr_list
+        if ctx is None:
+            if len(arr_list) == 1:
+                return arr_list[0]
+            ctx = current_context()
+        try:
+            return arr_list[self._ctx_map[ctx.device_typeid, ctx.device_id]]
+        except KeyError:
+            message = f"Parameter {self.name!r} is needed on {ctx}, but is on {self._ctx_list}"
+            raise RuntimeError(message) from None
+
+    def data(self, ctx: Context | None = None) -> NDArray:
+        """Return the value on one device: by default the only one, or else the current one."""
+        return self._check_and_get(self._data, ctx)
+
+    def list_data(self) -> list[NDArray]:
+        """Return the value on each device."""
+        return self._check_and_get(self._data, list)
+
+    def _gradients(self) -> Any:
+        if self._grad is None and self._data is not None:
+            raise RuntimeError(f"Parameter {self.name!r} has no gradient: its grad_req is 'null'")
+        return self._grad
+
+    def grad(self, ctx: Context | None = None) -> NDArray:
+        """Return the gradient on one device, which is chosen as for ``data``."""
+        return self._check_and_get(self._gradients(), ctx)
+
+    def list_grad(self) -> list[NDArray]:
+        """Return the gradient on each device."""
+        return self._grad or self._check_and_get(self._gradients(), list)
+
+    def list_ctx(self) -> list[Context]:
+        """Return the devices that the parameter is on, or will be on once its shape is known."""
+        if self._deferred_init:
+            return self._deferred_init.ctx
+        if self._data is None:
+            raise self._absence_error()
+        return self._ctx_list
+
+    def zero_grad(self) -> None:
+        """Clear the gradient on every device."""
+        with autograd.pause():
+            for gradient in self._grad or ():
+                gradient[:] = 0
+
+    def var(self) -> symbol.Symbol:
+        """Return the variable that stands for the parameter in a graph."""
+        with first_call_lock:
+            if self._var is None:
+                self._var = symbol.var(self.name, **self._variable_attributes())
+            return self._var
+
+    def _variable_attributes(self) -> dict[str, Any]:
+        names = ("shape", "dtype", "init", "lr_mult", "wd_mult")
+        return {name: getattr(self, name) for name in names} | {"stype": self._stype}
+
+    def cast(self, dtype: Any) -> None:
+        """Change the dtype of the value and the gradient."""
+        changed = as_dtype(dtype) != as_dtype(self._dtype)
+        self._dtype = dtype
+        if not changed:
+            return
+        self._var = None
+        if self._data is not None:
+            old_gradients = self._grad or ()
+            self._adopt([array.detach().astype(dtype) for array in self._data])
+            for old, new in zip(old_gradients, self._grad or (), strict=True):
+                old.copyto(new)
+
+
+class Constant(Parameter):
+    """A parameter that starts as ``value`` and is never trained."""
+
+    def __init__(self, name: str, value: Any) -> None:
+        self.value = array = value if isinstance(value, NDArray) else nd.array(value)
+        fill = initializer.Constant(array)
+        super().__init__(name, "null", array.shape, array.dtype, init=fill, differentiable=False)
+
+    def _variable_attributes(self) -> dict[str, Any]:
+        # The value is saved with the other parameters, not as text in the graph.
+        return super()._variable_attributes() | {"init": None}

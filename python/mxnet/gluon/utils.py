@@ -1,0 +1,184 @@
+"""Small helpers for training loops, and for fetching files."""
+
+import hashlib
+import itertools
+import math
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .. import ndarray as nd
+from ..context import Context
+from ..ndarray import NDArray
+from ..util import is_np_shape
+
+_DEFAULT_REPOSITORY = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
+_DOWNLOAD_TIMEOUT_SECONDS = 60
+
+replace_file = os.replace
+
+
+def split_data(
+    data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True
+) -> list[NDArray]:
+    """Cut a batch into parts. Without ``even_split`` the first parts may be longer by one."""
+    size = data.shape[batch_axis]
+    length, longer = divmod(size, num_slice)
+    if not length or (longer and even_split):
+        hint = " Pass even_split=False to allow unequal ones." if length else ""
+        raise ValueError(f"a batch of {size} cannot be cut into {num_slice} equal parts.{hint}")
+    edges = itertools.pairwise(i * length + min(i, longer) for i in range(num_slice + 1))
+    return [nd.slice_axis(data, axis=batch_axis, begin=begin, end=end) for begin, end in edges]
+
+
+def split_and_load(
+    data: Any, ctx_list: Sequence[Context], batch_axis: int = 0, even_split: bool = True
+) -> list[NDArray]:
+    """Cut a batch as ``split_data`` does, and put one part on each device."""
+    batch = data if isinstance(data, NDArray) else nd.array(data, ctx_list[0])
+    count = len(ctx_list)
+    parts = [batch] if count == 1 else split_data(batch, count, batch_axis, even_split)
+    return list(map(NDArray.as_in_context, parts, ctx_list))
+
+
+def clip_global_norm(
+    arrays: Sequence[NDArray], max_norm: float, check_isfinite: bool = True
+) -> Any:
+    """Scale arrays in place so that their joint 2-norm is at most ``max_norm``.
+
+    Returns the norm they had: a number, or without ``check_isfinite`` an array, to avoid waiting.
+    """
+    if not arrays:
+        raise AssertionError("clip_global_norm needs at least one array")
+    home = arrays[0].context
+    squares = [a.astype("float32", copy=False).square().sum().as_in_context(home) for a in arrays]
+    norm = nd.add_n(*squares).sqrt()
+    factor = nd.minimum(max_norm / (norm + 1e-8), 1)
+    for array in arrays:
+        array *= factor.as_in_context(array.context).astype(array.dtype, copy=False)
+    if not check_isfinite:
+        return norm
+    total = norm.asscalar()
+    if not math.isfinite(total):
+        warnings.warn(f"the norm is {total}, so the clipped values mean nothing", stacklevel=2)
+    return total
+
+
+def shape_is_known(shape: Sequence[int] | None) -> bool:
+    """Return whether a shape has a rank and all its sizes."""
+    if shape is None:
+        return False
+    return -1 not in shape if is_np_shape() else min(shape, default=0) > 0
+
+
+def _brief_print_list(lst: Iterable[Any], limit: int = 7) -> str:
+    names = [repr(item) for item in lst]
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return (", ".join(names[:limit]) or "nothing") + more
+
+
+class HookHandle:
+    """Removes a hook, on ``detach`` or at the end of a ``with`` block."""
+
+    def __init__(self) -> None:
+        self._hooks: dict[Any, Any] = {}
+
+    def attach(self, hooks_dict: dict[Any, Any], hook: Callable[..., Any]) -> None:
+        self._hooks = hooks_dict
+        hooks_dict[self] = hook
+
+    def detach(self) -> None:
+        self._hooks.pop(self, None)
+
+    def __enter__(self) -> "HookHandle":
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self.detach()
+
+
+@contextmanager
+def _replacing(path: Any) -> Iterator[Path]:
+    """Yield a path to write to, which takes the place of ``path`` only if all goes well."""
+    draft = Path(f"{os.fspath(path)}.{os.urandom(8).hex()}.tmp")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_sha1(filename: Any, sha1_hash: str) -> bool:
+    """Return whether a file has the given SHA-1 digest."""
+    digest = hashlib.sha1(usedforsecurity=False)
+    with open(filename, "rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest() == sha1_hash
+
+
+def _fetch(url: str, target: Path, sha1_hash: str | None, verify_ssl: bool) -> None:
+    # These take longer to import than the rest of the package.
+    import shutil
+    import ssl
+    import urllib.request
+
+    context = None if verify_ssl else ssl._create_unverified_context()
+    with (
+        _replacing(target) as draft,
+        urllib.request.urlopen(url, timeout=_DOWNLOAD_TIMEOUT_SECONDS, context=context) as response,
+    ):
+        with draft.open("wb") as file:
+            shutil.copyfileobj(response, file)
+        size, promised = draft.stat().st_size, int(response.headers.get("Content-Length", 0))
+        if size < promised:
+            raise OSError(f"the transfer ended after {size} of {promised} bytes")
+        if sha1_hash and not check_sha1(draft, sha1_hash):
+            raise OSError(f"what arrived does not have the SHA-1 digest {sha1_hash}")
+
+
+def download(
+    url: str,
+    path: Any = None,
+    overwrite: bool = False,
+    sha1_hash: str | None = None,
+    retries: int = 5,
+    verify_ssl: bool = True,
+) -> str:
+    """Fetch a URL to a file or into a folder, and return the file's path.
+
+    A file that is there already, with the right digest, is kept unless ``overwrite`` is set.
+    A failed transfer leaves it untouched.
+    """
+    from http.client import HTTPException
+
+    if retries < 0:
+        raise AssertionError(f"retries cannot be negative, but is {retries}")
+    if not verify_ssl:
+        warnings.warn(f"the certificate of {url} will not be checked", stacklevel=2)
+    target = Path(path or ".").expanduser()
+    if target.is_dir():
+        target /= url.rpartition("/")[2]
+    if target.is_dir():
+        raise AssertionError(f"{url} does not end in a file name, so path must give one")
+    if target.exists() and not overwrite and (not sha1_hash or check_sha1(target, sha1_hash)):
+        return str(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    for _ in range(retries + 1):
+        try:
+            _fetch(url, target, sha1_hash, verify_ssl)
+            return str(target)
+        except (OSError, HTTPException) as error:
+            failure = error
+    raise OSError(f"cannot download {url} to {target}: {failure}") from failure
+
+
+def _get_repo_url() -> str:
+    return os.environ.get("MXNET_GLUON_REPO", _DEFAULT_REPOSITORY).removesuffix("/") + "/"
+
+
+def _get_repo_file_url(namespace: str, filename: str) -> str:
+    return f"{_get_repo_url()}{namespace}/{filename}"

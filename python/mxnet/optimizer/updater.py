@@ -1,0 +1,76 @@
+"""Keeps an optimizer's state for each weight."""
+
+import pickle
+from typing import Any
+
+from ..context import Context
+from ..ndarray import NDArray
+from .optimizer import Optimizer
+
+
+class Updater:
+    """Called as ``updater(index, grad, weight)``, with one of each or with three lists."""
+
+    def __init__(self, optimizer: Optimizer) -> None:
+        self.optimizer = optimizer
+        self.states: dict[Any, Any] = {}
+        # Whether a state is known to be on its weight's device, which a loaded one may not be.
+        self.states_synced: dict[Any, bool] = {}
+
+    def __call__(self, index: Any, grad: Any, weight: Any) -> None:
+        if not isinstance(index, list | tuple):
+            index, grad, weight = [index], [grad], [weight]
+        if not index:
+            return
+        optimizer, states, synced = self.optimizer, self.states, self.states_synced
+        optimizer._set_current_context(weight[0].context.device_id)
+        rows = [
+            (key, w, g, states[key] if synced.get(key) else self._prepare_state(key, w))
+            for key, w, g in zip(index, weight, grad, strict=True)
+        ]
+        limit = optimizer.aggregate_num
+        if not limit:
+            for row in rows:
+                optimizer.update_multi_precision(*row)
+            return
+        by_dtype: dict[Any, list[Any]] = {}
+        for row in rows:
+            by_dtype.setdefault(row[1].dtype, []).append(row)
+        for group in by_dtype.values():
+            for start in range(0, len(group), limit):
+                columns = zip(*group[start : start + limit], strict=True)
+                optimizer.update_multi_precision(*map(list, columns))
+
+    def _prepare_state(self, index: Any, weight: NDArray) -> Any:
+        if index in self.states:
+            state = self.sync_state_context(self.states[index], weight.context)
+        else:
+            state = self.optimizer.create_state_multi_precision(index, weight)
+        self.states[index], self.states_synced[index] = state, True
+        return state
+
+    def sync_state_context(self, state: Any, context: Context) -> Any:
+        """Return a state with all its arrays on one device."""
+        if isinstance(state, list | tuple):
+            return type(state)(self.sync_state_context(part, context) for part in state)
+        return state.as_in_context(context) if isinstance(state, NDArray) else state
+
+    def get_states(self, dump_optimizer: bool = False) -> bytes:
+        """Return a pickle of the states and, if asked, of the optimizer with its counts."""
+        return pickle.dumps((self.states, self.optimizer) if dump_optimizer else self.states)
+
+    def set_states(self, states: bytes) -> None:
+        """Restore what ``get_states`` returned. Unpickling runs code: use only bytes you trust."""
+        match pickle.loads(states):
+            case (dict(saved), Optimizer() as optimizer):
+                self.states, self.optimizer = saved, optimizer
+            case dict(saved):
+                self.states = saved
+            case other:
+                raise ValueError(f"expected optimizer states, but found {type(other).__name__}")
+        self.states_synced = dict.fromkeys(self.states, False)
+
+
+def get_updater(optimizer: Optimizer) -> Updater:
+    """Return a function that applies an optimizer and keeps its states."""
+    return Updater(optimizer)
