@@ -1,0 +1,111 @@
+"""Reads a data set in batches."""
+
+import functools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import ndarray as nd
+from ...context import Context, cpu_pinned
+from ...ndarray import NDArray
+from .dataset import Dataset
+from .sampler import BatchSampler, RandomSampler, SequentialSampler
+
+__all__ = ["DataLoader"]
+
+
+def _as_ndarray(values: Any) -> NDArray:
+    if isinstance(values, NDArray):
+        return values
+    values = np.asarray(values)
+    return nd.array(values, dtype=values.dtype)
+
+
+def default_batchify_fn(data: Sequence[Any]) -> Any:
+    """Stack samples along a new first axis. Tuples give a list, with one array for each field."""
+    if isinstance(data[0], tuple):
+        return [default_batchify_fn(field) for field in zip(*data, strict=True)]
+    return nd.stack(*data) if isinstance(data[0], NDArray) else _as_ndarray(data)
+
+
+default_mp_batchify_fn = default_batchify_fn
+
+
+def _as_in_context(data: Any, ctx: Context) -> Any:
+    if isinstance(data, list | tuple):
+        return [_as_in_context(part, ctx) for part in data]
+    return data.as_in_context(ctx) if isinstance(data, NDArray) else data
+
+
+def _read_batch(dataset: Any, batchify: Callable[[Any], Any], indices: Sequence[Any]) -> Any:
+    whole = batchify is default_batchify_fn and isinstance(dataset, Dataset)
+    if whole and (fields := dataset._gather(indices)):
+        arrays = [_as_ndarray(field) for field in fields]
+        return arrays if len(arrays) > 1 else arrays[0]
+    return batchify([dataset[index] for index in indices])
+
+
+class DataLoader:
+    """An iterable of batches, which ``batchify_fn`` makes from lists of samples.
+
+    ``num_workers`` forked processes, or threads with ``thread_pool``, keep ``prefetch`` batches
+    ahead (by default two each). Waiting over ``timeout`` seconds for one is an error. Processes see
+    the data set as it was at the first pass. ``auto_reload`` has no effect.
+    """
+
+    def __init__(
+        self,
+        dataset: Any,
+        batch_size: int | None = None,
+        shuffle: bool = False,
+        sampler: Any = None,
+        last_batch: str | None = None,
+        batch_sampler: Any = None,
+        batchify_fn: Callable[[Any], Any] | None = None,
+        num_workers: int = 0,
+        pin_memory: bool = False,
+        pin_device_id: int = 0,
+        prefetch: int | None = None,
+        thread_pool: bool = False,
+        timeout: float = 120,
+        auto_reload: bool = False,
+    ) -> None:
+        if timeout <= 0:
+            raise AssertionError(f"timeout must be a positive number of seconds, not {timeout}")
+        if batch_sampler is not None:
+            if shuffle or any(x is not None for x in (batch_size, sampler, last_batch)):
+                raise ValueError("batch_sampler excludes batch_size, shuffle, sampler, last_batch")
+        elif batch_size is None:
+            raise ValueError("DataLoader needs a batch_size or a batch_sampler")
+        elif shuffle and sampler is not None:
+            raise ValueError("the sampler decides the order, so shuffle cannot be set")
+        else:
+            if sampler is None:
+                sampler = (RandomSampler if shuffle else SequentialSampler)(len(dataset))
+            batch_sampler = BatchSampler(sampler, batch_size, last_batch or "keep")
+        self._dataset, self._batch_sampler = dataset, batch_sampler
+        self._batchify_fn = batchify_fn or default_batchify_fn
+        self._pin_memory, self._pin_device_id = pin_memory, pin_device_id
+        self._num_workers, self._thread_pool = max(num_workers, 0), thread_pool
+        self._prefetch = 2 * self._num_workers if prefetch is None else max(prefetch, 0)
+        self._timeout = timeout
+        self._worker_pool: Any = None
+
+    def __len__(self) -> int:
+        return len(self._batch_sampler)
+
+    def __iter__(self) -> Iterator[Any]:
+        read = functools.partial(_read_batch, self._dataset, self._batchify_fn)
+        if not self._num_workers:
+            batches = (read(indices) for indices in self._batch_sampler)
+        else:
+            from .workers import WorkerPool  # multiprocessing is slow to import
+
+            if self._worker_pool is None or self._worker_pool.owner != os.getpid():
+                self._worker_pool = WorkerPool(read, self._num_workers, self._thread_pool)
+            batches = self._worker_pool.map(self._batch_sampler, self._prefetch, self._timeout)
+        pinned = cpu_pinned(self._pin_device_id)
+        for batch in batches:
+            yield _as_in_context(batch, pinned) if self._pin_memory else batch
