@@ -24,6 +24,9 @@ void bind_autograd(py::module_& module) {
              [](py::handle variable, const NDArray& gradient, std::string_view request) {
                mark_variable(to_array(variable), gradient, request_named(request));
              });
+  module.def("new_gradient_buffer", [](const NDArray& variable) {
+    return lazy_zeros(variable.type(), variable.context());
+  });
   module.def("gradient_of", [](py::handle array) {
     const auto& node = to_array(array).entry().node;
     return node ? node->gradient : NDArray();

@@ -67,6 +67,8 @@ class Backend {
   virtual std::byte* allocate(int64_t bytes) = 0;
   virtual void release(std::byte* data, int64_t bytes) = 0;
   virtual void empty_cache() = 0;
+  /// Zeroes a whole block, if possible so that it takes up no memory until it is written.
+  virtual void zero_lazily(std::byte* data, int64_t bytes) = 0;
 
   /// Calls `launch_all` with a workspace. `traffic` is about how many bytes its kernels touch.
   virtual void execute(int64_t workspace_bytes, int64_t traffic,

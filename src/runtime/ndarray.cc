@@ -34,6 +34,12 @@ void NDArray::write(const std::function<void(std::byte*)>& writer) const {
   engine::Engine::get().wait({{}, std::array{variable()}}, [&] { writer(data()); });
 }
 
+NDArray lazy_zeros(TensorType type, Context context) {
+  NDArray array(std::move(type), context);
+  array.write([&](std::byte* data) { backend_for(context).zero_lazily(data, array.bytes()); });
+  return array;
+}
+
 std::vector<const NDArray*> pointers_to(const std::vector<NDArray>& arrays) {
   std::vector<const NDArray*> pointers;
   pointers.reserve(arrays.size());

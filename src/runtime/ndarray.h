@@ -69,6 +69,9 @@ class NDArray {
   TapeEntry entry_;
 };
 
+/// Zeros that may never be needed, as in the gradient buffers of a model that only predicts.
+NDArray lazy_zeros(TensorType type, Context context);
+
 /// Arrays that a call borrows.
 using Arrays = std::span<const NDArray* const>;
 

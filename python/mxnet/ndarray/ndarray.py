@@ -235,7 +235,7 @@ class NDArray(_core.Array):
         ``backward`` overwrites the buffer ("write"), adds to it ("add") or leaves it ("null").
         """
         require_dense(stype)
-        _core.mark_variable(self, op.zeros_like(self.detach()), grad_req)
+        _core.mark_variable(self, _core.new_gradient_buffer(self), grad_req)
 
     @property
     def grad(self) -> Any:

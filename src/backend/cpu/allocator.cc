@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/fork.h"
@@ -93,6 +94,10 @@ void Allocator::empty_cache() {
   const std::lock_guard lock(*mutex_);
   shrink_cache_to(0);
   peak_ = in_use_;
+}
+
+void Allocator::zero_lazily(std::byte* data, int64_t bytes) {
+  if (bytes < kLarge || madvise(data, bytes, MADV_DONTNEED) != 0) std::memset(data, 0, bytes);
 }
 
 void Allocator::shrink_cache_to(int64_t bytes) {

@@ -17,6 +17,7 @@ class Allocator {
   std::byte* allocate(int64_t bytes);
   void release(std::byte* data, int64_t bytes);
   void empty_cache();
+  static void zero_lazily(std::byte* data, int64_t bytes);
 
  private:
   struct Block {

@@ -69,6 +69,7 @@ class CpuBackend final : public compiler::Backend {
 
   std::byte* allocate(int64_t bytes) override { return allocator_.allocate(bytes); }
   void release(std::byte* data, int64_t bytes) override { allocator_.release(data, bytes); }
+  void zero_lazily(std::byte* data, int64_t bytes) override { Allocator::zero_lazily(data, bytes); }
   void empty_cache() override {
     const std::lock_guard lock(team_);
     arena_.reset();

@@ -132,6 +132,7 @@ class Forward final : public ConvolutionKernel {
     if (c.epilogue.residual) epilogue.append_sum();
     if (c.epilogue.relu) {
       // oneDNN's own ReLU turns NaN into 0. This is x * clamp(x * huge, 0, 1), then + 0 to undo -0.
+      // It errs the safer way: a sum that overflowed to -inf becomes NaN.
       epilogue.append_eltwise(dnnl::algorithm::eltwise_hardswish, std::numeric_limits<float>::max(),
                               0);
       epilogue.append_eltwise(dnnl::algorithm::eltwise_linear, 1, 0);
@@ -224,8 +225,9 @@ std::unique_ptr<Kernel> make_convolution(const Step& step) {
       return std::make_unique<Forward>(step, *c);
     if (const auto* c = std::get_if<ir::ConvolutionDataGradient>(&primitive))
       return std::make_unique<DataGradient>(step, *c);
-    return std::make_unique<WeightGradient>(step,
-                                            std::get<ir::ConvolutionWeightGradient>(primitive));
+    const auto& c = std::get<ir::ConvolutionWeightGradient>(primitive);
+    if (auto own = try_weight_gradient(step, c)) return own;
+    return std::make_unique<WeightGradient>(step, c);
   } catch (const dnnl::error& error) {
     fail("oneDNN has no convolution for operands of shapes ", step.inputs[0].shape, " and ",
          step.inputs[1].shape, ": ", error.what());

@@ -15,6 +15,9 @@ std::unique_ptr<Kernel> make_loop(const Step& step);
 std::unique_ptr<Kernel> make_matmul(const Step& step);
 /// A convolution or either of its gradients.
 std::unique_ptr<Kernel> make_convolution(const Step& step);
+/// Null where oneDNN is the better choice.
+std::unique_ptr<Kernel> try_weight_gradient(const Step& step,
+                                            const ir::ConvolutionWeightGradient& c);
 /// Pool or PoolGradient.
 std::unique_ptr<Kernel> make_pool(const Step& step);
 std::unique_ptr<Kernel> make_gather(const Step& step);

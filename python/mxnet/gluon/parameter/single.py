@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import autograd, initializer, symbol
+from ... import _core, autograd, initializer, symbol
 from ... import ndarray as nd
 from ..._dtypes import as_dtype, dtype_name
 from ...base import MXNetError, _as_list
@@ -199,7 +199,7 @@ class Parameter:
         if self._grad_req == "null":
             self._grad = None
         else:
-            self._grad = [nd.zeros(a.shape, a.context, a.dtype) for a in arrays]
+            self._grad = [_core.new_gradient_buffer(a) for a in arrays]
             autograd.mark_variables(arrays, self._grad, self._grad_req)
         # Last, since another thread takes this as the sign that the parameter is ready.
         self._data = arrays
