@@ -187,7 +187,7 @@ SoftmaxCELoss = SoftmaxCrossEntropyLoss
 
 
 class KLDivLoss(Loss):
-    """The Kullback-Leibler divergence from the labels, averaged over the classes.
+    """The Kullback-Leibler divergence from the labels, summed over the sample.
 
     The predictions are log-probabilities or, without ``from_logits``, scores for a softmax.
     """
@@ -205,7 +205,9 @@ class KLDivLoss(Loss):
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         log_p = pred if self._from_logits else F.log_softmax(pred, axis=self._axis)
-        return self._per_sample(F, (F.log(label + _TINY) - log_p) * label, sample_weight)
+        terms = (F.log(label + _TINY) - log_p) * label
+        weighted = _apply_weighting(F, terms, self._weight, sample_weight)
+        return F.sum(weighted, axis=self._batch_axis, exclude=True)
 
 
 class TripletLoss(Loss):

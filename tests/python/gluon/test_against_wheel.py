@@ -95,12 +95,13 @@ p, k = y.softmax(), y.argmax(axis=1)
 for f, *args in [(L.L2Loss(3), y, w), (L.L1Loss(), y), (L.HuberLoss(0.7), y), (L.HingeLoss(), y),
     (L.SquaredHingeLoss(), y), (L.LogisticLoss(), y.sign()), (L.SigmoidBCELoss(), p, w, z.abs()),
     (L.SoftmaxCELoss(), k, w), (L.SoftmaxCELoss(sparse_label=False), p), (L.KLDivLoss(False), p),
-    (L.TripletLoss(), y, z), (L.PoissonNLLLoss(compute_full=True), 3 * y.abs()), (L.SDMLLoss(), y),
+    (L.TripletLoss(), y, z), (L.PoissonNLLLoss(), 3 * y.abs()), (L.SDMLLoss(), y),
     (L.CosineEmbeddingLoss(margin=-0.5), y, mx.nd.array([1, -1, -1, 1]))]:
     x.attach_grad()
     with mx.autograd.record(): value = f(x, *args)
     value.backward()
     out[f.name], out[f.name + " gradient"] = value, x.grad
+out["full"] = L.PoissonNLLLoss(compute_full=True)(x, 3 * y.abs())  # the wheel cannot record this
 """)
     )
 
