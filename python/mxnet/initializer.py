@@ -50,6 +50,10 @@ def _root_mean_square(arr: NDArray) -> str:
     return str(np.sqrt(np.mean(np.square(arr.asnumpy(), dtype=np.float64))))
 
 
+def _as_lists(values: Any) -> Any:
+    return np.asarray(values).tolist()
+
+
 class Initializer:
     """Fills arrays in place. A subclass defines ``_init_weight``.
 
@@ -71,8 +75,9 @@ class Initializer:
 
     def dumps(self) -> str:
         """Return the JSON text from which ``create`` makes an equal initializer."""
-        description = [type(self).__name__.lower(), self._kwargs]
-        return json.dumps(description, default=lambda values: np.asarray(values).tolist())
+        # Arrays become lists only now, since most are never written out.
+        self._kwargs = json.loads(json.dumps(self._kwargs, default=_as_lists))
+        return json.dumps([type(self).__name__.lower(), self._kwargs])
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Initializer) and self.dumps() == other.dumps())
