@@ -47,7 +47,8 @@ def medians(rounds: list[tuple[Report, Report]], key: str) -> tuple[float, float
 def speed_cells(rounds: list[tuple[Report, Report]], key: str) -> str:
     ours, theirs = medians(rounds, key)
     ratios = [peer[key] / own[key] for own, peer in rounds]
-    return f"{duration(ours)} | {duration(theirs)} | {theirs / ours:.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    return f"{duration(ours)} | {duration(theirs)} | {theirs / ours:.2f}x ({spread})"
 
 
 def main() -> None:

@@ -113,7 +113,7 @@ def main() -> None:
             training, test = idx_files(options.data, True), idx_files(options.data, False)
         else:
             training, test = bundled_digits()
-    except (OSError, mx.MXNetError) as error:
+    except (OSError, ValueError) as error:
         sys.exit(f"error: {error}")
 
     net = build_network()

@@ -27,10 +27,12 @@ PyObject* wrap(PyTypeObject* type, NDArray array) {
   return object;
 }
 
-/// NDArray(other) shares the other's memory and its place on the tape.
+/// NDArray(other) shares the other's memory and its place on the tape. NDArray(None) is the
+/// placeholder that unpickling fills.
 PyObject* construct(PyTypeObject* type, PyObject* arguments, PyObject* keywords) {
   PyObject* other = PyTuple_GET_SIZE(arguments) > 0 ? PyTuple_GET_ITEM(arguments, 0) : nullptr;
   if (other == nullptr && keywords != nullptr) other = PyDict_GetItemString(keywords, "handle");
+  if (other == Py_None) return wrap(type, NDArray(TensorType{{0}}, Context()));
   if (other != nullptr && as_array(other) != nullptr) return wrap(type, contents(other));
   PyErr_SetString(PyExc_TypeError,
                   "NDArray() takes another array's handle. To make an array, call mx.nd.array.");

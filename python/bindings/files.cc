@@ -34,6 +34,12 @@ void bind_files(py::module_& module) {
                                const std::vector<std::string>& names) {
     without_gil([&] { io::save_arrays(path, {arrays, names}); });
   });
+  module.def("array_to_record", [](const NDArray& array) {
+    std::string record;
+    without_gil([&] { record = io::array_to_record(array); });
+    return py::bytearray(record);
+  });
+  module.def("array_from_record", io::array_from_record);
 
   module.attr("SYMBOL_VERSION") = io::kSymbolVersion;
   module.def("load_symbol", [](const std::string& path) { return to_pair(io::load_symbol(path)); });

@@ -157,9 +157,9 @@ PyObject* call_operator(PyObject* definition, PyObject* const* arguments, Py_ssi
 }
 
 py::object make_caller(const ops::Definition& definition) {
-  static PyMethodDef method{"call",
-                            reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_operator)),
-                            METH_FASTCALL, nullptr};
+  static PyMethodDef method{
+      "call", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_operator)),
+      METH_FASTCALL, nullptr};
   return py::reinterpret_steal<py::object>(
       PyCFunction_New(&method, py::capsule(&definition).ptr()));
 }

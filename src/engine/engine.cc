@@ -160,7 +160,7 @@ void Engine::await_turn(Task& task) {
   progressed_.wait(lock, [&] { return task.blockers == 0; });
 }
 
-void Engine::run(std::shared_ptr<Task> task) {
+void Engine::run(const std::shared_ptr<Task>& task) {
   // The task is kept until it is done because its work may be what keeps its variables alive.
   const Done done = [this, task](const std::exception_ptr& error) {
     finish(task->access(), task->inherited, error);

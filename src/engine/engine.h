@@ -96,7 +96,7 @@ class Engine {
   void await_turn(Task& task);
   void grant(Variable& variable);
   void start(Task& task);
-  void run(std::shared_ptr<Task> task);
+  void run(const std::shared_ptr<Task>& task);
   void work_until_stopped();
   void survive_forks();
   static std::shared_ptr<Failure> unreported_failure(std::span<Variable* const> variables);

@@ -65,11 +65,11 @@ std::optional<Shape> read_shape(Source& source, uint32_t first) {
   return shape;
 }
 
-NDArray read_array(Source& source) {
+NDArray read_array(Source& source, bool in_any_mode = false) {
   const auto first = source.read<uint32_t>("its header");
   if (first == kV2 || first == kV3) check_storage(source.read<int32_t>("its storage type"));
   const std::optional<Shape> shape = read_shape(source, first);
-  check_mode(first);
+  if (!in_any_mode) check_mode(first);
   if (!shape) return {};
   source.read<uint64_t>("its device");
   const TensorType type{*shape, dtype_from_flag(source.read<int32_t>("its dtype"))};
@@ -140,6 +140,22 @@ ArrayList load_arrays(const std::string& path) {
 
 ArrayList load_arrays_from_buffer(std::string_view bytes) {
   return blaming([&] { return read_list(Source::over(bytes)); }, "cannot load the buffer");
+}
+
+std::string array_to_record(const NDArray& array) {
+  std::string record;
+  const auto append = [&](const void* data, size_t bytes) {
+    record.append(static_cast<const char*>(data), bytes);
+  };
+  write_array(append, array, current_mode().numpy_shape || array.shape().empty());
+  return record;
+}
+
+NDArray array_from_record(std::string_view bytes) {
+  Source source = Source::over(bytes);
+  NDArray array = blaming([&] { return read_array(source, true); }, "cannot load the record");
+  require(bool(array), "cannot load the record: it holds no array");
+  return array;
 }
 
 void save_arrays(const std::string& path, const ArrayList& list) {

@@ -20,6 +20,10 @@ ArrayList load_arrays_from_buffer(std::string_view bytes);
 /// Writes V3 records in NumPy-shape mode, and V2 records outside it.
 void save_arrays(const std::string& path, const ArrayList& list);
 
+/// One record on its own, which is what a pickled array holds. It loads in either shape mode.
+std::string array_to_record(const NDArray& array);
+NDArray array_from_record(std::string_view bytes);
+
 /// Whether a file that starts with these bytes is an array list.
 bool is_array_list(std::string_view start);
 

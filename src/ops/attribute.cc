@@ -28,7 +28,7 @@ std::optional<T> parse_number(std::string_view text) {
 
 /// Text that spells no other value stays a string.
 Attribute parse_item(std::string_view spaced) {
-  const std::string text(trimmed(spaced));
+  std::string text(trimmed(spaced));
   if (text == "None") return {};
   if (strcasecmp(text.c_str(), "true") == 0) return true;
   if (strcasecmp(text.c_str(), "false") == 0) return false;

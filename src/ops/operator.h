@@ -85,7 +85,7 @@ void define_operator(std::string_view names, std::string_view doc, Factory facto
 
 /// `names` holds the operator's name and then its aliases, separated by spaces.
 template <class Op>
-void define(std::string_view names, std::string_view doc, Op prototype = {}) {
+void define(std::string_view names, std::string_view doc, const Op& prototype = {}) {
   define_operator(names, doc, [prototype] { return std::make_unique<Op>(prototype); });
 }
 

@@ -18,15 +18,35 @@ MISTAKES = {
         r"needs \(10, 512\)\. To apply the layer to the last axis only, pass flatten=False\.",
     ),
     "no broadcast": (lambda: ones(2, 3) + ones(4), r"broadcast_add: shapes \(2, 3\) and \(4,\)"),
-    "mixed dtypes": (lambda: ones(2) + ones(2, dtype="int32"), "rhs has dtype int32, but lhs has float32.*astype"),
+    "mixed dtypes": (
+        lambda: ones(2) + ones(2, dtype="int32"),
+        "rhs has dtype int32, but lhs has float32.*astype",
+    ),
     "missing input": (lambda: nd.dot(ones(2)), r"dot: expected 2 inputs \(lhs, rhs\), but got 1"),
-    "wrong out": (lambda: nd.relu(ones(2), out=ones(3)), r"relu: out has shape \(3,\).*shape \(2,\)"),
-    "unknown attribute": (lambda: nd.sum(ones(2), axsi=0), "sum: there is no attribute 'axsi'.*Did you mean 'axis'"),
-    "missing attribute": (lambda: nd.Activation(ones(2)), "Activation: attribute 'act_type' is required"),
-    "unknown choice": (lambda: nd.Activation(ones(2), "rleu"), "expected one of .*relu.*but got 'rleu'"),
-    "ill-typed attribute": (lambda: nd.expand_dims(ones(2), 0.5), "'axis': expected int, but got '0.5'"),
+    "wrong out": (
+        lambda: nd.relu(ones(2), out=ones(3)),
+        r"relu: out has shape \(3,\).*shape \(2,\)",
+    ),
+    "unknown attribute": (
+        lambda: nd.sum(ones(2), axsi=0),
+        "sum: there is no attribute 'axsi'.*Did you mean 'axis'",
+    ),
+    "missing attribute": (
+        lambda: nd.Activation(ones(2)),
+        "Activation: attribute 'act_type' is required",
+    ),
+    "unknown choice": (
+        lambda: nd.Activation(ones(2), "rleu"),
+        "expected one of .*relu.*but got 'rleu'",
+    ),
+    "ill-typed attribute": (
+        lambda: nd.expand_dims(ones(2), 0.5),
+        "'axis': expected int, but got '0.5'",
+    ),
     "unknown operator": (
-        lambda: mx.sym.load_json('{"nodes":[{"op":"Convolutoin","name":"c","inputs":[]}],"arg_nodes":[],"heads":[[0,0]]}'),
+        lambda: mx.sym.load_json(
+            '{"nodes":[{"op":"Convolutoin","name":"c","inputs":[]}],"arg_nodes":[],"heads":[[0,0]]}'
+        ),
         "no operator 'Convolutoin'.*Did you mean 'Convolution'",
     ),
     "unknown dtype": (lambda: nd.array([1], dtype="complex64"), "cannot have dtype complex64"),
@@ -34,11 +54,17 @@ MISTAKES = {
     "too many axes": (lambda: nd.empty((1,) * 33), "at most 32 axes"),
     "size overflows": (lambda: ones(2**40, 2**40), "too large to allocate"),
     "array beyond memory": (lambda: ones(2**25, 2**25), "_ones: out of memory on the CPU.* MiB"),
-    "result beyond memory": (lambda: ones(2**24, 1) + ones(1, 2**24), "broadcast_add: out of memory"),
+    "result beyond memory": (
+        lambda: ones(2**24, 1) + ones(1, 2**24),
+        "broadcast_add: out of memory",
+    ),
     "new array on a GPU": (lambda: nd.zeros(2, mx.gpu()), r"no GPU is available for gpu\(0\)"),
-    "copy to a GPU": (lambda: ones(2).as_in_context(mx.gpu(1)), r"no GPU is available for gpu\(1\)"),
+    "copy to a GPU": (
+        lambda: ones(2).as_in_context(mx.gpu(1)),
+        r"no GPU is available for gpu\(1\)",
+    ),
     "nothing recorded": (lambda: ones(2).backward(), "attach_grad.*autograd.record"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("mistake", "message"), MISTAKES.values(), ids=MISTAKES)

@@ -129,12 +129,35 @@ def test_repr_is_that_of_mxnet():
     assert repr(nd.ones((1, 2), mx.cpu(1))) == "\n[[1. 1.]]\n<NDArray 1x2 @cpu(1)>"
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
 def test_duplicates_are_independent(duplicate):
     x = nd.array([[1, 2]], mx.cpu(1), "int32")
     twin = duplicate(x)
     x[:] = 0
     assert (twin.asnumpy().tolist(), twin.dtype, twin.context) == ([[1, 2]], np.int32, mx.cpu(1))
+
+
+def test_pickles_pass_to_and_from_mxnet(reference):
+    source = """
+        import pickle, sys
+        print(pickle.dumps(pickle.loads(bytes.fromhex(sys.argv[1])) * 2).hex())
+    """
+    sent = pickle.dumps(nd.array([[1, 2]], dtype="int32")).hex()
+    doubled = pickle.loads(bytes.fromhex(reference(source, sent)))
+    assert_array_equal(doubled.asnumpy(), np.array([[2, 4]], "int32"), strict=True)
+
+
+def test_a_pickle_keeps_rank_zero():
+    assert pickle.loads(pickle.dumps(nd.array(3))).asnumpy().tolist() == 3
+
+
+@pytest.mark.parametrize("cuts", [3, (1, 4)])
+def test_split_v2_matches_numpy(cuts):
+    values = np.arange(12).reshape(2, 6)
+    for part, expected in zip(
+        nd.array(values).split_v2(cuts, 1), np.split(values, cuts, 1), strict=True
+    ):
+        assert_array_equal(part.asnumpy(), expected)
 
 
 def test_a_with_block_sets_the_default_context():

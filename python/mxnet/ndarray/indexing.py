@@ -54,9 +54,12 @@ def _entries(key: Any, rank: int) -> list[Any]:
     """The key with one entry for each axis, besides None. Arrays and masks become positions."""
     entries: list[Any] = []
     for entry in key if isinstance(key, tuple) else (key,):
-        if entry is None or entry is Ellipsis or isinstance(entry, slice | int | np.integer):
-            entries.append(entry)
-        elif isinstance(entry, _core.Array) and _core.dtype_of(entry) != np.bool_:
+        if (
+            entry is None
+            or entry is Ellipsis
+            or isinstance(entry, slice | int | np.integer)
+            or (isinstance(entry, _core.Array) and _core.dtype_of(entry) != np.bool_)
+        ):
             entries.append(entry)
         elif isinstance(entry, _core.Array | np.ndarray | list | tuple | range):
             values = np.asarray(entry)
@@ -186,9 +189,8 @@ class _Selection:
         """The picks as the indices of ``gather_nd``: a row for each axis."""
         rows = []
         for pick in self.picks.values():
-            row = _upload(
-                pick.detach() if isinstance(pick, _core.Array) else pick, np.int64, self.array
-            )
+            source = pick if isinstance(pick, np.ndarray) else pick.detach()
+            row = _upload(source, np.int64, self.array)
             rows.append(
                 _with_shape(row, row.shape or (1,)).broadcast_to(self.picked or (1,)).reshape(-1)
             )
@@ -221,10 +223,8 @@ def get_item(array: NDArray, key: Any) -> NDArray:
 
 def _fitted(value: Any, array: NDArray, shape: Shape) -> NDArray:
     """The value with the array's dtype and device, and the given shape."""
-    if not isinstance(value, _core.Array) or (value.dtype, value.context) != (
-        array.dtype,
-        array.context,
-    ):
+    is_array = bool(isinstance(value, _core.Array))
+    if not is_array or value.dtype != array.dtype or value.context != array.context:
         value = _upload(value, array.dtype, array)
     own = value.shape
     while len(own) > len(shape) and own[0] == 1:
@@ -257,7 +257,7 @@ def set_item(array: NDArray, key: Any, value: Any) -> None:
     if 0 in selection.shape:
         return
     if not selection.picks:
-        if isinstance(value, numeric_types) and array.shape and abs(value) < 2**53:
+        if isinstance(value, numeric_types) and array.shape and abs(float(value)) < 2**53:
             _internal._slice_assign_scalar(
                 array, scalar=float(value), **selection.bounds(), out=array
             )

@@ -21,12 +21,6 @@ def _reflected(function: arithmetic.Binary) -> arithmetic.Binary:
     return lambda self, other: function(other, self)
 
 
-def _restore(values: np.ndarray[Any, Any], ctx: Context) -> NDArray:
-    result = _core.empty(values.shape, values.dtype, ctx)
-    _core.copy_from_numpy(result, np.ascontiguousarray(values))
-    return result
-
-
 class NDArray(_core.Array):
     """A dense array of one dtype on one device. Make one with ``mx.nd.array`` or ``mx.nd.zeros``.
 
@@ -96,7 +90,17 @@ class NDArray(_core.Array):
         return id(self) // 16
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.asnumpy(), self.context)
+        # The form of 1.9.1, so that pickles pass both ways.
+        return NDArray, (None,), {"handle": _core.array_to_record(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        _core.assign_handle(self, _core.array_from_record(state["handle"]))
+
+    def __copy__(self) -> NDArray:
+        return self.detach().copy()
+
+    def __deepcopy__(self, memo: Any) -> NDArray:
+        return self.__copy__()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         if copy is False:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from . import op
+from . import _internal, op
 from .ndarray import NDArray
 
-__all__ = ["concatenate", "moveaxis"]
+__all__ = ["concatenate", "moveaxis", "split_v2"]
 
 
 def concatenate(arrays: Sequence[NDArray], axis: int = 0, always_copy: bool = True) -> NDArray:
@@ -23,3 +23,21 @@ def moveaxis(tensor: NDArray, source: Any, destination: Any) -> NDArray:
     # An empty array whose sizes name its axes shows where NumPy takes each.
     probe = np.empty(tuple(range(tensor.ndim)))
     return op.transpose(tensor, axes=np.moveaxis(probe, source, destination).shape)
+
+
+def split_v2(
+    ary: NDArray, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
+) -> Any:
+    """Cut along an axis, into a number of equal parts or at the given positions."""
+    if not isinstance(indices_or_sections, int):
+        cuts = {"indices": (0, *indices_or_sections)}
+    elif indices_or_sections < 1 or ary.shape[axis] % indices_or_sections:
+        raise ValueError(
+            f"axis {axis} of shape {ary.shape} has no {indices_or_sections} equal parts"
+        )
+    else:
+        cuts = {"indices": tuple(range(0, ary.shape[axis], ary.shape[axis] // indices_or_sections))}
+    return _internal._split_v2(ary, axis=axis, squeeze_axis=squeeze_axis, **cuts)
+
+
+NDArray.split_v2 = split_v2  # type: ignore[attr-defined]

@@ -97,7 +97,7 @@ void pool_lines(const Geometry* geometry, const Launch* launch, int64_t begin, i
     patch.for_each([&](int64_t input) {
       const Vector next = *reinterpret_cast<const Vector*>(x + input);
       if constexpr (kMax) {
-        total = (next > total) | (next != next) ? next : total;
+        total = ((next > total) | (next != next)) ? next : total;
       } else {
         total += next;
       }

@@ -23,8 +23,8 @@ constexpr T identity() {
 
 template <Reducer kReducer, class T>
 T combine(T total, T next) {
-  if (kReducer == Reducer::kMax) return (next > total) | (next != next) ? next : total;
-  if (kReducer == Reducer::kMin) return (next < total) | (next != next) ? next : total;
+  if (kReducer == Reducer::kMax) return ((next > total) | (next != next)) ? next : total;
+  if (kReducer == Reducer::kMin) return ((next < total) | (next != next)) ? next : total;
   return kReducer == Reducer::kProduct ? total * next : total + next;
 }
 

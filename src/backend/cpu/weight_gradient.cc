@@ -30,8 +30,8 @@ struct Pair {
 void accumulate(float* totals, const float* image, const float* gradient, const Pair* pair,
                 const Pair* end) {
   using Vector = VectorOf<float, kFilters / 2>::Type;
-  Vector sums[2 * kChannels] =
-      {};  // NOLINT(modernize-avoid-c-arrays): std::array drops the attributes
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array would drop the vector's attributes
+  Vector sums[2 * kChannels] = {};
   for (; pair != end; ++pair) {
     const auto* filters = reinterpret_cast<const Vector*>(gradient + pair->gradient);
     const float* channels = image + pair->image;
@@ -86,7 +86,7 @@ class WeightGradient final : public Kernel {
   }
 
   int64_t scratch_bytes() const override {
-    return totals_bytes() + pixel_parts_ * filter_parts_ * buffer_bytes();
+    return totals_bytes() + buffer_bytes() * pixel_parts_ * filter_parts_;
   }
 
   void run(const Launch& launch) const override {

@@ -68,3 +68,31 @@ def test_trainer_sums_devices_resumes_and_notices_stale_gradients(tmp_path):
 def test_missing_pretrained_weights_are_named(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"Put resnet18_v1-a0666292\.params in"):
         gluon.model_zoo.vision.resnet18_v1(pretrained=True, root=tmp_path)
+
+
+def small_normed_net():
+    net = mx.gluon.nn.HybridSequential()
+    net.add(mx.gluon.nn.Dense(4, in_units=3), mx.gluon.nn.BatchNorm(in_channels=4))
+    net.initialize()
+    return net
+
+
+def test_summary_counts_the_parameters(capsys):
+    small_normed_net().summary(mx.nd.ones((2, 3)))
+    report = capsys.readouterr().out
+    assert f"Total params: {3 * 4 + 4 + 4 * 4}" in report
+    assert "(2, 4)" in report
+
+
+def test_an_imported_model_casts_to_float16_around_its_batch_norm(tmp_path):
+    net, x = small_normed_net(), mx.nd.array([[1, 2, 3]])
+    net.hybridize()
+    expected = net(x).asnumpy()
+    net.export(tmp_path / "net")
+    half = mx.gluon.SymbolBlock.imports(
+        tmp_path / "net-symbol.json", "data", tmp_path / "net-0000.params"
+    )
+    half.cast("float16")
+    result = half(x.astype("float16"))
+    assert result.dtype is np.float16
+    np.testing.assert_allclose(result.asnumpy(), expected, atol=1e-3)
