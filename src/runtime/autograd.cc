@@ -205,9 +205,13 @@ std::vector<NDArray> gradients(const std::vector<NDArray>& heads, const std::vec
   pass.run(heads, seeds);
   std::vector<NDArray> results;
   results.reserve(variables.size());
-  // Totals may share memory with each other and with the seeds.
-  for (const NDArray& variable : variables)
-    results.push_back(copy_of(pass.total(variable.entry())));
+  for (const NDArray& variable : variables) {
+    // Totals may share memory with each other and with the seeds, so each result is a new array.
+    // One that is constant still goes on the tape, so that its own gradient is zero, not an error.
+    const NDArray& total = pass.total(variable.entry());
+    results.push_back(create_graph && !is_on_tape(total) ? sum_of(total, zeros_like(variable))
+                                                         : copy_of(total));
+  }
   return results;
 }
 

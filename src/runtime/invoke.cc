@@ -146,6 +146,10 @@ NDArray ones(const TensorType& type, Context context) {
   return filled_by("ones_like", {type, context});
 }
 
+NDArray zeros_like(const NDArray& model) {
+  return invoke(instance("zeros_like"), std::array{&model})[0];
+}
+
 NDArray copy_of(const NDArray& source) { return invoke(copy_operator(), std::array{&source})[0]; }
 
 void copy_into(NDArray& target, const NDArray& source) {

@@ -29,6 +29,7 @@ NDArray invoke_as_view(const ir::Function& function, const NDArray& input, int64
 
 NDArray zeros(const TensorType& type, Context context);
 NDArray ones(const TensorType& type, Context context);
+NDArray zeros_like(const NDArray& model);
 NDArray copy_of(const NDArray& source);
 void copy_into(NDArray& target, const NDArray& source);
 NDArray sum_of(const NDArray& a, const NDArray& b);

@@ -118,6 +118,15 @@ def test_derivatives_of_any_order():
             )
 
 
+def test_a_constant_gradient_has_a_gradient_of_zero():
+    x = variable([1, 2])
+    x.grad[:] = 9
+    with autograd.record():
+        (slope,) = autograd.grad(x * 3, [x], create_graph=True)
+    slope.backward()
+    assert (slope.asnumpy().tolist(), x.grad.asnumpy().tolist()) == ([3, 3], [0, 0])
+
+
 def test_a_recorded_gradient_drops_the_units_that_the_forward_pass_dropped():
     x = variable(np.ones(200))
     with autograd.record():

@@ -56,7 +56,9 @@ def test_a_forked_child_computes_after_the_parent_has(fresh_process):
         import os
         from mxnet import nd
         x, w = nd.ones((8, 16, 32, 32)), nd.ones((16, 16, 1, 1))
-        work = lambda: nd.Convolution(x, w, kernel=(1, 1), num_filter=16, no_bias=True).mean().asscalar()
+        def work():
+            y = nd.Convolution(x, w, kernel=(1, 1), num_filter=16, no_bias=True)
+            return y.mean().asscalar()
         work()
         if os.fork() == 0:
             print(work(), flush=True)
