@@ -19,6 +19,14 @@ struct Arguments {
   RandomKey random;
 };
 
+/// An input's memory, and a number that changes whenever that is written.
+struct Tensor {
+  std::byte* data;
+  uint64_t version;
+
+  bool operator==(const Tensor&) const = default;
+};
+
 struct Launch {
   /// The address of the first element of each of the step's inputs, then of its outputs.
   std::span<std::byte* const> operands;
@@ -52,11 +60,41 @@ struct Packing {
   std::unique_ptr<Kernel> kernel;
 };
 
-/// What a device supplies.
+/// How a device's libraries like their work.
+struct Preferences {
+  /// Convolutions take their weights, and give those gradients, channels-last.
+  bool channels_last_weights = false;
+  /// A matrix product can add a bias and a residual.
+  bool matmul_epilogue = false;
+};
+
+/// What a back end keeps about one plan's runs, in order to repeat them faster.
+class Recordings {
+ public:
+  virtual ~Recordings() = default;
+};
+
+/// One run of a plan.
+struct Execution {
+  /// Launches the kernels, given a workspace.
+  std::function<void(std::byte*)> launch_all;
+  int64_t workspace_bytes = 0;
+  /// About how many bytes the kernels touch.
+  int64_t traffic = 0;
+  /// With the workspace, these three are all that the launches depend on.
+  std::span<const Tensor> inputs{};
+  std::span<std::byte* const> outputs{};
+  Arguments arguments{};
+  Recordings* recordings = nullptr;
+};
+
+/// What a device supplies. It may defer work, but does it in the order given, so memory can be
+/// released as soon as the work on it has been handed over.
 class Backend {
  public:
   virtual ~Backend() = default;
 
+  virtual Preferences preferences() const { return {}; }
   /// A heavy node that is declined gets decomposed.
   virtual bool accepts(const ir::Node& node, const ir::Values& operands) const = 0;
   virtual std::unique_ptr<Kernel> make_kernel(const Step& step) const = 0;
@@ -70,9 +108,19 @@ class Backend {
   /// Zeroes a whole block, if possible so that it takes up no memory until it is written.
   virtual void zero_lazily(std::byte* data, int64_t bytes) = 0;
 
-  /// Calls `launch_all` with a workspace. `traffic` is about how many bytes its kernels touch.
-  virtual void execute(int64_t workspace_bytes, int64_t traffic,
-                       const std::function<void(std::byte*)>& launch_all) = 0;
+  /// Null if a plan of so many kernels gains nothing from it.
+  virtual std::unique_ptr<Recordings> new_recordings(size_t /*kernels*/) { return nullptr; }
+  virtual void execute(const Execution& execution) = 0;
+  /// Waits for deferred work, and raises an error that it met.
+  virtual void synchronize() {}
+
+  /// Whether the host can address this memory.
+  virtual bool is_host() const = 0;
+  /// These two are done with the host's memory when they return.
+  virtual void upload(std::byte* to, const std::byte* host, int64_t bytes) = 0;
+  virtual void download(std::byte* host, const std::byte* from, int64_t bytes) = 0;
+  /// Copies from the memory of `peer`, a device of the same kind.
+  virtual void fetch(std::byte* to, Backend& peer, const std::byte* from, int64_t bytes) = 0;
 };
 
 /// Owns a block of a back end's memory.
@@ -84,6 +132,7 @@ class Memory {
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
 
+  Backend& backend() const { return *backend_; }
   std::byte* data() const { return data_; }
   int64_t bytes() const { return bytes_; }
 

@@ -14,7 +14,9 @@ ir::Graph decompose_unless(const ir::Graph& graph,
 ir::Graph simplify(const ir::Graph& graph);
 
 /// Folds bias, residual and ReLU into convolutions, and scaling too where the weights are stable.
-ir::Graph fuse_convolutions(const ir::Graph& graph, const Interface& interface);
+/// Folds bias and residual into matrix products for a back end that wants it.
+ir::Graph fuse_epilogues(const ir::Graph& graph, const Interface& interface,
+                         Preferences preferences);
 
 /// Whether each node depends on stable inputs, and on nothing that changes from call to call.
 class Stability {
@@ -66,7 +68,8 @@ struct Fusion {
 Fusion fuse_loops(const ir::Graph& graph, bool enabled);
 
 /// Chooses layouts and turns groups into steps. Temporaries have no place yet.
-Schedule make_schedule(const ir::Graph& graph, const Fusion& fusion, const Interface& interface);
+Schedule make_schedule(const ir::Graph& graph, const Fusion& fusion, const Interface& interface,
+                       Preferences preferences);
 
 struct Workspace {
   int64_t bytes = 0;

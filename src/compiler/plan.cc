@@ -25,8 +25,8 @@ ir::Graph optimize(const ir::Graph& source, const Interface& interface, const Ba
   };
   ir::Graph graph =
       any_node(source, ir::is_heavy) ? simplify(decompose_unless(source, keep)) : simplify(source);
-  if (optimization == Optimization::kFull && any_node(graph, ir::is<ir::Convolution>)) {
-    return fuse_convolutions(graph, interface);
+  if (optimization == Optimization::kFull && any_node(graph, ir::is<ir::Convolution, ir::MatMul>)) {
+    return fuse_epilogues(graph, interface, backend.preferences());
   }
   return graph;
 }
@@ -50,7 +50,8 @@ Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimi
   if (fuse && std::any_of(interface.inputs.begin(), interface.inputs.end(), is_stable)) {
     recipes = hoist_stable_work(optimized, interface);
   }
-  Schedule schedule = make_schedule(optimized, fuse_loops(optimized, fuse), interface);
+  Schedule schedule =
+      make_schedule(optimized, fuse_loops(optimized, fuse), interface, backend.preferences());
 
   std::vector<std::unique_ptr<Kernel>> kernels;
   std::vector<std::shared_ptr<const Packing>> packings(recipes.size());
@@ -83,6 +84,7 @@ Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimi
     }
     launches_.push_back(std::move(launch));
   }
+  recordings_ = backend.new_recordings(launches_.size());
   workspace_bytes_ = workspace.bytes;
   output_strides_ = std::move(schedule.output_strides);
 }
@@ -117,7 +119,8 @@ void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const
       launch.kernel->run({operands, workspace + launch.scratch_offset, arguments});
     }
   };
-  backend_->execute(workspace_bytes_, traffic_, std::cref(body));
+  backend_->execute(
+      {std::cref(body), workspace_bytes_, traffic_, inputs, outputs, arguments, recordings_.get()});
 }
 
 }  // namespace mxrt::compiler

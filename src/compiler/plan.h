@@ -12,14 +12,6 @@ enum class Optimization : uint8_t {
   kDecomposed,
 };
 
-/// An input's memory, and a number that changes whenever that is written.
-struct Tensor {
-  std::byte* data;
-  uint64_t version;
-
-  bool operator==(const Tensor&) const = default;
-};
-
 class StableValue;
 
 /// A graph compiled for fixed shapes. It may run on several threads at once.
@@ -53,6 +45,7 @@ class Plan {
   Backend* backend_;
   std::vector<PlannedLaunch> launches_;
   std::vector<std::shared_ptr<StableValue>> hoisted_;
+  std::unique_ptr<Recordings> recordings_;
   std::vector<Ints> output_strides_;
   int64_t workspace_bytes_ = 0;
   int64_t traffic_ = 0;

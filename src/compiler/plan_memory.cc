@@ -6,7 +6,7 @@
 namespace mxrt::compiler {
 namespace {
 
-constexpr int64_t kAlignment = 64;
+constexpr int64_t kAlignment = 256;  // what cuBLASLt asks of its workspace
 
 /// Hands out ranges of a block that grows on demand, each from the smallest hole that fits.
 class Ranges {

@@ -34,10 +34,12 @@ Order dominant_order(const std::vector<View>& views, int64_t rank) {
 
 class Scheduler {
  public:
-  Scheduler(const ir::Graph& graph, const Fusion& fusion, const Interface& interface)
+  Scheduler(const ir::Graph& graph, const Fusion& fusion, const Interface& interface,
+            Preferences preferences)
       : graph_(&graph),
         fusion_(&fusion),
         interface_(&interface),
+        preferences_(preferences),
         views_(graph.size()),
         row_major_(graph.size()) {}
 
@@ -89,15 +91,9 @@ class Scheduler {
       schedule_.steps.push_back(std::move(step));
   }
 
-  void copy(const View& from, const View& to) {
-    add_step({Loop{to.shape, order_of(to), {{ir::Input{}, {}, to.dtype}}, {{0, std::nullopt}}},
-              {from},
-              {to}});
-  }
-
   View copied(const View& from, const Order& order) {
     View to = new_buffer({from.shape, from.dtype}, order);
-    copy(from, to);
+    add_step(copy_step(from, to));
     return to;
   }
 
@@ -208,6 +204,14 @@ class Scheduler {
     }
   }
 
+  void add_epilogue(Step& step, int id, ir::Epilogue epilogue, const Order& order) {
+    const ir::Ids& in = node(id).operands;
+    if (epilogue.bias) step.inputs.push_back(dense(in[2]));
+    if (!epilogue.residual) return;
+    step.updated_input = static_cast<int>(step.inputs.size());
+    step.inputs.push_back(dense(in.back(), order));
+  }
+
   void add_node(int id) {
     const Node& self = node(id);
     const ir::Ids& in = self.operands;
@@ -219,20 +223,21 @@ class Scheduler {
     const bool gives_image =
         ir::is<ir::Convolution, ir::ConvolutionDataGradient, ir::Pool, ir::PoolGradient>(
             self.primitive);
+    const bool gives_weight = ir::is<ir::ConvolutionWeightGradient>(self.primitive);
+    const Order order = gives_image || (gives_weight && preferences_.channels_last_weights)
+                            ? channels_last(rank(id))
+                            : row_major(rank(id));
     if (ir::is<ir::Convolution, ir::ConvolutionDataGradient>(self.primitive)) {
-      step.inputs = {image(in[0]), dense(in[1])};
       step.packed_weight = in[1] < graph_->input_count() && interface_->inputs[in[1]].packed;
-      if (const auto* convolution = std::get_if<ir::Convolution>(&self.primitive)) {
-        if (convolution->epilogue.bias) step.inputs.push_back(dense(in[2]));
-        if (convolution->epilogue.residual) {
-          step.updated_input = static_cast<int>(step.inputs.size());
-          step.inputs.push_back(image(in.back()));
-        }
-      }
-    } else if (gives_image || ir::is<ir::ConvolutionWeightGradient>(self.primitive)) {
+      const bool as_image = preferences_.channels_last_weights && !step.packed_weight;
+      step.inputs = {image(in[0]), as_image ? image(in[1]) : dense(in[1])};
+      if (const auto* convolution = std::get_if<ir::Convolution>(&self.primitive))
+        add_epilogue(step, id, convolution->epilogue, order);
+    } else if (gives_image || gives_weight) {
       for (const int operand : in) step.inputs.push_back(image(operand));
-    } else if (ir::is<ir::MatMul>(self.primitive)) {
+    } else if (const auto* product = std::get_if<ir::MatMul>(&self.primitive)) {
       step.inputs = {matrix(in[0]), matrix(in[1])};
+      add_epilogue(step, id, product->epilogue, order);
     } else if (ir::is<ir::Gather>(self.primitive)) {
       step.inputs = {dense(in[0]), view_of(in[1])};
     } else if (ir::is<ir::Scatter>(self.primitive)) {
@@ -241,7 +246,7 @@ class Scheduler {
     } else {
       for (const int operand : in) step.inputs.push_back(dense(operand));
     }
-    views_[id] = new_buffer(self.type, gives_image ? channels_last(rank(id)) : row_major(rank(id)));
+    views_[id] = new_buffer(self.type, order);
     step.outputs = {views_[id]};
     add_step(std::move(step));
   }
@@ -302,6 +307,7 @@ class Scheduler {
   const ir::Graph* graph_;
   const Fusion* fusion_;
   const Interface* interface_;
+  Preferences preferences_;
   std::vector<View> views_;
   std::vector<bool> row_major_;  // results that the caller will want that way
   Schedule schedule_;
@@ -309,8 +315,9 @@ class Scheduler {
 
 }  // namespace
 
-Schedule make_schedule(const ir::Graph& graph, const Fusion& fusion, const Interface& interface) {
-  return Scheduler(graph, fusion, interface).run();
+Schedule make_schedule(const ir::Graph& graph, const Fusion& fusion, const Interface& interface,
+                       Preferences preferences) {
+  return Scheduler(graph, fusion, interface, preferences).run();
 }
 
 }  // namespace mxrt::compiler

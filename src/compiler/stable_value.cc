@@ -52,9 +52,10 @@ std::shared_ptr<const Memory> StableValue::compute(const std::vector<Tensor>& so
   plan_->run(sources, std::array{plain->data()}, {});
   if (!packing_) return plain;
   auto packed = std::make_shared<Memory>(*backend_, packing_->bytes);
-  backend_->execute(0, packing_->bytes, [&](std::byte* /*workspace*/) {
+  const auto pack = [&](std::byte* /*workspace*/) {
     packing_->kernel->run({std::array{plain->data(), packed->data()}, nullptr, {}});
-  });
+  };
+  backend_->execute({.launch_all = pack, .traffic = packing_->bytes});
   return packed;
 }
 

@@ -12,4 +12,40 @@ bool Step::may_overwrite(size_t output, int buffer) const {
   return true;
 }
 
+std::vector<const View*> Step::operands() const {
+  std::vector<const View*> all;
+  for (const View& view : inputs) all.push_back(&view);
+  for (const View& view : outputs) all.push_back(&view);
+  return all;
+}
+
+std::vector<LoopAxis> merged_axes(const Step& step) {
+  const auto& loop = std::get<Loop>(step.work);
+  const std::vector<const View*> operands = step.operands();
+  std::vector<LoopAxis> axes;
+  for (auto index = loop.order.rbegin(); index != loop.order.rend(); ++index) {
+    LoopAxis axis{loop.domain[*index], {}, false};
+    if (axis.size == 1) continue;
+    bool continues = !axes.empty();
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const bool reduced = operands[i]->shape[*index] == 1;
+      axis.reduced |= reduced;
+      axis.strides.push_back(reduced ? 0 : operands[i]->strides[*index]);
+      continues = continues && axis.strides[i] == axes.back().strides[i] * axes.back().size;
+    }
+    if (continues) {
+      axes.back().size *= axis.size;
+    } else {
+      axes.push_back(std::move(axis));
+    }
+  }
+  return axes;
+}
+
+Step copy_step(const View& from, const View& to) {
+  return {Loop{to.shape, order_of(to), {{ir::Input{}, {}, to.dtype}}, {{0, std::nullopt}}},
+          {from},
+          {to}};
+}
+
 }  // namespace mxrt::compiler

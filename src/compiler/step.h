@@ -35,7 +35,8 @@ struct Loop {
 ///
 /// A Loop takes any strides. Of the others, images are dense and channels-last; a MatMul operand
 /// has stride 1 on one of its last two axes and no overlap on the other; indices take any strides;
-/// and everything else is dense and row-major.
+/// convolution weights follow the back end's Preferences; and everything else is dense and
+/// row-major.
 struct Step {
   std::variant<Loop, ir::Primitive> work;
   std::vector<View> inputs;
@@ -46,9 +47,24 @@ struct Step {
   /// Input 1 seldom changes, and will be given in the kernel's own Packing.
   bool packed_weight = false;
 
+  /// The inputs, then the outputs.
+  std::vector<const View*> operands() const;
   /// Whether the output may be written over the buffer, if nothing reads that afterwards.
   bool may_overwrite(size_t output, int buffer) const;
 };
+
+/// An axis of a loop's domain, or several that every operand steps through as one.
+struct LoopAxis {
+  int64_t size;
+  Ints strides;  // for each input, then each output
+  bool reduced;
+};
+
+/// The axes of a Loop step, from the fastest up. None has size 1.
+std::vector<LoopAxis> merged_axes(const Step& step);
+
+/// The step that copies between two views of one shape and dtype.
+Step copy_step(const View& from, const View& to);
 
 struct Buffer {
   enum class Kind : uint8_t { kInput, kOutput, kTemporary };

@@ -79,16 +79,26 @@ Value decompose_pool_gradient(const PoolGradient& pool, const TensorType& type, 
   });
 }
 
+/// The least position at which the extreme stands. If there is a NaN, the extreme is NaN.
+Value first_extreme(Reducer reducer, Value x) {
+  const Value found = logical_or(equal(x, reduce(reducer, x, {1})), is_nan(x));
+  const Value positions = along_axis(iota(x.graph(), x.size(1)), 1, 3);
+  return reduce(Reducer::kMin,
+                select(cast(found, DType::kInt64), positions, static_cast<double>(x.size(1))), {1});
+}
+
 }  // namespace
 
 bool is_heavy(const Primitive& primitive) {
-  return is<MatMul, Convolution, ConvolutionDataGradient, ConvolutionWeightGradient, Pool,
-            PoolGradient>(primitive);
+  return is<ArgReduce, MatMul, Convolution, ConvolutionDataGradient, ConvolutionWeightGradient,
+            Pool, PoolGradient>(primitive);
 }
 
 Value decompose(const Node& node, const Values& operands) {
   const Values& in = operands;
   const Shape& shape = node.type.shape;
+  if (const auto* arg = std::get_if<ArgReduce>(&node.primitive))
+    return first_extreme(arg->reducer, in[0]);
   if (is_half(node.type.dtype)) {
     Values wide;
     for (const Value operand : in) wide.push_back(widen(operand));

@@ -72,6 +72,12 @@ struct Rules {
     return {adds ? g : put_along(g, in[1], full_like(in[2], 0), 1, Combine::kReplace), Value(),
             take_along(g, in[1], 1)};
   }
+  Values operator()(const Scan& /*unused*/) const {
+    const auto reversed = [](Value x) {
+      return x.size() == 0 ? x : slice(x, {0, x.size(1) - 1, 0}, {1, -1, 1}, x.shape());
+    };
+    return {reversed(cumulative_sum(reversed(g), 1))};
+  }
   Values operator()(const MatMul& /*unused*/) const {
     const auto flip = [](Value matrix) { return swap_axes(matrix, -1, -2); };
     // A transposed operand gets its gradient transposed too, so that the two cancel.

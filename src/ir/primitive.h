@@ -81,7 +81,7 @@ struct Reduce {
   bool operator==(const Reduce&) const = default;
 };
 
-// The next four work along the middle axis of arrays of rank 3.
+// The next five work along the middle axis of arrays of rank 3.
 
 struct ArgReduce {
   Reducer reducer;
@@ -90,6 +90,10 @@ struct ArgReduce {
 struct ArgSort {
   bool descending;
   bool operator==(const ArgSort&) const = default;
+};
+/// Running sums, each of which includes its own element.
+struct Scan {
+  bool operator==(const Scan&) const = default;
 };
 /// (x, indices): result[i, j, k] = x[i, indices[i, j, k], k]
 struct Gather {
@@ -101,17 +105,17 @@ struct Scatter {
   bool operator==(const Scatter&) const = default;
 };
 
-/// (a, b), with the same leading axes.
-struct MatMul {
-  bool operator==(const MatMul&) const = default;
-};
-
-/// What the compiler folds into a convolution, in this order. Absent while differentiating.
+/// What the compiler folds into a product, in this order. Absent while differentiating.
 struct Epilogue {
   bool bias = false;
   bool residual = false;
   bool relu = false;
   bool operator==(const Epilogue&) const = default;
+};
+/// (a, b), with the same leading axes, then the epilogue's bias and residual.
+struct MatMul {
+  Epilogue epilogue;
+  bool operator==(const MatMul&) const = default;
 };
 /// (x, weight), then the epilogue's bias and residual.
 struct Convolution {
@@ -152,9 +156,9 @@ struct CustomGradient {
 
 using Primitive =
     std::variant<Input, Constant, Argument, Iota, Random, Elementwise, Cast, Reshape, Transpose,
-                 Broadcast, Slice, Overwrite, Concat, Reduce, ArgReduce, ArgSort, Gather, Scatter,
-                 MatMul, Convolution, ConvolutionDataGradient, ConvolutionWeightGradient, Pool,
-                 PoolGradient, CustomGradient>;
+                 Broadcast, Slice, Overwrite, Concat, Reduce, ArgReduce, ArgSort, Scan, Gather,
+                 Scatter, MatMul, Convolution, ConvolutionDataGradient, ConvolutionWeightGradient,
+                 Pool, PoolGradient, CustomGradient>;
 
 template <class... Kinds>
 bool is(const Primitive& primitive) {

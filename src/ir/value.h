@@ -105,6 +105,8 @@ Value sum_to(Value x, const Shape& shape);
 Value arg_reduce(Reducer reducer, Value x, int64_t axis);
 /// The int64 positions that sort x stably along the axis. NaN counts as the largest.
 Value arg_sort(Value x, int64_t axis, bool descending);
+/// The sum of each element and those before it along the axis.
+Value cumulative_sum(Value x, int64_t axis);
 
 // Indexing. An index outside [0, size) is an error, raised where the result is read.
 

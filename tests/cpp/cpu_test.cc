@@ -13,9 +13,11 @@ using ir::Fn;
 
 TEST(Philox, MatchesTheKnownAnswersOfRandom123) {
   using Words = std::array<uint32_t, 4>;
-  EXPECT_EQ(philox(0, 0, 0), (Words{0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}));
-  EXPECT_EQ(philox(~0ULL, ~0ULL, ~0ULL), (Words{0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}));
-  EXPECT_EQ(philox(0x299f31d0a4093822, 0x85a308d3243f6a88, 0x0370734413198a2e),
+  EXPECT_EQ(std::to_array(philox(0, 0, 0).words),
+            (Words{0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}));
+  EXPECT_EQ(std::to_array(philox(~0ULL, ~0ULL, ~0ULL).words),
+            (Words{0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}));
+  EXPECT_EQ(std::to_array(philox(0x299f31d0a4093822, 0x85a308d3243f6a88, 0x0370734413198a2e).words),
             (Words{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}));
 }
 

@@ -4,8 +4,6 @@ import sys
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
 from .. import ndarray as nd
 from ..ndarray import NDArray
 from .optimizer import Optimizer, register
@@ -44,18 +42,22 @@ class SGD(Optimizer):
         if not self._has_master_copy(weights[0]):
             return self._descend(indices, weights, grads, states)
         momenta, masters = zip(*states, strict=True)
-        self._descend(indices, list(masters), [g.astype(np.float32) for g in grads], momenta)
-        for master, rounded in zip(masters, weights, strict=True):
-            master.copyto(rounded)
+        self._descend(indices, weights, grads, momenta, masters)
 
-    def _descend(self, indices: Any, weights: Any, grads: Any, momenta: Any) -> None:
+    def _descend(
+        self, indices: Any, weights: Any, grads: Any, momenta: Any, masters: Any = None
+    ) -> None:
         self._update_count(indices)
         attributes: dict[str, Any] = self._gradient_attributes()
         if momenta[0] is None:
-            operator, columns = nd.multi_sgd_update, [weights, grads]
+            operator = nd.multi_mp_sgd_update if masters else nd.multi_sgd_update
+            columns = [weights, grads]
         else:
-            operator, columns = nd.multi_sgd_mom_update, [weights, grads, momenta]
+            operator = nd.multi_mp_sgd_mom_update if masters else nd.multi_sgd_mom_update
+            columns = [weights, grads, momenta]
             attributes["momentum"] = self.momentum
+        if masters:
+            columns.append(masters)
         operator(
             *chain.from_iterable(zip(*columns, strict=True)),
             lrs=self._get_lrs(indices),

@@ -4,6 +4,7 @@
 #include <omp.h>
 
 #include <atomic>
+#include <cstring>
 
 #include "backend/cpu/allocator.h"
 #include "backend/cpu/isa.h"
@@ -35,6 +36,7 @@ class CpuBackend final : public compiler::Backend {
   }
 
   bool accepts(const ir::Node& node, const ir::Values& operands) const override {
+    if (ir::is<ir::ArgReduce>(node.primitive)) return true;
     const DType dtype = node.type.dtype;
     if (dtype != DType::kFloat32 && dtype != DType::kFloat64) return false;
     if (const auto* pool = std::get_if<ir::Pool>(&node.primitive))
@@ -56,6 +58,7 @@ class CpuBackend final : public compiler::Backend {
     if (ir::is<ir::Pool, ir::PoolGradient>(*primitive)) return make_pool(step);
     if (ir::is<ir::Gather>(*primitive)) return make_gather(step);
     if (ir::is<ir::Iota>(*primitive)) return make_iota(step);
+    if (ir::is<ir::Scan>(*primitive)) return make_scan(step);
     if (const auto* p = std::get_if<ir::Scatter>(primitive)) return make_scatter(step, p->combine);
     if (const auto* p = std::get_if<ir::ArgReduce>(primitive))
       return make_arg_reduce(step, p->reducer);
@@ -76,10 +79,11 @@ class CpuBackend final : public compiler::Backend {
     allocator_.empty_cache();
   }
 
-  void execute(int64_t workspace_bytes, int64_t traffic,
-               const std::function<void(std::byte*)>& launch_all) override {
+  void execute(const compiler::Execution& execution) override {
+    const auto& launch_all = execution.launch_all;
+    const int64_t workspace_bytes = execution.workspace_bytes;
     constexpr int64_t kSmallPlan = int64_t{64} * 1024;
-    if (thread_count() > 1 && traffic > kSmallPlan) {
+    if (thread_count() > 1 && execution.traffic > kSmallPlan) {
       // Two teams on the same cores ruin each other, so large plans take turns and share one arena.
       const std::lock_guard lock(team_);
       if (!arena_ || arena_->bytes() < workspace_bytes) arena_.emplace(*this, workspace_bytes);
@@ -89,6 +93,17 @@ class CpuBackend final : public compiler::Backend {
     } else {
       launch_all(nullptr);
     }
+  }
+
+  bool is_host() const override { return true; }
+  void upload(std::byte* to, const std::byte* host, int64_t bytes) override {
+    std::memcpy(to, host, bytes);
+  }
+  void download(std::byte* host, const std::byte* from, int64_t bytes) override {
+    std::memcpy(host, from, bytes);
+  }
+  void fetch(std::byte* to, Backend& /*peer*/, const std::byte* from, int64_t bytes) override {
+    std::memcpy(to, from, bytes);
   }
 
  private:

@@ -24,6 +24,7 @@ std::unique_ptr<Kernel> make_gather(const Step& step);
 std::unique_ptr<Kernel> make_scatter(const Step& step, ir::Combine combine);
 std::unique_ptr<Kernel> make_arg_reduce(const Step& step, ir::Reducer reducer);
 std::unique_ptr<Kernel> make_arg_sort(const Step& step, bool descending);
+std::unique_ptr<Kernel> make_scan(const Step& step);
 std::unique_ptr<Kernel> make_iota(const Step& step);
 std::unique_ptr<Kernel> make_random(const Step& step, int stream);
 

@@ -1,3 +1,5 @@
+// Kernels that walk along one axis in order.
+
 #include <numeric>
 
 #include "backend/cpu/element.h"
@@ -83,6 +85,24 @@ std::unique_ptr<Kernel> make_arg_reduce(const Step& step, ir::Reducer reducer) {
 std::unique_ptr<Kernel> make_arg_sort(const Step& step, bool descending) {
   return with_type(step.inputs[0].dtype, [&]<class T>(T /*tag*/) -> std::unique_ptr<Kernel> {
     return std::make_unique<ArgSortKernel<T>>(step.inputs[0], descending);
+  });
+}
+
+std::unique_ptr<Kernel> make_scan(const Step& step) {
+  const View& input = step.inputs[0];
+  return with_working_type(input.dtype, [&]<class T>(T /*tag*/) {
+    return kernel_from([shape = input.shape,
+                        threads = threads_for(input.size())](const Launch& launch) {
+      parallel_ranges(shape[0] * shape[2], threads, [&](int64_t begin, int64_t end, int /*part*/) {
+        for (int64_t index = begin; index < end; ++index) {
+          const Line<T> line = line_of<T>(launch, shape, index);
+          T* result = launch.operand<T>(1) + (line.first - launch.operand<const T>(0));
+          std::conditional_t<std::is_integral_v<T>, T, double> total = 0;
+          for (int64_t i = 0; i < shape[1]; ++i)
+            result[i * line.stride] = static_cast<T>(total += line[i]);
+        }
+      });
+    });
   });
 }
 

@@ -1,5 +1,6 @@
 // Kernels that make values from nothing.
 
+#include <array>
 #include <numeric>
 
 #include "backend/cpu/element.h"
@@ -17,7 +18,7 @@ constexpr int64_t kPerBlock = 16 / sizeof(T);
 template <class T>
 void draw_blocks(T* result, compiler::RandomKey key, int64_t begin, int64_t end) {
   for (int64_t block = begin; block < end; ++block, result += kPerBlock<T>) {
-    const std::array<uint32_t, 4> words = philox(key.seed, block, key.offset);
+    const auto [words] = philox(key.seed, block, key.offset);
     for (int64_t i = 0; i < kPerBlock<T>; ++i) {
       if constexpr (std::is_same_v<T, float>) {
         result[i] = static_cast<float>(static_cast<int32_t>(words[i] >> 8U)) * 0x1p-24F;

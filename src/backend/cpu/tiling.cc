@@ -9,35 +9,7 @@ constexpr int64_t kTileSize = 1024;
 /// Two cache lines of float32 along each axis, when operands disagree on which axis is unbroken.
 constexpr int64_t kTransposedSide = 32;
 
-struct Axis {
-  int64_t size;
-  Ints strides;  // for each operand
-  bool reduced;
-};
-
-/// The domain's axes from the fastest up, merged wherever every operand allows. At least two.
-std::vector<Axis> merged_axes(const compiler::Loop& loop,
-                              const std::vector<const View*>& operands) {
-  std::vector<Axis> axes;
-  for (auto index = loop.order.rbegin(); index != loop.order.rend(); ++index) {
-    Axis axis{loop.domain[*index], {}, false};
-    if (axis.size == 1) continue;
-    bool continues = !axes.empty();
-    for (size_t i = 0; i < operands.size(); ++i) {
-      const bool reduced = operands[i]->shape[*index] == 1;
-      axis.reduced |= reduced;
-      axis.strides.push_back(reduced ? 0 : operands[i]->strides[*index]);
-      continues = continues && axis.strides[i] == axes.back().strides[i] * axes.back().size;
-    }
-    if (continues) {
-      axes.back().size *= axis.size;
-    } else {
-      axes.push_back(std::move(axis));
-    }
-  }
-  while (axes.size() < 2) axes.push_back({1, Ints(operands.size(), 0), false});
-  return axes;
-}
+using Axis = compiler::LoopAxis;
 
 /// If a full-sized operand is unbroken along some slower axis, makes that axis the tile's rows.
 bool pair_transposed_axes(std::vector<Axis>& axes, const std::vector<const View*>& operands,
@@ -57,11 +29,9 @@ bool pair_transposed_axes(std::vector<Axis>& axes, const std::vector<const View*
 
 Tiling::Tiling(const Step& step) {
   const auto& loop = std::get<compiler::Loop>(step.work);
-  std::vector<const View*> operands;
-  for (const View& view : step.inputs) operands.push_back(&view);
-  for (const View& view : step.outputs) operands.push_back(&view);
-
-  std::vector<Axis> axes = merged_axes(loop, operands);
+  const std::vector<const View*> operands = step.operands();
+  std::vector<Axis> axes = compiler::merged_axes(step);
+  while (axes.size() < 2) axes.push_back({1, Ints(operands.size(), 0), false});
   const bool transposed = pair_transposed_axes(axes, operands, element_count(loop.domain));
   const int64_t widest =
       transposed ? kTileSize / std::min(axes[1].size, kTransposedSide) : kTileSize;

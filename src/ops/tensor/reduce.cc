@@ -80,6 +80,22 @@ struct NumpySum final : Reducing {
   }
 };
 
+struct CumulativeSum final : Operator {
+  std::optional<int64_t> axis;
+  std::optional<DType> dtype;
+
+  void declare(Declaration& d) override {
+    d.attribute("axis", &axis, "The axis to sum along; by default, a is flattened.");
+    d.attribute("dtype", &dtype, "The dtype of the result; by default, that of a.");
+    d.input("a");
+    d.output("output", dtype);
+  }
+  Values lower(Call& in) const override {
+    const Value x = cast(in[0], dtype.value_or(in[0].dtype()));
+    return {cumulative_sum(axis ? x : flat(x), axis.value_or(0))};
+  }
+};
+
 struct Norm final : Reducing {
   int64_t ord = 2;
   std::optional<DType> out_dtype;
@@ -138,6 +154,7 @@ const Family kFamily([] {
   define("nansum", "The sum of what is not NaN.", Reduction(nan_sum));
   define("nanprod", "The product of what is not NaN.", Reduction(nan_product));
   define<NumpySum>("_np_sum", "The sum, by NumPy's rules.");
+  define<CumulativeSum>("_np_cumsum cumsum", "The sum of each element and those before it.");
   define<Norm>("norm", "The L1 or L2 norm of the elements.");
   define("argmax", "The position of the first largest element, in the dtype of data.",
          ArgExtreme(Reducer::kMax));

@@ -32,6 +32,8 @@ TIES = Given([[1, 3, 3, 0, 0], [2, 2, 2, 2, 2]])
 
 CASES += [
     Case("sum", [CUBE], np.sum, {"axis": ()}),
+    Case("_np_cumsum", [CUBE], np.cumsum, dtypes=TYPES),
+    Case("_np_cumsum", [CUBE], lambda x: x.cumsum(1), {"axis": -2}),
     Case("sum", [Given(np.ones(5000))], np.sum),  # float16 alone would stop at 2048
     Case(
         "max",

@@ -8,27 +8,32 @@ using ir::Graph;
 using ir::Value;
 using ir::Values;
 
-/// A convolution node, taken apart so that it can be extended.
+/// A convolution or a matrix product, taken apart so that it can be extended.
 struct Parts {
-  explicit Parts(Value node)
-      : convolution(std::get<ir::Convolution>(ir::node_of(node).primitive)), type(node.type()) {
+  explicit Parts(Value node) : primitive(ir::node_of(node).primitive), type(node.type()) {
     const Values in = node.graph().values(ir::node_of(node).operands);
     x = in[0];
     weight = in[1];
-    if (convolution.epilogue.bias) bias = in[2];
-    if (convolution.epilogue.residual) residual = in.back();
+    if (epilogue().bias) bias = in[2];
+    if (epilogue().residual) residual = in.back();
+  }
+
+  ir::Epilogue& epilogue() {
+    auto* convolution = std::get_if<ir::Convolution>(&primitive);
+    return convolution != nullptr ? convolution->epilogue
+                                  : std::get<ir::MatMul>(primitive).epilogue;
   }
 
   Value assemble() {
-    convolution.epilogue.bias = bool(bias);
-    convolution.epilogue.residual = bool(residual);
+    epilogue().bias = bool(bias);
+    epilogue().residual = bool(residual);
     Values operands{x, weight};
     if (bias) operands.push_back(bias);
     if (residual) operands.push_back(residual);
-    return x.graph().add(convolution, operands, type);
+    return x.graph().add(primitive, operands, type);
   }
 
-  ir::Convolution convolution;
+  ir::Primitive primitive;
   TensorType type;
   Value x, weight, bias, residual;
 };
@@ -42,11 +47,13 @@ Value per_channel(Value image) {
   return ir::broadcast_to(ir::reshape(source, {source.size()}), {image.size(1)});
 }
 
-/// fn(convolution, other) as one convolution, if that can be done.
+/// fn(product, other) as one node, if that can be done.
 Value absorb(Fn fn, Parts parts, Value other, Stability& stability) {
-  if (parts.convolution.epilogue.relu) return {};
+  // cuBLASLt does not promise that its ReLU passes NaN on.
+  if (ir::is<ir::MatMul>(parts.primitive) && fn != Fn::add) return {};
+  if (parts.epilogue().relu) return {};
   if (fn == Fn::relu) {
-    parts.convolution.epilogue.relu = true;
+    parts.epilogue().relu = true;
     return parts.assemble();
   }
   if (parts.residual || (fn != Fn::add && fn != Fn::subtract && fn != Fn::multiply)) return {};
@@ -67,7 +74,12 @@ Value absorb(Fn fn, Parts parts, Value other, Stability& stability) {
 
 }  // namespace
 
-Graph fuse_convolutions(const Graph& graph, const Interface& interface) {
+Graph fuse_epilogues(const Graph& graph, const Interface& interface, Preferences preferences) {
+  const auto takes_epilogue = [&](Value value) {
+    const ir::Primitive& primitive = ir::node_of(value).primitive;
+    return ir::is<ir::Convolution>(primitive) ||
+           (preferences.matmul_epilogue && ir::is<ir::MatMul>(primitive) && value.rank() == 2);
+  };
   const std::vector<int> uses = ir::count_uses(graph);
   std::optional<Stability> stability;
   return ir::rewrite(graph, [&](Graph& target, int id, const Values& operands) {
@@ -77,9 +89,7 @@ Graph fuse_convolutions(const Graph& graph, const Interface& interface) {
       const Fn fn = elementwise->fn;
       const size_t sides = fn == Fn::add || fn == Fn::multiply ? 2 : 1;
       for (size_t side = 0; side < sides; ++side) {
-        if (uses[node.operands[side]] > 1 ||
-            !ir::is<ir::Convolution>(ir::node_of(operands[side]).primitive))
-          continue;
+        if (uses[node.operands[side]] > 1 || !takes_epilogue(operands[side])) continue;
         const Value other = side == 0 ? operands.back() : operands[0];
         if (const Value fused = absorb(fn, Parts(operands[side]), other, *stability)) return fused;
       }
