@@ -42,5 +42,8 @@ endif()
 
 if(MXRT_TESTS)
   enable_testing()
+  if(MXRT_PYTHON)
+    add_subdirectory(tests/cuda_driver)
+  endif()
   add_subdirectory(tests/cpp)
 endif()

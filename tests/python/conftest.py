@@ -1,8 +1,10 @@
+import ctypes
 import os
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -11,6 +13,13 @@ import mxnet as mx
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
+
+STAND_INS = Path(__file__).resolve().parents[2] / "build/tests/cuda_driver"
+REAL_GPU = os.environ.get("MXRT_TEST_GPU") == "real"
+
+os.environ["MXNET_CUDA_ALLOW_TENSOR_CORE"] = "0"
+if not REAL_GPU:
+    os.environ["MXRT_CUDA_PATH"] = str(STAND_INS / "cuda13")
 
 
 def run_source(python, source, *arguments, env=None, timeout=600):
@@ -22,10 +31,48 @@ def run_source(python, source, *arguments, env=None, timeout=600):
     return done.stdout
 
 
-@pytest.fixture(params=[mx.cpu()], ids=str)
+@pytest.fixture(scope="session", autouse=True)
+def empty_kernel_cache(tmp_path_factory):
+    os.environ["MXRT_KERNEL_CACHE"] = str(tmp_path_factory.mktemp("kernels"))
+
+
+@pytest.fixture(scope="session")
+def stand_ins():
+    """The folders `cuda13` and `cuda12`, each with a whole set of stand-ins for NVIDIA's libraries.
+
+    tests/cuda_driver/settings.h lists the variables that steer them.
+    """
+    if REAL_GPU:
+        pytest.skip("the tests are running on a real GPU")
+    if not (STAND_INS / "cuda13/libcuda.so.1").exists():
+        pytest.skip("the stand-ins for NVIDIA's libraries are not built")
+    return SimpleNamespace(**{name: STAND_INS / name for name in ["cuda13", "cuda12", "planning"]})
+
+
+@pytest.fixture(scope="session")
+def counter(stand_ins):
+    """Reads one of this process's counts in tests/cuda_driver/machine/counters.cc."""
+    read = ctypes.CDLL(stand_ins.cuda13 / "libcuda.so.1").mxrt_test_counter
+    read.restype = ctypes.c_int64
+
+    def count(name):
+        value = read(name.encode())
+        assert value >= 0, f"there is no counter named {name}"
+        return value
+
+    return count
+
+
+@pytest.fixture(params=[mx.cpu(), mx.gpu(0)] + ([] if REAL_GPU else [mx.gpu(1)]), ids=str)
 def ctx(request):
-    """Each device that the operators run on."""
-    return request.param
+    """Each device that the operators run on. The simulated GPUs run threads in opposite orders."""
+    if REAL_GPU or request.param == mx.cpu():
+        yield request.param
+        return
+    count = request.getfixturevalue("counter")
+    before = count("misuses")
+    yield request.param
+    assert count("misuses") == before, "a stand-in was misused, and says how on stderr"
 
 
 @pytest.fixture(scope="session")

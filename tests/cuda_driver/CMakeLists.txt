@@ -1,0 +1,72 @@
+# Stand-ins for NVIDIA's libraries, which run the CUDA back end on the CPU. They are compiled
+# against the real headers, from the wheels of the `test` group, and are never installed.
+
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c "import nvidia; print(*nvidia.__path__, sep=';', end='')"
+  OUTPUT_VARIABLE nvidia_wheels COMMAND_ERROR_IS_FATAL ANY)
+find_path(CUDA_HEADERS cuda.h PATHS ${nvidia_wheels} PATH_SUFFIXES cu13/include NO_DEFAULT_PATH REQUIRED)
+find_path(CUDNN_HEADERS cudnn.h PATHS ${nvidia_wheels} PATH_SUFFIXES cudnn/include NO_DEFAULT_PATH REQUIRED)
+add_library(nvidia_headers INTERFACE)
+target_include_directories(nvidia_headers SYSTEM INTERFACE ${CUDA_HEADERS} ${CUDNN_HEADERS})
+target_compile_options(nvidia_headers INTERFACE -Wno-deprecated-declarations)
+
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  return()  # the fibers are written for it
+endif()
+
+find_program(GXX g++ REQUIRED)
+set(compiled ${CMAKE_CURRENT_BINARY_DIR}/compiled)
+file(MAKE_DIRECTORY ${compiled})
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_FLAGS_RELEASE -O1)
+add_link_options(LINKER:--no-undefined LINKER:-Bsymbolic-functions)
+add_custom_target(stand_ins)
+
+# The devices, their memory and their streams, which all the libraries share.
+file(GLOB sources CONFIGURE_DEPENDS machine/*.cc)
+add_library(stand_in_machine SHARED ${sources})
+target_include_directories(stand_in_machine PUBLIC .)
+target_link_libraries(stand_in_machine PUBLIC nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
+# Fortified longjmp refuses to leave a fiber's stack.
+target_compile_options(stand_in_machine PRIVATE -U_FORTIFY_SOURCE)
+
+foreach(part driver nvrtc cublas cudnn)
+  file(GLOB sources CONFIGURE_DEPENDS ${part}/*.cc)
+  list(FILTER sources EXCLUDE REGEX /version.cc$)
+  add_library(stand_in_${part} OBJECT ${sources})
+  target_link_libraries(stand_in_${part} PUBLIC stand_in_machine)
+endforeach()
+set_source_files_properties(cublas/product.cc cudnn/convolution.cc driver/grid.cc machine/array.cc
+  PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp-simd")
+
+# Compiled kernels are kept until a file that shapes them changes.
+set(recipe "")
+foreach(file kernel_abi.h nvrtc/builtins.h nvrtc/compile.cc nvrtc/translate.cc)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  string(MD5 recipe "${recipe}${text}")
+endforeach()
+set_source_files_properties(driver/module.cc nvrtc/compile.cc PROPERTIES COMPILE_DEFINITIONS
+  STAND_IN_COMPILED="${compiled}")
+set_property(SOURCE nvrtc/compile.cc APPEND PROPERTY COMPILE_DEFINITIONS STAND_IN_GXX="${GXX}"
+  STAND_IN_BUILTINS="${CMAKE_CURRENT_SOURCE_DIR}/nvrtc/builtins.h" STAND_IN_RECIPE="${recipe}")
+
+function(add_stand_in part file cuda_version)
+  math(EXPR major "${cuda_version} / 1000")
+  set(target stand_in_${part}_${major})
+  file(GLOB version ${part}/version.cc)
+  add_library(${target} SHARED ${version})
+  target_link_libraries(${target} PRIVATE stand_in_${part})
+  target_compile_definitions(${target} PRIVATE STAND_IN_CUDA_VERSION=${cuda_version})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file} PREFIX "" SUFFIX ""
+    LIBRARY_OUTPUT_DIRECTORY cuda${major})
+  add_dependencies(stand_ins ${target})
+endfunction()
+
+foreach(cuda_version 12090 13000)
+  math(EXPR major "${cuda_version} / 1000")
+  add_stand_in(driver libcuda.so.1 ${cuda_version})
+  add_stand_in(nvrtc libnvrtc.so.${major} ${cuda_version})
+  add_stand_in(cublas libcublasLt.so.${major} ${cuda_version})
+  add_stand_in(cudnn libcudnn.so.9 ${cuda_version})
+endforeach()

@@ -1,0 +1,3 @@
+#include "nvrtc/options.h"
+
+int stand_in::nvrtc_version() { return STAND_IN_CUDA_VERSION; }
