@@ -26,10 +26,11 @@ include(cmake/Dependencies.cmake)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
 add_library(mxnet SHARED ${library_sources})
 target_include_directories(mxnet PUBLIC include src)
-target_link_libraries(mxnet PRIVATE mxrt::dnnl mxrt::blas mxrt::json OpenMP::OpenMP_CXX)
+target_link_libraries(mxnet PRIVATE mxrt::dnnl mxrt::blas mxrt::json OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 target_link_libraries(mxnet PUBLIC Threads::Threads)
 target_compile_options(mxnet PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_options(mxnet PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+include(cmake/EmbedKernels.cmake)
 
 # These let loops with comparisons and square roots become vector code. Results stay IEEE.
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/backend/cpu/*.cc)

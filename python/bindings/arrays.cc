@@ -4,9 +4,9 @@
 #include <pybind11/numpy.h>
 
 #include <array>
-#include <cstring>
 
 #include "bindings.h"
+#include "runtime/invoke.h"
 
 namespace mxrt::python {
 namespace {
@@ -113,19 +113,27 @@ void bind_arrays(py::module_& module) {
   });
   module.def("assign_handle",
              [](py::handle array, const NDArray& other) { to_array(array) = other; });
-  module.def("wait_to_read", [](const NDArray& array) {
-    without_gil([&] { array.read([](const std::byte* /*data*/) {}); });
+  module.def("wait_to_read",
+             [](const NDArray& array) { without_gil([&] { array.wait_to_read(); }); });
+  module.def("copy_to", [](const NDArray& source, Context context) {
+    NDArray copy;
+    without_gil([&] { copy = copy_to(source, context); });
+    return copy;
+  });
+  module.def("copy_into", [](py::handle array, const NDArray& source) {
+    NDArray target = to_array(array);
+    without_gil([&] { copy_into(target, source); });
+    to_array(array).set_entry(target.entry());
   });
   module.def("copy_to_numpy", [](const NDArray& array, py::array& buffer) {
     check_buffer(array, buffer);
     void* to = buffer.mutable_data();
-    without_gil(
-        [&] { array.read([&](const std::byte* from) { std::memcpy(to, from, array.bytes()); }); });
+    without_gil([&] { array.copy_to_host(to); });
   });
   module.def("copy_from_numpy", [](const NDArray& array, const py::array& buffer) {
     check_buffer(array, buffer);
     const void* from = buffer.data();
-    without_gil([&] { array.write([&](std::byte* to) { std::memcpy(to, from, array.bytes()); }); });
+    without_gil([&] { array.copy_from_host(from); });
   });
 }
 

@@ -17,6 +17,7 @@ void bind_arrays(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_autograd(py::module_& module);
 void bind_runtime(py::module_& module);
+void bind_gpu(py::module_& module);
 void bind_symbols(py::module_& module);
 void bind_executors(py::module_& module);
 void bind_files(py::module_& module);

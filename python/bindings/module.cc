@@ -24,6 +24,7 @@ PYBIND11_MODULE(_core, module) {
   bind_operators(module);
   bind_autograd(module);
   bind_runtime(module);
+  bind_gpu(module);
   bind_symbols(module);
   bind_executors(module);
   bind_files(module);

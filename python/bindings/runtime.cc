@@ -32,10 +32,15 @@ void bind_runtime(py::module_& module) {
   module.def("seed", [](uint32_t seed, py::handle context) {
     seed_random(seed, context.is_none() ? std::nullopt : std::optional(to_context(context)));
   });
-  module.def("wait_for_all", [] { without_gil([] { engine::Engine::get().wait_for_all(); }); });
+  module.def("wait_for_all", [] { without_gil(wait_for_all); });
   module.def("empty_cache",
              [](Context context) { without_gil([&] { backend_for(context).empty_cache(); }); });
   module.def("eager_plan_count", [] { return PlanCache::eager().size(); });
+  py::class_<Component>(module, "Component")
+      .def_readonly("name", &Component::name)
+      .def_readonly("version", &Component::version)
+      .def_property_readonly("path", [](const Component& found) { return py::bytes(found.path); });
+  module.def("cpu_libraries", cpu::libraries);
   module.def("instruction_set", cpu::instruction_set);
   module.def("thread_count", cpu::thread_count);
 }

@@ -16,6 +16,8 @@ from . import (
     optimizer,
     random,
     registry,
+    rtc,
+    runtime,
     symbol,
     util,
 )
@@ -56,6 +58,8 @@ __all__ = [
     "optimizer",
     "random",
     "registry",
+    "rtc",
+    "runtime",
     "set_np_shape",
     "sym",
     "symbol",

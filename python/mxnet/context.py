@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import sys
 import threading
+import warnings
 from typing import Any, ClassVar
 
 from . import _core
-from .base import MXNetError
+
+_core.add_python_paths([os.fsencode(path) for path in sys.path], os.fsencode(sys.prefix))
 
 
 class _Defaults(threading.local):
@@ -68,7 +72,7 @@ def cpu(device_id: int = 0) -> Context:
 
 
 def cpu_pinned(device_id: int = 0) -> Context:
-    """Return the context of host memory meant for copies to a GPU."""
+    """Return the context of host memory meant for a GPU. Here it is the same as ``cpu``."""
     return Context("cpu_pinned", device_id)
 
 
@@ -83,10 +87,13 @@ def current_context() -> Context:
 
 
 def num_gpus() -> int:
-    """Return the number of usable GPUs. This version has no GPU back end."""
-    return 0
+    """Return the number of usable GPUs. It warns if there are some that cannot be used."""
+    found = _core.installation()
+    if found.gpus and found.problem:
+        warnings.warn(f"the GPUs cannot be used: {found.problem}", stacklevel=2)
+    return 0 if found.problem else len(found.gpus)
 
 
 def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
-    """Return the free and the total bytes of a GPU."""
-    raise MXNetError(f"no GPU is available for {gpu(device_id)}: this version runs on the CPU only")
+    """Return the free and the total bytes of a GPU. Memory kept for reuse does not count as free."""
+    return _core.gpu_memory_info(device_id)

@@ -1,4 +1,4 @@
-"""The switch between classic shapes and NumPy's."""
+"""The switch between classic shapes and NumPy's, and other names for facts about GPUs."""
 
 import functools
 import inspect
@@ -7,6 +7,17 @@ from contextlib import contextmanager
 from typing import Any
 
 from . import _core
+from .context import gpu_memory_info, num_gpus
+
+
+def get_gpu_count() -> int:
+    """Return the number of usable GPUs."""
+    return num_gpus()
+
+
+def get_gpu_memory(gpu_dev_id: int) -> tuple[int, int]:
+    """Return the free and the total bytes of a GPU."""
+    return gpu_memory_info(gpu_dev_id)
 
 
 def is_np_shape() -> bool:

@@ -39,5 +39,9 @@ constexpr bool is_float(DType dtype) {
 }
 /// float32 for the half types, and any other type as it is.
 constexpr DType widened(DType dtype) { return is_half(dtype) ? DType::kFloat32 : dtype; }
+/// What arithmetic on the type is done in.
+constexpr DType working_dtype(DType dtype) {
+  return is_float(dtype) ? widened(dtype) : DType::kInt64;
+}
 
 }  // namespace mxrt

@@ -51,6 +51,19 @@ class Kernel {
   virtual std::shared_ptr<const Packing> packing() const { return nullptr; }
 };
 
+/// A kernel from a function of the Launch.
+template <class Body>
+std::unique_ptr<Kernel> kernel_from(Body body, int64_t scratch_bytes = 0) {
+  struct Wrapper final : Kernel {
+    Wrapper(Body body, int64_t bytes) : body(std::move(body)), bytes(bytes) {}
+    void run(const Launch& launch) const override { body(launch); }
+    int64_t scratch_bytes() const override { return bytes; }
+    Body body;
+    int64_t bytes;
+  };
+  return std::make_unique<Wrapper>(std::move(body), scratch_bytes);
+}
+
 /// A private arrangement of a weight.
 struct Packing {
   /// Equal for packings that arrange equal weights alike.

@@ -71,11 +71,13 @@ NDArray read_array(Source& source, bool in_any_mode = false) {
   const std::optional<Shape> shape = read_shape(source, first);
   if (!in_any_mode) check_mode(first);
   if (!shape) return {};
-  source.read<uint64_t>("its device");
+  const bool from_gpu =
+      source.read<int32_t>("its device") == static_cast<int32_t>(DeviceType::kGpu);
+  const Context gpu{DeviceType::kGpu, source.read<int32_t>("its device")};
   const TensorType type{*shape, dtype_from_flag(source.read<int32_t>("its dtype"))};
   const std::string what = join_text("its ", type.dtype, " values of shape ", type.shape);
   source.expect(type.size(), size_of(type.dtype), what);
-  NDArray array(type, Context());
+  NDArray array(type, from_gpu && is_available(gpu) ? gpu : Context());
   array.write([&](std::byte* data) { source.read(data, array.bytes(), what); });
   return array;
 }

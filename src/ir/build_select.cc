@@ -100,8 +100,7 @@ Value arg_sort(Value x, int64_t axis, bool descending) {
 }
 
 Value cumulative_sum(Value x, int64_t axis) {
-  const DType working = is_float(x.dtype()) ? widened(x.dtype()) : DType::kInt64;
-  const Value data = reshape(cast(x, working), around(x.shape(), normalize_axis(axis, x.rank())));
+  const Value data = reshape(cast(x, working_dtype(x.dtype())), around(x.shape(), normalize_axis(axis, x.rank())));
   return cast(reshape(x.graph().add(Scan{}, {data}, data.type()), x.shape()), x.dtype());
 }
 

@@ -90,7 +90,9 @@ class BackwardPass {
     }
   }
 
-  void accumulate(const TapeEntry& entry, const NDArray& gradient) {
+  void accumulate(const TapeEntry& entry, NDArray gradient) {
+    const Context home = entry.node->context;
+    if (&gradient.backend() != &backend_for(home)) gradient = copy_to(gradient, home);
     NDArray& total = visits_.at(entry.node.get()).totals[entry.output];
     total = total ? sum_of(total, gradient) : gradient;
   }
@@ -99,7 +101,7 @@ class BackwardPass {
   NDArray destination(const TapeEntry& source, const TensorType& type, Context context) const {
     const TapeNode& node = *source.node;
     const bool direct = options_.fills_buffers && node.request == GradientRequest::kWrite &&
-                        visits_.at(&node).contributions == 1;
+                        visits_.at(&node).contributions == 1 && node.context == context;
     return direct ? node.gradient : NDArray(type, context);
   }
 

@@ -8,6 +8,7 @@
 #include "runtime/launch.h"
 #include "runtime/random.h"
 #include "runtime/tape.h"
+#include "runtime/transfer.h"
 
 namespace mxrt {
 namespace {
@@ -22,6 +23,17 @@ void find_wanted(Arrays inputs, InlineVector<int>& wanted) {
 Context context_of(Arrays inputs, const CallOptions& options) {
   if (!options.out.empty()) return options.out[0]->context();
   return options.context.value_or(inputs.empty() ? Context() : inputs[0]->context());
+}
+
+void require_one_device(const ir::Function& function, Arrays inputs, std::span<NDArray* const> out,
+                        Context context, const compiler::Backend& backend) {
+  const auto check = [&](const NDArray* array) {
+    if (&array->backend() == &backend) return;
+    fail(function.name(), ": its arrays must be on one device, but are on ", context, " and ",
+         array->context(), ". Move them with as_in_context.");
+  };
+  std::for_each(inputs.begin(), inputs.end(), check);
+  std::for_each(out.begin(), out.end(), check);
 }
 
 int input_sharing(Arrays inputs, const NDArray& output) {
@@ -87,6 +99,22 @@ const ops::Instance& add_operator() {
   return *kAdd;
 }
 
+/// Records a call whose result the caller makes by other means, given its shape.
+template <class Make>
+NDArray invoke_without_plan(const ir::Function& function, const NDArray& input, Context context,
+                            const Make& make) {
+  const std::array inputs{&input};
+  InlineVector<int> wanted;
+  find_wanted(inputs, wanted);
+  const Request request{
+      &backend_for(context), current_mode(), thread_state().optimization, wanted, {}, true};
+  auto specialization = specialize(function, inputs, request, PlanCache::eager());
+  std::vector<NDArray> outputs{make(specialization->forward.outputs.at(0).shape)};
+  if (!wanted.empty())
+    record(std::move(specialization), inputs, outputs, {function.arguments(), {}});
+  return std::move(outputs[0]);
+}
+
 }  // namespace
 
 std::vector<NDArray> invoke(const ir::Function& function, Arrays inputs,
@@ -106,8 +134,9 @@ std::vector<NDArray> invoke(const ir::Function& function, Arrays inputs,
   if (!wanted.empty() && !options.out.empty()) return record_then_copy(function, inputs, options);
 
   const Context context = context_of(inputs, options);
-  const Request request{&backend_for(context), current_mode(), state.optimization, wanted,
-                        replaces};
+  compiler::Backend& backend = backend_for(context);
+  require_one_device(function, inputs, options.out, context, backend);
+  const Request request{&backend, current_mode(), state.optimization, wanted, replaces};
   auto specialization = specialize(function, inputs, request,
                                    options.cache != nullptr ? *options.cache : PlanCache::eager());
 
@@ -127,16 +156,8 @@ std::vector<NDArray> invoke(const ir::Function& function, Arrays inputs,
 }
 
 NDArray invoke_as_view(const ir::Function& function, const NDArray& input, int64_t offset) {
-  const std::array inputs{&input};
-  InlineVector<int> wanted;
-  find_wanted(inputs, wanted);
-  const Request request{
-      &backend_for(input.context()), current_mode(), thread_state().optimization, wanted, {}, true};
-  auto specialization = specialize(function, inputs, request, PlanCache::eager());
-  std::vector<NDArray> outputs{input.view(offset, specialization->forward.outputs.at(0).shape)};
-  if (!wanted.empty())
-    record(std::move(specialization), inputs, outputs, {function.arguments(), {}});
-  return std::move(outputs[0]);
+  return invoke_without_plan(function, input, input.context(),
+                             [&](const Shape& shape) { return input.view(offset, shape); });
 }
 
 NDArray zeros(const TensorType& type, Context context) {
@@ -152,7 +173,26 @@ NDArray zeros_like(const NDArray& model) {
 
 NDArray copy_of(const NDArray& source) { return invoke(copy_operator(), std::array{&source})[0]; }
 
+NDArray copy_to(const NDArray& source, Context context) {
+  if (&backend_for(context) == &source.backend())
+    return invoke(copy_operator(), std::array{&source}, {.context = context})[0];
+  return invoke_without_plan(copy_operator(), source, context, [&](const Shape& shape) {
+    NDArray target({shape, source.dtype()}, context);
+    transfer(target, source);
+    return target;
+  });
+}
+
 void copy_into(NDArray& target, const NDArray& source) {
+  if (&target.backend() != &source.backend()) {
+    const bool recorded = thread_state().recording && (is_on_tape(source) || is_on_tape(target));
+    if (recorded || target.type() != source.type()) {
+      copy_into(target, copy_to(source, target.context()));
+    } else {
+      transfer(target, source);
+    }
+    return;
+  }
   invoke(copy_operator(), std::array{&source}, {.out = std::array{&target}});
 }
 

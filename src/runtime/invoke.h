@@ -31,6 +31,8 @@ NDArray zeros(const TensorType& type, Context context);
 NDArray ones(const TensorType& type, Context context);
 NDArray zeros_like(const NDArray& model);
 NDArray copy_of(const NDArray& source);
+/// These two may cross devices. No other call does.
+NDArray copy_to(const NDArray& source, Context context);
 void copy_into(NDArray& target, const NDArray& source);
 NDArray sum_of(const NDArray& a, const NDArray& b);
 void add_into(NDArray& target, const NDArray& more);

@@ -5,6 +5,17 @@
 #include "runtime/state.h"
 
 namespace mxrt {
+namespace {
+
+void when_readable(const NDArray& array, const engine::Engine::Work& work) {
+  engine::Engine::get().wait({std::array{array.variable()}, {}}, work);
+}
+
+void when_writable(const NDArray& array, const engine::Engine::Work& work) {
+  engine::Engine::get().wait({{}, std::array{array.variable()}}, work);
+}
+
+}  // namespace
 
 Storage::Storage(Context context, int64_t bytes)
     : context(context), memory(backend_for(context), bytes) {}
@@ -26,17 +37,42 @@ NDArray NDArray::view(int64_t offset, Shape shape) const {
   return result;
 }
 
+void NDArray::wait_to_read() const {
+  when_readable(*this, [&] { backend().synchronize(); });
+}
+
+void NDArray::copy_to_host(void* host) const {
+  when_readable(*this, [&] { backend().download(static_cast<std::byte*>(host), data(), bytes_); });
+}
+
+void NDArray::copy_from_host(const void* host) const {
+  when_writable(*this,
+                [&] { backend().upload(data(), static_cast<const std::byte*>(host), bytes_); });
+}
+
 void NDArray::read(const std::function<void(const std::byte*)>& reader) const {
-  engine::Engine::get().wait({std::array{variable()}, {}}, [&] { reader(data()); });
+  if (backend().is_host()) {
+    when_readable(*this, [&] { reader(data()); });
+    return;
+  }
+  const NDArray staged(type_, Context());
+  copy_to_host(staged.data());
+  reader(staged.data());
 }
 
 void NDArray::write(const std::function<void(std::byte*)>& writer) const {
-  engine::Engine::get().wait({{}, std::array{variable()}}, [&] { writer(data()); });
+  if (backend().is_host()) {
+    when_writable(*this, [&] { writer(data()); });
+    return;
+  }
+  const NDArray staged(type_, Context());
+  writer(staged.data());
+  copy_from_host(staged.data());
 }
 
 NDArray lazy_zeros(TensorType type, Context context) {
   NDArray array(std::move(type), context);
-  array.write([&](std::byte* data) { backend_for(context).zero_lazily(data, array.bytes()); });
+  when_writable(array, [&] { array.backend().zero_lazily(array.data(), array.bytes()); });
   return array;
 }
 

@@ -37,6 +37,7 @@ class NDArray {
   DType dtype() const { return type_.dtype; }
   int64_t bytes() const { return bytes_; }
   Context context() const { return storage_->context; }
+  compiler::Backend& backend() const { return storage_->memory.backend(); }
 
   /// Shares the memory that starts `offset` elements in. It is not on the tape.
   NDArray view(int64_t offset, Shape shape) const;
@@ -49,9 +50,14 @@ class NDArray {
     return storage_ == other.storage_ && offset_ == other.offset_ && bytes_ == other.bytes_;
   }
 
+  /// Waits for the writes to it, and raises an error that they left.
+  void wait_to_read() const;
+  /// These two take `bytes()` of host memory, and wait for earlier work as the next two do.
+  void copy_to_host(void* host) const;
+  void copy_from_host(const void* host) const;
   /// Calls `reader` with the contents once earlier writes are done. Raises an error they left.
   void read(const std::function<void(const std::byte*)>& reader) const;
-  /// Calls `writer` with the memory once earlier work on it is done.
+  /// Calls `writer` with memory to fill, once earlier work on the array is done.
   void write(const std::function<void(std::byte*)>& writer) const;
 
   /// Only for use inside an engine task that names `variable()`.

@@ -3,6 +3,9 @@
 #include <atomic>
 
 #include "backend/cpu/backend.h"
+#include "backend/cuda/backend.h"
+#include "backend/cuda/vendor.h"
+#include "engine/engine.h"
 
 namespace mxrt {
 namespace {
@@ -23,9 +26,17 @@ ir::Mode current_mode() {
 }
 
 compiler::Backend& backend_for(Context context) {
-  require(context.type != DeviceType::kGpu, "no GPU is available for ", context,
-          ": this version of mxrt runs on the CPU only. Use mx.cpu() instead.");
-  return cpu::backend();
+  return context.type == DeviceType::kGpu ? cuda::backend(context.id) : cpu::backend();
+}
+
+bool is_available(Context context) {
+  return context.type != DeviceType::kGpu ||
+         (!cuda::driver_is_lost() && context.id >= 0 && context.id < cuda::gpu_count());
+}
+
+void wait_for_all() {
+  engine::Engine::get().wait_for_all();
+  cuda::synchronize_all();
 }
 
 }  // namespace mxrt

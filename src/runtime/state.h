@@ -24,5 +24,9 @@ ir::Mode current_mode();
 
 /// Throws if there is no such device.
 compiler::Backend& backend_for(Context context);
+bool is_available(Context context);
+
+/// Waits for the engine and every device, and raises the oldest error that has not been raised.
+void wait_for_all();
 
 }  // namespace mxrt

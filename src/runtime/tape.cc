@@ -53,6 +53,7 @@ void mark_variable(NDArray& variable, const NDArray& gradient, GradientRequest r
   const auto node = std::make_shared<TapeNode>();
   node->gradient = gradient.detached();
   node->request = request;
+  node->context = gradient.context();
   variable.set_entry({node, 0});
 }
 

@@ -58,11 +58,8 @@ MISTAKES = {
         lambda: ones(2**24, 1) + ones(1, 2**24),
         "broadcast_add: out of memory",
     ),
-    "new array on a GPU": (lambda: nd.zeros(2, mx.gpu()), r"no GPU is available for gpu\(0\)"),
-    "copy to a GPU": (
-        lambda: ones(2).as_in_context(mx.gpu(1)),
-        r"no GPU is available for gpu\(1\)",
-    ),
+    "new array on no GPU": (lambda: nd.zeros(2, mx.gpu(99)), r"no .*gpu\(99\)"),
+    "copy to no GPU": (lambda: ones(2).as_in_context(mx.gpu(99)), r"no .*gpu\(99\)"),
     "nothing recorded": (lambda: ones(2).backward(), "attach_grad.*autograd.record"),
 }
 

@@ -129,7 +129,7 @@ MISTAKES = {
     "'b'.*gradient": (mx.MXNetError, lambda net: net.bind(mx.cpu(), [ONE, ONE], [ONE, TWO])),
     "those of a, b": (mx.MXNetError, lambda net: net.simple_bind(mx.cpu())),
     "tuple of integers": (TypeError, lambda net: net.simple_bind(mx.cpu(), a=3)),
-    "no GPU": (mx.MXNetError, lambda net: net.simple_bind(mx.gpu(), a=(1,))),
+    "no GPU": (mx.MXNetError, lambda net: net.simple_bind(mx.gpu(99), a=(1,))),
     "'a' is bound": (ValueError, lambda net: net.simple_bind(mx.cpu(), a=(2,)).forward(a=ONE)),
     "called 'c'": (TypeError, lambda net: net.simple_bind(mx.cpu(), a=(1,)).forward(c=ONE)),
     "allow_extra_params": (

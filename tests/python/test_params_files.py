@@ -84,8 +84,8 @@ def test_record_without_an_array_does_not_upset_the_next():
     np.testing.assert_array_equal(array.asnumpy(), VALUES)
 
 
-def test_array_saved_from_a_gpu_comes_to_the_cpu():
-    (array,) = mx.nd.load_frombuffer(array_list([record(V2, VALUES, device=(2, 3))]))
+def test_array_saved_from_a_gpu_that_is_not_here_comes_to_the_cpu():
+    (array,) = mx.nd.load_frombuffer(array_list([record(V2, VALUES, device=(2, 99))]))
     assert array.context == mx.cpu()
 
 

@@ -139,3 +139,17 @@ def test_every_way_of_running_a_program_agrees(seed):
             _core.set_optimization(previous)
         assert_all_close(results, expected, tolerance)
         assert_all_close(compiled_gradients, gradients, tolerance)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_each_device_agrees_with_numpy_and_the_eager_gradients(seed, ctx):
+    inputs, steps, outputs = random_program(seed)
+    values = evaluate(NUMPY, steps, inputs)
+    program = Program(steps, outputs)
+    _, gradients = run(program, inputs, "float64")
+    program.hybridize()
+    dtype, tolerance = [("float64", 1e-10), ("float32", 1e-3)][seed % 2]
+    with ctx:
+        results, own_gradients = run(program, inputs, dtype)
+    assert_all_close(results, [values[k] for k in outputs] + [x.mean() for x in inputs], tolerance)
+    assert_all_close(own_gradients, gradients, tolerance)

@@ -7,7 +7,7 @@ import numpy as np
 from .. import _core
 from .._dtypes import as_dtype, bfloat16
 from ..context import Context, current_context
-from . import _internal, op
+from . import _internal
 from .ndarray import NDArray, require_dense
 
 __all__ = ["arange", "array", "empty", "eye", "full", "linspace", "ones", "zeros"]
@@ -30,8 +30,10 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
     The dtype defaults to that of an NDArray, and to float32 for anything else, NumPy's arrays too.
     """
     if isinstance(source_array, NDArray):
-        wanted = source_array.dtype if dtype is None else dtype
-        return op.cast(source_array, dtype=as_dtype(wanted), ctx=ctx or current_context())
+        ctx = ctx or current_context()
+        if dtype is None or as_dtype(dtype) == source_array.dtype:
+            return source_array.copyto(ctx)
+        return source_array.as_in_context(ctx).astype(dtype)
     if as_dtype(dtype) == bfloat16 and getattr(source_array, "dtype", None) != bfloat16:
         return array(source_array, ctx).astype(bfloat16)
     try:

@@ -167,9 +167,12 @@ class NDArray(_core.Array):
     def copyto(self, other: NDArray | Context) -> NDArray:
         """Copy into an array of the same shape and any dtype, or to a new one on a device."""
         if isinstance(other, NDArray):
-            return op.cast(self, dtype=other.dtype, out=other)
+            if self.dtype != other.dtype:
+                return op.cast(self.as_in_context(other.context), dtype=other.dtype, out=other)
+            _core.copy_into(other, self)
+            return other
         if isinstance(other, Context):
-            return _internal._copy(self, ctx=other)
+            return _core.copy_to(self, other)
         raise TypeError(f"copyto takes an NDArray or a Context, not {type(other).__name__}")
 
     def as_in_context(self, context: Context) -> NDArray:

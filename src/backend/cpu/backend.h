@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/component.h"
 #include "compiler/backend.h"
 
 namespace mxrt::cpu {
@@ -9,5 +10,6 @@ compiler::Backend& backend();
 /// "avx512", "avx2" or "baseline": what the vector kernels use on this processor.
 std::string_view instruction_set();
 int thread_count();
+std::vector<Component> libraries();
 
 }  // namespace mxrt::cpu

@@ -29,10 +29,6 @@ template <class T>
 using Working = std::conditional_t<std::is_integral_v<T>, int64_t,
                                    std::conditional_t<std::is_same_v<T, double>, double, float>>;
 
-constexpr DType working_dtype(DType dtype) {
-  return is_float(dtype) ? widened(dtype) : DType::kInt64;
-}
-
 template <class To, class From>
 To convert(From number) {
   if constexpr (std::is_same_v<To, From>) {

@@ -7,6 +7,7 @@
 namespace mxrt::cpu {
 
 using compiler::Kernel;
+using compiler::kernel_from;
 using compiler::Launch;
 using compiler::Step;
 using compiler::View;
@@ -27,16 +28,5 @@ std::unique_ptr<Kernel> make_arg_sort(const Step& step, bool descending);
 std::unique_ptr<Kernel> make_scan(const Step& step);
 std::unique_ptr<Kernel> make_iota(const Step& step);
 std::unique_ptr<Kernel> make_random(const Step& step, int stream);
-
-/// A kernel that needs no scratch, from a function of the Launch.
-template <class Body>
-std::unique_ptr<Kernel> kernel_from(Body body) {
-  struct Wrapper final : Kernel {
-    explicit Wrapper(Body body) : body(std::move(body)) {}
-    void run(const Launch& launch) const override { body(launch); }
-    Body body;
-  };
-  return std::make_unique<Wrapper>(std::move(body));
-}
 
 }  // namespace mxrt::cpu

@@ -1,0 +1,176 @@
+#include "backend/cuda/backend.h"
+
+#include <atomic>
+#include <set>
+
+#include "backend/cuda/graphs.h"
+#include "backend/cuda/installation.h"
+#include "backend/cuda/kernels.h"
+#include "backend/cuda/settings.h"
+#include "backend/cuda/staging.h"
+
+namespace mxrt::cuda {
+namespace {
+
+class CudaBackend final : public compiler::Backend {
+ public:
+  explicit CudaBackend(int id) : device_(id) {}
+
+  Device& device() { return device_; }
+
+  compiler::Preferences preferences() const override {
+    return {.channels_last_weights = true, .matmul_epilogue = true};
+  }
+
+  bool accepts(const ir::Node& node, const ir::Values& operands) const override {
+    const DType dtype = node.type.dtype;
+    const auto is_empty = [](ir::Value operand) { return operand.size() == 0; };
+    constexpr int kFirstWithBfloat16 = 80;
+    if (!is_float(dtype) || node.type.size() == 0 ||
+        std::any_of(operands.begin(), operands.end(), is_empty) ||
+        (dtype == DType::kBfloat16 && device_.capability() < kFirstWithBfloat16))
+      return false;
+    if (ir::is<ir::MatMul>(node.primitive)) return accepts_matmul(operands);
+    if (ir::is<ir::Pool, ir::PoolGradient>(node.primitive)) return accepts_pool(node, operands);
+    const Device::Turn turn(device_);
+    return accepts_convolution(device_, node, operands);
+  }
+
+  std::unique_ptr<Kernel> make_kernel(const Step& step) const override {
+    const Device::Turn turn(device_);
+    const auto* primitive = std::get_if<ir::Primitive>(&step.work);
+    if (primitive == nullptr) return make_loop(device_, step);
+    if (ir::is<ir::MatMul>(*primitive)) return make_matmul(device_, step);
+    if (ir::is<ir::Pool, ir::PoolGradient>(*primitive)) return make_pool(device_, step);
+    if (ir::is<ir::Gather>(*primitive)) return make_gather(device_, step);
+    if (ir::is<ir::Iota>(*primitive)) return make_iota(device_, step);
+    if (ir::is<ir::Scan>(*primitive)) return make_scan(device_, step.inputs[0]);
+    if (const auto* p = std::get_if<ir::Scatter>(primitive))
+      return make_scatter(device_, step, p->combine);
+    if (const auto* p = std::get_if<ir::ArgSort>(primitive))
+      return make_arg_sort(device_, step.inputs[0], p->descending);
+    if (const auto* p = std::get_if<ir::Random>(primitive))
+      return make_random(device_, step, p->stream);
+    return make_convolution(device_, step);
+  }
+
+  int64_t configuration() const override { return 0; }
+
+  std::byte* allocate(int64_t bytes) override { return device_.allocate(bytes); }
+  void release(std::byte* data, int64_t /*bytes*/) override { device_.release(data); }
+  void empty_cache() override {
+    staging_.clear();
+    device_.empty_cache();
+  }
+  void zero_lazily(std::byte* data, int64_t bytes) override {
+    const Device::Turn turn(device_);
+    if (bytes > 0) cuMemsetD8Async(address_of(data), 0, bytes, device_.stream());
+  }
+
+  std::unique_ptr<compiler::Recordings> new_recordings(size_t kernels) override {
+    if (!settings().graphs || kernels < Graphs::kFewestKernels) return nullptr;
+    return std::make_unique<Graphs>();
+  }
+
+  void execute(const compiler::Execution& execution) override {
+    const Device::Turn turn(device_);
+    std::byte* workspace = device_.begin_run(execution.workspace_bytes);
+    const auto end_run = [](Device* device) { device->end_run(); };
+    const std::unique_ptr<Device, decltype(end_run)> running(&device_);
+    if (execution.recordings != nullptr) {
+      static_cast<Graphs*>(execution.recordings)->run(device_, execution, workspace);
+    } else {
+      execution.launch_all(workspace);
+    }
+  }
+
+  void synchronize() override {
+    device_.wait();
+    device_.raise_fault();
+  }
+
+  bool is_host() const override { return false; }
+  void upload(std::byte* to, const std::byte* host, int64_t bytes) override {
+    staging_.upload(to, host, bytes);
+  }
+  void download(std::byte* host, const std::byte* from, int64_t bytes) override {
+    staging_.download(host, from, bytes);
+    device_.raise_fault();
+  }
+
+  void fetch(std::byte* to, Backend& peer, const std::byte* from, int64_t bytes) override {
+    if (bytes == 0) return;
+    Device& source = static_cast<CudaBackend&>(peer).device_;
+    // One Turn at a time, or two copies in opposite directions could wait for each other.
+    std::optional<Event> written;
+    std::optional<Event> read;
+    {
+      const Device::Turn turn(source);
+      written.emplace().record(source.stream());
+    }
+    {
+      const Device::Turn turn(device_);
+      befriend(source);
+      written->hold_back(device_.stream());
+      cuMemcpyPeerAsync(address_of(to), device_.context(), address_of(from), source.context(),
+                        bytes, device_.stream());
+      read.emplace().record(device_.stream());
+    }
+    const Device::Turn turn(source);
+    read->hold_back(source.stream());
+  }
+
+ private:
+  /// Opens the direct path. Without it copies still work, by way of the host.
+  void befriend(const Device& peer) {
+    if (!peers_.insert(peer.id()).second || peer.id() == device_.id()) return;
+    if (output_of(cuDeviceCanAccessPeer, output_of(cuDeviceGet, device_.id()),
+                  output_of(cuDeviceGet, peer.id())) != 0)
+      cuCtxEnablePeerAccess.attempt(peer.context(), 0);
+  }
+
+  mutable Device device_;
+  Staging staging_{device_};
+  std::set<int> peers_;
+};
+
+struct Slot {
+  std::once_flag opened;
+  std::atomic<CudaBackend*> backend = nullptr;
+};
+
+/// One for each GPU, once any has been asked for. They last as long as the process.
+std::atomic<std::vector<Slot>*> all_slots = nullptr;
+
+CudaBackend& open(int id) {
+  require_driver();
+  const Installation& found = installation();
+  require(found.problem.empty(), "no GPU is available for gpu(", id, "): ", found.problem,
+          ". Use mx.cpu() meanwhile; `python -m mxnet doctor` shows what was found.");
+  const int count = gpu_count();
+  require(id >= 0 && id < count, "there is no gpu(", id, "): this process sees ", count,
+          count == 1 ? " GPU" : " GPUs", ", numbered from 0");
+  static std::vector<Slot>* const kSlots = all_slots = new std::vector<Slot>(count);
+  Slot& slot = (*kSlots)[id];
+  if (slot.backend == nullptr)
+    std::call_once(slot.opened, [&] { slot.backend = new CudaBackend(id); });
+  return *slot.backend;
+}
+
+}  // namespace
+
+int gpu_count() {
+  return installation().problem.empty() ? static_cast<int>(installation().gpus.size()) : 0;
+}
+
+compiler::Backend& backend(int id) { return open(id); }
+Device& device(int id) { return open(id).device(); }
+
+void synchronize_all() {
+  if (all_slots == nullptr || driver_is_lost()) return;
+  for (const Slot& slot : *all_slots) {
+    if (CudaBackend* used = slot.backend) used->synchronize();
+  }
+}
+
+}  // namespace mxrt::cuda

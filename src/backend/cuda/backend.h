@@ -1,0 +1,19 @@
+#pragma once
+
+#include "compiler/backend.h"
+
+namespace mxrt::cuda {
+
+class Device;
+
+/// How many GPUs can be used. `installation()` tells why none can.
+int gpu_count();
+
+/// These two throw, with the reason, if that GPU cannot be used.
+compiler::Backend& backend(int id);
+Device& device(int id);
+
+/// `Backend::synchronize` for every GPU that has been used.
+void synchronize_all();
+
+}  // namespace mxrt::cuda

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <list>
+
+#include "backend/cuda/device.h"
+#include "compiler/backend.h"
+
+namespace mxrt::cuda {
+
+/// A plan's CUDA graphs. One is captured when a run comes with the addresses of an earlier one.
+class Graphs final : public compiler::Recordings {
+ public:
+  /// Fewer kernels launch as fast one by one.
+  static constexpr size_t kFewestKernels = 8;
+
+  /// During a Turn.
+  void run(Device& device, const compiler::Execution& execution, std::byte* workspace);
+
+ private:
+  struct Sighting {
+    std::vector<const std::byte*> addresses;
+    bool capturable;
+    Owned<CUgraphExec, cuGraphExecDestroy> graph{};
+    bool reads_arguments = false;
+  };
+
+  void capture(Device& device, const compiler::Execution& execution, std::byte* workspace,
+               Sighting& sighting);
+  void set_arguments(Device& device, const compiler::Arguments& arguments);
+
+  std::list<Sighting> recent_;
+  std::optional<Loan> live_arguments_;
+  CUfunction setter_ = nullptr;
+  int64_t captures_ = 0;
+  int64_t replays_ = 0;
+};
+
+}  // namespace mxrt::cuda

@@ -1,0 +1,198 @@
+#include "backend/cuda/installation.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "backend/cuda/search_path.h"
+
+namespace mxrt::cuda {
+namespace {
+
+constexpr int kOldestMajor = 12;
+constexpr int kNewestMajor = 13;
+constexpr int kOldestCapability = 50;
+constexpr int kOldestCapabilityOfCuda13 = 75;
+
+/// Binds the first candidate that opens and that `suits`. Returns its path, or an empty one.
+/// `trouble` gets the loader's word on a file that is there but does not open.
+template <class Predicate>
+std::string open_first(Library library, int major, std::string& trouble, const Predicate& suits) {
+  for (const auto& [file, only_if_loaded] : candidates(library, major)) {
+    void* handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL | (only_if_loaded ? RTLD_NOLOAD : 0));
+    if (handle == nullptr) {
+      if (file.find('/') != std::string::npos) trouble = join_text(" (", dlerror(), ")");
+      continue;
+    }
+    bind(library, handle);
+    link_map* loaded = nullptr;
+    dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded));
+    if (suits()) return loaded->l_name;
+    bind(library, nullptr);
+    dlclose(handle);
+  }
+  return "";
+}
+
+std::string open_first(Library library, int major, std::string& trouble) {
+  return open_first(library, major, trouble, [] { return true; });
+}
+
+std::string three_part_version(size_t number) {
+  return join_text(number / 10000, ".", number / 100 % 100, ".", number % 100);
+}
+
+Gpu describe_gpu(int id) {
+  const CUdevice device = output_of(cuDeviceGet, id);
+  std::array<char, 256> name{};
+  cuDeviceGetName(name.data(), name.size() - 1, device);
+  return {
+      name.data(),
+      10 * output_of(cuDeviceGetAttribute, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) +
+          output_of(cuDeviceGetAttribute, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device),
+      static_cast<int64_t>(output_of(cuDeviceTotalMem, device))};
+}
+
+/// Each step throws what the user has to know.
+class Search {
+ public:
+  Installation run() && {
+    try {
+      start_driver();
+      choose_major();
+      open_libraries();
+    } catch (const Error& error) {
+      found_.problem = error.what();
+    }
+    return std::move(found_);
+  }
+
+ private:
+  void start_driver() {
+    found_.driver.path = open_first(Library::kDriver, 0, trouble_);
+    require(!found_.driver.path.empty(), "no NVIDIA driver is installed (libcuda.so.1 is missing)",
+            trouble_);
+    const int version = output_of(cuDriverGetVersion);
+    driver_major_ = version / 1000;
+    found_.driver.version = join_text("CUDA ", driver_major_, ".", version % 1000 / 10);
+    require(driver_major_ >= kOldestMajor, "the NVIDIA driver is too old: it supports ",
+            found_.driver.version, ". Install version 525 or later, which supports CUDA 12");
+    const CUresult status = cuInit.attempt(0);
+    require(status != CUDA_ERROR_NO_DEVICE,
+            "the NVIDIA driver sees no GPU; CUDA_VISIBLE_DEVICES may be hiding them");
+    if (status != CUDA_SUCCESS) fail("the NVIDIA driver did not start: ", explain(status));
+    watch_for_forks();
+    const int count = output_of(cuDeviceGetCount);
+    require(count > 0, "the NVIDIA driver sees no GPU");
+    for (int id = 0; id < count; ++id) found_.gpus.push_back(describe_gpu(id));
+  }
+
+  void choose_major() {
+    const auto needs_cuda12 = [](const Gpu& gpu) {
+      return gpu.capability >= kOldestCapability && gpu.capability < kOldestCapabilityOfCuda13;
+    };
+    newest_ = std::any_of(found_.gpus.begin(), found_.gpus.end(), needs_cuda12)
+                  ? kOldestMajor
+                  : std::min(driver_major_, kNewestMajor);
+    found_.major = newest_;
+  }
+
+  /// cuDNN has one file name for both versions, and a process can hold only one. So it decides.
+  void open_libraries() {
+    std::string unsuitable;
+    const auto has_its_set = [&] {
+      const int major = static_cast<int>(cudnnGetCudartVersion() / 1000);
+      if (major >= kOldestMajor && major <= newest_) return open_companions(major, unsuitable);
+      unsuitable =
+          join_text("the cuDNN that is installed is for CUDA ", major, ", but ", why_not(major));
+      return false;
+    };
+    found_.cudnn.path = open_first(Library::kCudnn, newest_, trouble_, has_its_set);
+    if (!found_.cudnn.path.empty()) {
+      found_.cudnn.version = three_part_version(cudnnGetVersion());
+      return;
+    }
+    if (unsuitable.empty()) {
+      unsuitable = "cuDNN 9 (libcudnn.so.9) was not found" + trouble_;
+      // Only to report what is there, and to advise the version that is nearest to whole.
+      std::string ignored;
+      for (int major = newest_; major >= kOldestMajor && !open_companions(major, ignored); --major)
+        found_.major = newest_;
+    }
+    fail(unsuitable, ". To get what is needed: pip install \"mxrt[cuda", found_.major, "]\"");
+  }
+
+  std::string why_not(int major) const {
+    if (major > kNewestMajor || major < kOldestMajor) return "mxrt works with CUDA 12 and 13";
+    if (major <= driver_major_) return "that version has dropped a GPU of this machine";
+    return join_text("the driver is too old for that: it supports ", found_.driver.version,
+                     ", and CUDA 13 needs driver 580");
+  }
+
+  bool open_companions(int major, std::string& unsuitable) {
+    found_.major = major;
+    std::string trouble;
+    found_.nvrtc = {found_.nvrtc.name, "", open_first(Library::kNvrtc, major, trouble)};
+    found_.cublas_lt = {found_.cublas_lt.name, "", open_first(Library::kCublasLt, major, trouble)};
+    if (!found_.nvrtc.path.empty()) finish_nvrtc();
+    if (!found_.cublas_lt.path.empty())
+      found_.cublas_lt.version = three_part_version(cublasLtGetVersion());
+    if (!found_.nvrtc.path.empty() && !found_.cublas_lt.path.empty()) return true;
+    const bool has_nvrtc = !found_.nvrtc.path.empty();
+    unsuitable = join_text(has_nvrtc ? "cuBLASLt" : "NVRTC", " for CUDA ", major, " (",
+                           soname(has_nvrtc ? Library::kCublasLt : Library::kNvrtc, major),
+                           ") was not found", trouble);
+    return false;
+  }
+
+  void finish_nvrtc() {
+    int major = 0;
+    int minor = 0;
+    nvrtcVersion(&major, &minor);
+    found_.nvrtc.version = join_text(major, ".", minor);
+    // NVRTC opens this by name alone, and so would miss it in a wheel's folder.
+    const auto builtins = std::filesystem::path(found_.nvrtc.path)
+                              .replace_filename("libnvrtc-builtins.so." + found_.nvrtc.version);
+    dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL);
+  }
+
+  Installation found_;
+  std::string trouble_;
+  int driver_major_ = 0;
+  int newest_ = 0;
+};
+
+template <class Property>
+Component open_with(Library library, const char* name, const Property& property) {
+  Component component{name};
+  std::string trouble;
+  if (installation().major > 0) component.path = open_first(library, installation().major, trouble);
+  if (component.path.empty()) return component;
+  int major = 0;
+  int minor = 0;
+  property(MAJOR_VERSION, &major);
+  property(MINOR_VERSION, &minor);
+  component.version = join_text(major, ".", minor);
+  return component;
+}
+
+}  // namespace
+
+const Installation& installation() {
+  static const auto* const kFound = new Installation(Search().run());
+  return *kFound;
+}
+
+const Component& open_optional(Library library) {
+  if (library == Library::kCufft) {
+    static const Component kCufft = open_with(library, "cuFFT", cufftGetProperty);
+    return kCufft;
+  }
+  static const Component kCusolver = open_with(library, "cuSOLVER", cusolverGetProperty);
+  return kCusolver;
+}
+
+}  // namespace mxrt::cuda

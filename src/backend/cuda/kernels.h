@@ -1,0 +1,59 @@
+#pragma once
+
+// One factory for each family of kernels. They are called, and their kernels run, during a Turn.
+
+#include "backend/cuda/device.h"
+#include "compiler/backend.h"
+
+namespace mxrt::cuda {
+
+using compiler::Kernel;
+using compiler::kernel_from;
+using compiler::Launch;
+using compiler::Step;
+using compiler::View;
+
+std::unique_ptr<Kernel> make_loop(Device& device, const Step& step);
+/// Null unless the step is a copy that gains from tiles.
+std::unique_ptr<Kernel> try_transpose(Device& device, const Step& step);
+/// The loop that applies an epilogue which a library would not. It takes the product, the
+/// epilogue's operands and the output.
+std::unique_ptr<Kernel> make_epilogue(Device& device, const View& output, ir::Epilogue epilogue);
+
+bool accepts_matmul(const ir::Values& operands);
+std::unique_ptr<Kernel> make_matmul(Device& device, const Step& step);
+/// A convolution or either of its gradients.
+bool accepts_convolution(Device& device, const ir::Node& node, const ir::Values& operands);
+std::unique_ptr<Kernel> make_convolution(Device& device, const Step& step);
+/// Pool or PoolGradient.
+bool accepts_pool(const ir::Node& node, const ir::Values& operands);
+std::unique_ptr<Kernel> make_pool(Device& device, const Step& step);
+
+std::unique_ptr<Kernel> make_gather(Device& device, const Step& step);
+std::unique_ptr<Kernel> make_scatter(Device& device, const Step& step, ir::Combine combine);
+/// The keys may have any strides.
+std::unique_ptr<Kernel> make_arg_sort(Device& device, const View& keys, bool descending);
+std::unique_ptr<Kernel> make_scan(Device& device, const View& input);
+std::unique_ptr<Kernel> make_iota(Device& device, const Step& step);
+std::unique_ptr<Kernel> make_random(Device& device, const Step& step, int stream);
+
+/// What the widest loads and the libraries' best kernels need of an address.
+constexpr int64_t kVectorBytes = 16;
+inline bool is_aligned(const std::byte* data, int64_t bytes = kVectorBytes) {
+  return address_of(data) % bytes == 0;
+}
+
+/// A thread for each item.
+inline Grid grid_for(int64_t items) { return {ceil_div(items, kThreads)}; }
+Divisor divisor(int64_t size);
+Lines lines_of(const Shape& shape, const Ints& strides);
+
+/// How kernels spell the type that stores a dtype, and the one that its arithmetic is done in.
+const char* storage_type(DType dtype);
+const char* working_type(DType dtype);
+/// Defines those two as T and Working.
+std::string type_aliases(DType dtype);
+/// Defines T as some type of that size, for kernels that only move elements.
+std::string sized_alias(int64_t bytes);
+
+}  // namespace mxrt::cuda

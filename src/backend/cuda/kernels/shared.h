@@ -1,0 +1,55 @@
+#pragma once
+
+// What the host and the kernels both see. Kernels are compiled from this text, so it includes
+// nothing.
+
+namespace mxrt::cuda {
+
+using Long = long long;
+
+/// In every block of our kernels.
+constexpr int kThreads = 256;
+
+/// Divides a number below 2^31 by a multiplication (Granlund and Montgomery, 1994).
+struct Divisor {
+  Long size;
+  unsigned magic;
+  unsigned shift;
+};
+
+/// An array of rank 3 with any strides, as lines along its middle axis.
+struct Lines {
+  Long elements;
+  Divisor length;
+  Divisor inner;
+  Long outer_stride, stride, inner_stride;
+};
+
+/// Host memory in which a kernel reports a bad index.
+struct Fault {
+  Long raised, index, limit;
+};
+
+/// A run's Arguments as a CUDA graph reads them: the random key's seed and offset, then scalars.
+constexpr int kFirstScalar = 2;
+constexpr int kWordsPerChunk = 256;
+struct ArgumentChunk {
+  Long words[kWordsPerChunk];  // NOLINT(modernize-avoid-c-arrays)
+};
+
+/// How a loop lies over threads. A thread has one kept position, and a share of the walked ones.
+struct Geometry {
+  Long kept, walked;
+  /// The elements along the fastest axis.
+  Long length;
+  /// Between the partial results of blocks that share a kept position.
+  Long split_stride;
+  /// 2^fast_shift neighbouring threads lie along whichever of the two holds the fastest axis.
+  Long fast_shift;
+};
+
+constexpr int kTransposeTile = 32;
+constexpr int kSortTile = 64;
+constexpr int kScanChunk = 64;
+
+}  // namespace mxrt::cuda

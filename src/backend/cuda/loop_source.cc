@@ -1,0 +1,297 @@
+// Writes the kernel of a Loop, over the parts in kernels/loop.cuh. In the source, x3 is what is
+// loaded for operand 3 and y3 what is stored, v5 is instruction 5, and i2 the position on axis 2.
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <set>
+
+#include "backend/cuda/nest.h"
+
+namespace mxrt::cuda {
+namespace {
+
+using compiler::Loop;
+
+constexpr const char* kParts =
+#include "loop.inc"
+    ;
+
+struct Formula {
+  const char* name;
+  const char* value;
+};
+
+const Formula& formula(ir::Fn fn) {
+  static constexpr std::array kFormulas{
+#define UNARY(name, domain, value, ...) Formula{#name, #value},
+#define BINARY UNARY
+#define TERNARY UNARY
+#include "ir/elementwise.def"
+  };
+  return kFormulas[static_cast<size_t>(fn)];
+}
+
+const char* reducer_name(ir::Reducer reducer) {
+  return std::array{"Sum", "Product", "Max", "Min"}[static_cast<size_t>(reducer)];
+}
+
+/// The value as the dtype would hold it.
+std::string rounded(DType dtype, const std::string& value) {
+  return join_text("convert<", working_type(dtype), ">(convert<", storage_type(dtype), ">(", value,
+                   "))");
+}
+
+class Writer {
+ public:
+  Writer(const Loop& loop, const Nest& nest)
+      : loop_(&loop), nest_(&nest), inputs_(nest.dtypes.size() - loop.results.size()) {
+    result_.words.resize(nest.dtypes.size() + 1);
+    for (size_t i = 0; i < inputs_; ++i)
+      (nest.moves_on_walk(i) ? streamed_ : hoisted_).push_back(i);
+  }
+
+  GeneratedLoop write() && {
+    line("constexpr int kLanes = ", nest_->lanes, ";");
+    line("const Share<Index, ", nest_->axes[0].walked ? "true" : "false", "> share(p.geometry);");
+    line("const bool active = share.kept < Index(p.geometry.kept);");
+    body_ += locate(false, "share.kept");
+    write_uniforms();
+    for_each_result(true, [&](size_t i, const Loop::Result& result) {
+      line("Total<", reducer_name(*result.reducer), ", ", nest_->axes[0].walked ? "1" : "kLanes",
+           ", ", working_type(dtype_of(result)), "> y", i, ";");
+    });
+    line("if (active) {");
+    for (const size_t i : hoisted_) line("const auto x", i, " = ", load(i, false), ";");
+    if (nest_->walks()) {
+      write_walk();
+    } else {
+      write_pack();
+    }
+    line("}");
+    for_each_result(true, [&](size_t i, const Loop::Result& /*result*/) {
+      line("y", i, ".join_threads(share.near, share.far);");
+      line("if (active && share.leads) store_apart(", address(i, false),
+           " + blockIdx.y * p.geometry.split_stride, y", i, ".pack, ", lane_stride(i), ", ",
+           nest_->axes[0].walked ? "1" : "count", ");");
+    });
+
+    std::string& source = result_.source = kParts;
+    for (const ir::Fn fn : functions_) {
+      source += join_text("template <class T>\nINLINE T f_", formula(fn).name,
+                          "(T a, T b = T(), T c = T()) { return ", formula(fn).value, "; }\n");
+    }
+    source +=
+        join_text("using Index = ", nest_->narrow ? "int" : "Long",
+                  ";\nstruct Parameters { Geometry geometry; Word word[", result_.words.size(),
+                  "]; };\nKERNEL mxrt_loop(const Parameters p) {\n", body_, "}\n");
+    return std::move(result_);
+  }
+
+ private:
+  template <class... Parts>
+  void line(const Parts&... parts) {
+    body_ += join_text(parts..., "\n");
+  }
+
+  std::string word(Long value) {
+    result_.words.push_back(value);
+    return join_text("p.word[", result_.words.size() - 1, "]");
+  }
+  std::string index_word(int64_t value) { return "Index(" + word(value) + ".integer)"; }
+
+  DType dtype_of(const Loop::Result& result) const {
+    return loop_->program[result.instruction].dtype;
+  }
+
+  template <class Body>
+  void for_each_result(bool reduced, const Body& body) {
+    for (size_t i = 0; i < loop_->results.size(); ++i) {
+      if (nest_->reduced[inputs_ + i] == reduced) body(inputs_ + i, loop_->results[i]);
+    }
+  }
+
+  Ints strides_of(size_t operand) const {
+    Ints strides;
+    for (const Nest::Axis& axis : nest_->axes) strides.push_back(axis.strides[operand]);
+    return strides;
+  }
+
+  /// Operands with the same strides share their offsets, which bear the first one's number.
+  size_t layout_of(size_t operand) {
+    return layouts_.try_emplace(strides_of(operand), operand).first->second;
+  }
+
+  std::string lane_stride(size_t operand) {
+    const int64_t stride = nest_->axes[0].strides[operand];
+    if (stride == 0 || stride == 1) return to_text(stride);
+    std::string& text = lane_strides_[layout_of(operand)];
+    if (text.empty()) text = index_word(stride);
+    return text;
+  }
+
+  /// Turns a position among the kept or the walked axes into offsets.
+  std::string locate(bool walked, const char* position) {
+    const char* side = walked ? "walked" : "kept";
+    Ints axes = axis_range(0, std::ssize(nest_->axes));
+    std::erase_if(axes, [&](int64_t axis) { return nest_->axes[axis].walked != walked; });
+    std::string text = axes.empty() ? "" : join_text("Index rest = ", position, ";\n");
+    for (const int64_t axis : axes) {
+      std::string coordinate = "rest";
+      if (axis != axes.back()) {
+        const Divisor by = divisor(nest_->axes[axis].size);
+        const std::string size = word(by.size);
+        coordinate = join_text("peel(rest, divisor(", size, ", ",
+                               word(Long{by.shift} << 32 | by.magic), "))");
+      }
+      text +=
+          join_text("const Index i", axis, " = ", coordinate, axis == 0 ? " * kLanes;\n" : ";\n");
+    }
+    if (nest_->axes[0].walked == walked) {
+      text += nest_->axes.size() > 1 || nest_->lanes == 1
+                  ? "constexpr int count = kLanes;\n"
+                  : "const int count = int(smaller(p.geometry.length - i0, kLanes));\n";
+    }
+    for (size_t i = 0; i < nest_->dtypes.size(); ++i) {
+      if (layout_of(i) != i) continue;
+      text += join_text("const Index ", side, i, " = 0");
+      for (const int64_t axis : axes) {
+        const int64_t stride = nest_->axes[axis].strides[i];
+        if (stride != 0)
+          text += join_text(" + i", axis, " * ", axis == 0 ? lane_stride(i) : index_word(stride));
+      }
+      text += ";\n";
+    }
+    return text;
+  }
+
+  std::string address(size_t operand, bool walking) {
+    const size_t layout = layout_of(operand);
+    return join_text("static_cast<", storage_type(nest_->dtypes[operand]), "*>(p.word[", operand,
+                     "].address) + (kept", layout, walking ? join_text(" + walked", layout) : "",
+                     ")");
+  }
+
+  std::string load(size_t operand, bool walking) {
+    const std::string from = address(operand, walking);
+    const int64_t stride = nest_->axes[0].strides[operand];
+    if (stride == 0) return "load<1>(" + from + ", 1)";
+    if (stride == 1) return "load<kLanes>(" + from + ", count)";
+    return join_text("load_apart<kLanes>(", from, ", ", lane_stride(operand), ", count)");
+  }
+
+  void write_uniforms() {
+    for (size_t id = 0; id < loop_->program.size(); ++id) {
+      const auto& [primitive, operands, dtype] = loop_->program[id];
+      std::string number;
+      if (const auto* argument = std::get_if<ir::Argument>(&primitive)) {
+        result_.argument_words.push_back(result_.words.size());
+        number =
+            join_text("argument(p.word[", nest_->dtypes.size(), "], ", word(argument->slot), ")");
+      } else if (const auto* constant = std::get_if<ir::Constant>(&primitive)) {
+        // Most GPUs are very slow at anything in float64, even at leaving it.
+        number =
+            working_dtype(dtype) == DType::kFloat32
+                ? word(std::bit_cast<uint32_t>(static_cast<float>(constant->number))) + ".single"
+                : word(std::bit_cast<Long>(constant->number)) + ".real";
+      } else {
+        continue;
+      }
+      if (!is_float(dtype) && dtype != DType::kBool)
+        number = join_text("saturated<", storage_type(dtype), ">(", number, ")");
+      line("const auto v", id, " = ", rounded(dtype, number), ";");
+    }
+  }
+
+  /// Several steps' loads go first. The compiler cannot move them past a store, which may alias.
+  void write_walk() {
+    constexpr size_t kLongProgram = 48;
+    const size_t loads = std::max<size_t>(streamed_.size(), 1);
+    const size_t steps =
+        loop_->program.size() > kLongProgram || loads > 4 ? 1 : (loads == 1 ? 4 : 2);
+    const std::string each_step =
+        join_text("#pragma unroll\nfor (int s = 0; s < ", steps,
+                  "; ++s) {\nconst Index at = first + s * share.step;\nif (at < walked) {\n",
+                  locate(true, "at"));
+    line("const Index walked = Index(p.geometry.walked);");
+    line("for (Index first = share.first; first < walked; first += ", steps, " * share.step) {");
+    for (const size_t i : streamed_) {
+      line("Pack<", nest_->axes[0].strides[i] == 0 ? "1" : "kLanes", ", ",
+           storage_type(nest_->dtypes[i]), "> x", i, "[", steps, "];");
+    }
+    body_ += each_step;
+    for (const size_t i : streamed_) line("x", i, "[s] = ", load(i, true), ";");
+    line("}\n}");
+    body_ += each_step;
+    write_pack();
+    line("}\n}\n}");
+  }
+
+  void write_pack() {
+    for_each_result(false, [&](size_t i, const Loop::Result& /*result*/) {
+      line("Pack<kLanes, ", storage_type(nest_->dtypes[i]), "> y", i, ";");
+    });
+    line("#pragma unroll\nfor (int lane = 0; lane < kLanes; ++lane) {");
+    write_program();
+    for_each_result(true, [&](size_t i, const Loop::Result& result) {
+      line("if (lane < count) y", i, ".add(lane, v", result.instruction, ");");
+    });
+    for_each_result(false, [&](size_t i, const Loop::Result& result) {
+      line("y", i, ".lane[lane] = convert<", storage_type(nest_->dtypes[i]), ">(v",
+           result.instruction, ");");
+    });
+    line("}");
+    for_each_result(false, [&](size_t i, const Loop::Result& /*result*/) {
+      const std::string to = address(i, nest_->walks());
+      if (nest_->axes[0].strides[i] == 1) {
+        line("store(", to, ", y", i, ", count);");
+      } else {
+        line("store_apart(", to, ", y", i, ", ", lane_stride(i), ", count);");
+      }
+    });
+  }
+
+  void write_program() {
+    size_t input = 0;
+    for (size_t id = 0; id < loop_->program.size(); ++id) {
+      const auto& [primitive, operands, dtype] = loop_->program[id];
+      std::string value;
+      if (ir::is<ir::Input>(primitive)) {
+        value = join_text("convert<", working_type(dtype), ">(x", input,
+                          nest_->moves_on_walk(input) ? "[s]" : "",
+                          nest_->axes[0].strides[input] == 0 ? ".lane[0])" : ".lane[lane])");
+        ++input;
+      } else if (ir::is<ir::Cast>(primitive)) {
+        value = rounded(dtype, join_text("v", operands[0]));
+      } else if (const auto* elementwise = std::get_if<ir::Elementwise>(&primitive)) {
+        functions_.insert(elementwise->fn);
+        value = join_text("f_", formula(elementwise->fn).name, "(v", operands[0]);
+        for (size_t i = 1; i < operands.size(); ++i) value += join_text(", v", operands[i]);
+        value += ")";
+        if (!is_float(dtype)) value = rounded(dtype, value);
+      } else {
+        continue;
+      }
+      line("const auto v", id, " = ", value, ";");
+    }
+  }
+
+  const Loop* loop_;
+  const Nest* nest_;
+  size_t inputs_;
+  std::vector<size_t> streamed_;
+  std::vector<size_t> hoisted_;
+  std::map<Ints, size_t> layouts_;
+  std::map<size_t, std::string> lane_strides_;
+  std::set<ir::Fn> functions_;
+  std::string body_;
+  GeneratedLoop result_;
+};
+
+}  // namespace
+
+GeneratedLoop generate_loop(const Loop& loop, const Nest& nest) {
+  return Writer(loop, nest).write();
+}
+
+}  // namespace mxrt::cuda

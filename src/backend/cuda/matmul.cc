@@ -1,0 +1,205 @@
+// Matrix products through cuBLASLt. It is column-major, so it is given the transposed product: its
+// A is our b, and its B our a.
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "backend/cuda/kernels.h"
+#include "backend/cuda/settings.h"
+#include "compiler/matrices.h"
+
+namespace mxrt::cuda {
+namespace {
+
+using Description = Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy>;
+using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
+
+constexpr int64_t kLargestSize = std::numeric_limits<int32_t>::max();
+constexpr uint64_t kWorkspaceLimit = uint64_t{32} << 20;  // what NVIDIA advises from Hopper on
+
+template <class Setter, class Handle, class Attribute, class T>
+void set(const Setter& setter, const Handle& handle, Attribute attribute, T value) {
+  setter(handle.get(), attribute, static_cast<const void*>(&value), sizeof(T));
+}
+
+cudaDataType_t data_type(DType dtype) {
+  if (dtype == DType::kFloat16) return CUDA_R_16F;
+  if (dtype == DType::kBfloat16) return CUDA_R_16BF;
+  return dtype == DType::kFloat64 ? CUDA_R_64F : CUDA_R_32F;
+}
+
+cublasComputeType_t compute_type(DType dtype) {
+  if (dtype == DType::kFloat64) return CUBLAS_COMPUTE_64F;
+  return dtype == DType::kFloat32 && settings().tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                     : CUBLAS_COMPUTE_32F;
+}
+
+class MatMulKernel final : public Kernel {
+ public:
+  MatMulKernel(Device& device, const Step& step)
+      : device_(&device),
+        epilogue_(std::get<ir::MatMul>(std::get<ir::Primitive>(step.work)).epilogue),
+        output_(step.outputs[0]),
+        a_(step.inputs[0]),
+        b_(step.inputs[1]),
+        batch_(output_.shape.begin(), output_.shape.end() - 2) {
+    choose_batch();
+    layout_a_ = layout(step.inputs[0], a_);
+    layout_b_ = layout(step.inputs[1], b_);
+    layout_out_ = layout(output_, compiler::Matrices(output_));
+    aligned_ = choose_method(kVectorBytes, kWorkspaceLimit);
+  }
+
+  int64_t scratch_bytes() const override {
+    return static_cast<int64_t>(aligned_.choice.workspaceSize);
+  }
+
+  void run(const Launch& launch) const override {
+    const int64_t element = size_of(output_.dtype);
+    const int64_t matrix = element_count(output_.shape, std::ssize(batch_), output_.rank());
+    std::byte* bias = epilogue_.bias ? launch.operands[2] : nullptr;
+    for (int64_t i = 0; i < element_count(batch_); i += together_) {
+      const std::byte* a = launch.operands[0] + a_.offset(batch_, i) * element;
+      const std::byte* b = launch.operands[1] + b_.offset(batch_, i) * element;
+      std::byte* out = launch.operands.back() + i * matrix * element;
+      const std::byte* residual = epilogue_.residual ? launch.operands.end()[-2] : out;
+      const bool aligned = is_aligned(a) && is_aligned(b) && is_aligned(out) &&
+                           is_aligned(residual) && is_aligned(bias);
+      if (!aligned && !unaligned_) unaligned_ = choose_method(element, scratch_bytes());
+      const Method& method = aligned ? aligned_ : *unaligned_;
+
+      if (epilogue_.bias && !method.add_bias)
+        set(cublasLtMatmulDescSetAttribute, method.description, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+            bias);
+      cublasLtMatmul(device_->cublas(), method.description.get(), scale(true), b, layout_b_.get(),
+                     a, layout_a_.get(), scale(epilogue_.residual), residual, layout_out_.get(),
+                     out, layout_out_.get(), &method.choice.algo, launch.scratch,
+                     method.choice.workspaceSize, device_->stream());
+      if (method.add_bias)
+        method.add_bias->run({std::array{out, bias, out}, nullptr, launch.arguments});
+    }
+  }
+
+ private:
+  struct Method {
+    Description description;
+    cublasLtMatmulHeuristicResult_t choice{};
+    /// Where the library has no kernel that does so itself.
+    std::unique_ptr<Kernel> add_bias;
+  };
+
+  /// 1 or 0, in the type that the sums have.
+  const void* scale(bool one) const {
+    static constexpr std::array kSingles{0.0F, 1.0F};
+    static constexpr std::array kDoubles{0.0, 1.0};
+    if (output_.dtype == DType::kFloat64) return &kDoubles[one ? 1 : 0];
+    return &kSingles[one ? 1 : 0];
+  }
+
+  /// One call takes the last batch axes, as far as a single stride steps through them.
+  void choose_batch() {
+    for (int64_t axis = std::ssize(batch_) - 1; axis >= 0; --axis) {
+      const auto continues = [&](const compiler::Matrices& operand) {
+        const int64_t stride = operand.batch_strides[axis];
+        return stride >= 0 && (together_ == 1 || stride == operand.offset(batch_, 1) * together_);
+      };
+      if (batch_[axis] > 1 &&
+          !(continues(a_) && continues(b_) && together_ * batch_[axis] <= kLargestSize))
+        return;
+      together_ *= batch_[axis];
+    }
+  }
+
+  Layout layout(const View& view, const compiler::Matrices& matrices) const {
+    const int64_t rows = view.shape[view.rank() - 2];
+    const int64_t columns = view.shape.back();
+    Layout layout(output_of(cublasLtMatrixLayoutCreate, data_type(view.dtype),
+                            matrices.transposed ? rows : columns,
+                            matrices.transposed ? columns : rows, matrices.leading));
+    if (together_ > 1) {
+      set(cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+          static_cast<int32_t>(together_));
+      set(cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+          matrices.offset(batch_, 1));
+    }
+    return layout;
+  }
+
+  /// What every matrix of a batch has, if the first has `alignment`.
+  uint32_t batch_alignment(const compiler::Matrices& matrices, int64_t alignment) const {
+    const int64_t stride = together_ > 1 ? matrices.offset(batch_, 1) * size_of(output_.dtype) : 0;
+    return static_cast<uint32_t>(std::gcd(alignment, stride));
+  }
+
+  std::optional<Method> find_method(int64_t alignment, uint64_t workspace, bool with_bias) const {
+    Method method{Description(output_of(cublasLtMatmulDescCreate, compute_type(output_.dtype),
+                                        data_type(widened(output_.dtype)))),
+                  {},
+                  nullptr};
+    const auto describe = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
+      set(cublasLtMatmulDescSetAttribute, method.description, attribute, value);
+    };
+    describe(CUBLASLT_MATMUL_DESC_TRANSA, b_.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+    describe(CUBLASLT_MATMUL_DESC_TRANSB, a_.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+    if (with_bias) describe(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+
+    const Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> preference(
+        output_of(cublasLtMatmulPreferenceCreate));
+    const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
+      set(cublasLtMatmulPreferenceSetAttribute, preference, attribute, value);
+    };
+    prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace);
+    // The other schemes keep partial sums in the output's type, which may be a half type.
+    prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+    const uint32_t output_alignment = batch_alignment(compiler::Matrices(output_), alignment);
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, batch_alignment(b_, alignment));
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, batch_alignment(a_, alignment));
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, output_alignment);
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, output_alignment);
+
+    int found = 0;
+    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic.attempt(
+        device_->cublas(), method.description.get(), layout_b_.get(), layout_a_.get(),
+        layout_out_.get(), layout_out_.get(), preference.get(), 1, &method.choice, &found);
+    if (status != CUBLAS_STATUS_SUCCESS || found == 0) return std::nullopt;
+    return method;
+  }
+
+  Method choose_method(int64_t alignment, uint64_t workspace) const {
+    std::optional<Method> method = find_method(alignment, workspace, epilogue_.bias);
+    if (!method && epilogue_.bias) {
+      method = find_method(alignment, workspace, false);
+      if (method) method->add_bias = make_epilogue(*device_, output_, {.bias = true});
+    }
+    require(method.has_value(), "cuBLASLt has no kernel for this ", output_.dtype,
+            " product of shape ", output_.shape);
+    return std::move(*method);
+  }
+
+  Device* device_;
+  ir::Epilogue epilogue_;
+  View output_;
+  compiler::Matrices a_;
+  compiler::Matrices b_;
+  Shape batch_;
+  int64_t together_ = 1;
+  Layout layout_a_;
+  Layout layout_b_;
+  Layout layout_out_;
+  Method aligned_;
+  mutable std::optional<Method> unaligned_;
+};
+
+}  // namespace
+
+bool accepts_matmul(const ir::Values& operands) {
+  return std::max({operands[0].size(-2), operands[1].size(-2), operands[1].size(-1)}) <=
+         kLargestSize;
+}
+
+std::unique_ptr<Kernel> make_matmul(Device& device, const Step& step) {
+  return std::make_unique<MatMulKernel>(device, step);
+}
+
+}  // namespace mxrt::cuda

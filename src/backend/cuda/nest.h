@@ -1,0 +1,54 @@
+#pragma once
+
+#include "backend/cuda/kernels.h"
+
+namespace mxrt::cuda {
+
+/// How a Loop is divided among threads.
+///
+/// A thread works on packs of `lanes` elements along the fastest axis. It keeps one position on
+/// some axes, and walks a share of the others: those that are reduced, or in a loop without
+/// reductions those along which some vector is repeated, which it then loads only once.
+struct Nest {
+  struct Axis {
+    /// The fastest axis counts packs here, and its strides are those from element to element.
+    int64_t size;
+    Ints strides;
+    bool walked;
+  };
+
+  /// With `vectors`, packs are as wide as the strides allow.
+  Nest(const Step& step, bool vectors);
+
+  /// The alignment that an operand's address must have.
+  int64_t alignment(size_t operand) const;
+  /// The blocks that it takes to cover the kept axes, and the steps of a thread that walks all.
+  int64_t kept_blocks() const;
+  int64_t steps() const;
+  bool walks() const;
+  bool moves_on_walk(size_t operand) const;
+
+  std::vector<Axis> axes;     // fastest first, and at least one
+  std::vector<DType> dtypes;  // of each input, then each output
+  /// Which operands are the outputs of reductions.
+  std::vector<bool> reduced;
+  bool reduces = false;
+  int lanes = 1;
+  /// Whether 32 bits hold every index.
+  bool narrow = true;
+  Geometry geometry{};
+};
+
+/// A kernel's source, and its parameters.
+struct GeneratedLoop {
+  std::string source;
+  /// These follow the Geometry: each operand's address, that of the live arguments, then the rest.
+  std::vector<Long> words;
+  /// The words that hold the slot of an Argument.
+  std::vector<size_t> argument_words;
+};
+
+/// No size, stride or constant is part of the source.
+GeneratedLoop generate_loop(const compiler::Loop& loop, const Nest& nest);
+
+}  // namespace mxrt::cuda
