@@ -4,7 +4,10 @@ import importlib
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 WARM_UP_CALLS = 3
 MIN_SAMPLES = 5
@@ -14,6 +17,21 @@ def peak_mib() -> float:
     # Unlike getrusage, this does not start from the peak of the parent process.
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return int(status["VmHWM"].split()[0]) / 1024
+
+
+def median_seconds(
+    work: Callable[[], Any], finish: Callable[[Any], object], calls_per_sample: int, seconds: float
+) -> float:
+    """The time of one call. A sample ends when `finish` has waited for its last result."""
+    samples: list[float] = []
+    deadline = time.perf_counter() + seconds
+    while len(samples) < MIN_SAMPLES or time.perf_counter() < deadline:
+        started = time.perf_counter()
+        for _ in range(calls_per_sample):
+            result = work()
+        finish(result)
+        samples.append((time.perf_counter() - started) / calls_per_sample)
+    return median(samples)
 
 
 def main(framework: str, name: str, seconds: str) -> None:
@@ -33,17 +51,8 @@ def main(framework: str, name: str, seconds: str) -> None:
     work = getattr(layers, case.task)(case.network and case.network(layers), inputs, labels)
     results = [layers.finish(work()).ravel().tolist() for _ in range(WARM_UP_CALLS)]
 
-    samples: list[float] = []
-    deadline = time.perf_counter() + float(seconds)
-    while len(samples) < MIN_SAMPLES or time.perf_counter() < deadline:
-        started = time.perf_counter()
-        for _ in range(case.calls_per_sample):
-            result = work()
-        layers.finish(result)
-        samples.append((time.perf_counter() - started) / case.calls_per_sample)
-
     report = {
-        "seconds": float(np.median(samples)),
+        "seconds": median_seconds(work, layers.finish, case.calls_per_sample, float(seconds)),
         "peak_mib": peak_mib(),
         "growth_mib": peak_mib() - imported_mib,
         "import_seconds": import_seconds,

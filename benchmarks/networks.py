@@ -82,3 +82,6 @@ CASES = {
 }
 LEARNING_RATE = 0.01
 MOMENTUM = 0.9
+# The initial scale of each residual branch in float16 training. At 1, ResNet-50 amplifies rounding
+# until two correct runs no longer agree.
+BRANCH_SCALE = 0.1

@@ -93,19 +93,22 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def main() -> None:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--data", type=Path, help="a folder with MNIST's four .gz files, or Fashion-MNIST's"
     )
     parser.add_argument("--epochs", type=positive, default=5)
     parser.add_argument("--batch-size", type=positive, default=64)
+    parser.add_argument("--cpu", action="store_true", help="train on the CPU even beside a GPU")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--out", type=Path, default=Path("digits-model"), help="the folder for the model"
     )
-    options = parser.parse_args()
+    return parser.parse_args()
 
+
+def run(options: argparse.Namespace) -> None:
     mx.random.seed(options.seed)
     try:
         options.out.mkdir(parents=True, exist_ok=True)
@@ -122,6 +125,18 @@ def main() -> None:
     net.export(str(prefix))
     print(f"Final accuracy on {len(test[1])} test images: {score:.2%}")
     print(f"Saved {prefix}-symbol.json and {prefix}-0000.params")
+
+
+def main() -> None:
+    options = parse_options()
+    device = mx.cpu() if options.cpu or not mx.context.num_gpus() else mx.gpu()
+    print(f"Training on {device}", flush=True)
+    try:
+        with device:
+            run(options)
+    except mx.MXNetError as error:
+        way_out = "" if device == mx.cpu() else "\nTo train without the GPU, add --cpu."
+        sys.exit(f"error: {error}{way_out}")
 
 
 if __name__ == "__main__":

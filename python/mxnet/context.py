@@ -95,5 +95,5 @@ def num_gpus() -> int:
 
 
 def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
-    """Return the free and the total bytes of a GPU. Memory kept for reuse does not count as free."""
+    """Return the free and the total bytes of a GPU. Memory kept for reuse counts as used."""
     return _core.gpu_memory_info(device_id)

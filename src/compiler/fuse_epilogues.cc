@@ -1,3 +1,5 @@
+#include <unordered_set>
+
 #include "compiler/passes.h"
 
 namespace mxrt::compiler {
@@ -58,19 +60,24 @@ Value absorb(Fn fn, Parts parts, Value other, Stability& stability) {
   }
   if (parts.residual || (fn != Fn::add && fn != Fn::subtract && fn != Fn::multiply)) return {};
   const Value vector = per_channel(other);
+  const auto narrow = [&](Value value) { return ir::cast(value, parts.type.dtype); };
+  const auto like_vector = [&](Value value) { return ir::cast(value, vector.dtype()); };
   if (!vector) {
     if (fn != Fn::add || ir::is<ir::Broadcast>(ir::node_of(other).primitive)) return {};
     parts.residual = other;
   } else if (fn == Fn::multiply) {
     if (!stability.is_stable(parts.weight.id()) || !stability.is_fixed(vector.id())) return {};
-    parts.weight = parts.weight * ir::along_axis(vector, 0, parts.weight.rank());
-    if (parts.bias) parts.bias = parts.bias * vector;
+    parts.weight =
+        narrow(like_vector(parts.weight) * ir::along_axis(vector, 0, parts.weight.rank()));
+    if (parts.bias) parts.bias = narrow(like_vector(parts.bias) * vector);
   } else {
     const Value shift = fn == Fn::add ? vector : -vector;
-    parts.bias = parts.bias ? parts.bias + shift : shift;
+    parts.bias = narrow(parts.bias ? like_vector(parts.bias) + shift : shift);
   }
   return parts.assemble();
 }
+
+Value uncast(Value cast) { return cast.graph().value(ir::node_of(cast).operands[0]); }
 
 }  // namespace
 
@@ -82,16 +89,38 @@ Graph fuse_epilogues(const Graph& graph, const Interface& interface, Preferences
   };
   const std::vector<int> uses = ir::count_uses(graph);
   std::optional<Stability> stability;
+  // Batch norm widens a half-precision product. For inference it is folded through that cast.
+  std::unordered_set<int> widened_products;
+  const auto widen_product = [&](Value product) {
+    const Value wide = ir::widen(product);
+    widened_products.insert(wide.id());
+    return wide;
+  };
   return ir::rewrite(graph, [&](Graph& target, int id, const Values& operands) {
     if (!stability) stability.emplace(target, interface);
     const ir::Node& node = graph[id];
+    if (ir::is<ir::Cast>(node.primitive) && uses[node.operands[0]] == 1) {
+      const Value x = operands[0];
+      if (widened_products.contains(x.id()) && uncast(x).dtype() == node.type.dtype)
+        return uncast(x);
+      if (takes_epilogue(x) && node.type.dtype == widened(x.dtype()) &&
+          stability->is_stable(Parts(x).weight.id()))
+        return widen_product(x);
+    }
     if (const auto* elementwise = std::get_if<ir::Elementwise>(&node.primitive)) {
       const Fn fn = elementwise->fn;
       const size_t sides = fn == Fn::add || fn == Fn::multiply ? 2 : 1;
       for (size_t side = 0; side < sides; ++side) {
-        if (uses[node.operands[side]] > 1 || !takes_epilogue(operands[side])) continue;
+        if (uses[node.operands[side]] > 1) continue;
+        const Value x = operands[side];
         const Value other = side == 0 ? operands.back() : operands[0];
-        if (const Value fused = absorb(fn, Parts(operands[side]), other, *stability)) return fused;
+        if (takes_epilogue(x)) {
+          if (const Value fused = absorb(fn, Parts(x), other, *stability)) return fused;
+        } else if (widened_products.contains(x.id()) && stability->is_stable(other.id()) &&
+                   per_channel(other)) {
+          if (const Value fused = absorb(fn, Parts(uncast(x)), other, *stability))
+            return widen_product(fused);
+        }
       }
     }
     return target.add(node.primitive, operands, node.type);

@@ -70,3 +70,11 @@ foreach(cuda_version 12090 13000)
   add_stand_in(cublas libcublasLt.so.${major} ${cuda_version})
   add_stand_in(cudnn libcudnn.so.9 ${cuda_version})
 endforeach()
+
+# It has no soname, or the loader would take it for the real library that it depends on.
+add_library(stand_in_planning MODULE planning/forward.cc)
+target_link_libraries(stand_in_planning PRIVATE stand_in_machine ${CUDNN_HEADERS}/../lib/libcudnn.so.9)
+target_link_options(stand_in_planning PRIVATE LINKER:--no-as-needed)
+set_target_properties(stand_in_planning PROPERTIES OUTPUT_NAME libcudnn.so.9 PREFIX "" SUFFIX ""
+  LIBRARY_OUTPUT_DIRECTORY planning)
+add_dependencies(stand_ins stand_in_planning)

@@ -16,6 +16,8 @@ settings.load_profile("repeatable")
 
 STAND_INS = Path(__file__).resolve().parents[2] / "build/tests/cuda_driver"
 REAL_GPU = os.environ.get("MXRT_TEST_GPU") == "real"
+# The simulated GPUs run their threads in opposite orders.
+GPUS = [mx.gpu(0)] if REAL_GPU else [mx.gpu(0), mx.gpu(1)]
 
 os.environ["MXNET_CUDA_ALLOW_TENSOR_CORE"] = "0"
 if not REAL_GPU:
@@ -63,9 +65,7 @@ def counter(stand_ins):
     return count
 
 
-@pytest.fixture(params=[mx.cpu(), mx.gpu(0)] + ([] if REAL_GPU else [mx.gpu(1)]), ids=str)
-def ctx(request):
-    """Each device that the operators run on. The simulated GPUs run threads in opposite orders."""
+def watched(request):
     if REAL_GPU or request.param == mx.cpu():
         yield request.param
         return
@@ -73,6 +73,17 @@ def ctx(request):
     before = count("misuses")
     yield request.param
     assert count("misuses") == before, "a stand-in was misused, and says how on stderr"
+
+
+@pytest.fixture(params=[mx.cpu(), *GPUS], ids=str)
+def ctx(request):
+    """Each device that the operators run on."""
+    yield from watched(request)
+
+
+@pytest.fixture(params=GPUS, ids=str)
+def gpu(request):
+    yield from watched(request)
 
 
 @pytest.fixture(scope="session")

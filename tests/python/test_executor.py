@@ -17,7 +17,7 @@ def values(arrays):
 
 
 def test_bind_works_on_the_arrays_it_is_given(product, ctx):
-    a, b, gradient = nd.array([1, 2]), nd.array([3, 4]), nd.zeros(2)
+    a, b, gradient = nd.array([1, 2], ctx), nd.array([3, 4], ctx), nd.zeros(2, ctx)
     executor = product.bind(ctx, {"b": b, "a": a}, args_grad={"b": gradient})
     assert executor.arg_arrays[0] is a
     assert executor.grad_dict["a"] is None
@@ -66,7 +66,7 @@ def test_states_change_once_in_training_and_never_in_inference(ctx):
 
 
 def test_executor_and_autograd_do_not_see_each_other(ctx):
-    x, gradient = nd.ones(100), nd.zeros(100)
+    x, gradient = nd.ones(100, ctx), nd.zeros(100, ctx)
     x.attach_grad()
     executor = sym.Dropout(sym.var("x")).bind(ctx, [x], [gradient])
     with mx.autograd.record():
@@ -129,7 +129,7 @@ MISTAKES = {
     "'b'.*gradient": (mx.MXNetError, lambda net: net.bind(mx.cpu(), [ONE, ONE], [ONE, TWO])),
     "those of a, b": (mx.MXNetError, lambda net: net.simple_bind(mx.cpu())),
     "tuple of integers": (TypeError, lambda net: net.simple_bind(mx.cpu(), a=3)),
-    "no GPU": (mx.MXNetError, lambda net: net.simple_bind(mx.gpu(99), a=(1,))),
+    r"gpu\(99\)": (mx.MXNetError, lambda net: net.simple_bind(mx.gpu(99), a=(1,))),
     "'a' is bound": (ValueError, lambda net: net.simple_bind(mx.cpu(), a=(2,)).forward(a=ONE)),
     "called 'c'": (TypeError, lambda net: net.simple_bind(mx.cpu(), a=(1,)).forward(c=ONE)),
     "allow_extra_params": (

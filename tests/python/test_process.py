@@ -121,7 +121,7 @@ def test_the_eager_plan_cache_is_bounded():
 
 def test_the_digits_example_learns_and_saves_a_model_that_loads(tmp_path):
     example = Path(__file__).parents[2] / "examples" / "digits.py"
-    command = [sys.executable, example, "--epochs", "2", "--out", tmp_path]
+    command = [sys.executable, example, "--cpu", "--epochs", "2", "--out", tmp_path]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert float(output.split("test images: ")[1].split("%")[0]) > 93
     net = gluon.SymbolBlock.imports(

@@ -167,10 +167,14 @@ class MatMulKernel final : public Kernel {
   }
 
   Method choose_method(int64_t alignment, uint64_t workspace) const {
-    std::optional<Method> method = find_method(alignment, workspace, epilogue_.bias);
-    if (!method && epilogue_.bias) {
+    std::optional<Method> method;
+    // No preference tells the heuristics of a bias that is not aligned.
+    if (epilogue_.bias && alignment == kVectorBytes)
+      method = find_method(alignment, workspace, true);
+    if (!method) {
       method = find_method(alignment, workspace, false);
-      if (method) method->add_bias = make_epilogue(*device_, output_, {.bias = true});
+      if (method && epilogue_.bias)
+        method->add_bias = make_epilogue(*device_, output_, {.bias = true});
     }
     require(method.has_value(), "cuBLASLt has no kernel for this ", output_.dtype,
             " product of shape ", output_.shape);

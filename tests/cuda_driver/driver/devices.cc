@@ -16,6 +16,12 @@ CUresult cuInit(unsigned flags) {
   });
 }
 
+// Real NVRTC asks for the driver's private functions, to reach its cache.
+CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
+  *table = nullptr;
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuDriverGetVersion(int* version) {
   *version = settings::driver_version();
   return CUDA_SUCCESS;

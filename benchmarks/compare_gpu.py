@@ -1,0 +1,136 @@
+"""Measure mxrt on a GPU beside PyTorch, and print a Markdown table of figures and targets.
+
+The exit status is 1 if something failed or was not measured, and 3 if a target was missed.
+"""
+
+import argparse
+import json
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from compare import Report
+from gpu_results import COMPILED, EAGER, OURS, Row, bandwidth_rows, second_start_row, training_rows
+from hardware import identify
+from measure_gpu import FULL, SMALL
+
+MISSED_TARGET = 3
+
+
+class Runner:
+    """Takes each measurement in a process of its own, within a deadline for them all."""
+
+    def __init__(self, options: argparse.Namespace, torch_device: str, kernel_cache: str) -> None:
+        self.options, self.torch_device = options, torch_device
+        self.environment = os.environ | {"MXRT_KERNEL_CACHE": kernel_cache}
+        self.deadline = time.monotonic() + options.limit
+        self.failures: list[Row] = []
+
+    def measure(self, who: str, work: str, seconds: float, share: float) -> Report | None:
+        """It may take `share` of the time left, so that a hang leaves some for the others."""
+        python, framework = (
+            (sys.executable, "mxrt") if who == OURS else (self.options.torch_python, "torch")
+        )
+        script = Path(__file__).with_name("measure_gpu.py")
+        command = [python, str(script), framework, work, str(seconds)]
+        command += ["--torch-device", self.torch_device]
+        command += ["--small"] * self.options.small
+        command += ["--compile-mode", self.options.compile_mode] * (who == COMPILED)
+        started = time.monotonic()
+        limit = share * (self.deadline - started)
+        try:
+            output = subprocess.check_output(
+                command, env=self.environment, timeout=limit if math.isfinite(limit) else None
+            )
+        except subprocess.TimeoutExpired:
+            problem = f"stopped after {limit:.0f} s"
+        except subprocess.CalledProcessError as error:
+            problem = f"exit status {error.returncode}"
+        else:
+            report: Report = json.loads(output.splitlines()[-1])
+            report["process_seconds"] = time.monotonic() - started
+            print(who, work, report, file=sys.stderr)
+            return report
+        self.failures.append(Row(f"{who}, {work}", problem, "runs", False, functional=True))
+        return None
+
+
+def kernel_rows(runner: Runner) -> Iterator[Row]:
+    seconds = runner.options.seconds / 3
+    ours = runner.measure(OURS, "kernels", seconds, share=0.15)
+    peer = runner.measure(EAGER, "copy", seconds, share=0.15)
+    if ours and peer:
+        yield from bandwidth_rows(ours, peer)
+
+
+def resnet_rows(runner: Runner) -> Iterator[Row]:
+    cold = runner.measure(OURS, "training", 0, share=0.35)
+    shares = {OURS: 0.35, EAGER: 0.35, COMPILED: 1.0}
+    if not cold:
+        del shares[OURS]
+    reports: dict[str, list[Report]] = {who: [] for who in (OURS, EAGER, COMPILED)}
+    for finished in range(runner.options.rounds):
+        needed = sum(reports[who][-1]["process_seconds"] for who in shares if finished)
+        if 1.2 * needed > runner.deadline - time.monotonic():
+            break
+        for who, share in list(shares.items()):
+            seconds = runner.options.seconds
+            if report := runner.measure(who, "training", seconds, 1.0 if finished else share):
+                reports[who].append(report)
+            else:
+                del shares[who]
+    if cold and reports[OURS]:
+        yield second_start_row(cold, reports[OURS][0])
+        for peer in (EAGER, COMPILED):
+            if reports[peer]:
+                yield from training_rows(peer, reports[OURS], reports[peer])
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3)
+    parser.add_argument("--seconds", type=float, default=3, help="of timing in each process")
+    parser.add_argument(
+        "--limit", type=float, default=math.inf, help="seconds in all; later rounds are dropped"
+    )
+    parser.add_argument(
+        "--compile-mode",
+        choices=["default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs"],
+        default="default",
+    )
+    parser.add_argument("--small", action="store_true", help="tiny sizes, and no speed verdicts")
+    parser.add_argument("--torch-python", default=sys.executable)
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_options()
+    hardware = identify()
+    if not (hardware.real or hardware.simulated):
+        sys.exit(hardware.headline)
+    sizes = SMALL if options.small else FULL
+    torch_device = "cuda" if hardware.real else "cpu"
+    print(
+        f"{hardware.headline}\n\nResNet-50 v1.5 at batch {sizes.batch} and side {sizes.side}; "
+        f"kernels over {sizes.elements:,} elements. PyTorch is on `{torch_device}`, and compiles "
+        f"in mode `{options.compile_mode}`.\n\n"
+        "| Work | Result | Target on an H100 | Verdict |\n| --- | --- | --- | --- |"
+    )
+    verdicts = set()
+    with tempfile.TemporaryDirectory() as kernel_cache:
+        runner = Runner(options, torch_device, kernel_cache)
+        for rows in (kernel_rows(runner), resnet_rows(runner), runner.failures):
+            for row in rows:
+                verdict = row.verdict(judge_speed=hardware.real and not options.small)
+                print(f"| {row.title} | {row.figure} | {row.target} | {verdict} |", flush=True)
+                verdicts.add(verdict)
+    return 1 if "FAILED" in verdicts else MISSED_TARGET if "MISSED" in verdicts else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

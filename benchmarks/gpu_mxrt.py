@@ -1,0 +1,67 @@
+"""The GPU benchmarks on mxrt: a hybridized float16 network, with float32 master weights."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import use_mxrt
+from networks import BRANCH_SCALE, LEARNING_RATE, MOMENTUM
+
+import mxnet as mx
+from mxnet import _core, autograd, gluon, nd
+
+
+def damp(block: Any) -> None:
+    if isinstance(block, use_mxrt.Residual):
+        block.body[-1].gamma.data()[:] = BRANCH_SCALE
+
+
+class Framework:
+    layers = use_mxrt
+
+    def __init__(self) -> None:
+        self.device = mx.gpu()
+
+    def train(self, net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
+        with self.device:
+            use_mxrt.prepare(net)
+            x, y = nd.array(inputs, dtype="float16"), nd.array(labels)
+        net.apply(damp)
+        net.cast("float16")
+        loss_of = gluon.loss.SoftmaxCrossEntropyLoss()
+        loss_of.hybridize()
+        settings = {"learning_rate": LEARNING_RATE, "momentum": MOMENTUM, "multi_precision": True}
+        trainer = gluon.Trainer(net.collect_params(), "sgd", settings)
+
+        def step() -> Any:
+            with autograd.record():
+                loss = loss_of(net(x).astype("float32"), y)
+            loss.backward()
+            trainer.step(len(labels))
+            return loss.mean()
+
+        return step
+
+    def first_gradient(self, net: Any) -> Any:
+        return next(iter(net.collect_params().values())).grad()
+
+    def copy(self, count: int) -> Callable[[], Any]:
+        source = nd.random.normal(shape=count, ctx=self.device)
+        target = nd.zeros(count, self.device)
+        return lambda: source.copyto(target)
+
+    def wait(self, _result: Any) -> None:
+        nd.waitall()
+
+    def read(self, array: Any) -> np.ndarray:
+        return np.asarray(array.asnumpy(), "float64")
+
+    def empty_cache(self) -> None:
+        self.device.empty_cache()
+
+    def used_bytes(self) -> int | None:
+        free, total = mx.context.gpu_memory_info(self.device.device_id)
+        return total - free
+
+    def facts(self) -> dict[str, Any]:
+        return {"compiled": _core.compiled_kernel_count()}

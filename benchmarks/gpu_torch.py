@@ -1,0 +1,76 @@
+"""The GPU benchmarks on PyTorch, with the settings that its tuning guide advises."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+import use_torch
+from networks import BRANCH_SCALE, LEARNING_RATE, MOMENTUM
+
+
+def damp(block: Any) -> None:
+    if isinstance(block, use_torch.Residual):
+        torch.nn.init.constant_(block.body[-1].weight, BRANCH_SCALE)
+
+
+class Framework:
+    layers = use_torch
+
+    def __init__(self, device: str, compile_mode: str | None) -> None:
+        self.device, self.compile_mode = device, compile_mode
+        torch.backends.cudnn.benchmark = True
+
+    def train(self, net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
+        use_torch.prepare(net)
+        net.apply(damp)
+        net.to(self.device, memory_format=torch.channels_last)
+        x = torch.from_numpy(inputs).to(self.device, torch.half, memory_format=torch.channels_last)
+        y = torch.from_numpy(labels).to(self.device)
+        # As in Gluon, the loss is a sum. That scales it for float16 without a GradScaler's cost.
+        optimizer = torch.optim.SGD(
+            net.parameters(), lr=LEARNING_RATE / len(labels), momentum=MOMENTUM, fused=True
+        )
+
+        def total_loss(x: Any, y: Any) -> Any:
+            with torch.autocast(self.device, torch.half):
+                return torch.nn.functional.cross_entropy(net(x), y, reduction="sum")
+
+        forward = total_loss
+        if self.compile_mode:
+            forward = torch.compile(total_loss, mode=self.compile_mode, fullgraph=True)
+
+        def step() -> Any:
+            optimizer.zero_grad()
+            loss = forward(x, y)
+            loss.backward()
+            optimizer.step()
+            return loss.detach() / len(labels)
+
+        return step
+
+    def first_gradient(self, net: Any) -> Any:
+        return next(net.parameters()).grad
+
+    def copy(self, count: int) -> Callable[[], Any]:
+        source = torch.randn(count, device=self.device)
+        target = torch.empty_like(source)
+        return lambda: target.copy_(source)
+
+    def wait(self, _result: Any) -> None:
+        torch.get_device_module(self.device).synchronize()
+
+    def read(self, array: Any) -> np.ndarray:
+        return np.asarray(array.cpu().numpy(), "float64")
+
+    def empty_cache(self) -> None:
+        torch.cuda.empty_cache()
+
+    def used_bytes(self) -> int | None:
+        if self.device == "cpu":
+            return None
+        free, total = torch.cuda.mem_get_info()
+        return int(total - free)
+
+    def facts(self) -> dict[str, Any]:
+        return {"version": torch.__version__}

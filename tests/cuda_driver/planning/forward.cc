@@ -1,0 +1,83 @@
+// A libcudnn.so.9 that lets the real one plan for an H100 with no GPU. Handles are replaced by a
+// description of the device, and nothing executes. All other symbols are the real library's, which
+// dlsym finds among this one's dependencies.
+#include <cudnn.h>
+#include <dlfcn.h>
+
+#include <map>
+#include <string_view>
+
+#include "machine/counters.h"
+
+#define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
+
+namespace {
+
+// The format is not documented. The figures are those of an H100 SXM.
+constexpr std::string_view kProfile = R"({
+  "deviceName": "NVIDIA H100 80GB HBM3", "deviceVer": 900, "driverVer": 13000, "cudaDeviceId": 0,
+  "pciDeviceId": 0, "isTccDriver": 0, "supportCoopLaunch": 1, "multiProcessorCount": 132,
+  "warpSize": 32, "maxThreadsPerBlock": 1024, "maxThreadsPerSM": 2048, "maxCtasPerSM": 32,
+  "maxBlockSize": [1024, 1024, 64], "maxGridSize": [2147483647, 65535, 65535],
+  "regsPerBlock": 65536, "maxRegistersPerSM": 65536, "maxSharedMemoryPerBlock": 49152,
+  "maxSharedMemoryPerBlockOptin": 232448, "reservedSharedMemoryPerBlock": 1024,
+  "totalGlobalMem": 85029158912, "l2CacheSize": 52428800, "smClockRateKHz": 1980000,
+  "memClockRateKHz": 2619000})";
+
+cudnnBackendDescriptor_t profile = nullptr;
+
+// A plan is built straight after its graph.
+bool latest_graph_is_fused = false;
+std::map<cudnnBackendDescriptor_t, bool> plan_is_fused;
+
+}  // namespace
+
+cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
+  REAL(cudnnBackendCreateDescriptor)(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, &profile);
+  REAL(cudnnBackendSetAttribute)(profile, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION,
+                                 CUDNN_TYPE_CHAR, kProfile.size(), kProfile.data());
+  *handle = static_cast<cudnnHandle_t>(profile);
+  return REAL(cudnnBackendFinalize)(profile);
+}
+
+cudnnStatus_t cudnnSetStream(cudnnHandle_t /*handle*/, cudaStream_t /*stream*/) {
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor,
+                                       cudnnBackendAttributeName_t name,
+                                       cudnnBackendAttributeType_t type, int64_t count,
+                                       const void* values) {
+  const auto set_profile = [&](cudnnBackendAttributeName_t instead) {
+    return REAL(cudnnBackendSetAttribute)(descriptor, instead, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
+                                          static_cast<const void*>(&profile));
+  };
+  if (name == CUDNN_ATTR_OPERATIONGRAPH_HANDLE) return CUDNN_STATUS_SUCCESS;
+  if (name == CUDNN_ATTR_EXECUTION_PLAN_HANDLE) {
+    plan_is_fused[descriptor] = latest_graph_is_fused;
+    return set_profile(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP);
+  }
+  if (name == CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH) set_profile(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP);
+  if (name == CUDNN_ATTR_OPERATIONGRAPH_OPS) latest_graph_is_fused = count > 1;
+  return REAL(cudnnBackendSetAttribute)(descriptor, name, type, count, values);
+}
+
+cudnnStatus_t cudnnBackendExecute(cudnnHandle_t /*handle*/, cudnnBackendDescriptor_t plan,
+                                  cudnnBackendDescriptor_t /*pack*/) {
+  stand_in::count("cudnn_executions");
+  if (plan_is_fused.at(plan)) stand_in::count("cudnn_fused_executions");
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnPoolingForward(cudnnHandle_t, cudnnPoolingDescriptor_t, const void*,
+                                  cudnnTensorDescriptor_t, const void*, const void*,
+                                  cudnnTensorDescriptor_t, void*) {
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t cudnnPoolingBackward(cudnnHandle_t, cudnnPoolingDescriptor_t, const void*,
+                                   cudnnTensorDescriptor_t, const void*, cudnnTensorDescriptor_t,
+                                   const void*, cudnnTensorDescriptor_t, const void*, const void*,
+                                   cudnnTensorDescriptor_t, void*) {
+  return CUDNN_STATUS_SUCCESS;
+}

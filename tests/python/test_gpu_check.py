@@ -1,0 +1,176 @@
+"""The parts of tools/gpu-check and the GPU benchmark that decide what a report says."""
+
+import os
+import sys
+import tarfile
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path += [str(ROOT / "tools"), str(ROOT / "benchmarks")]
+
+import gpu_results  # noqa: E402
+import hardware  # noqa: E402
+from gpu_check import bundle, sanitizer, stages, suites  # noqa: E402
+from gpu_check.commands import Finished, Shell  # noqa: E402
+from gpu_check.report import Outcome, Status, combined  # noqa: E402
+from gpu_check.schedule import Check, Stage, run_stages  # noqa: E402
+
+
+@pytest.fixture
+def check(tmp_path):
+    shell = Shell(tmp_path, os.environ, tmp_path / "log.txt", time.monotonic() + 60)
+    return Check(shell, hardware.Hardware("a test"), tmp_path, tmp_path, small=True)
+
+
+def shell_stage(script, **settings):
+    return Stage(
+        lambda check: Outcome(Status.of(check.shell.run("sh", "-c", script)), ""), **settings
+    )
+
+
+def put_program(folder, name, script):
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
+
+
+def test_stages_carry_on_past_a_failure_a_hang_and_an_exception(check):
+    chosen = {
+        "fails": shell_stage("exit 1", weight=100),
+        "hangs": shell_stage("trap '' INT; sleep 600 & echo $! > child; wait", weight=1),
+        "raises": Stage(lambda check: 1 / 0, weight=1),
+        "passes": shell_stage("echo last words", weight=98),
+    }
+    statuses = [entry.outcome.status for entry in run_stages(chosen, check, 100)]
+    assert statuses == [Status.FAILED, Status.TIMED_OUT, Status.FAILED, Status.PASSED]
+    assert "\nlast words\n" in check.shell.log.read_text()
+    child = Path("/proc", (check.work / "child").read_text().strip(), "cmdline")
+    assert not child.exists() or child.read_text() == ""
+
+
+def test_nothing_runs_after_a_failed_set_up(check):
+    chosen = {
+        "set-up": shell_stage("exit 1", weight=0, essential=True),
+        "later": shell_stage("true", weight=1),
+    }
+    assert [entry.stage for entry in run_stages(chosen, check, 100)] == ["set-up"]
+
+
+def test_a_stage_with_a_part_not_run_has_not_passed():
+    parts = {"a": Outcome(Status.PASSED, ""), "b": Outcome(Status.NOT_RUN, "")}
+    assert combined(parts).status == Status.NOT_RUN
+
+
+def test_the_stand_in_driver_is_never_called_real(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("MXRT_CUDA_PATH", f"/nowhere:{tmp_path}")
+    assert hardware.identify().headline.startswith("NO GPU")
+    put_program(tmp_path, "nvidia-smi", "echo 'Some Card, 1024 MiB, 580.1'")
+    assert hardware.identify().real
+    assert "Some Card (1024 MiB, driver 580.1)" in hardware.identify().headline
+    (tmp_path / "libcuda.so.1").touch()
+    assert hardware.identify().headline.startswith("SIMULATED")
+    assert not hardware.identify().real
+
+
+@pytest.mark.parametrize(
+    ("status", "output", "expected"),
+    [
+        (0, "========= ERROR SUMMARY: 0 errors", Status.PASSED),
+        (
+            0,
+            "========= RACECHECK SUMMARY: 0 hazards displayed (0 errors, 0 warnings)",
+            Status.PASSED,
+        ),
+        (
+            0,
+            "========= RACECHECK SUMMARY: 2 hazards displayed (0 errors, 2 warnings)",
+            Status.FAILED,
+        ),
+        (1, "========= ERROR SUMMARY: 10 errors", Status.FAILED),
+        (1, "========= ERROR SUMMARY: 0 errors", Status.FAILED),
+        (0, "no summary", Status.FAILED),
+        (None, "", Status.TIMED_OUT),
+    ],
+)
+def test_the_sanitizer_passes_only_with_a_clean_summary(status, output, expected):
+    assert sanitizer.judge(Finished(status, output, "")).status == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [("pass", Status.PASSED), ("assert 0", Status.FAILED), ("pytest.skip()", Status.FAILED)],
+)
+def test_a_suite_passes_only_if_tests_ran_and_passed(check, body, expected):
+    (check.work / "test_it.py").write_text(f"import pytest\ndef test_it(): {body}\n")
+    finished = check.shell.run(
+        sys.executable, "-m", "pytest", "--junitxml=r.xml", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1"
+    )
+    assert suites.judge(finished, check.work / "r.xml").status == expected
+
+
+@pytest.mark.parametrize(
+    ("device", "accuracy", "expected"),
+    [("gpu", 96, Status.PASSED), ("gpu", 80, Status.FAILED), ("cpu", 96, Status.FAILED)],
+)
+def test_the_quickstart_must_learn_on_the_gpu(device, accuracy, expected):
+    output = f"Training on {device}(0)\nFinal accuracy on 1000 test images: {accuracy}.10%\n"
+    assert stages.judge_quickstart(Finished(0, output, ""), 95).status == expected
+
+
+def test_a_missing_stale_or_damaged_bundle_is_refused(tmp_path):
+    archive, source = tmp_path / "bundle.tar.gz", tmp_path / "src/a.h"
+
+    def unpack():
+        bundle.unpack(archive, tmp_path, tmp_path / "unpacked")
+
+    with pytest.raises(bundle.BundleError, match="is missing"):
+        unpack()
+    source.parent.mkdir()
+    source.write_text("int a;")
+    (tmp_path / "fingerprint").write_text(bundle.fingerprint(tmp_path))
+    with tarfile.open(archive, "w:gz") as packed:
+        packed.add(tmp_path / "fingerprint", "fingerprint")
+    unpack()
+    source.write_text("long a;")
+    with pytest.raises(bundle.BundleError, match="other sources"):
+        unpack()
+    archive.write_bytes(archive.read_bytes()[:100])
+    with pytest.raises(bundle.BundleError, match="damaged"):
+        unpack()
+
+
+def training_report(**changes):
+    losses = {"losses": [7.0, 4.0, 3.0], "gradient_norm": 50.0, "last_loss": 1.0}
+    return {"seconds": 0.06, "used_bytes": 100} | losses | changes
+
+
+@pytest.mark.parametrize(
+    ("ours", "expected"),
+    [
+        ({"seconds": 0.03}, ["passed", "met", "met"]),
+        ({"seconds": 0.05, "used_bytes": 101}, ["passed", "MISSED", "MISSED"]),
+        ({"losses": [7.0, 7.0, 7.0]}, ["FAILED", "MISSED", "met"]),
+        ({"gradient_norm": 0.0}, ["FAILED", "MISSED", "met"]),
+        ({"last_loss": float("nan")}, ["FAILED", "MISSED", "met"]),
+    ],
+)
+def test_training_verdicts(ours, expected):
+    rows = gpu_results.training_rows(
+        gpu_results.EAGER, [training_report(**ours)], [training_report()]
+    )
+    assert [row.verdict(judge_speed=True) for row in rows] == expected
+    assert [row.verdict(judge_speed=False) for row in rows[1:]] == ["not judged"] * 2
+
+
+def test_kernels_are_held_against_the_faster_copy():
+    (row,) = gpu_results.bandwidth_rows({"copy": 1.0, "fused": {"x": 1.0}}, {"copy": 2.0})
+    assert row.figure.startswith("50.0%") and not row.met
+
+
+@pytest.mark.parametrize(("first", "second", "met"), [(9, 0, True), (9, 1, False), (0, 0, False)])
+def test_only_the_first_start_may_compile(first, second, met):
+    reports = ({"compiled": count, "first_step_seconds": 1} for count in (first, second))
+    assert gpu_results.second_start_row(*reports).met == met
