@@ -116,7 +116,8 @@ def main() -> int:
     sizes = SMALL if options.small else FULL
     torch_device = "cuda" if hardware.real else "cpu"
     print(
-        f"{hardware.headline}\n\nResNet-50 v1.5 at batch {sizes.batch} and side {sizes.side}; "
+        f"{hardware.headline}\n\nResNet v1.5 with blocks {sizes.blocks}, at batch {sizes.batch} "
+        f"and side {sizes.side}; "
         f"kernels over {sizes.elements:,} elements. PyTorch is on `{torch_device}`, and compiles "
         f"in mode `{options.compile_mode}`.\n\n"
         "| Work | Result | Target on an H100 | Verdict |\n| --- | --- | --- | --- |"

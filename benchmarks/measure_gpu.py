@@ -18,14 +18,25 @@ Framework = Any
 class Sizes:
     batch: int
     side: int
+    # In each stage of the network.
+    blocks: tuple[int, ...]
     steps_per_sample: int
     # Of each array in the bandwidth runs.
     elements: int
     kernels_per_sample: int
 
 
-FULL = Sizes(batch=256, side=224, steps_per_sample=10, elements=1 << 28, kernels_per_sample=50)
-SMALL = Sizes(batch=4, side=64, steps_per_sample=1, elements=1 << 16, kernels_per_sample=2)
+FULL = Sizes(
+    batch=256,
+    side=224,
+    blocks=(3, 4, 6, 3),
+    steps_per_sample=10,
+    elements=1 << 28,
+    kernels_per_sample=50,
+)
+SMALL = Sizes(
+    batch=4, side=32, blocks=(1,), steps_per_sample=1, elements=1 << 16, kernels_per_sample=2
+)
 
 
 def open_framework(options: argparse.Namespace) -> Framework:
@@ -42,7 +53,7 @@ def first_step(framework: Framework, sizes: Sizes) -> tuple[Any, dict[str, Any]]
     """Return the step, after running it once."""
     random = np.random.default_rng(0)
     inputs = random.standard_normal((sizes.batch, 3, sizes.side, sizes.side), dtype=np.float32)
-    net = resnet50(framework.layers)
+    net = resnet50(framework.layers, sizes.blocks)
     step = framework.train(net, inputs, random.integers(10, size=sizes.batch))
     started = time.perf_counter()
     loss = step()

@@ -50,9 +50,10 @@ def resnet18_for_32x32(nn: Layers) -> Any:
     return nn.chain(*stem, *residual_stages(nn, (2, 2, 2, 2), False), nn.dense(512, 10))
 
 
-def resnet50(nn: Layers) -> Any:
+def resnet50(nn: Layers, blocks: tuple[int, ...] = (3, 4, 6, 3)) -> Any:
     stem = [*normed_conv(nn, 3, 64, 7, 2), nn.relu(), nn.max_pool(3, 2, 1)]
-    return nn.chain(*stem, *residual_stages(nn, (3, 4, 6, 3), True), nn.dense(2048, 1000))
+    features = 128 << len(blocks)
+    return nn.chain(*stem, *residual_stages(nn, blocks, True), nn.dense(features, 1000))
 
 
 def initial_weight(position: int, shape: tuple[int, ...]) -> np.ndarray:

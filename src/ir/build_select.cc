@@ -100,7 +100,8 @@ Value arg_sort(Value x, int64_t axis, bool descending) {
 }
 
 Value cumulative_sum(Value x, int64_t axis) {
-  const Value data = reshape(cast(x, working_dtype(x.dtype())), around(x.shape(), normalize_axis(axis, x.rank())));
+  const Value data =
+      reshape(cast(x, working_dtype(x.dtype())), around(x.shape(), normalize_axis(axis, x.rank())));
   return cast(reshape(x.graph().add(Scan{}, {data}, data.type()), x.shape()), x.dtype());
 }
 

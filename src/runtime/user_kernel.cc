@@ -3,11 +3,11 @@
 namespace mxrt {
 
 void run_user_kernel(cuda::UserModule& module, const std::string& name, Context context,
-                     const cuda::LaunchShape& shape, std::vector<KernelArgument> arguments) {
+                     const cuda::LaunchShape& shape, const std::vector<KernelArgument>& arguments) {
   require(context.type == DeviceType::kGpu, "kernel '", name, "' runs on a GPU, not on ", context);
   std::vector<engine::Variable*> reads;
   std::vector<engine::Variable*> writes;
-  for (KernelArgument& argument : arguments) {
+  for (const KernelArgument& argument : arguments) {
     if (!argument.array) continue;
     require(argument.array.context() == context, "kernel '", name, "' runs on ", context,
             ", but is given an array on ", argument.array.context());

@@ -14,6 +14,6 @@ struct KernelArgument {
 
 /// Runs a kernel of `mx.rtc` in its turn among the other work on its arrays.
 void run_user_kernel(cuda::UserModule& module, const std::string& name, Context context,
-                     const cuda::LaunchShape& shape, std::vector<KernelArgument> arguments);
+                     const cuda::LaunchShape& shape, const std::vector<KernelArgument>& arguments);
 
 }  // namespace mxrt

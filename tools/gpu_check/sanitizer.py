@@ -30,8 +30,8 @@ def run_workload(check: Check, wrapper: list[str], workload: str, share: float) 
     return check.shell.run(
         *(*wrapper, sys.executable, "-m", "gpu_check.workload", workload),
         share=share,
-        # An overrun inside a pool's block would go unseen.
-        MXRT_MEMORY_CACHE="0",
+        # A fault inside a pool's block would go unseen. But CUDA graphs need the pool.
+        MXRT_MEMORY_CACHE="0" if {"memcheck", "initcheck"} & set(wrapper) else "1",
         MXRT_KERNEL_CACHE=str(check.work / KERNELS),
     )
 

@@ -108,7 +108,8 @@ def training(net: gluon.HybridBlock, x: nd.NDArray, steps: int) -> list[Any]:
 
 def repeated_plan() -> list[Any]:
     net = nn.HybridSequential()
-    net.add(nn.LayerNorm(in_channels=33), nn.Dropout(0.5))
+    for _ in range(3):  # enough kernels for a CUDA graph
+        net.add(nn.LayerNorm(in_channels=33), nn.Dropout(0.5))
     return training(net, values(9, 33), steps=5)
 
 

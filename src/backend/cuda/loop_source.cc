@@ -267,7 +267,7 @@ class Writer {
         functions_.insert(elementwise->fn);
         value = join_text("f_", formula(elementwise->fn).name, "(v", operands[0]);
         for (size_t i = 1; i < operands.size(); ++i) value += join_text(", v", operands[i]);
-        value += ")";
+        value += ')';
         if (!is_float(dtype)) value = rounded(dtype, value);
       } else {
         continue;

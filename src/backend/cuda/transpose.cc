@@ -20,7 +20,7 @@ std::unique_ptr<Kernel> try_transpose(Device& device, const Step& step) {
       return axis.strides[operand] == 1 && axis.size >= kTransposeTile / 2;
     });
     if (found == axes.end()) return std::nullopt;
-    const LoopAxis axis = *found;
+    LoopAxis axis = std::move(*found);
     axes.erase(found);
     return axis;
   };

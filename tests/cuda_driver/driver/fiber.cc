@@ -41,7 +41,8 @@ void** new_stack(size_t number) {
   require(mapped != MAP_FAILED, CUDA_ERROR_LAUNCH_FAILED, "the host has no room for a stack");
   mprotect(mapped, kGuardBytes, PROT_NONE);
   // Staggered, or all tops would fall in one set of the cache.
-  return static_cast<void**>(mapped) + (kStackBytes - number % 64 * kCacheLine) / sizeof(void*);
+  return reinterpret_cast<void**>(static_cast<char*>(mapped) + kStackBytes -
+                                  number % 64 * kCacheLine);
 }
 
 }  // namespace
