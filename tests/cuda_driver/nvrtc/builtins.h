@@ -89,6 +89,7 @@ STAND_IN_BINARY(fmin) STAND_IN_BINARY(fmax) STAND_IN_BINARY(copysign)
 
     // Braces evaluate from left to right, and a function's arguments need not.
     struct Call {
+      // NOLINTNEXTLINE(google-explicit-constructor): it stands for a call
       Call(void (*function)(Parameters...), const Parameters&... values) { function(values...); }
     };
   };
