@@ -1,0 +1,3 @@
+"""Another name for ``mx.sym.contrib``."""
+
+from ..symbol.contrib import *  # noqa: F403
