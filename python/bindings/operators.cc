@@ -171,6 +171,7 @@ void bind_operators(py::module_& module) {
       .def_readonly("name", &ops::AttributeInfo::name)
       .def_readonly("type", &ops::AttributeInfo::type)
       .def_readonly("default", &ops::AttributeInfo::default_value)
+      .def_readonly("choices", &ops::AttributeInfo::choices)
       .def_readonly("doc", &ops::AttributeInfo::doc);
   py::class_<ops::Definition>(module, "Operator")
       .def_readonly("name", &ops::Definition::name)

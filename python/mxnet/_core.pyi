@@ -36,6 +36,7 @@ class AttributeInfo:
     name: str
     type: str
     default: str | None
+    choices: list[str]
     doc: str
 
 class Operator:

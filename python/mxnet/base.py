@@ -27,6 +27,19 @@ class NotImplementedForSymbol(MXNetError):
         super().__init__(f"{name}{spelled} works on an NDArray, but not on a Symbol")
 
 
+class NotSupportedForSparseNDArray(MXNetError):
+    """An operation needs a dense array."""
+
+    def __init__(self, function: Any, alias: str | None = None, *args: Any) -> None:
+        name = getattr(function, "__name__", function)
+        super().__init__(f"{name} needs a dense array. Convert it with tostype('default').")
+
+
+def py_str(text: bytes) -> str:
+    """Return the text of a name that the library gives as bytes."""
+    return text.decode()
+
+
 def _as_list(items: Any) -> Any:
     return items if isinstance(items, list | tuple) else [items]
 

@@ -1,13 +1,19 @@
-"""The switch between classic shapes and NumPy's, and other names for facts about GPUs."""
+"""The switches between classic behaviour and NumPy's, and facts about GPUs and the environment."""
+
+from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, ClassVar
 
 from . import _core
-from .context import gpu_memory_info, num_gpus
+from .context import Context, gpu_memory_info, num_gpus
+
+_EVERY_THREAD = 2
 
 
 def get_gpu_count() -> int:
@@ -20,39 +26,127 @@ def get_gpu_memory(gpu_dev_id: int) -> tuple[int, int]:
     return gpu_memory_info(gpu_dev_id)
 
 
+def get_cuda_compute_capability(ctx: Context) -> int:
+    """Return a GPU's compute capability, such as 90 for 9.0."""
+    gpus = _core.installation().gpus if ctx.device_type == "gpu" else []
+    if not 0 <= ctx.device_id < len(gpus):
+        raise ValueError(f"{ctx} is not a GPU of this machine")
+    return gpus[ctx.device_id].capability
+
+
+def getenv(name: str) -> str | None:
+    """Return a variable of the process's environment, or None."""
+    return os.environ.get(name)
+
+
+def setenv(name: str, value: str | None) -> None:
+    """Set a variable of the process's environment. None removes it."""
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
+
+
 def is_np_shape() -> bool:
     """Return whether rank 0 and size 0 are real, and -1 is what marks an unknown size."""
     return _core.is_numpy_shape() or _core.is_global_numpy_shape()
 
 
-def set_np_shape(active: bool) -> bool:
-    """Turn NumPy-shape mode on or off for this thread, and return the previous setting."""
-    return _core.set_numpy_shape(bool(active))
+def set_np_shape(active: int) -> bool:
+    """Turn NumPy-shape mode on or off for this thread, and return the previous setting.
+
+    2 turns it on for every thread, until one of them turns it off.
+    """
+    previous = is_np_shape()
+    _core.set_numpy_shape(bool(active))
+    if not active or active == _EVERY_THREAD:
+        _core.set_global_numpy_shape(bool(active))
+    return previous
 
 
 @contextmanager
 def np_shape(active: bool = True) -> Iterator[None]:
     """Set NumPy-shape mode for the length of a ``with`` block."""
-    previous = set_np_shape(active)
+    own, everywhere = _core.is_numpy_shape(), _core.is_global_numpy_shape()
+    set_np_shape(active)
     try:
         yield
     finally:
-        set_np_shape(previous)
+        _core.set_numpy_shape(own)
+        if not active or active == _EVERY_THREAD:
+            _core.set_global_numpy_shape(everywhere)
 
 
-def use_np_shape(func: Any) -> Any:
-    """Decorate a function, or every method of a class, to run in NumPy-shape mode."""
+class _NumpyArrayScope:
+    """Sets NumPy-array mode for this thread, for the length of a ``with`` block."""
+
+    _current: ClassVar[Any] = threading.local()
+
+    def __init__(self, is_np_array: bool) -> None:
+        self._is_np_array = bool(is_np_array)
+        self._outer: list[_NumpyArrayScope | None] = []
+
+    def __enter__(self) -> _NumpyArrayScope:
+        self._outer.append(getattr(_NumpyArrayScope._current, "value", None))
+        _NumpyArrayScope._current.value = self
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        _NumpyArrayScope._current.value = self._outer.pop()
+
+
+def np_array(active: bool = True) -> _NumpyArrayScope:
+    """Return a ``with`` block in which ``is_np_array`` is ``active``."""
+    return _NumpyArrayScope(active)
+
+
+def is_np_array() -> bool:
+    """Return whether this thread has asked for ``mx.np`` arrays instead of ``mx.nd`` ones."""
+    scope = getattr(_NumpyArrayScope._current, "value", None)
+    return scope is not None and scope._is_np_array
+
+
+def set_np(shape: bool = True, array: bool = True) -> None:
+    """Set both NumPy modes for this thread."""
+    if array and not shape:
+        raise ValueError("NumPy-array mode needs NumPy-shape mode")
+    set_np_shape(shape)
+    _NumpyArrayScope._current.value = _NumpyArrayScope(array)
+
+
+def reset_np() -> None:
+    """Turn both NumPy modes off for this thread."""
+    set_np(shape=False, array=False)
+
+
+def _within(scope: Callable[[], AbstractContextManager[Any]], func: Any) -> Any:
     if inspect.isclass(func):
         for name, method in inspect.getmembers(func, inspect.isfunction):
-            wrapped = use_np_shape(method)
+            wrapped = _within(scope, method)
             is_static = isinstance(inspect.getattr_static(func, name), staticmethod)
             setattr(func, name, staticmethod(wrapped) if is_static else wrapped)
         return func
     if not callable(func):
-        raise TypeError(f"use_np_shape decorates a function or a class, not {type(func).__name__}")
-    return functools.wraps(func)(np_shape()(func))
+        raise TypeError(f"only a function or a class can be decorated, not {type(func).__name__}")
+
+    @functools.wraps(func)
+    def in_scope(*args: Any, **kwargs: Any) -> Any:
+        with scope():
+            return func(*args, **kwargs)
+
+    return in_scope
 
 
-def is_np_array() -> bool:
-    """Return whether Gluon works on ``mx.np`` arrays. This version has only ``mx.nd``."""
-    return False
+def use_np_shape(func: Any) -> Any:
+    """Decorate a function, or every method of a class, to run in NumPy-shape mode."""
+    return _within(np_shape, func)
+
+
+def use_np_array(func: Any) -> Any:
+    """Decorate a function, or every method of a class, to run in NumPy-array mode."""
+    return _within(np_array, func)
+
+
+def use_np(func: Any) -> Any:
+    """Decorate a function, or every method of a class, to run in both NumPy modes."""
+    return use_np_shape(use_np_array(func))

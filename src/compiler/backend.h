@@ -141,7 +141,12 @@ class Memory {
  public:
   Memory(Backend& backend, int64_t bytes)
       : backend_(&backend), data_(backend.allocate(bytes)), bytes_(bytes) {}
-  ~Memory() { backend_->release(data_, bytes_); }
+  /// Memory that `lender` keeps alive instead.
+  Memory(Backend& backend, std::byte* data, int64_t bytes, std::shared_ptr<void> lender)
+      : backend_(&backend), data_(data), bytes_(bytes), lender_(std::move(lender)) {}
+  ~Memory() {
+    if (!lender_) backend_->release(data_, bytes_);
+  }
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
 
@@ -153,6 +158,7 @@ class Memory {
   Backend* backend_;
   std::byte* data_;
   int64_t bytes_;
+  std::shared_ptr<void> lender_;
 };
 
 }  // namespace mxrt::compiler

@@ -46,6 +46,16 @@ class Call {
   std::vector<std::pair<size_t, Value>> updates_;
 };
 
+/// What it takes to call a function on dense arrays.
+enum class Dispatch : uint8_t {
+  /// One plan.
+  kPlan,
+  /// A result or a gradient may be sparse.
+  kSparse,
+  /// Its work depends on values, so it has no graph. See runtime/procedure.h.
+  kProcedure,
+};
+
 /// Anything that turns input Values into output Values: an operator, a symbol, a gradient.
 class Function {
  public:
@@ -64,12 +74,14 @@ class Function {
     }
   }
 
+  Dispatch dispatch() const { return dispatch_; }
   /// Tells apart the functions that share a plan cache.
   const std::string& key() const { return key_; }
   /// The numbers of its Scalars, by slot.
   const std::vector<double>& arguments() const { return arguments_; }
 
  protected:
+  Dispatch dispatch_ = Dispatch::kPlan;
   std::string key_;
   std::vector<double> arguments_;
 };

@@ -119,7 +119,7 @@ struct Rules {
     requires(std::same_as<Piecewise, ArgReduce> || std::same_as<Piecewise, ArgSort> ||
              std::same_as<Piecewise, Input> || std::same_as<Piecewise, Constant> ||
              std::same_as<Piecewise, Argument> || std::same_as<Piecewise, Iota> ||
-             std::same_as<Piecewise, Random>)
+             std::same_as<Piecewise, Random> || std::same_as<Piecewise, Host>)
   Values operator()(const Piecewise& /*constant*/) const {
     return {};
   }

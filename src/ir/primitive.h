@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <memory>
+#include <span>
 #include <variant>
 
 #include "ir/value.h"
@@ -148,6 +149,14 @@ struct PoolGradient {
   bool operator==(const PoolGradient&) const = default;
 };
 
+/// See host.h.
+struct Host {
+  /// Takes the memory of each operand, then that of the result.
+  using Function = std::function<void(std::span<std::byte* const>)>;
+  std::shared_ptr<const Function> function;
+  bool operator==(const Host&) const = default;
+};
+
 /// (result, inputs...). Yields `result`; without a rule, nothing flows back.
 struct CustomGradient {
   std::shared_ptr<const GradientRule> rule;
@@ -158,7 +167,7 @@ using Primitive =
     std::variant<Input, Constant, Argument, Iota, Random, Elementwise, Cast, Reshape, Transpose,
                  Broadcast, Slice, Overwrite, Concat, Reduce, ArgReduce, ArgSort, Scan, Gather,
                  Scatter, MatMul, Convolution, ConvolutionDataGradient, ConvolutionWeightGradient,
-                 Pool, PoolGradient, CustomGradient>;
+                 Pool, PoolGradient, Host, CustomGradient>;
 
 template <class... Kinds>
 bool is(const Primitive& primitive) {

@@ -16,6 +16,8 @@ bool is_one_of(std::string_view word, std::string_view choices) {
          word.find('|') == std::string_view::npos;
 }
 
+bool is_annotation(std::string_view name) { return name.starts_with("__") && name.ends_with("__"); }
+
 /// Sets the fields, and writes them into the key, or for Scalars into the arguments.
 class Parser final : public Declaration {
  public:
@@ -26,6 +28,11 @@ class Parser final : public Declaration {
   void input_count(std::string_view name, int64_t* count) override {
     *count = input_count_;
     attribute(name, count, {});
+  }
+  void other_attributes(std::map<std::string, std::string>* all) override {
+    for (const auto& [name, value] : *given_) {
+      if (!is_annotation(name)) assign(&(*all)[name], value);
+    }
   }
 
  private:
@@ -109,13 +116,28 @@ class SignatureReader final : public Declaration {
   Signature signature_;
 };
 
+class FieldFinder final : public Declaration {
+ public:
+  explicit FieldFinder(std::string_view name) : name_(name) {}
+  void input_count(std::string_view name, int64_t* count) override { attribute(name, count, {}); }
+
+  std::optional<Field> found;
+
+ private:
+  void on_attribute(std::string_view name, Field field, std::string_view /*doc*/, Need /*need*/,
+                    std::string_view /*choices*/) override {
+    if (name == name_) found = field;
+  }
+
+  std::string_view name_;
+};
+
 void refuse_unknown(const Definition& definition, const Attributes& given) {
   for (const auto& entry : given) {
     const std::string& name = entry.first;
     const auto matches = [&](const AttributeInfo& info) { return info.name == name; };
     if (std::any_of(definition.attributes.begin(), definition.attributes.end(), matches)) continue;
-    if ((!name.empty() && name == definition.input_count_attribute) ||
-        (name.starts_with("__") && name.ends_with("__")))
+    if ((!name.empty() && name == definition.input_count_attribute) || is_annotation(name))
       continue;
     std::vector<std::string_view> known;
     for (const AttributeInfo& info : definition.attributes) known.push_back(info.name);
@@ -156,12 +178,20 @@ Instance::Instance(const Definition& definition, const Attributes& attributes, i
     : definition_(&definition), operator_(definition.factory()), label_(std::move(label)) {
   append_key(key_, definition_);
   blamed([&] {
-    refuse_unknown(definition, attributes);
+    if (!definition.open) refuse_unknown(definition, attributes);
     Parser parser(attributes, input_count, key_,
                   scalars == Scalars::kArguments ? &arguments_ : nullptr);
     operator_->declare(parser);
     operator_->validate();
   });
+  dispatch_ = operator_->dispatch();
+}
+
+Field Instance::field(std::string_view name) const {
+  FieldFinder finder(name);
+  operator_->declare(finder);
+  require(finder.found.has_value(), definition_->name, " has no attribute '", name, "'");
+  return *finder.found;
 }
 
 std::string Instance::name() const {
@@ -189,6 +219,10 @@ Values Instance::build(Call& call) const {
 }
 
 void Instance::complete_shapes(PartialShapes& shapes, Mode mode) const {
+  if (dispatch_ == Dispatch::kProcedure) {
+    blamed([&] { operator_->complete_shapes(shapes); });
+    return;
+  }
   if (shapes.inputs.empty()) {
     // A shape given as an attribute may have unknown sizes, which cannot be lowered.
     PartialShapes stated{{}, std::vector<PartialShape>(shapes.outputs.size())};
@@ -217,6 +251,7 @@ void Instance::complete_shapes(PartialShapes& shapes, Mode mode) const {
 void Instance::complete_types(PartialTypes& types) const {
   const Signature ports = signature();
   blamed([&] {
+    if (operator_->complete_types(types)) return;
     std::optional<DType> main;
     for (size_t i = 0; i < ports.inputs.size(); ++i) {
       if (!main && ports.inputs[i].port.typing == Typing::kSame) main = types.inputs[i];

@@ -2,6 +2,7 @@
 
 // What a file of operators includes. docs/architecture.md shows how to write one.
 
+#include <map>
 #include <memory>
 
 #include "ops/attribute.h"
@@ -45,6 +46,8 @@ class Declaration {
   }
   /// An attribute that is accepted and has no effect, such as 1.9.1's `workspace`.
   virtual void hint(std::string_view /*name*/) {}
+  /// Takes, as text, every attribute that is given, whatever its name.
+  virtual void other_attributes(std::map<std::string, std::string>* /*all*/) {}
   /// An attribute that defaults to the number of inputs given.
   virtual void input_count(std::string_view name, int64_t* count) = 0;
 
@@ -78,6 +81,9 @@ class Operator {
   virtual Values lower(Call& in) const = 0;
   /// Fills in what it can while some input's shape is unknown: above all, those of parameters.
   virtual void complete_shapes(PartialShapes& /*shapes*/) const {}
+  /// For dtypes that the ports cannot describe. Returns whether this replaces their rule.
+  virtual bool complete_types(PartialTypes& /*types*/) const { return false; }
+  virtual Dispatch dispatch() const { return Dispatch::kPlan; }
 };
 
 using Factory = std::function<std::unique_ptr<Operator>()>;

@@ -26,6 +26,9 @@ class Describer final : public Declaration {
     definition_->attributes.push_back(
         {std::string(name), "object", "None", "Accepted for compatibility; has no effect."});
   }
+  void other_attributes(std::map<std::string, std::string>* /*all*/) override {
+    definition_->open = true;
+  }
   void input_count(std::string_view name, int64_t* /*count*/) override {
     definition_->input_count_attribute = name;
     definition_->variadic = true;
@@ -40,6 +43,8 @@ class Describer final : public Declaration {
     AttributeInfo info{std::string(name), annotation(field), std::nullopt, std::string(doc)};
     if (need == Need::kOptional) info.default_value = spell(field);
     if (!choices.empty()) info.doc += join_text(" One of ", choices, ".");
+    std::istringstream words{std::string(choices)};
+    for (std::string word; std::getline(words, word, '|');) info.choices.push_back(word);
     definition_->attributes.push_back(std::move(info));
   }
   void on_input(std::string_view name, Port /*port*/) override {

@@ -11,6 +11,7 @@ struct AttributeInfo {
   std::string type;                          // a Python annotation
   std::optional<std::string> default_value;  // null if it is required
   std::string doc;
+  std::vector<std::string> choices{};
 };
 
 struct Definition {
@@ -21,6 +22,8 @@ struct Definition {
   /// Every input that it can have. Empty if it is variadic.
   std::vector<std::string> inputs;
   bool variadic = false;
+  /// It takes attributes of any name.
+  bool open = false;
   /// The attribute that holds the number of inputs, if any.
   std::string input_count_attribute;
   /// In the order of the Python signature, hints included.
@@ -59,7 +62,13 @@ class Instance final : public ir::Function {
            Scalars scalars, std::string label = {});
 
   const Definition& definition() const { return *definition_; }
+  Operator& implementation() const { return *operator_; }
   Signature signature() const;
+  /// The value of a declared attribute, given or not. T is the type of its field.
+  template <class T>
+  const T& attribute(std::string_view name) const {
+    return *std::get<T*>(field(name));
+  }
 
   /// Outside NumPy-shape mode, a scalar result gets shape (1,).
   Values build(Call& call) const override;
@@ -70,6 +79,8 @@ class Instance final : public ir::Function {
   std::string name() const override;
 
  private:
+  Field field(std::string_view name) const;
+
   const Definition* definition_;
   std::unique_ptr<Operator> operator_;
   std::string label_;

@@ -13,7 +13,7 @@ void run(const Program& program, Arrays inputs, Arrays outputs,
   InlineVector<compiler::Tensor> tensors;
   InlineVector<std::byte*> results;
   for (const NDArray* input : inputs)
-    tensors.push_back({input->data(), input->variable()->version()});
+    tensors.push_back({input->data(), input->version()});
   for (const NDArray* output : outputs) results.push_back(output->data());
   blaming([&] { program.plan.value().run(tensors, results, arguments); }, program.name);
 }

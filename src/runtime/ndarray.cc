@@ -7,11 +7,17 @@
 namespace mxrt {
 namespace {
 
+void require_dense(const NDArray& array) {
+  require(!array.is_sparse(), "this needs a dense array. Convert it with tostype('default').");
+}
+
 void when_readable(const NDArray& array, const engine::Engine::Work& work) {
+  require_dense(array);
   engine::Engine::get().wait({std::array{array.variable()}, {}}, work);
 }
 
 void when_writable(const NDArray& array, const engine::Engine::Work& work) {
+  require_dense(array);
   engine::Engine::get().wait({{}, std::array{array.variable()}}, work);
 }
 
@@ -20,12 +26,50 @@ void when_writable(const NDArray& array, const engine::Engine::Work& work) {
 Storage::Storage(Context context, int64_t bytes)
     : context(context), memory(backend_for(context), bytes) {}
 
+Storage::Storage(Context context, std::byte* data, int64_t bytes, std::shared_ptr<void> lender)
+    : context(context),
+      memory(backend_for(context), data, bytes, std::move(lender)),
+      exposed(true) {}
+
 NDArray::NDArray(TensorType type, Context context)
     : type_(std::move(type)),
       bytes_(type_.bytes()),
       storage_(std::make_shared<Storage>(context, bytes_)) {}
 
+NDArray::NDArray(TensorType type, Context context, std::byte* data, std::shared_ptr<void> lender)
+    : type_(std::move(type)),
+      bytes_(type_.bytes()),
+      storage_(std::make_shared<Storage>(context, data, bytes_, std::move(lender))) {}
+
+NDArray::NDArray(TensorType type, Context context, StorageType storage_type,
+                 std::shared_ptr<SparseContents> contents)
+    : type_(std::move(type)), storage_(std::make_shared<Storage>(context, 0)) {
+  storage_->type = storage_type;
+  storage_->sparse = std::move(contents);
+}
+
+NDArray NDArray::detached() const {
+  NDArray result = *this;
+  result.entry_ = {};
+  return result;
+}
+
+uint64_t NDArray::version() const {
+  // The engine counts up from zero, so these never meet its numbers.
+  static std::atomic<uint64_t> unrepeated = ~uint64_t{0};
+  return storage_->exposed ? unrepeated-- : variable()->version();
+}
+
+std::byte* NDArray::expose() const {
+  require_dense(*this);
+  engine::Engine::get().wait({std::array{variable()}, std::array{variable()}},
+                             [&] { backend().synchronize(); });
+  storage_->exposed = true;
+  return data();
+}
+
 NDArray NDArray::view(int64_t offset, Shape shape) const {
+  require_dense(*this);
   const int64_t count = element_count(shape);
   require(offset >= 0 && offset <= type_.size() - count, "an array of shape ", type_.shape,
           " does not hold one of shape ", shape, " at element ", offset);

@@ -1,18 +1,32 @@
 #pragma once
 
+#include <atomic>
+
 #include "base/context.h"
 #include "compiler/backend.h"
 #include "engine/engine.h"
 
 namespace mxrt {
 
+/// The numbers are those of MXNet's files and C API.
+enum class StorageType : uint8_t { kDense, kRowSparse, kCsr };
+
+/// See sparse/array.h.
+struct SparseContents;
+
 /// Device memory, and the engine's handle on it.
 struct Storage {
   Storage(Context context, int64_t bytes);
+  Storage(Context context, std::byte* data, int64_t bytes, std::shared_ptr<void> lender);
 
   Context context;
   compiler::Memory memory;
   engine::Variable variable;
+  /// Others can write it behind the engine's back, so nothing computed from it may be kept.
+  std::atomic<bool> exposed = false;
+  StorageType type = StorageType::kDense;
+  /// What a sparse array holds instead of `memory`.
+  std::shared_ptr<SparseContents> sparse;
 };
 
 struct TapeNode;
@@ -23,13 +37,17 @@ struct TapeEntry {
   int output = 0;
 };
 
-/// A dense, row-major array. Copies of the handle share the memory.
+/// An array that is dense and row-major, or else sparse. Copies of the handle share the contents.
 class NDArray {
  public:
   /// A handle to nothing, of which only the `bool` conversion and the tape entry may be asked.
   NDArray() = default;
   /// The contents are undefined.
   NDArray(TensorType type, Context context);
+  /// Over the memory of someone else, which `lender` keeps alive.
+  NDArray(TensorType type, Context context, std::byte* data, std::shared_ptr<void> lender);
+  NDArray(TensorType type, Context context, StorageType storage_type,
+          std::shared_ptr<SparseContents> contents);
 
   explicit operator bool() const { return storage_ != nullptr; }
   const TensorType& type() const { return type_; }
@@ -39,9 +57,13 @@ class NDArray {
   Context context() const { return storage_->context; }
   compiler::Backend& backend() const { return storage_->memory.backend(); }
 
+  StorageType storage_type() const { return storage_->type; }
+  bool is_sparse() const { return storage_->type != StorageType::kDense; }
+  SparseContents& sparse_contents() const { return *storage_->sparse; }
+
   /// Shares the memory that starts `offset` elements in. It is not on the tape.
   NDArray view(int64_t offset, Shape shape) const;
-  NDArray detached() const { return view(0, shape()); }
+  NDArray detached() const;
   bool overlaps(const NDArray& other) const {
     return storage_ == other.storage_ && offset_ < other.offset_ + other.bytes_ &&
            other.offset_ < offset_ + bytes_;
@@ -63,6 +85,10 @@ class NDArray {
   /// Only for use inside an engine task that names `variable()`.
   std::byte* data() const { return storage_->memory.data() + offset_; }
   engine::Variable* variable() const { return &storage_->variable; }
+  /// A number that changes whenever the contents may have. Also only for use inside such a task.
+  uint64_t version() const;
+  /// The memory, for someone who will use it without the engine. Waits for all work on it.
+  std::byte* expose() const;
 
   const TapeEntry& entry() const { return entry_; }
   void set_entry(TapeEntry entry) { entry_ = std::move(entry); }

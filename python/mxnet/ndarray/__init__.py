@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 # The hand-written functions come last, to replace operators of the same name.
 # isort: off
 from .op import *  # noqa: F403
-from . import _internal, contrib, image, op, random  # noqa: F401
+from . import _internal, contrib, image, linalg, op, random, sparse  # noqa: F401
 from .ndarray import NDArray, waitall  # noqa: F401
 from .arithmetic import *  # noqa: F403
 from .creation import *  # noqa: F403

@@ -13,6 +13,9 @@ from .._dtypes import DTYPE_BY_FLAG, as_dtype, bfloat16
 from ..context import Context
 from . import _internal, arithmetic, indexing, op
 
+py_slice = slice
+_STORAGE_TYPE_STR_TO_ID = {"undefined": -1, "default": 0, "row_sparse": 1, "csr": 2}
+_STORAGE_TYPE_ID_TO_STR = {number: name for name, number in _STORAGE_TYPE_STR_TO_ID.items()}
 _DTYPE_MX_TO_NP = {-1: None} | dict(enumerate(DTYPE_BY_FLAG))
 _DTYPE_NP_TO_MX = {dtype: flag for flag, dtype in _DTYPE_MX_TO_NP.items()}
 
@@ -181,6 +184,12 @@ class NDArray(_core.Array):
 
     def as_nd_ndarray(self) -> NDArray:
         return self
+
+    def as_np_ndarray(self) -> Any:
+        """Return the same array with the rules of ``mx.np``."""
+        from ..numpy import ndarray
+
+        return ndarray(self)
 
     def tostype(self, stype: str) -> NDArray:
         """Return a copy with the given storage type."""

@@ -7,12 +7,11 @@ from .. import _core
 from .._dtypes import dtype_flag, dtype_name
 from .._hooks import attribute_text
 from ..attribute import AttrScope, require_strings
+from ..ndarray.ndarray import _STORAGE_TYPE_STR_TO_ID as _STORAGE_TYPE_FLAGS
 from . import _internal
 from .symbol import Symbol
 
 __all__ = ["Group", "Variable", "arange", "eye", "full", "linspace", "ones", "var", "zeros"]
-
-_STORAGE_TYPE_FLAGS = {"undefined": -1, "default": 0, "row_sparse": 1, "csr": 2}
 
 
 def var(

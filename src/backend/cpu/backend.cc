@@ -65,6 +65,8 @@ class CpuBackend final : public compiler::Backend {
     if (const auto* p = std::get_if<ir::ArgSort>(primitive))
       return make_arg_sort(step, p->descending);
     if (const auto* p = std::get_if<ir::Random>(primitive)) return make_random(step, p->stream);
+    if (const auto* p = std::get_if<ir::Host>(primitive))
+      return kernel_from([host = *p](const Launch& launch) { (*host.function)(launch.operands); });
     return make_convolution(step);
   }
 

@@ -51,6 +51,7 @@ class CudaBackend final : public compiler::Backend {
       return make_arg_sort(device_, step.inputs[0], p->descending);
     if (const auto* p = std::get_if<ir::Random>(primitive))
       return make_random(device_, step, p->stream);
+    if (const auto* p = std::get_if<ir::Host>(primitive)) return make_host(device_, step, *p);
     return make_convolution(device_, step);
   }
 

@@ -83,7 +83,7 @@ class Device {
     /// While a graph is captured, where its kernels will find their Arguments.
     Long* live_arguments = nullptr;
     bool reads_arguments = false;
-    /// Set by a kernel that uses memory beyond the plan's.
+    /// Set by a kernel that uses memory beyond the plan's, and so cannot be captured.
     bool borrows = false;
   } run;
   /// Null unless a graph is being captured.

@@ -36,6 +36,7 @@ std::unique_ptr<Kernel> make_arg_sort(Device& device, const View& keys, bool des
 std::unique_ptr<Kernel> make_scan(Device& device, const View& input);
 std::unique_ptr<Kernel> make_iota(Device& device, const Step& step);
 std::unique_ptr<Kernel> make_random(Device& device, const Step& step, int stream);
+std::unique_ptr<Kernel> make_host(Device& device, const Step& step, const ir::Host& host);
 
 /// What the widest loads and the libraries' best kernels need of an address.
 constexpr int64_t kVectorBytes = 16;

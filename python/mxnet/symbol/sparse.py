@@ -1,0 +1,11 @@
+"""The operators whose names start with ``_sparse_``."""
+
+from typing import TYPE_CHECKING, Any
+
+from .register import publish
+
+__all__ = publish(globals())
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...
