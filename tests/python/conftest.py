@@ -1,4 +1,5 @@
 import ctypes
+import json
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+from side_by_side import PRELUDE, REPORT
 
 import mxnet as mx
 
@@ -102,6 +104,15 @@ def reference():
     if not python:
         pytest.skip("MXRT_REFERENCE_PYTHON does not name an interpreter with MXNet 1.9.1")
     return lambda source, *arguments: run_source(python, source, *arguments, env={"PYTHONPATH": ""})
+
+
+@pytest.fixture
+def both(reference, fresh_process):
+    """Runs source as side_by_side.py describes, and returns our results and the wheel's."""
+    return lambda source, *arguments: [
+        json.loads(run(PRELUDE + source + REPORT, *arguments).splitlines()[-1])
+        for run in (fresh_process, reference)
+    ]
 
 
 @pytest.fixture(scope="session")

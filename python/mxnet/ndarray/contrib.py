@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from .register import publish
+from .updates import *  # noqa: F403
+from .updates import __all__ as _updates
 
-__all__ = publish(globals())
+__all__ = [*publish(globals()), *_updates]
 
 if TYPE_CHECKING:
 

@@ -1,18 +1,33 @@
-"""Adam (Kingma and Ba, 2015)."""
+"""Adam (Kingma and Ba, 2015) and its relatives, which keep running means of the gradient."""
 
 import math
 from typing import Any
 
 from .. import ndarray as nd
 from ..ndarray import NDArray
-from .optimizer import Optimizer, register
+from .base import register
+from .fused import FusedOptimizer, Group, zeros_for
+
+
+class _Moments(FusedOptimizer):
+    """``beta1`` is the share of the past in the gradient's mean, and ``beta2`` in its size."""
+
+    beta1: float
+    beta2: float
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return zeros_for(weight), zeros_for(weight)
+
+    def _settings(self, **more: Any) -> dict[str, Any]:
+        return {"beta1": self.beta1, "beta2": self.beta2, **self._gradient_attributes(), **more}
 
 
 @register
-class Adam(Optimizer):
+class Adam(_Moments):
     """Steps by the running mean of the gradient over the root of its running mean square.
 
-    Weight decay is added to the gradient. ``lazy_update`` concerns sparse gradients only.
+    Weight decay is added to the gradient. With ``lazy_update``, a row_sparse gradient changes
+    only the rows that it has.
     """
 
     def __init__(
@@ -27,22 +42,85 @@ class Adam(Optimizer):
         self.beta1, self.beta2, self.epsilon, self.lazy_update = beta1, beta2, epsilon, lazy_update
         super().__init__(learning_rate=learning_rate, **kwargs)
 
-    def create_state(self, index: Any, weight: NDArray) -> Any:
-        return tuple(nd.zeros(weight.shape, weight.context, weight.dtype) for _ in range(2))
+    def _step(self, group: Group) -> None:
+        counts = self._counts(group)
+        corrections = {t: math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t) for t in set(counts)}
+        lrs = [lr * corrections[t] for lr, t in zip(group.lrs, counts, strict=True)]
+        settings = self._settings(epsilon=self.epsilon)
+        if group.sparse:
+            settings["lazy_update"] = self.lazy_update
+            group.apply(nd.adam_update, lr=lrs[0], wd=group.wds[0], **settings)
+        else:
+            group.apply_fused("adam", lrs=lrs, wds=group.wds, **settings)
 
-    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        self._update_count(index)
-        step = self._index_update_count[index]
-        bias_correction = math.sqrt(1 - self.beta2**step) / (1 - self.beta1**step)
-        nd.adam_update(
-            weight,
-            grad,
-            *state,
-            lr=self._get_lr(index) * bias_correction,
-            wd=self._get_wd(index),
-            beta1=self.beta1,
-            beta2=self.beta2,
-            epsilon=self.epsilon,
-            out=weight,
-            **self._gradient_attributes(),
+
+@register
+class Adamax(_Moments):
+    """Adam that divides by the fading maximum of the gradient's magnitude."""
+
+    def __init__(
+        self, learning_rate: float = 0.002, beta1: float = 0.9, beta2: float = 0.999, **kwargs: Any
+    ) -> None:
+        self.beta1, self.beta2 = beta1, beta2
+        super().__init__(learning_rate=learning_rate, **kwargs)
+
+    def _step(self, group: Group) -> None:
+        rates = zip(group.lrs, self._counts(group), strict=True)
+        lrs = [lr / (1 - self.beta1**t) for lr, t in rates]
+        group.apply_fused("adamax", **self._settings(lrs=lrs, wds=group.wds))
+
+
+@register
+class Nadam(_Moments):
+    """Adam with Nesterov's momentum, which grows as ``schedule_decay`` says (Dozat, 2016)."""
+
+    def __init__(
+        self,
+        learning_rate: float = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        schedule_decay: float = 0.004,
+        **kwargs: Any,
+    ) -> None:
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+        self.schedule_decay, self.m_schedule = schedule_decay, 1.0
+        super().__init__(learning_rate=learning_rate, **kwargs)
+
+    def _momentum_at(self, step: int) -> float:
+        return self.beta1 * (1 - 0.96 ** (step * self.schedule_decay) / 2)
+
+    def _step(self, group: Group) -> None:
+        grad_shares, mean_shares, var_scales = [], [], []
+        for step in self._counts(group):
+            now, ahead = self._momentum_at(step), self._momentum_at(step + 1)
+            # As in 1.9.1, the product gains a factor for each weight, not only for each step.
+            self.m_schedule *= now
+            grad_shares.append((1 - now) / (1 - self.m_schedule))
+            mean_shares.append(ahead / (1 - self.m_schedule * ahead))
+            var_scales.append(1 / (1 - self.beta2**step))
+        group.apply_fused(
+            "nadam",
+            grad_shares=grad_shares,
+            mean_shares=mean_shares,
+            var_scales=var_scales,
+            **self._settings(lrs=group.lrs, wds=group.wds, epsilon=self.epsilon),
         )
+
+
+@register
+class FTML(_Moments):
+    """Follow the Moving Leader (Zheng and Kwok, 2017)."""
+
+    def __init__(
+        self, beta1: float = 0.6, beta2: float = 0.999, epsilon: float = 1e-8, **kwargs: Any
+    ) -> None:
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+        super().__init__(**kwargs)
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return tuple(zeros_for(weight) for _ in range(3))
+
+    def _step(self, group: Group) -> None:
+        settings = self._settings(lrs=group.lrs, wds=group.wds, epsilon=self.epsilon)
+        group.apply_fused("ftml", step_count=self._counts(group), **settings)

@@ -1,170 +1,34 @@
-"""What all optimizers share: rates, decay, counts and float32 copies of float16 weights."""
+"""All the standard optimizers. Programs import them from here, and pickles name them so."""
 
-from __future__ import annotations
+from .adam import FTML, Adam, Adamax, Nadam
+from .adaptive import AdaDelta, AdaGrad, Ftrl, RMSProp
+from .base import Optimizer, create, register
+from .layerwise import LAMB, LARS, LBSGD
+from .sgd import DCASGD, NAG, SGD, SGLD, Signum, Test, ccSGD
+from .updater import Updater, get_updater
 
-import warnings
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
-
-import numpy as np
-
-from ..base import _as_list
-from ..ndarray import NDArray
-
-Class = TypeVar("Class", bound=type)
-
-
-class Optimizer:
-    """The base of update rules. A subclass defines ``create_state`` and ``update``.
-
-    A gradient is multiplied by ``rescale_grad`` and clipped to ``clip_gradient``. A weight's rate
-    and decay ``wd`` are scaled by its Parameter in ``param_dict``, or else by the multipliers set
-    for its index or for its name in ``param_idx2name``.
-    """
-
-    opt_registry: ClassVar[dict[str, Any]] = {}
-
-    def __init__(
-        self,
-        rescale_grad: float = 1.0,
-        param_idx2name: Mapping[Any, str] | None = None,
-        wd: float = 0.0,
-        clip_gradient: float | None = None,
-        learning_rate: float | None = None,
-        lr_scheduler: Any = None,
-        sym: Any = None,
-        begin_num_update: int = 0,
-        multi_precision: bool = False,
-        param_dict: dict[Any, Any] | None = None,
-    ) -> None:
-        self.lr = 0.01 if learning_rate is None else learning_rate
-        self.lr_scheduler = lr_scheduler
-        if lr_scheduler is not None and learning_rate is not None:
-            lr_scheduler.base_lr = learning_rate
-        self.wd, self.rescale_grad, self.clip_gradient = wd, rescale_grad, clip_gradient
-        self.multi_precision = multi_precision
-        # How many weights `update` takes at once, as lists. With 0 it takes one, and no lists.
-        self.aggregate_num = 0
-
-        self.num_update = self.begin_num_update = begin_num_update
-        self._index_update_count: dict[Any, int] = {}
-        self._all_index_update_counts = {0: self._index_update_count}
-
-        self.param_dict = param_dict or {}
-        self.idx2name = dict(param_idx2name or {})
-        self.sym_info: Any = () if sym is None else (sym.attr_dict(), sym.list_arguments())
-        self.set_lr_mult({})
-        self.set_wd_mult({})
-
-    def __getstate__(self) -> dict[str, Any]:
-        # The parameters belong to the model, and are saved with that.
-        return vars(self) | {"param_dict": {}}
-
-    @staticmethod
-    def register(klass: Class) -> Class:
-        """Decorate a subclass so that ``create`` finds it by its name, in any case."""
-        name = klass.__name__.lower()
-        if (old := Optimizer.opt_registry.get(name, klass)) is not klass:
-            warnings.warn(f"optimizer {name!r} was {old}, and is now {klass}", stacklevel=2)
-        Optimizer.opt_registry[name] = klass
-        return klass
-
-    @staticmethod
-    def create_optimizer(name: str, **kwargs: Any) -> Optimizer:
-        """Make the optimizer that is registered under a name."""
-        known = Optimizer.opt_registry
-        if name.lower() not in known:
-            raise ValueError(f"no optimizer is called {name!r}. Known: {sorted(known)}")
-        return known[name.lower()](**kwargs)
-
-    @property
-    def learning_rate(self) -> float:
-        """The current rate, before any multiplier."""
-        return self.lr if self.lr_scheduler is None else self.lr_scheduler(self.num_update)
-
-    def set_learning_rate(self, lr: float) -> None:
-        """Change the rate of an optimizer that has no scheduler."""
-        if self.lr_scheduler is not None:
-            raise UserWarning("the learning rate cannot be set, because lr_scheduler decides it")
-        self.lr = lr
-
-    def _declared(self, attribute: str) -> dict[Any, float]:
-        if not self.sym_info:
-            return {}
-        attributes, names = self.sym_info
-        found = ((name, attributes.get(name, {}).get(attribute)) for name in names)
-        return {name: float(text) for name, text in found if text is not None}
-
-    def set_lr_mult(self, args_lr_mult: Mapping[Any, float]) -> None:
-        """Replace the rate's multipliers, which are keyed by name or index."""
-        self.lr_mult = {**self._declared("__lr_mult__"), **args_lr_mult}
-
-    def set_wd_mult(self, args_wd_mult: Mapping[Any, float]) -> None:
-        """Replace the decay's multipliers. Of named weights, only _weight and _gamma decay."""
-        exempt = {n: 0.0 for n in self.idx2name.values() if not n.endswith(("_weight", "_gamma"))}
-        self.wd_mult = {**exempt, **self._declared("__wd_mult__"), **args_wd_mult}
-
-    def _set_current_context(self, device_id: int) -> None:
-        """Count updates apart for each device that has its own copy of the weights."""
-        self._index_update_count = self._all_index_update_counts.setdefault(device_id, {})
-
-    def _update_count(self, index: Any) -> None:
-        counts = self._index_update_count
-        for key in _as_list(index):
-            count = counts[key] = counts.get(key, self.begin_num_update) + 1
-            if count > self.num_update:
-                self.num_update = count
-
-    def _scaled(self, value: float, multiplier: str, indices: Sequence[Any]) -> list[float]:
-        parameters, table = self.param_dict, getattr(self, multiplier)
-        return [
-            value * getattr(parameters[key], multiplier)
-            if key in parameters
-            else value * table.get(key, table.get(self.idx2name.get(key), 1.0))
-            for key in indices
-        ]
-
-    def _get_lrs(self, indices: Sequence[Any]) -> list[float]:
-        return self._scaled(self.learning_rate, "lr_mult", indices)
-
-    def _get_wds(self, indices: Sequence[Any]) -> list[float]:
-        return self._scaled(self.wd, "wd_mult", indices)
-
-    def _get_lr(self, index: Any) -> float:
-        return self._get_lrs((index,))[0]
-
-    def _get_wd(self, index: Any) -> float:
-        return self._get_wds((index,))[0]
-
-    def _gradient_attributes(self) -> dict[str, float]:
-        """The attributes with which every update operator prepares the gradient."""
-        return {"rescale_grad": self.rescale_grad, "clip_gradient": self.clip_gradient or -1.0}
-
-    def _has_master_copy(self, weight: NDArray) -> bool:
-        return self.multi_precision and weight.dtype == np.float16
-
-    def create_state(self, index: Any, weight: NDArray) -> Any:
-        """Return what the rule remembers about one weight between updates."""
-
-    def create_state_multi_precision(self, index: Any, weight: NDArray) -> Any:
-        """Like ``create_state``, but paired with a float32 copy where that is wanted."""
-        if not self._has_master_copy(weight):
-            return self.create_state(index, weight)
-        master = weight.astype(np.float32)
-        return master, self.create_state(index, master)
-
-    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        """Change ``weight`` and ``state`` in place."""
-        raise NotImplementedError(f"{type(self).__name__} must define update")
-
-    def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        """Like ``update``, for a state made by ``create_state_multi_precision``."""
-        if not self._has_master_copy(weight):
-            return self.update(index, weight, grad, state)
-        master, inner = state
-        self.update(index, master, grad.astype(np.float32), inner)
-        master.copyto(weight)
-
-
-register = Optimizer.register
-create: Callable[..., Optimizer] = Optimizer.create_optimizer
+__all__ = [
+    "DCASGD",
+    "FTML",
+    "LAMB",
+    "LARS",
+    "LBSGD",
+    "NAG",
+    "SGD",
+    "SGLD",
+    "AdaDelta",
+    "AdaGrad",
+    "Adam",
+    "Adamax",
+    "Ftrl",
+    "Nadam",
+    "Optimizer",
+    "RMSProp",
+    "Signum",
+    "Test",
+    "Updater",
+    "ccSGD",
+    "create",
+    "get_updater",
+    "register",
+]

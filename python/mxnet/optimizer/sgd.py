@@ -1,68 +1,139 @@
-"""Stochastic gradient descent."""
+"""Stochastic gradient descent, and other rules that move all elements at one rate."""
 
+import math
 import sys
-from itertools import chain
 from typing import Any
 
 from .. import ndarray as nd
 from ..ndarray import NDArray
-from .optimizer import Optimizer, register
+from .base import Optimizer, register
+from .fused import FusedOptimizer, Group, zeros_for
 
 
-def _as_columns(index: Any, *others: Any) -> Any:
-    return (index, *others) if isinstance(index, list | tuple) else [[x] for x in (index, *others)]
+class _Descent(FusedOptimizer):
+    momentum: float
+    lazy_update = True
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return zeros_for(weight) if self.momentum else None
+
+    def _descend(self, group: Group, momentum: float, rates: tuple[NDArray, ...] = ()) -> None:
+        """``rates`` holds the group's learning rates and decays, if they are on the device."""
+        name, settings = "sgd_update", self._gradient_attributes()
+        if group.states[0]:
+            name, settings = "sgd_mom_update", settings | {"momentum": momentum}
+        if group.sparse:
+            settings |= {"lr": group.lrs[0], "wd": group.wds[0], "lazy_update": self.lazy_update}
+            return group.apply(getattr(nd, name), **settings)
+        name = f"multi_mp_{name}" if group.masters else f"multi_{name}"
+        settings["num_weights"] = len(group.weights)
+        if rates:
+            return group.apply(getattr(nd, f"preloaded_{name}"), *rates, **settings)
+        group.apply(getattr(nd, name), lrs=group.lrs, wds=group.wds, **settings)
 
 
 @register
-class SGD(Optimizer):
+class SGD(_Descent):
     """``state = momentum * state - lr * (grad + wd * weight)``, then ``weight += state``.
 
-    The update methods also take lists, and change all those weights in one operation.
-    ``lazy_update`` concerns sparse gradients only.
+    With ``lazy_update``, a row_sparse gradient changes only the rows that it has.
     """
+
+    _handles_masters = _master_last = True
 
     def __init__(self, momentum: float = 0.0, lazy_update: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.momentum, self.lazy_update = momentum, lazy_update
         self.aggregate_num = sys.maxsize
 
-    def create_state(self, index: Any, weight: NDArray) -> Any:
-        return nd.zeros(weight.shape, weight.context, weight.dtype) if self.momentum else None
+    def _step(self, group: Group) -> None:
+        self._descend(group, self.momentum)
 
-    def create_state_multi_precision(self, index: Any, weight: NDArray) -> Any:
-        state = super().create_state_multi_precision(index, weight)
-        # In 1.9.1 this optimizer, unlike its base, has the float32 copy last.
-        return state[::-1] if self._has_master_copy(weight) else state
+
+@register
+class ccSGD(SGD):
+    """An old name of SGD."""
+
+
+@register
+class NAG(_Descent):
+    """SGD with Nesterov's momentum, which looks one step ahead."""
+
+    _handles_masters = _master_last = True
+
+    def __init__(self, momentum: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.momentum = momentum
+
+    def _step(self, group: Group) -> None:
+        if not group.states[0]:
+            return self._descend(group, 0)
+        settings = self._gradient_attributes() | {"momentum": self.momentum}
+        group.apply_fused("nag_mom", lrs=group.lrs, wds=group.wds, **settings)
+
+
+@register
+class Signum(_Descent):
+    """Steps by the sign of the momentum or, with none, of the gradient (Bernstein et al., 2018).
+
+    ``wd`` joins the gradient, while ``wd_lh`` shrinks the weight directly.
+    """
+
+    def __init__(
+        self, learning_rate: float = 0.01, momentum: float = 0.9, wd_lh: float = 0.0, **kwargs: Any
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.momentum, self.wd_lh = momentum, wd_lh
+
+    def _step(self, group: Group) -> None:
+        settings = self._gradient_attributes() | {"lrs": group.lrs}
+        if group.states[0]:
+            settings |= {"momentum": self.momentum, "wd_lh": self.wd_lh}
+            group.apply_fused("signum", wds=group.wds, **settings)
+        else:
+            group.apply_fused("signsgd", wds=[wd + self.wd_lh for wd in group.wds], **settings)
+
+
+@register
+class DCASGD(_Descent):
+    """SGD that makes up for a gradient's being one step old (Zheng et al., 2017).
+
+    It adds ``lamda * grad**2 * (weight - previous weight)`` to the gradient.
+    """
+
+    def __init__(self, momentum: float = 0.0, lamda: float = 0.04, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.momentum, self.lamda = momentum, lamda
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return super().create_state(index, weight), weight.detach().tostype("default")
+
+    def _step(self, group: Group) -> None:
+        rule, settings = "dcasgd", self._gradient_attributes() | {"lamda": self.lamda}
+        if len(group.states[0]) == 2:
+            rule, settings = "dcasgd_mom", settings | {"momentum": self.momentum}
+        group.apply_fused(rule, lrs=group.lrs, wds=group.wds, **settings)
+
+
+@register
+class SGLD(Optimizer):
+    """Langevin dynamics: half a step of SGD, and noise whose variance is the learning rate."""
 
     def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        self._descend(*_as_columns(index, weight, grad, state))
+        self._update_count(index)
+        lr, settings = self._get_lr(index), self._gradient_attributes()
+        settings |= {"wd": self._get_wd(index), "lazy_update": False}
+        nd.sgd_update(weight, grad, lr=lr / 2, out=weight, **settings)
+        weight += nd.random.normal(0, math.sqrt(lr), weight.shape, weight.dtype, weight.context)
 
-    def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        indices, weights, grads, states = _as_columns(index, weight, grad, state)
-        if not self._has_master_copy(weights[0]):
-            return self._descend(indices, weights, grads, states)
-        momenta, masters = zip(*states, strict=True)
-        self._descend(indices, weights, grads, momenta, masters)
 
-    def _descend(
-        self, indices: Any, weights: Any, grads: Any, momenta: Any, masters: Any = None
-    ) -> None:
-        self._update_count(indices)
-        attributes: dict[str, Any] = self._gradient_attributes()
-        if momenta[0] is None:
-            operator = nd.multi_mp_sgd_update if masters else nd.multi_sgd_update
-            columns = [weights, grads]
-        else:
-            operator = nd.multi_mp_sgd_mom_update if masters else nd.multi_sgd_mom_update
-            columns = [weights, grads, momenta]
-            attributes["momentum"] = self.momentum
-        if masters:
-            columns.append(masters)
-        operator(
-            *chain.from_iterable(zip(*columns, strict=True)),
-            lrs=self._get_lrs(indices),
-            wds=self._get_wds(indices),
-            num_weights=len(weights),
-            out=weights,
-            **attributes,
-        )
+@register
+class Test(Optimizer):
+    """Adds the rescaled gradient to the weight, and remembers the result. For testing stores."""
+
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        return zeros_for(weight)
+
+    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        weight += grad * self.rescale_grad
+        weight.copyto(state)

@@ -1,11 +1,15 @@
 """Keeps an optimizer's state for each weight."""
 
 import pickle
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
+from .._files import replacing
 from ..context import Context
 from ..ndarray import NDArray
-from .optimizer import Optimizer
+from .base import Optimizer
+from .fused import FusedOptimizer
 
 
 class Updater:
@@ -16,6 +20,11 @@ class Updater:
         self.states: dict[Any, Any] = {}
         # Whether a state is known to be on its weight's device, which a loaded one may not be.
         self.states_synced: dict[Any, bool] = {}
+
+    @property
+    def aggregate_updates(self) -> bool:
+        """Whether the optimizer's update methods are given lists of weights."""
+        return self.optimizer.aggregate_num > 0 or FusedOptimizer.is_stock(self.optimizer)
 
     def __call__(self, index: Any, grad: Any, weight: Any) -> None:
         if not isinstance(index, list | tuple):
@@ -28,7 +37,7 @@ class Updater:
             (key, w, g, states[key] if synced.get(key) else self._prepare_state(key, w))
             for key, w, g in zip(index, weight, grad, strict=True)
         ]
-        limit = optimizer.aggregate_num
+        limit = len(rows) if FusedOptimizer.is_stock(optimizer) else optimizer.aggregate_num
         if not limit:
             for row in rows:
                 optimizer.update_multi_precision(*row)
@@ -74,3 +83,26 @@ class Updater:
 def get_updater(optimizer: Optimizer) -> Updater:
     """Return a function that applies an optimizer and keeps its states."""
     return Updater(optimizer)
+
+
+def update_by_device(updater: Updater, rows: Iterable[tuple[Any, NDArray, NDArray]]) -> None:
+    """Update each (index, grad, weight), with one call for each device."""
+    by_device: dict[Context, list[Any]] = {}
+    for row in rows:
+        by_device.setdefault(row[2].context, []).append(row)
+    for group in by_device.values():
+        updater(*map(list, zip(*group, strict=True)))
+
+
+def save_states(updater: Updater, path: Any, dump_optimizer: bool) -> None:
+    """Write an updater's states. An earlier file stays if that fails."""
+    with replacing(path) as draft:
+        draft.write_bytes(updater.get_states(dump_optimizer))
+
+
+def load_states(updater: Updater, path: Any) -> None:
+    """Read what ``save_states`` wrote."""
+    try:
+        updater.set_states(Path(path).read_bytes())
+    except (pickle.UnpicklingError, EOFError) as error:
+        raise ValueError(f"{path} is cut short, or holds no optimizer states: {error}") from error

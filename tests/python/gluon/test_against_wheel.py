@@ -4,39 +4,10 @@ import json
 
 import numpy as np
 import pytest
+from side_by_side import PRELUDE, REPORT, assert_agree
 
 import mxnet as mx
 from mxnet.gluon.model_zoo.vision.common import MODELS
-
-PRELUDE = """
-import json, sys
-import numpy as np, mxnet as mx
-from mxnet import gluon
-from mxnet.gluon import nn
-rng = np.random.RandomState(0)
-def draw(*shape): return mx.nd.array(rng.randn(*shape))
-def fill(net, x):
-    net.initialize(); net(x)
-    for _, p in sorted(net._collect_params_with_prefix().items()):
-        v = rng.randn(*p.shape) / np.sqrt(np.prod(p.shape[1:]) if len(p.shape) > 1 else 100)
-        p.set_data(mx.nd.array(v + p.name.endswith(("gamma", "var"))))
-out = {}
-"""
-REPORT = "\nprint(json.dumps(out, default=lambda a: a.asnumpy().tolist()))"
-
-
-@pytest.fixture
-def both(reference, fresh_process):
-    return lambda source: [
-        json.loads(run(PRELUDE + source + REPORT)) for run in (fresh_process, reference)
-    ]
-
-
-def assert_agree(ours, theirs):
-    assert ours.keys() == theirs.keys()
-    for key, wanted in theirs.items():
-        assert np.shape(ours[key]) == np.shape(wanted), key
-        np.testing.assert_allclose(ours[key], wanted, 0, 1e-4 * np.abs(wanted).max(), err_msg=key)
 
 
 def test_every_model_has_the_same_names_and_shapes(both):
