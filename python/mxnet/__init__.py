@@ -5,16 +5,21 @@ from . import (
     attribute,
     autograd,
     base,
+    callback,
     context,
     contrib,
     engine,
     executor,
+    executor_manager,
     gluon,
     initializer,
     io,
+    kvstore,
     lr_scheduler,
     metric,
     model,
+    module,
+    monitor,
     name,
     ndarray,
     numpy,
@@ -23,12 +28,16 @@ from . import (
     optimizer,
     random,
     registry,
+    rnn,
     rtc,
     runtime,
     symbol,
     util,
 )
 from . import initializer as init
+from . import kvstore as kv
+from . import module as mod
+from . import monitor as mon
 from . import ndarray as nd
 from . import numpy as np
 from . import numpy_extension as npx

@@ -210,6 +210,44 @@ class KLDivLoss(Loss):
         return F.sum(weighted, axis=self._batch_axis, exclude=True)
 
 
+class CTCLoss(Loss):
+    """Connectionist temporal classification, for scores whose last class is the blank.
+
+    Labels are padded with -1, unless ``label_lengths`` is given.
+    """
+
+    def __init__(
+        self,
+        layout: str = "NTC",
+        label_layout: str = "NT",
+        weight: float | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if layout not in ("NTC", "TNC") or label_layout not in ("NT", "TN"):
+            raise AssertionError(
+                f"layout is 'NTC' or 'TNC', and label_layout 'NT' or 'TN': {layout}, {label_layout}"
+            )
+        super().__init__(weight, label_layout.find("N"), **kwargs)
+        self._layout, self._label_layout = layout, label_layout
+
+    def hybrid_forward(
+        self,
+        F: Any,
+        pred: Any,
+        label: Any,
+        pred_lengths: Any = None,
+        label_lengths: Any = None,
+        sample_weight: Any = None,
+    ) -> Any:
+        scores = pred if self._layout == "TNC" else F.swapaxes(pred, 0, 1)
+        rows = label if self._label_layout == "NT" else F.swapaxes(label, 0, 1)
+        given = {"data_lengths": pred_lengths, "label_lengths": label_lengths}
+        lengths = {name: value for name, value in given.items() if value is not None}
+        flags = {f"use_{name}": True for name in lengths}
+        losses = F.CTCLoss(scores, rows, **lengths, **flags, blank_label="last")
+        return _apply_weighting(F, losses, self._weight, sample_weight)
+
+
 class TripletLoss(Loss):
     """How far ``positive`` is from being nearer than ``negative`` by ``margin``, in squares."""
 

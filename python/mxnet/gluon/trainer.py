@@ -1,23 +1,25 @@
 """Applies an optimizer to a model's parameters."""
 
-import pickle
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from .. import ndarray as nd
 from .. import optimizer as optimizers
+from ..kvstore import KVStore, KVStoreBase
+from ..kvstore import create as create_store
+from ..kvstore.base import check_name
+from ..kvstore.training import _create_kvstore, _update_params_on_kvstore, all_reduce
+from ..ndarray import NDArray
+from ..optimizer.updater import load_states, save_states
 from .parameter import Parameter, ParameterDict
-from .utils import _replacing
-
-_LOCAL_STORES = (None, "local", "device", "local_allreduce_cpu", "local_allreduce_device")
 
 
 class Trainer:
     """Updates parameters from the gradients that ``backward`` left in them.
 
-    With several devices the gradients are summed, the first device's copy is updated, and the
-    others receive the result. ``update_on_kvstore`` therefore makes no difference.
+    With several devices, the store ``kvstore`` sums the gradients; with None, each device goes its
+    own way. With ``update_on_kvstore`` the store also runs the optimizer, so that ``step`` cannot
+    be taken in two halves. That is the default unless gradients are sparse, or the first call is
+    to one of the halves. ``compression_params`` goes to the store's ``set_gradient_compression``.
     """
 
     def __init__(
@@ -29,11 +31,6 @@ class Trainer:
         compression_params: Mapping[str, Any] | None = None,
         update_on_kvstore: bool | None = None,
     ) -> None:
-        if kvstore not in _LOCAL_STORES or compression_params:
-            raise NotImplementedError(
-                f"kvstore={kvstore!r} with compression_params={compression_params} is not "
-                "available yet. This version trains in one process, with 'device' or 'local'."
-            )
         if isinstance(params, ParameterDict | Mapping):
             # Saved states go by position, which must not depend on the order of construction.
             params = [params[name] for name in sorted(params)]
@@ -44,14 +41,23 @@ class Trainer:
         self._params: list[Parameter] = list(dict.fromkeys(params))
         self._param2idx = {parameter.name: i for i, parameter in enumerate(self._params)}
         self._contexts = self._check_contexts()
-        self._kvstore = None
-        self._update_on_kvstore = False
+        self._contains_sparse_weight = any(p._stype != "default" for p in self._params)
+        self._contains_sparse_grad = any(p._grad_stype != "default" for p in self._params)
+
+        if isinstance(kvstore, str) and (kvstore != "nccl" or len(self._contexts) > 1):
+            check_name(kvstore)
+        self._kvstore_params = {"kvstore": kvstore, "update_on_kvstore": update_on_kvstore}
+        self._compression_params = compression_params
+        self._kvstore: Any = None
+        self._update_on_kvstore: bool | None = None
+        self._reset_kvstore()
 
         if isinstance(optimizer, str):
             optimizer = optimizers.create(optimizer, **(optimizer_params or {}))
         elif optimizer_params:
             raise AssertionError("optimizer_params go with an optimizer's name, not with an object")
-        self._updaters = [optimizers.get_updater(optimizer)]
+        # The others serve only devices that have no store between them.
+        self._updaters = [optimizers.get_updater(optimizer) for _ in self._contexts or [None]]
         self._use(optimizer)
         self._scale = optimizer.rescale_grad
         for parameter in self._params:
@@ -60,6 +66,8 @@ class Trainer:
     def _use(self, optimizer: optimizers.Optimizer) -> None:
         optimizer.param_dict = dict(enumerate(self._params))
         self._optimizer = optimizer
+        for updater in self._updaters:
+            updater.optimizer = optimizer
 
     def _check_contexts(self) -> Any:
         for parameter in self._params:
@@ -73,15 +81,98 @@ class Trainer:
 
     @property
     def optimizer(self) -> optimizers.Optimizer:
+        """The update rule."""
         return self._optimizer
 
     @property
     def learning_rate(self) -> float:
+        """The optimizer's current rate."""
         return self._optimizer.learning_rate
 
     def set_learning_rate(self, lr: float) -> None:
         """Change the rate, unless a scheduler decides it."""
         self._optimizer.set_learning_rate(lr)
+
+    def _reset_kvstore(self) -> None:
+        """Have the next step fill a store from the parameters. The optimizer's states stay."""
+        if self._kvstore is not None and self._contains_sparse_weight:
+            for index, parameter in enumerate(self._params):
+                if parameter._stype != "default" and parameter not in self._params_to_init:
+                    self._kvstore.pull(index, parameter._data, ignore_sparse=False)
+        self._kvstore, self._update_on_kvstore, self._kv_initialized = None, None, False
+        self._params_to_init: list[Parameter] = list(self._params)
+
+    def _before_change(self, new_arrays: bool) -> None:
+        """A parameter is about to get another value, in its present arrays or in new ones."""
+        ours = isinstance(self._kvstore, KVStore | None)
+        if self._kv_initialized and (self._update_on_kvstore or (new_arrays and ours)):
+            self._reset_kvstore()
+
+    def _choose_store(self, in_halves: bool) -> tuple[Any, bool]:
+        name, asked = self._kvstore_params["kvstore"], self._kvstore_params["update_on_kvstore"]
+        if self._contains_sparse_weight:
+            store = create_store(name) if isinstance(name, str) else name
+            if not isinstance(store, KVStore):
+                raise TypeError(f"sparse parameters live in a KVStore, but kvstore is {name!r}")
+            if asked is False:
+                raise ValueError("sparse parameters are updated in the store: update_on_kvstore")
+            return store, True
+        devices = max((len(parameter.list_ctx()) for parameter in self._params), default=1)
+        store, usual = _create_kvstore(name, devices, {})
+        if store is None:
+            return None, False
+        if asked and not store.is_capable(KVStoreBase.OPTIMIZER):
+            raise ValueError(f"{store.type!r} runs no optimizer: pass update_on_kvstore=False")
+        if asked is None:
+            return store, usual and not in_halves and not self._contains_sparse_grad
+        return store, bool(asked)
+
+    def _init_kvstore(self, in_halves: bool = False) -> None:
+        store, on_store = self._choose_store(in_halves)
+        if store is not None and self._compression_params:
+            store.set_gradient_compression(self._compression_params)
+        if on_store and isinstance(store, KVStore):
+            store._set_updater(self._updaters[0])
+        elif on_store:
+            store.set_optimizer(self._optimizer)
+        self._kvstore, self._update_on_kvstore, self._kv_initialized = store, on_store, True
+
+    def _init_params(self) -> None:
+        """Put the parameters that have a value by now into the store."""
+        store, waiting = self._kvstore, set(self._params_to_init)
+        self._params_to_init = []
+        for index, parameter in enumerate(self._params if store is not None else ()):
+            if parameter not in waiting:
+                continue
+            if parameter._data is None:
+                self._params_to_init.append(parameter)
+            elif not isinstance(store, KVStore):
+                store.broadcast(index, parameter._data[0], parameter._data)
+            elif parameter._stype != "default":
+                store._keep(index, parameter._data[0])
+            else:
+                store._borrow(index, parameter._data[0])
+
+    def _prepare(self, in_halves: bool = False) -> None:
+        if not self._kv_initialized:
+            self._init_kvstore(in_halves)
+        if self._params_to_init:
+            self._init_params()
+        if in_halves and self._update_on_kvstore:
+            raise AssertionError(
+                "allreduce_grads and update are not separate while the store runs the optimizer. "
+                "Pass update_on_kvstore=False to the Trainer."
+            )
+
+    def _row_sparse_pull(
+        self, parameter: Parameter, out: Any, row_id: NDArray | None, full_idx: bool = False
+    ) -> None:
+        self._prepare()
+        index = self._params.index(parameter)
+        if full_idx:
+            self._kvstore.pull(index, out, ignore_sparse=False)
+        else:
+            self._kvstore.row_sparse_pull(index, out, row_ids=row_id)
 
     def step(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """Sum the devices' gradients, divide by ``batch_size``, and update the parameters.
@@ -90,65 +181,97 @@ class Trainer:
         ``ignore_stale_grad`` is passed over.
         """
         self._optimizer.rescale_grad = self._scale / batch_size
+        self._prepare()
         self._allreduce_grads()
         self._update(ignore_stale_grad)
 
     def allreduce_grads(self) -> None:
         """The first half of ``step``: leave the sum of the gradients on every device."""
+        self._prepare(in_halves=True)
         self._allreduce_grads()
 
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of ``step``, for after the summed gradients have been changed."""
+        self._prepare(in_halves=True)
         self._optimizer.rescale_grad = self._scale / batch_size
         self._update(ignore_stale_grad)
 
-    def _allreduce_grads(self) -> None:
-        for parameter in self._params:
-            gradients = parameter._grad
-            if gradients is None or len(gradients) == 1:
-                continue
-            # A device that had no part of this batch still holds the last step's sum.
-            fresh = [copy.grad for copy in parameter.list_data() if copy._fresh_grad]
-            first, *others = gradients
-            if fresh:
-                nd.add_n(*(gradient.as_in_context(first.context) for gradient in fresh), out=first)
-                for other in others:
-                    first.copyto(other)
+    def _contributions(self, parameter: Parameter) -> list[NDArray]:
+        """The gradients to sum. A device that had no part of the batch still holds an old one."""
+        gradients = parameter.list_grad()
+        if not isinstance(self._kvstore, KVStore):  # other workers wait for every key
+            return gradients
+        return [g for g, copy in zip(gradients, parameter._data, strict=True) if copy._fresh_grad]
 
-    def _update(self, ignore_stale_grad: bool = False) -> None:
-        indices, gradients, replicas = [], [], []
+    def _allreduce_grads(self) -> None:
+        if self._kvstore is None or self._update_on_kvstore:
+            return
+        for index, parameter in enumerate(self._params):
+            if parameter.grad_req != "null" and (parts := self._contributions(parameter)):
+                all_reduce(self._kvstore, index, parts, parameter.list_grad())
+
+    def _due(self, ignore_stale_grad: bool) -> dict[int, Parameter]:
+        """The parameters that have a new gradient, by position."""
+        due = {}
         for index, parameter in enumerate(self._params):
             if parameter.grad_req == "null":
                 continue
-            copies = parameter.list_data()
-            stale = [copy for copy in copies if not copy._fresh_grad]
-            if stale and not ignore_stale_grad:
-                raise UserWarning(
-                    f"backward has not written the gradient of {parameter.name!r} on "
-                    f"{stale[0].context} since the last step. If the model uses only some of its "
-                    "parameters on purpose, pass ignore_stale_grad=True."
-                )
-            if len(stale) < len(copies):
-                indices.append(index)
-                gradients.append(parameter.list_grad()[0])
-                replicas.append(copies)
-        self._updaters[0](indices, gradients, [copies[0] for copies in replicas])
-        for first, *others in replicas:
-            first._fresh_grad = False
-            for other in others:
-                first.copyto(other)
-                other._fresh_grad = False
+            for copy in parameter._data or parameter.list_data():
+                if copy._fresh_grad:
+                    due[index] = parameter
+                elif not ignore_stale_grad:
+                    raise UserWarning(
+                        f"backward has not written the gradient of {parameter.name!r} on "
+                        f"{copy.context} since the last step. If the model uses only some of its "
+                        "parameters on purpose, pass ignore_stale_grad=True."
+                    )
+        return due
+
+    def _update(self, ignore_stale_grad: bool = False) -> None:
+        due = self._due(ignore_stale_grad)
+        replicas = [parameter._data for parameter in due.values()]
+        if self._update_on_kvstore:
+            gradients = list(map(self._contributions, due.values()))
+            _update_params_on_kvstore(replicas, gradients, self._kvstore, list(due))
+        elif self._kvstore is None and any(len(copies) > 1 for copies in replicas):
+            self._update_apart(due)
+        else:
+            gradients = [parameter._grad[0] for parameter in due.values()]
+            self._updaters[0](list(due), gradients, [copies[0] for copies in replicas])
+            for copies in replicas if self._kvstore is not None else ():
+                for other in copies[1:]:
+                    copies[0].copyto(other)
+        for copies in replicas:
+            for copy in copies:
+                copy._fresh_grad = False
+
+    def _update_apart(self, due: dict[int, Parameter]) -> None:
+        for device in range(max(len(parameter._data) for parameter in due.values())):
+            if device == len(self._updaters):
+                self._updaters.append(optimizers.get_updater(self._optimizer))
+            fresh = {i: p for i, p in due.items() if p._data[device]._fresh_grad}
+            gradients = [parameter._grad[device] for parameter in fresh.values()]
+            weights = [parameter._data[device] for parameter in fresh.values()]
+            self._updaters[device](list(fresh), gradients, weights)
+
+    def _store_has_states(self) -> bool:
+        """Whether a custom store runs the optimizer. The built-in one uses our updater."""
+        given = self._kvstore_params["kvstore"]
+        if isinstance(given, KVStoreBase) or given in KVStoreBase.kv_registry:
+            self._prepare()
+        return bool(self._update_on_kvstore) and not isinstance(self._kvstore, KVStore)
 
     def save_states(self, fname: Any) -> None:
         """Write the optimizer, with its momenta and counts, to a file."""
-        with _replacing(fname) as draft:
-            draft.write_bytes(self._updaters[0].get_states(dump_optimizer=True))
+        if self._store_has_states():
+            return self._kvstore.save_optimizer_states(fname, dump_optimizer=True)
+        save_states(self._updaters[0], fname, dump_optimizer=True)
 
     def load_states(self, fname: Any) -> None:
         """Read what ``save_states`` wrote. The file is a pickle: load only one that you trust."""
-        updater = self._updaters[0]
-        try:
-            updater.set_states(Path(fname).read_bytes())
-        except (pickle.UnpicklingError, EOFError) as error:
-            raise ValueError(f"{fname} is cut short or not from save_states: {error}") from error
-        self._use(updater.optimizer)
+        if self._store_has_states():
+            self._kvstore.load_optimizer_states(fname)
+            return self._use(self._kvstore._updater.optimizer)
+        for updater in self._updaters:
+            load_states(updater, fname)
+        self._use(self._updaters[0].optimizer)

@@ -5,12 +5,12 @@ import itertools
 import math
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from .. import ndarray as nd
+from .._files import replacing as _replacing
 from ..context import Context
 from ..ndarray import NDArray
 from ..util import is_np_shape
@@ -31,7 +31,10 @@ def split_data(
         hint = " Pass even_split=False to allow unequal ones." if length else ""
         raise ValueError(f"a batch of {size} cannot be cut into {num_slice} equal parts.{hint}")
     edges = itertools.pairwise(i * length + min(i, longer) for i in range(num_slice + 1))
-    return [nd.slice_axis(data, axis=batch_axis, begin=begin, end=end) for begin, end in edges]
+    parts = [nd.slice_axis(data, axis=batch_axis, begin=begin, end=end) for begin, end in edges]
+    return (
+        parts if type(data) is NDArray or data.stype != "default" else list(map(type(data), parts))
+    )
 
 
 def split_and_load(
@@ -41,7 +44,7 @@ def split_and_load(
     batch = data if isinstance(data, NDArray) else nd.array(data, ctx_list[0])
     count = len(ctx_list)
     parts = [batch] if count == 1 else split_data(batch, count, batch_axis, even_split)
-    return list(map(NDArray.as_in_context, parts, ctx_list))
+    return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]
 
 
 def clip_global_norm(
@@ -54,11 +57,19 @@ def clip_global_norm(
     if not arrays:
         raise AssertionError("clip_global_norm needs at least one array")
     home = arrays[0].context
-    squares = [a.astype("float32", copy=False).square().sum().as_in_context(home) for a in arrays]
-    norm = nd.add_n(*squares).sqrt()
+    by_device: dict[Context, list[NDArray]] = {}
+    for array in arrays:
+        values = array if array.stype == "default" else array.data
+        by_device.setdefault(array.context, []).extend([values] if values.size else [])
+    squares = [nd.multi_sum_sq(*own).sum().as_in_context(home) for own in by_device.values() if own]
+    norm = nd.add_n(nd.zeros(1, home), *squares).sqrt()
     factor = nd.minimum(max_norm / (norm + 1e-8), 1)
     for array in arrays:
-        array *= factor.as_in_context(array.context).astype(array.dtype, copy=False)
+        scale = factor.as_in_context(array.context).astype(array.dtype, copy=False)
+        if array.stype == "default":
+            array *= scale
+        else:
+            (array * scale.asscalar()).copyto(array)
     if not check_isfinite:
         return norm
     total = norm.asscalar()
@@ -72,6 +83,10 @@ def shape_is_known(shape: Sequence[int] | None) -> bool:
     if shape is None:
         return False
     return -1 not in shape if is_np_shape() else min(shape, default=0) > 0
+
+
+def _indent(s_: str, numSpaces: int) -> str:
+    return s_.replace("\n", "\n" + " " * numSpaces)
 
 
 def _brief_print_list(lst: Iterable[Any], limit: int = 7) -> str:
@@ -100,17 +115,6 @@ class HookHandle:
         self.detach()
 
 
-@contextmanager
-def _replacing(path: Any) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of ``path`` only if all goes well."""
-    draft = Path(f"{os.fspath(path)}.{os.urandom(8).hex()}.tmp")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def check_sha1(filename: Any, sha1_hash: str) -> bool:
     """Return whether a file has the given SHA-1 digest."""
     digest = hashlib.sha1(usedforsecurity=False)
@@ -123,19 +127,20 @@ def check_sha1(filename: Any, sha1_hash: str) -> bool:
 def _fetch(url: str, target: Path, sha1_hash: str | None, verify_ssl: bool) -> None:
     # These take longer to import than the rest of the package.
     import shutil
-    import ssl
     import urllib.request
 
-    context = None if verify_ssl else ssl._create_unverified_context()
-    with (
-        _replacing(target) as draft,
-        urllib.request.urlopen(url, timeout=_DOWNLOAD_TIMEOUT_SECONDS, context=context) as response,
-    ):
-        with draft.open("wb") as file:
-            shutil.copyfileobj(response, file)
-        size, promised = draft.stat().st_size, int(response.headers.get("Content-Length", 0))
-        if size < promised:
-            raise OSError(f"the transfer ended after {size} of {promised} bytes")
+    import requests
+
+    with _replacing(target) as draft:
+        if url.startswith("file:"):
+            with urllib.request.urlopen(url) as source, draft.open("wb") as file:
+                shutil.copyfileobj(source, file)
+        else:
+            timeout = _DOWNLOAD_TIMEOUT_SECONDS
+            response = requests.get(url, stream=True, verify=verify_ssl, timeout=timeout)
+            with response, draft.open("wb") as file:
+                response.raise_for_status()
+                file.writelines(response.iter_content(1 << 20))
         if sha1_hash and not check_sha1(draft, sha1_hash):
             raise OSError(f"what arrived does not have the SHA-1 digest {sha1_hash}")
 
@@ -153,12 +158,10 @@ def download(
     A file that is there already, with the right digest, is kept unless ``overwrite`` is set.
     A failed transfer leaves it untouched.
     """
-    from http.client import HTTPException
-
     if retries < 0:
         raise AssertionError(f"retries cannot be negative, but is {retries}")
     if not verify_ssl:
-        warnings.warn(f"the certificate of {url} will not be checked", stacklevel=2)
+        warnings.warn(f"Unverified HTTPS request: nothing shows who serves {url}", stacklevel=2)
     target = Path(path or ".").expanduser()
     if target.is_dir():
         target /= url.rpartition("/")[2]
@@ -171,7 +174,7 @@ def download(
         try:
             _fetch(url, target, sha1_hash, verify_ssl)
             return str(target)
-        except (OSError, HTTPException) as error:
+        except OSError as error:
             failure = error
     raise OSError(f"cannot download {url} to {target}: {failure}") from failure
 
@@ -182,3 +185,29 @@ def _get_repo_url() -> str:
 
 def _get_repo_file_url(namespace: str, filename: str) -> str:
     return f"{_get_repo_url()}{namespace}/{filename}"
+
+
+def _download_member(
+    namespace: str,
+    archive: str,
+    target: Path,
+    archive_sha1: str | None = None,
+    member_sha1: str | None = None,
+) -> None:
+    """Fetch a ZIP file from the repository, and keep only the member named as ``target``."""
+    import shutil
+    import tempfile
+    import zipfile
+
+    url = _get_repo_file_url(namespace, archive)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder, _replacing(target) as draft:
+        try:
+            with zipfile.ZipFile(download(url, folder, sha1_hash=archive_sha1)) as members:
+                names = {Path(name).name: name for name in members.namelist()}
+                with members.open(names[target.name]) as source, draft.open("wb") as file:
+                    shutil.copyfileobj(source, file)
+        except (zipfile.BadZipFile, KeyError) as error:
+            raise ValueError(f"{url} is not an archive that holds {target.name}") from error
+        if member_sha1 and not check_sha1(draft, member_sha1):
+            raise ValueError(f"{target.name} in {url} does not have the digest {member_sha1}")

@@ -65,8 +65,9 @@ def test_trainer_sums_devices_resumes_and_notices_stale_gradients(tmp_path):
         trainer.step(2)
 
 
-def test_missing_pretrained_weights_are_named(tmp_path):
-    with pytest.raises(FileNotFoundError, match=r"Put resnet18_v1-a0666292\.params in"):
+def test_missing_pretrained_weights_are_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("MXNET_GLUON_REPO", (tmp_path / "empty").as_uri())
+    with pytest.raises(FileNotFoundError, match=r"resnet18_v1-a0666292\.params is missing"):
         gluon.model_zoo.vision.resnet18_v1(pretrained=True, root=tmp_path)
 
 

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import json
+import os
 import re
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from ... import ndarray as nd
+from ..._files import replacing
 from ..parameter import Parameter, ParameterDict
 from ..parameter.collection import named_arrays, restore
 from ..parameter.single import DEFAULT_INIT, Contexts
 from ..utils import HookHandle
+from . import structure
 from .naming import _BlockScope
 from .summary import summarize
 
@@ -177,6 +182,30 @@ class Block:
         """The deprecated name of ``load_parameters``."""
         warnings.warn("load_params is deprecated: use load_parameters", stacklevel=2)
         self.load_parameters(filename, ctx, allow_missing, ignore_extra)
+
+    def save(self, prefix: Any) -> None:
+        """Write the structure to ``prefix-model.json``, the values to ``prefix-model.params``."""
+        self.save_parameters(f"{os.fspath(prefix)}-model.params")
+        with replacing(f"{os.fspath(prefix)}-model.json") as draft:
+            draft.write_text(json.dumps(structure.describe(self)), "utf-8")
+
+    def load(self, prefix: Any) -> None:
+        """Read what ``save`` wrote into a model that was built in the same way, whatever its names.
+
+        The blocks that were hybridized then are so again.
+        """
+        saved = json.loads(Path(f"{os.fspath(prefix)}-model.json").read_bytes())
+        for block, entry in list(structure.match(self, saved)):
+            structure.adopt(block, entry)
+        self.load_parameters(f"{os.fspath(prefix)}-model.params")
+
+    def register_op_hook(self, callback: Callable[..., Any], monitor_all: bool = False) -> None:
+        """Have ``callback(name, operator, handle)`` see each result inside the hybridized blocks.
+
+        The names are bytes, and ``NDArray(handle)`` is the array. ``monitor_all`` adds the inputs.
+        """
+        for child in self._children.values():
+            child.register_op_hook(callback, monitor_all)
 
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:
         """Have ``hook(block, inputs)`` called before each ``forward``."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ... import ndarray as nd
@@ -17,6 +17,9 @@ from ..parameter.single import first_call_lock
 from ..utils import _brief_print_list
 from .base import Block
 from .nesting import ONE, _flatten, _regroup, tensors_in, without_trailing_none
+
+# What these back ends of 1.9.1 fuse, every graph gets here.
+_BACKENDS = ("default", "MKLDNN", "ONEDNN")
 
 
 class _CompiledGraph:
@@ -56,6 +59,9 @@ class HybridBlock(Block):
     it must not depend on values or shapes.
     """
 
+    # The callback of register_op_hook, and whether it sees inputs too.
+    _op_hook: tuple[Callable[..., Any], bool] | None = None
+
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
         self._active = False
@@ -82,16 +88,29 @@ class HybridBlock(Block):
         self._clear_cached_op()
 
     def hybridize(
-        self, active: bool = True, backend: str | None = None, clear: bool = True, **kwargs: Any
+        self,
+        active: bool = True,
+        backend: str | None = None,
+        clear: bool = True,
+        static_alloc: bool = False,
+        static_shape: bool = False,
+        inline_limit: int = 2,
+        forward_bulk_size: int | None = None,
+        backward_bulk_size: int | None = None,
+        **kwargs: Any,
     ) -> None:
         """Run as a compiled graph from the next call on, or eagerly again.
 
-        Keywords such as ``static_alloc`` and ``static_shape`` become flags of the CachedOp.
+        Without ``clear``, a graph that was traced already is kept. ``backend`` and the other
+        arguments are 1.9.1's tuning hints: every graph is fused, and has its memory planned.
         """
-        if backend is not None:
+        if backend not in (None, *_BACKENDS):
             raise NotImplementedError(
                 f"there is no backend {backend!r}: every graph is fused without being asked"
             )
+        kwargs |= {"static_alloc": static_alloc, "static_shape": static_shape}
+        kwargs |= {"inline_limit": inline_limit, "forward_bulk_size": forward_bulk_size}
+        kwargs |= {"backward_bulk_size": backward_bulk_size}
         self._active = active
         self._flags = [(name, value) for name, value in kwargs.items() if value is not None]
         if clear:
@@ -100,6 +119,19 @@ class HybridBlock(Block):
         if active and any(child._forward_hooks or child._forward_pre_hooks for child in children):
             warnings.warn(f"hooks inside {self.name!r} will run once, on symbols", stacklevel=2)
         super().hybridize(active, **kwargs)
+
+    def optimize_for(
+        self, x: Any, *args: Any, backend: str | None = None, clear: bool = False, **kwargs: Any
+    ) -> None:
+        """Hybridize and trace the block for example inputs, so that ``export`` can follow."""
+        if backend is None:
+            raise ValueError(f"optimize_for needs a backend: one of {_BACKENDS}")
+        self.hybridize(True, backend, clear, **kwargs)
+        self._finish_initialization(self._build_cache(x, *args).parameters, (x, *args))
+
+    def register_op_hook(self, callback: Callable[..., Any], monitor_all: bool = False) -> None:
+        self._op_hook, self._cached_op = (callback, monitor_all), None
+        super().register_op_hook(callback, monitor_all)
 
     def cast(self, dtype: Any) -> None:
         self._clear_cached_op()
@@ -168,6 +200,8 @@ class HybridBlock(Block):
             if self._cached_op is None:
                 inputs, output = self._get_graph(*args)
                 self._cached_op = _CompiledGraph(inputs, output, self.collect_params(), self._flags)
+                if self._op_hook is not None:
+                    self._cached_op.operator._register_op_hook(*self._op_hook)
             return self._cached_op
 
     def _call_cached_op(self, *args: Any) -> Any:

@@ -18,6 +18,8 @@ from ..parameter.single import Contexts
 from .hybrid import HybridBlock
 from .nesting import _flatten, _regroup
 
+_ROW_SPARSE = "1"
+
 
 def _variable_dtypes(output: Symbol, inputs: list[Symbol]) -> dict[str, Any]:
     """The dtype that each variable declares, or else that the declared ones imply."""
@@ -57,6 +59,9 @@ class SymbolBlock(HybridBlock):
 
     def _declare_parameters(self, inputs: list[Symbol], output: Symbol) -> None:
         dtypes = _variable_dtypes(output, inputs)
+        for name, attributes in output.attr_dict().items():
+            if attributes.get("__storage_type__") == _ROW_SPARSE:
+                raise AssertionError(f"a SymbolBlock cannot have the row_sparse variable {name!r}")
         requests = dict.fromkeys(output.list_arguments(), "write")
         requests |= dict.fromkeys(output.list_auxiliary_states(), "null")
         for variable in inputs:

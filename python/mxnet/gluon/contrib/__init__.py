@@ -1,5 +1,5 @@
-"""Layers outside the standard set."""
+"""Layers and tools outside the standard set."""
 
-from . import nn
+from . import cnn, data, estimator, nn, rnn
 
-__all__ = ["nn"]
+__all__ = ["cnn", "data", "estimator", "nn", "rnn"]

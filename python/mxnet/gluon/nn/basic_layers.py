@@ -8,7 +8,14 @@ from .activations import Activation, trailing_activation
 
 # 1.9.1 has these in this module, and programs import them from here.
 from .containers import HybridLambda, HybridSequential, Lambda, Sequential  # noqa: F401
-from .normalization import BatchNorm, GroupNorm, InstanceNorm, LayerNorm  # noqa: F401
+from .normalization import (  # noqa: F401
+    BatchNorm,
+    BatchNormReLU,
+    GroupNorm,
+    InstanceNorm,
+    LayerNorm,
+    _BatchNorm,
+)
 
 __all__ = ["Dense", "Dropout", "Embedding", "Flatten"]
 

@@ -8,7 +8,7 @@ from ..._dtypes import as_dtype
 from ..block import HybridBlock
 from ..parameter import Parameter, ParameterDict
 
-__all__ = ["BatchNorm", "GroupNorm", "InstanceNorm", "LayerNorm"]
+__all__ = ["BatchNorm", "BatchNormReLU", "GroupNorm", "InstanceNorm", "LayerNorm"]
 
 
 class _Normalization(HybridBlock):
@@ -25,12 +25,7 @@ class _Normalization(HybridBlock):
         return f"{type(self).__name__}({', '.join(f'{k}={v}' for k, v in settings.items())})"
 
 
-class BatchNorm(_Normalization):
-    """Standardizes each channel by the batch in training, and by running statistics otherwise.
-
-    ``use_global_stats`` takes the running statistics in training too.
-    """
-
+class _BatchNorm(_Normalization):
     def __init__(
         self,
         axis: int = 1,
@@ -69,6 +64,20 @@ class BatchNorm(_Normalization):
         self, F: Any, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any
     ) -> Any:
         return F.BatchNorm(x, gamma, beta, running_mean, running_var, **self._kwargs, name="fwd")
+
+
+class BatchNorm(_BatchNorm):
+    """Standardizes each channel by the batch in training, and by running statistics otherwise.
+
+    ``use_global_stats`` takes the running statistics in training too.
+    """
+
+
+class BatchNormReLU(_BatchNorm):
+    """A BatchNorm followed by a ReLU."""
+
+    def hybrid_forward(self, F: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+        return F.relu(super().hybrid_forward(F, x, *args, **kwargs))
 
 
 class InstanceNorm(_Normalization):

@@ -14,7 +14,7 @@ from ..._dtypes import as_dtype
 from ...context import Context
 from ...ndarray import NDArray
 from ..utils import _brief_print_list
-from .single import DEFAULT_INIT, Constant, Contexts, Parameter
+from .single import DEFAULT_INIT, Constant, Contexts, Parameter, clear
 
 
 def named_arrays(arrays: Any, source: Any) -> dict[str, NDArray]:
@@ -157,8 +157,7 @@ class ParameterDict:
 
     def zero_grad(self) -> None:
         """Clear every gradient."""
-        for parameter in self.values():
-            parameter.zero_grad()
+        clear(gradient for parameter in self.values() for gradient in parameter._grad or ())
 
     def reset_ctx(self, ctx: Contexts) -> None:
         """Move every parameter to other devices."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import warnings
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,6 @@ from ..._dtypes import as_dtype, dtype_name
 from ...base import MXNetError, _as_list
 from ...context import Context, cpu, current_context
 from ...ndarray import NDArray
-from ...ndarray.ndarray import require_dense
 from ..utils import shape_is_known
 
 Contexts = Context | Sequence[Context] | None
@@ -45,11 +44,25 @@ def _context_list(ctx: Contexts) -> list[Context]:
     return [current_context()] if ctx is None else list(_as_list(ctx))
 
 
+def clear(gradients: Iterable[NDArray]) -> None:
+    """Zero the arrays: the dense ones of each device in one operation."""
+    dense: dict[Context, list[NDArray]] = {}
+    with autograd.pause():
+        for array in gradients:
+            if array.stype == "default":
+                dense.setdefault(array.context, []).append(array)
+            else:
+                nd.zeros(array.shape, array.context, array.dtype, stype=array.stype).copyto(array)
+        for arrays in dense.values():
+            nd.reset_arrays(*arrays)
+
+
 class Parameter:
     """An array that a Block computes with, copied to one or more devices.
 
     A size of 0 in ``shape`` is unknown; with ``allow_deferred_init`` the first input settles it.
     ``grad_req`` is "write", "add" (call ``zero_grad`` between steps) or "null" (not trained).
+    A value whose ``stype`` is "row_sparse" lives in a Trainer's store: see ``row_sparse_data``.
     """
 
     def __init__(
@@ -143,7 +156,16 @@ class Parameter:
         return self._trainer_reference and self._trainer_reference()
 
     def _set_trainer(self, trainer: Any) -> None:
-        self._trainer_reference = trainer and weakref.ref(trainer)
+        if self._stype == "default" or trainer is None:
+            self._trainer_reference = trainer and weakref.ref(trainer)
+        elif self._trainer in (None, trainer):
+            self._trainer_reference = lambda: trainer  # its store has the only whole value
+        else:
+            raise RuntimeError(f"the {self._stype} Parameter {self.name!r} has a Trainer already")
+
+    def _before_change(self, new_arrays: bool) -> None:
+        if (trainer := self._trainer) is not None:
+            trainer._before_change(new_arrays)
 
     def initialize(
         self,
@@ -160,6 +182,7 @@ class Parameter:
         known = shape_is_known(self._shape)
         if not known and not self._allow_deferred_init:
             raise self._unknown_shape_error()
+        self._before_change(new_arrays=True)
         self._data = self._grad = None
         self._deferred_init = _Pending(init or self.init, _context_list(ctx), default_init, None)
         if known:
@@ -187,25 +210,39 @@ class Parameter:
             self._init_impl(value, contexts)
 
     def _init_impl(self, data: NDArray, ctx_list: Sequence[Context]) -> None:
-        require_dense(self._stype)
-        require_dense(self._grad_stype)
-        copies = [nd.array(data.detach(), ctx, self._dtype) for ctx in ctx_list]
+        if self._data is not None:
+            self._before_change(new_arrays=True)
+        value = self._in_own_storage(data.detach()).astype(self._dtype, copy=False)
+        copies = [value.copyto(ctx) for ctx in ctx_list]
         self._ctx_list = list(ctx_list)
         self._ctx_map = {(c.device_typeid, c.device_id): i for i, c in enumerate(ctx_list)}
         self._adopt(copies)
         self._deferred_init = ()
 
+    def _in_own_storage(self, data: Any) -> Any:
+        return (
+            data.tostype(self._stype)
+            if getattr(data, "stype", self._stype) != self._stype
+            else data
+        )
+
+    def _new_gradient(self, array: NDArray) -> NDArray:
+        if self._stype == self._grad_stype == "default":
+            return _core.new_gradient_buffer(array)
+        return nd.zeros(array.shape, array.context, array.dtype, stype=self._grad_stype)
+
     def _adopt(self, arrays: list[NDArray]) -> None:
         if self._grad_req == "null":
             self._grad = None
         else:
-            self._grad = [_core.new_gradient_buffer(a) for a in arrays]
+            self._grad = list(map(self._new_gradient, arrays))
             autograd.mark_variables(arrays, self._grad, self._grad_req)
         # Last, since another thread takes this as the sign that the parameter is ready.
         self._data = arrays
 
     def _init_grad(self) -> None:
-        frozen = self._grad_req == "null"
+        if frozen := self._grad_req == "null":
+            self._before_change(new_arrays=True)
         self._adopt([array.detach() for array in self._data] if frozen else self._data)
 
     def _check_loadable(self, data: NDArray, ctx: Contexts, cast_dtype: bool) -> None:
@@ -241,6 +278,11 @@ class Parameter:
 
     def _reduce(self) -> NDArray:
         """Return the mean of the copies, on the CPU. Running statistics differ between them."""
+        if self._stype != "default":
+            whole = self._check_and_get(self._data, list)[0].detach().copyto(cpu())
+            if self._trainer is not None:
+                self._trainer._row_sparse_pull(self, whole, None, full_idx=True)
+            return whole
         copies = [array.detach().as_in_context(cpu()) for array in self.list_data()]
         if len(copies) == 1 or as_dtype(self._dtype).kind != "f":
             return copies[0]
@@ -264,8 +306,10 @@ class Parameter:
             if self._data is None:
                 value = nd.array(data, dtype=self._dtype)
                 self._deferred_init = self._deferred_init._replace(data=value)
-            for array in self._data or ():
-                array[:] = data
+                return
+            self._before_change(new_arrays=False)
+            for array in self._data:
+                array[:] = self._in_own_storage(data)
 
     def _absence_error(self) -> RuntimeError:
         # Another thread may have finished the initialization since the caller looked.
@@ -297,11 +341,37 @@ class Parameter:
 
     def data(self, ctx: Context | None = None) -> NDArray:
         """Return the value on one device: by default the only one, or else the current one."""
+        if self._stype != "default":
+            raise self._storage_error("row_sparse_data")
         return self._check_and_get(self._data, ctx)
 
     def list_data(self) -> list[NDArray]:
         """Return the value on each device."""
+        if self._stype != "default":
+            raise self._storage_error("list_row_sparse_data")
         return self._check_and_get(self._data, list)
+
+    def _storage_error(self, instead: str) -> RuntimeError:
+        return RuntimeError(f"Parameter {self.name!r} has stype {self._stype!r}: call {instead}")
+
+    def _get_row_sparse(self, arr_list: Any, ctx: Any, row_id: NDArray) -> Any:
+        if self._stype != "row_sparse":
+            raise self._storage_error("data or list_data")
+        if self._trainer is None:
+            raise RuntimeError(f"the rows of {self.name!r} come from a Trainer: make that first")
+        arrays = self._check_and_get(arr_list, ctx)
+        self._trainer._row_sparse_pull(self, arrays, row_id)
+        return arrays
+
+    def row_sparse_data(self, row_id: NDArray) -> NDArray:
+        """Return a row_sparse value that has the given rows only, on their device."""
+        if not isinstance(row_id, NDArray):
+            raise TypeError(f"row_id must be an NDArray, not {type(row_id).__name__}")
+        return self._get_row_sparse(self._data, row_id.context, row_id)
+
+    def list_row_sparse_data(self, row_id: NDArray) -> list[NDArray]:
+        """Like ``row_sparse_data``, on each device."""
+        return self._get_row_sparse(self._data, list, row_id)
 
     def _gradients(self) -> Any:
         if self._grad is None and self._data is not None:
@@ -326,9 +396,7 @@ class Parameter:
 
     def zero_grad(self) -> None:
         """Clear the gradient on every device."""
-        with autograd.pause():
-            for gradient in self._grad or ():
-                gradient[:] = 0
+        clear(self._grad or ())
 
     def var(self) -> symbol.Symbol:
         """Return the variable that stands for the parameter in a graph."""
@@ -349,6 +417,7 @@ class Parameter:
             return
         self._var = None
         if self._data is not None:
+            self._before_change(new_arrays=True)
             old_gradients = self._grad or ()
             self._adopt([array.detach().astype(dtype) for array in self._data])
             for old, new in zip(old_gradients, self._grad or (), strict=True):

@@ -1,0 +1,70 @@
+"""Checkpoints: a symbol in ``<prefix>-symbol.json`` and arrays in ``<prefix>-<epoch>.params``."""
+
+import logging
+import os
+from collections.abc import Mapping
+
+from .base import MXNetError
+from .ndarray.ndarray import NDArray
+from .ndarray.utils import FileName, load, save
+from .symbol.files import load as load_symbol
+from .symbol.symbol import Symbol
+
+Arrays = dict[str, NDArray]
+
+
+def _symbol_file(prefix: FileName) -> str:
+    return f"{os.fspath(prefix)}-symbol.json"
+
+
+def _params_file(prefix: FileName, epoch: int) -> str:
+    return f"{os.fspath(prefix)}-{epoch:04d}.params"
+
+
+def save_arrays(
+    path: FileName, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]
+) -> None:
+    arrays = {f"arg:{name}": array for name, array in arg_params.items()}
+    save(path, arrays | {f"aux:{name}": array for name, array in aux_params.items()})
+
+
+def save_checkpoint(
+    prefix: FileName,
+    epoch: int,
+    symbol: Symbol | None,
+    arg_params: Mapping[str, NDArray],
+    aux_params: Mapping[str, NDArray],
+    remove_amp_cast: bool = True,
+) -> None:
+    """Write the arguments and auxiliary states, and the symbol unless that is None."""
+    save_arrays(_params_file(prefix, epoch), arg_params, aux_params)
+    if symbol is not None:
+        symbol.save(_symbol_file(prefix), remove_amp_cast)
+    logging.info('Saved checkpoint to "%s"', _params_file(prefix, epoch))
+
+
+def load_params(prefix: FileName, epoch: int) -> tuple[Arrays, Arrays]:
+    """Return a checkpoint's arguments and its auxiliary states, each by name."""
+    return load_arrays(_params_file(prefix, epoch))
+
+
+def load_arrays(path: FileName) -> tuple[Arrays, Arrays]:
+    arrays = load(path) or {}
+    if isinstance(arrays, list):
+        raise MXNetError(f"'{path}' is not a checkpoint: its arrays have no names")
+    by_role: dict[str, Arrays] = {"arg": {}, "aux": {}}
+    for key, array in arrays.items():
+        role, colon, name = key.partition(":")
+        if not colon:
+            raise MXNetError(
+                f"'{path}' is not a checkpoint: '{key}' starts with neither 'arg:' nor 'aux:'. "
+                "A file from Block.save_parameters is read with Block.load_parameters."
+            )
+        if role in by_role:
+            by_role[role][name] = array
+    return by_role["arg"], by_role["aux"]
+
+
+def load_checkpoint(prefix: FileName, epoch: int) -> tuple[Symbol, Arrays, Arrays]:
+    """Return a checkpoint's symbol, its arguments and its auxiliary states."""
+    return load_symbol(_symbol_file(prefix)), *load_params(prefix, epoch)

@@ -1,0 +1,112 @@
+"""Functions that ``fit`` and ``score`` call after each batch or epoch.
+
+The lines that they log keep the form of 1.9.1, since scripts parse them.
+"""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ._checkpoints import save_checkpoint
+
+
+class BatchEndParam(NamedTuple):
+    """What a callback is told after a batch. ``locals`` holds the variables of the caller."""
+
+    epoch: int
+    nbatch: int
+    eval_metric: Any
+    locals: Any
+
+
+def every_period(period: int, action: Callable[..., Any]) -> Callable[..., None]:
+    """Return an epoch's callback that passes on the number of finished epochs, now and then."""
+
+    def callback(iter_no: int, sym: Any = None, arg: Any = None, aux: Any = None) -> None:
+        if (iter_no + 1) % max(int(period), 1) == 0:
+            action(iter_no + 1, sym, arg, aux)
+
+    return callback
+
+
+def do_checkpoint(prefix: Any, period: int = 1) -> Callable[..., None]:
+    """Return an ``epoch_end_callback`` that saves the symbol and parameters."""
+    return every_period(period, lambda *model: save_checkpoint(prefix, *model))
+
+
+def module_checkpoint(
+    mod: Any, prefix: Any, period: int = 1, save_optimizer_states: bool = False
+) -> Callable[..., None]:
+    """Return an ``epoch_end_callback`` that has a module save itself."""
+    return every_period(
+        period, lambda epoch, *_: mod.save_checkpoint(prefix, epoch, save_optimizer_states)
+    )
+
+
+def _scores(param: Any, reset: bool = False) -> list[tuple[str, Any]]:
+    if param.eval_metric is None:
+        return []
+    scores = param.eval_metric.get_name_value()
+    if reset:
+        param.eval_metric.reset_local()
+    return scores
+
+
+def log_train_metric(period: int, auto_reset: bool = False) -> Callable[[Any], None]:
+    """Return a ``batch_end_callback`` that logs the metric every ``period`` batches."""
+
+    def callback(param: Any) -> None:
+        for score in _scores(param, auto_reset) if param.nbatch % period == 0 else ():
+            logging.info("Iter[%d] Batch[%d] Train-%s=%f", param.epoch, param.nbatch, *score)
+
+    return callback
+
+
+class Speedometer:
+    """Logs the samples a second and the metric, every ``frequent`` batches.
+
+    With ``auto_reset`` the metric covers only the batches since the last line.
+    """
+
+    def __init__(self, batch_size: int, frequent: int = 50, auto_reset: bool = True) -> None:
+        self.batch_size, self.frequent, self.auto_reset = batch_size, frequent, auto_reset
+        self.init, self.tic, self.last_count = False, 0.0, 0
+
+    def __call__(self, param: Any) -> None:
+        running = self.init and param.nbatch >= self.last_count
+        self.init, self.last_count = True, param.nbatch
+        if running and param.nbatch % self.frequent:
+            return
+        if running:
+            self._report(param, time.time() - self.tic)
+        self.tic = time.time()
+
+    def _report(self, param: Any, seconds: float) -> None:
+        speed = self.frequent * self.batch_size / seconds if seconds else math.inf
+        place = f"Iter[{param.epoch}] Batch [{param.nbatch}]"
+        if param.eval_metric is not None:
+            first = param.nbatch - self.frequent if self.auto_reset else 0
+            place = f"Epoch[{param.epoch}] Batch [{first}-{param.nbatch}]"
+        scores = "".join(f"\t{name}={value:f}" for name, value in _scores(param, self.auto_reset))
+        logging.info("%s\tSpeed: %.2f samples/sec%s", place, speed, scores)
+
+
+class ProgressBar:
+    """Logs a bar of ``length`` characters, which is full after ``total`` batches."""
+
+    def __init__(self, total: int, length: int = 80) -> None:
+        self.total, self.bar_len = total, length
+
+    def __call__(self, param: Any) -> None:
+        bar = ("=" * round(self.bar_len * param.nbatch / self.total)).ljust(self.bar_len, "-")
+        logging.info("[%s] %d%%\r", bar, math.ceil(100 * param.nbatch / self.total))
+
+
+class LogValidationMetricsCallback:
+    """An ``eval_end_callback`` that logs the metric."""
+
+    def __call__(self, param: Any) -> None:
+        for score in _scores(param):
+            logging.info("Epoch[%d] Validation-%s=%f", param.epoch, *score)

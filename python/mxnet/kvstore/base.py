@@ -1,0 +1,153 @@
+"""What every store can do, and how one is found by name."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, ClassVar, TypeVar
+
+from .. import ndarray as nd
+from ..base import _as_list
+from ..context import Context
+from ..ndarray import NDArray
+
+Class = TypeVar("Class", bound=type)
+
+_BUILT_IN = ("local", "device", "local_update_cpu", "local_allreduce_cpu", "local_allreduce_device")
+
+
+def summed(arrays: Sequence[NDArray], ctx: Context) -> NDArray:
+    """Return the sum on one device. It may be the only array itself."""
+    there = [array.as_in_context(ctx) for array in arrays]
+    return there[0] if len(there) == 1 else nd.add_n(*there)
+
+
+class KVStoreBase:
+    """The interface that a Trainer needs. A subclass defines ``broadcast`` and ``pushpull``.
+
+    A key is an integer or a string. A value is an array, or a list with one for each device.
+    ``priority`` is a hint of what to send first.
+    """
+
+    OPTIMIZER = "optimizer"
+    kv_registry: ClassVar[dict[str, Any]] = {}
+
+    @staticmethod
+    def register(klass: Class) -> Class:
+        """Decorate a subclass so that ``create`` finds it by its name, in any case."""
+        name = klass.__name__.lower()
+        if (old := KVStoreBase.kv_registry.get(name, klass)) is not klass:
+            warnings.warn(f"the store {name!r} was {old}, and is now {klass}", stacklevel=2)
+        KVStoreBase.kv_registry[name] = klass
+        return klass
+
+    def _lacks(self, name: str) -> NotImplementedError:
+        return NotImplementedError(f"{type(self).__name__} does not define {name}")
+
+    def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
+        """Copy the first worker's ``value`` into every worker's ``out``."""
+        raise self._lacks("broadcast")
+
+    def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
+        """Sum the values of all devices and workers into ``out``, by default ``value``."""
+        raise self._lacks("pushpull")
+
+    def is_capable(self, capability: str) -> bool:
+        """Whether the store has a capability. The only one is "optimizer"."""
+        raise self._lacks("is_capable")
+
+    def set_optimizer(self, optimizer: Any) -> None:
+        """Have pushed values count as gradients of the stored ones."""
+        raise self._lacks("set_optimizer")
+
+    def save_optimizer_states(self, fname: Any, dump_optimizer: bool = False) -> None:
+        """Write the optimizer's states and, if asked, the optimizer itself."""
+        raise self._lacks("save_optimizer_states")
+
+    def load_optimizer_states(self, fname: Any) -> None:
+        """Read what ``save_optimizer_states`` wrote. It is a pickle: load only one you trust."""
+        raise self._lacks("load_optimizer_states")
+
+    @property
+    def type(self) -> str:
+        """The name that ``create`` was given."""
+        raise self._lacks("type")
+
+    @property
+    def rank(self) -> int:
+        """The number of this worker, from 0."""
+        raise self._lacks("rank")
+
+    @property
+    def num_workers(self) -> int:
+        """How many processes share the store."""
+        raise self._lacks("num_workers")
+
+
+def check_capability(capability: str) -> None:
+    if capability.lower() != KVStoreBase.OPTIMIZER:
+        raise ValueError(f"the only capability is {KVStoreBase.OPTIMIZER!r}, not {capability!r}")
+
+
+class OneProcess(KVStoreBase):
+    """A store that no other worker shares."""
+
+    @property
+    def rank(self) -> int:
+        return 0
+
+    @property
+    def num_workers(self) -> int:
+        return 1
+
+
+@KVStoreBase.register
+class TestStore(OneProcess):
+    """The smallest store, as a model for others. It takes one key at a time, and keeps nothing."""
+
+    __test__ = False
+
+    def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
+        for target in _as_list(out):
+            _as_list(value)[0].copyto(target)
+
+    def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
+        parts = _as_list(value)
+        self.broadcast(key, summed(parts, parts[0].context), value if out is None else out)
+
+    @staticmethod
+    def is_capable(capability: str) -> bool:
+        check_capability(capability)
+        return False
+
+    @property
+    def type(self) -> str:
+        return "teststore"
+
+
+def check_name(name: str) -> None:
+    """Raise an error unless ``create`` can make a store of that name."""
+    name = name.lower()
+    if name in KVStoreBase.kv_registry or name in _BUILT_IN:
+        return
+    if name.startswith("dist") or name == "nccl":
+        raise NotImplementedError(
+            f"the store {name!r} is not available yet. This version trains in one process: "
+            "use 'device' or 'local'."
+        )
+    known = sorted([*_BUILT_IN, *KVStoreBase.kv_registry])
+    raise ValueError(f"no store is called {name!r}. Known: {known}")
+
+
+def create(name: str = "local") -> Any:
+    """Make a store. "local" sums on the CPU, and "device" on the first device that sends a value.
+
+    A class that was registered with ``KVStoreBase.register`` is found by its name too.
+    """
+    from .kvstore import KVStore
+
+    if not isinstance(name, str):
+        raise TypeError(f"the name of a store is a string, not {type(name).__name__}")
+    check_name(name)
+    custom = KVStoreBase.kv_registry.get(name.lower())
+    return KVStore(name.lower()) if custom is None else custom()
