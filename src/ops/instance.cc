@@ -69,7 +69,7 @@ class Parser final : public Declaration {
     append_key(*key_, member);
   }
   void record(Scalar& scalar) {
-    if (arguments_ == nullptr) return;
+    if (arguments_ == nullptr) return append_key(*key_, scalar.number);
     scalar.slot = static_cast<int>(arguments_->size());
     arguments_->push_back(scalar.number);
   }
@@ -192,6 +192,15 @@ Field Instance::field(std::string_view name) const {
   operator_->declare(finder);
   require(finder.found.has_value(), definition_->name, " has no attribute '", name, "'");
   return *finder.found;
+}
+
+double Instance::number(std::string_view name) const {
+  const auto read = [&]<class T>(const T* member) -> double {
+    if constexpr (std::is_arithmetic_v<T>) return static_cast<double>(*member);
+    if constexpr (std::is_same_v<T, Scalar>) return member->number;
+    fail("attribute '", name, "' of ", definition_->name, " is not a number");
+  };
+  return std::visit(read, field(name));
 }
 
 std::string Instance::name() const {

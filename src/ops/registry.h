@@ -69,6 +69,9 @@ class Instance final : public ir::Function {
   const T& attribute(std::string_view name) const {
     return *std::get<T*>(field(name));
   }
+  /// The same for a number or a flag of any type, and spelled out for any attribute.
+  double number(std::string_view name) const;
+  std::string text(std::string_view name) const { return spell(field(name)); }
 
   /// Outside NumPy-shape mode, a scalar result gets shape (1,).
   Values build(Call& call) const override;
