@@ -17,7 +17,8 @@ struct ArrayObject {
 };
 
 PyTypeObject* array_type = nullptr;
-PyTypeObject* result_type = nullptr;
+/// By storage type.
+std::array<PyTypeObject*, 3> result_types{};
 
 NDArray& contents(PyObject* object) { return reinterpret_cast<ArrayObject*>(object)->array; }
 
@@ -34,9 +35,13 @@ PyObject* construct(PyTypeObject* type, PyObject* arguments, PyObject* keywords)
   if (other == nullptr && keywords != nullptr) other = PyDict_GetItemString(keywords, "handle");
   if (other == Py_None) return wrap(type, NDArray(TensorType{{0}}, Context()));
   if (other != nullptr && as_array(other) != nullptr) return wrap(type, contents(other));
-  PyErr_SetString(PyExc_TypeError,
-                  "NDArray() takes another array's handle. To make an array, call mx.nd.array.");
-  return nullptr;
+  try {
+    return wrap(type,
+                to_array(hook("array_behind")(py::handle(other != nullptr ? other : Py_None))));
+  } catch (const std::exception&) {
+    py::detail::try_translate_exceptions();
+    return nullptr;
+  }
 }
 
 void destroy(PyObject* object) {
@@ -66,7 +71,8 @@ py::object make_array_type() {
                    Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots.data()};
   PyObject* type = PyType_FromSpec(&spec);
   if (type == nullptr) throw py::error_already_set();
-  array_type = result_type = reinterpret_cast<PyTypeObject*>(type);
+  array_type = reinterpret_cast<PyTypeObject*>(type);
+  result_types.fill(array_type);
   return py::reinterpret_borrow<py::object>(type);
 }
 
@@ -79,7 +85,7 @@ void check_buffer(const NDArray& array, const py::array& buffer) {
 
 NDArray* as_array(py::handle object) {
   const bool matches =
-      Py_TYPE(object.ptr()) == result_type || PyObject_TypeCheck(object.ptr(), array_type);
+      Py_TYPE(object.ptr()) == result_types[0] || PyObject_TypeCheck(object.ptr(), array_type);
   return matches ? &contents(object.ptr()) : nullptr;
 }
 
@@ -91,17 +97,18 @@ NDArray& to_array(py::handle object) {
 }
 
 py::object from_array(NDArray array) {
-  PyObject* object = wrap(result_type, std::move(array));
+  PyTypeObject* type = result_types[static_cast<size_t>(array.storage_type())];
+  PyObject* object = wrap(type, std::move(array));
   if (object == nullptr) throw py::error_already_set();
   return py::reinterpret_steal<py::object>(object);
 }
 
 void bind_arrays(py::module_& module) {
   module.attr("Array") = make_array_type();
-  module.def("set_array_class", [](py::type type) {
+  module.def("set_array_class", [](StorageType storage, py::type type) {
     auto* chosen = reinterpret_cast<PyTypeObject*>(type.release().ptr());
     require(PyType_IsSubtype(chosen, array_type) != 0, "the array class must derive from Array");
-    result_type = chosen;
+    result_types[static_cast<size_t>(storage)] = chosen;
   });
   module.def("empty", [](Shape shape, DType dtype, Context context) {
     return NDArray({std::move(shape), dtype}, context);
@@ -111,6 +118,7 @@ void bind_arrays(py::module_& module) {
   module.def("view", [](py::handle array, int64_t offset, Shape shape) {
     return to_array(array).view(offset, std::move(shape));
   });
+  module.def("detach", [](py::handle array) { return to_array(array).detached(); });
   module.def("assign_handle",
              [](py::handle array, const NDArray& other) { to_array(array) = other; });
   module.def("wait_to_read",

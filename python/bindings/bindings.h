@@ -6,6 +6,7 @@
 #include <pybind11/stl.h>
 
 #include "ops/attribute.h"
+#include "runtime/sparse/pattern.h"
 #include "runtime/tape.h"
 
 namespace mxrt::python {
@@ -21,6 +22,9 @@ void bind_gpu(py::module_& module);
 void bind_symbols(py::module_& module);
 void bind_executors(py::module_& module);
 void bind_files(py::module_& module);
+void bind_sparse(py::module_& module);
+void bind_callbacks(py::module_& module);
+void bind_dlpack(py::module_& module);
 
 /// The array inside a Python NDArray, or null for any other object.
 NDArray* as_array(py::handle object);
@@ -58,6 +62,26 @@ void without_gil(const Body& body) {
   PyEval_RestoreThread(thread);
   if (error) std::rethrow_exception(error);
 }
+
+/// A Python object that the library may keep, copy and call without holding the GIL.
+class Callback {
+ public:
+  explicit Callback(py::object object)
+      : object_(object.release().ptr(), [](PyObject* held) {
+          if (Py_IsInitialized() == 0) return;
+          const py::gil_scoped_acquire gil;
+          Py_DECREF(held);
+        }) {}
+
+  template <class Result, class... Arguments>
+  Result call(const char* method, const Arguments&... arguments) const {
+    const py::gil_scoped_acquire gil;
+    return py::handle(object_.get()).attr(method)(arguments...).template cast<Result>();
+  }
+
+ private:
+  std::shared_ptr<PyObject> object_;
+};
 
 }  // namespace mxrt::python
 
@@ -97,6 +121,18 @@ struct type_caster<mxrt::DType> {
   }
   static handle cast(mxrt::DType dtype, return_value_policy /*policy*/, handle /*parent*/) {
     return mxrt::python::from_dtype(dtype).release();
+  }
+};
+
+template <>
+struct type_caster<mxrt::StorageType> {
+  PYBIND11_TYPE_CASTER(mxrt::StorageType, const_name("str"));
+  bool load(handle object, bool /*convert*/) {
+    value = mxrt::sparse::storage_named(std::string(str(object)));
+    return true;
+  }
+  static handle cast(mxrt::StorageType storage, return_value_policy /*policy*/, handle /*parent*/) {
+    return str(mxrt::sparse::name_of(storage)).release();
   }
 };
 

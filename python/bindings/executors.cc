@@ -26,12 +26,22 @@ std::vector<NDArray> call(const CachedOp& graph, const py::tuple& inputs, const 
   return results;
 }
 
+/// `show` takes the array's name, the operator's and the array.
+template <class Graph>
+void set_monitor(Graph& graph, const py::object& show, bool inputs) {
+  const auto call = [show = Callback(show)](const auto&... parts) {
+    show.call<void>("__call__", parts...);
+  };
+  graph.set_monitor(show.is_none() ? nullptr : std::make_shared<Monitor>(Monitor{call, inputs}));
+}
+
 }  // namespace
 
 void bind_executors(py::module_& module) {
   py::class_<CachedOp>(module, "CachedOp")
       .def(py::init<const Symbol&, const SymbolAttributes&>())
       .def("call", call)
+      .def("set_monitor", set_monitor<CachedOp>)
       .def("plan_count", &CachedOp::plan_count);
 
   const auto arrays_in = [](std::vector<NDArray> Bindings::* member) {
@@ -48,15 +58,22 @@ void bind_executors(py::module_& module) {
       .def("auxiliary", arrays_in(&Bindings::auxiliary));
   module.def("allocate_bindings",
              [](const Symbol& symbol, Context context, const ShapesByName& shapes,
-                const TypesByName& types, const std::vector<std::string>& requests) {
-               return allocate_bindings(symbol, context, shapes, types, requests_named(requests));
+                const TypesByName& types, const std::map<std::string, StorageType>& storage,
+                const Placement& placement, const std::vector<std::string>& requests) {
+               return allocate_bindings(symbol, context, {shapes, types, storage, placement},
+                                        requests_named(requests));
              });
 
   py::class_<Executor>(module, "Executor")
-      .def(py::init<const Symbol&, Context, Bindings>())
+      .def(py::init<const Symbol&, Context, Bindings, const Placement&>())
+      .def("set_monitor", set_monitor<Executor>)
       .def("outputs", [](const Executor& executor) { return executor.bindings().outputs; })
-      .def("forward", [](Executor& executor,
-                         bool training) { without_gil([&] { executor.forward(training); }); })
+      .def("forward",
+           [](Executor& executor, bool training) {
+             bool replaced = false;
+             without_gil([&] { replaced = executor.forward(training); });
+             return replaced;
+           })
       .def("backward",
            [](Executor& executor, const OptionalArrays& seeds) {
              without_gil([&] { executor.backward(with_gaps(seeds)); });

@@ -28,4 +28,7 @@ PYBIND11_MODULE(_core, module) {
   bind_symbols(module);
   bind_executors(module);
   bind_files(module);
+  bind_sparse(module);
+  bind_callbacks(module);
+  bind_dlpack(module);
 }

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from ._dtypes import DTYPE_BY_FLAG, dtype_flag, dtype_name
+from ._handles import array_behind
 from .base import MXNetError
 from .context import Context, current_context
 
-__all__ = ["DTYPE_BY_FLAG", "current_context", "dtype_flag"]
+__all__ = ["DTYPE_BY_FLAG", "array_behind", "current_context", "dtype_flag"]
 
 
 def _also(builtin: type[Exception]) -> type[Exception]:
@@ -26,6 +27,12 @@ ERROR_BY_KIND = (MXNetError, *map(_also, (ValueError, IndexError, TypeError, Not
 
 def make_context(type_id: int, device_id: int) -> Context:
     return Context(Context.devtype2str[type_id], device_id)
+
+
+def custom_bridge(attributes: dict[str, str]) -> Any:
+    from .operator.bridge import Bridge
+
+    return Bridge(attributes)
 
 
 def as_context(context: Any) -> Any:

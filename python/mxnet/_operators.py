@@ -12,6 +12,17 @@ Function = Callable[..., Any]
 # The prefix of an operator's name decides which submodule also holds it, without that prefix.
 _SUBMODULES = ("contrib", "linalg", "image", "random", "sparse")
 
+# These are also in the submodule "sparse", since they have shortcuts for sparse arrays.
+_SPARSE = frozenset(
+    """ElementWiseSum Embedding FullyConnected LinearRegressionOutput
+    LogisticRegressionOutput MAERegressionOutput abs adam_update add_n arccos arccosh arcsin arcsinh
+    arctan arctanh broadcast_add broadcast_div broadcast_minus broadcast_mul broadcast_plus
+    broadcast_sub cast_storage cbrt ceil clip concat cos cosh degrees dot elemwise_add elemwise_div
+    elemwise_mul elemwise_sub exp expm1 fix floor ftrl_update gamma gammaln log log10 log1p log2
+    make_loss mean negative norm radians relu rint round rsqrt sgd_mom_update sgd_update sigmoid
+    sign sin sinh slice sqrt square stop_gradient sum tan tanh trunc where zeros_like""".split()
+)  # noqa: SIM905
+
 # The array and Symbol methods that pass themselves to the operator of the same name.
 METHODS = """abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmax_channel argmin argsort
     broadcast_axes cbrt ceil clip cos cosh degrees depth_to_space diag exp expm1 fix flip floor log
@@ -23,6 +34,8 @@ METHODS = """abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmax_chan
 
 def _places(name: str) -> Iterator[tuple[str, str]]:
     yield ("_internal" if name.startswith("_") else "op"), name
+    if name in _SPARSE:
+        yield "sparse", name
     for submodule in _SUBMODULES:
         if name.startswith(f"_{submodule}_"):
             yield submodule, name.removeprefix(f"_{submodule}_")

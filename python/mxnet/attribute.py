@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import threading
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, ClassVar
+
+from ._defaults import WithDefaults, thread_default
 
 
 def require_strings(attributes: Mapping[str, Any]) -> None:
@@ -19,13 +22,16 @@ class _Current(threading.local):
         self.outer: list[AttrScope] = []
 
 
-class AttrScope:
+class AttrScope(metaclass=WithDefaults):
     """A ``with`` block whose attributes go to each symbol that the thread makes inside it.
 
     An inner scope wins over an outer one, and a symbol's own ``attr`` over both.
     """
 
     _current: ClassVar[_Current]
+    # How many subgraphs of each name control flow has made.
+    _subgraph_names: ClassVar[dict[str, int]] = defaultdict(int)
+    current = thread_default("_current")
 
     def __init__(self, **kwargs: str) -> None:
         require_strings(kwargs)

@@ -85,6 +85,41 @@ def mark_variables(
         _core.mark_variable(variable, buffer, request)
 
 
+class Function:
+    """A step with a gradient of its own making. Subclass it, and call an instance once."""
+
+    saved_tensors: tuple[Any, ...] = ()
+    _used = False
+
+    def save_for_backward(self, *args: Any) -> None:
+        """Keep arrays for ``backward``, which finds them in ``saved_tensors``."""
+        self.saved_tensors = args
+
+    def forward(self, *inputs: NDArray) -> Any:
+        """Return the output or a tuple of them. Nothing in here is recorded."""
+        raise NotImplementedError(f"{type(self).__name__} needs a forward method")
+
+    def backward(self, *output_grads: NDArray) -> Any:
+        """Return a gradient for each input."""
+        raise NotImplementedError(f"{type(self).__name__} needs a backward method")
+
+    def __call__(self, *inputs: NDArray) -> Any:
+        if self._used:
+            raise AssertionError(f"each {type(self).__name__} can be called once. Make a new one.")
+        self._used = True
+        with _RecordingStateScope(False, None):
+            returned = self.forward(*inputs)
+        if not is_recording():
+            return returned
+        outputs = _core.record_rule(
+            type(self).__name__,
+            inputs,
+            _as_list(returned),
+            lambda seeds: _as_list(self.backward(*seeds)),
+        )
+        return outputs[0] if isinstance(returned, NDArray) else type(returned)(outputs)
+
+
 def _seeds(head_grads: Seeds) -> Any:
     return [] if head_grads is None else _as_list(head_grads)
 

@@ -1,5 +1,6 @@
 """Errors and small definitions that the whole package shares."""
 
+import ctypes
 import os
 from typing import Any
 
@@ -12,6 +13,7 @@ string_types = (str,)
 integer_types = (int, np.int32, np.int64)
 numeric_types = (float, int, np.generic)
 mx_real_t = np.float32
+NDArrayHandle = ctypes.c_void_p
 
 
 class MXNetError(RuntimeError):

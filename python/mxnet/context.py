@@ -9,6 +9,7 @@ import warnings
 from typing import Any, ClassVar
 
 from . import _core
+from ._defaults import WithDefaults, thread_default
 
 _core.add_python_paths([os.fsencode(path) for path in sys.path], os.fsencode(sys.prefix))
 
@@ -19,12 +20,13 @@ class _Defaults(threading.local):
         self.outer: list[Context] = []
 
 
-class Context:
+class Context(metaclass=WithDefaults):
     """A device. As a ``with`` block, it is the calling thread's default for new arrays."""
 
     devtype2str: ClassVar[dict[int, str]] = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
     devstr2type: ClassVar[dict[str, int]] = {name: number for number, name in devtype2str.items()}
     _default_ctx: ClassVar[_Defaults]
+    default_ctx = thread_default("_default_ctx")
 
     def __init__(self, device_type: str | Context, device_id: int = 0) -> None:
         if isinstance(device_type, Context):

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _core, autograd
+from ._handles import lend
 from .base import _as_list
 from .context import Context
 from .ndarray.ndarray import NDArray
@@ -55,13 +56,16 @@ class Executor:
         self,
         symbol: Symbol,
         ctx: Context,
+        placement: Mapping[str, Context],
         bindings: _core.Bindings,
         arrays: tuple[list[Any], list[Any] | None, list[Any]] | None = None,
     ) -> None:
         """``arrays`` holds the caller's own objects for the arguments, gradients and states."""
         self._symbol = symbol
         self._ctx = ctx
-        self.handle = _core.Executor(symbol.handle, ctx, bindings)
+        self._group2ctx = placement
+        self._monitor: tuple[Any, bool] = (None, False)
+        self.handle = _core.Executor(symbol.handle, ctx, bindings, placement)
         self.arg_arrays, self.grad_arrays, self.aux_arrays = arrays or (
             bindings.arguments(),
             bindings.gradients(),
@@ -97,7 +101,9 @@ class Executor:
             if name not in self.arg_dict:
                 raise TypeError(f"the symbol has no argument called '{name}'")
             _assign(name, self.arg_dict[name], array)
-        self.handle.forward(bool(is_train))
+        if self.handle.forward(bool(is_train)):
+            self.outputs = self.handle.outputs()
+            vars(self).pop("output_dict", None)
         return self.outputs
 
     def backward(self, out_grads: Any = None, is_train: bool = True) -> None:
@@ -144,7 +150,27 @@ class Executor:
         bindings = self.handle.reshaped(
             checked_shapes(kwargs), bool(partial_shaping), bool(allow_up_sizing)
         )
-        return Executor(self._symbol, self._ctx, bindings)
+        executor = Executor(self._symbol, self._ctx, self._group2ctx, bindings)
+        executor.set_monitor_callback(*self._monitor)
+        return executor
+
+    def set_monitor_callback(
+        self, callback: Callable[[bytes, Any], Any] | None, monitor_all: bool = False
+    ) -> None:
+        """Run the operators one by one, and call back with each output's name and handle.
+
+        ``NDArray(handle)`` gives the array. ``monitor_all`` adds the inputs.
+        """
+
+        def show(name: str, operator: str, array: NDArray) -> None:
+            lend(array, partial(callback, name.encode()))  # type: ignore[arg-type]
+
+        self._monitor = (callback, monitor_all)
+        self.handle.set_monitor(None if callback is None else show, bool(monitor_all))
+
+    def get_optimized_symbol(self) -> Symbol:
+        """Return the symbol. mxrt optimizes the primitives that it becomes, not its nodes."""
+        return self._symbol
 
     def debug_str(self) -> str:
         """Return the nodes of the graph, for a person to read."""

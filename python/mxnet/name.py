@@ -5,6 +5,8 @@ from __future__ import annotations
 import threading
 from typing import Any, ClassVar
 
+from ._defaults import WithDefaults, thread_default
+
 
 class _Current(threading.local):
     def __init__(self) -> None:
@@ -12,10 +14,11 @@ class _Current(threading.local):
         self.outer: list[NameManager] = []
 
 
-class NameManager:
+class NameManager(metaclass=WithDefaults):
     """Numbers the symbols of each kind from 0. A ``with`` block makes it the thread's own."""
 
     _current: ClassVar[_Current]
+    current = thread_default("_current")
 
     def __init__(self) -> None:
         self._counter: dict[str, int] = {}

@@ -5,6 +5,8 @@
 
 #include "io/file.h"
 #include "io/mistakes.h"
+#include "runtime/compute.h"
+#include "runtime/sparse/array.h"
 #include "runtime/state.h"
 
 namespace mxrt::io {
@@ -16,7 +18,6 @@ constexpr uint64_t kListMagic = 0x112;
 constexpr uint32_t kV1 = 0xF993FAC8;
 constexpr uint32_t kV2 = 0xF993FAC9;
 constexpr uint32_t kV3 = 0xF993FACA;
-constexpr int32_t kDense = 0;
 
 void check_start(Source& source) {
   std::string start = source.read_text(std::min<uint64_t>(source.remaining(), 8), "the header");
@@ -41,13 +42,12 @@ void check_mode(uint32_t version) {
   }
 }
 
-void check_storage(int32_t storage) {
-  if (storage == 1 || storage == 2) {
-    fail_as(ErrorKind::kNotImplemented, "it is sparse (", storage == 1 ? "row_sparse" : "csr",
-            "), and this version of mxrt does not read sparse arrays yet");
-  }
+StorageType read_storage(Source& source) {
+  const auto number = source.read<int32_t>("its storage type");
+  require(number >= -1 && number <= static_cast<int32_t>(StorageType::kCsr),
+          "it is damaged: there is no storage type ", number);
   // -1 comes before the shape of a record that holds no array.
-  require(storage == kDense || storage == -1, "it is damaged: there is no storage type ", storage);
+  return static_cast<StorageType>(std::max(number, 0));
 }
 
 /// Null for a record that holds no array. In V0, `first` is the rank.
@@ -65,21 +65,59 @@ std::optional<Shape> read_shape(Source& source, uint32_t first) {
   return shape;
 }
 
+NDArray read_values(Source& source, const TensorType& type, Context context) {
+  const std::string what = join_text("its ", type.dtype, " values of shape ", type.shape);
+  source.expect(type.size(), size_of(type.dtype), what);
+  NDArray array(type, context);
+  array.write([&](std::byte* data) { source.read(data, array.bytes(), what); });
+  return array;
+}
+
+DType read_dtype(Source& source) { return dtype_from_flag(source.read<int32_t>("its dtype")); }
+
+/// What follows the dtype. `stored` is the shape of the values.
+NDArray read_sparse(Source& source, StorageType storage, const TensorType& type,
+                    const Shape& stored, Context context) {
+  std::vector<TensorType> index_types(storage == StorageType::kCsr ? 2 : 1);
+  for (TensorType& index : index_types) {
+    index.dtype = read_dtype(source);
+    index.shape = read_shape(source, kV2).value_or(Shape{0});
+  }
+  const NDArray values = read_values(source, {stored, type.dtype}, context);
+  std::vector<Ints> lists;
+  for (const TensorType& index : index_types)
+    lists.push_back(download_integers(read_values(source, index, Context())));
+  // 1.9.1 gives an empty matrix no row pointers.
+  if (values.type().size() == 0 && lists.front().empty()) {
+    constexpr int64_t kMostUnstoredRows = int64_t{1} << 28;
+    require(storage != StorageType::kCsr || type.shape[0] <= kMostUnstoredRows,
+            "it is damaged: it has ", type.shape[0], " rows, but no row pointers");
+    return sparse::zeros(storage, type, context);
+  }
+  NDArray array = sparse::make(
+      storage, type.shape,
+      {values, sparse::pattern_from_indices(storage, type.shape, lists.back(),
+                                            lists.size() > 1 ? lists.front() : Ints())});
+  sparse::check_format(array, false);
+  return array;
+}
+
 NDArray read_array(Source& source, bool in_any_mode = false) {
   const auto first = source.read<uint32_t>("its header");
-  if (first == kV2 || first == kV3) check_storage(source.read<int32_t>("its storage type"));
+  const StorageType storage =
+      first == kV2 || first == kV3 ? read_storage(source) : StorageType::kDense;
+  const Shape stored =
+      storage == StorageType::kDense ? Shape() : read_shape(source, first).value_or(Shape{0});
   const std::optional<Shape> shape = read_shape(source, first);
   if (!in_any_mode) check_mode(first);
   if (!shape) return {};
   const bool from_gpu =
       source.read<int32_t>("its device") == static_cast<int32_t>(DeviceType::kGpu);
   const Context gpu{DeviceType::kGpu, source.read<int32_t>("its device")};
-  const TensorType type{*shape, dtype_from_flag(source.read<int32_t>("its dtype"))};
-  const std::string what = join_text("its ", type.dtype, " values of shape ", type.shape);
-  source.expect(type.size(), size_of(type.dtype), what);
-  NDArray array(type, from_gpu && is_available(gpu) ? gpu : Context());
-  array.write([&](std::byte* data) { source.read(data, array.bytes(), what); });
-  return array;
+  const Context context = from_gpu && is_available(gpu) ? gpu : Context();
+  const TensorType type{*shape, read_dtype(source)};
+  return storage == StorageType::kDense ? read_values(source, type, context)
+                                        : read_sparse(source, storage, type, stored, context);
 }
 
 ArrayList read_list(Source source) {
@@ -102,17 +140,33 @@ void put(const Sink& sink, T number) {
   sink(&number, sizeof(T));
 }
 
-void write_array(const Sink& sink, const NDArray& array, bool numpy_shape) {
-  // In V2 a rank of 0 would mean that there is no array.
-  const Shape shape = array.shape().empty() && !numpy_shape ? Shape{1} : array.shape();
-  put(sink, numpy_shape ? kV3 : kV2);
-  put(sink, kDense);
+void put_shape(const Sink& sink, const Shape& shape) {
   put(sink, static_cast<int32_t>(shape.size()));
   for (const int64_t size : shape) put(sink, size);
+}
+
+void write_array(const Sink& sink, const NDArray& array, bool numpy_shape) {
+  require(!numpy_shape || !array.is_sparse(), "NumPy-shape mode has no format for sparse arrays");
+  const auto [values, pattern] =
+      array.is_sparse() ? sparse::parts_of(array) : sparse::Parts{array, nullptr};
+  std::vector<const Ints*> lists;
+  if (array.storage_type() == StorageType::kCsr) lists.push_back(&pattern->indptr);
+  if (array.is_sparse()) lists.push_back(&pattern->indices);
+
+  put(sink, numpy_shape ? kV3 : kV2);
+  put(sink, static_cast<int32_t>(array.storage_type()));
+  if (array.is_sparse()) put_shape(sink, values.shape());
+  // In V2 a rank of 0 would mean that there is no array.
+  put_shape(sink, array.shape().empty() && !numpy_shape ? Shape{1} : array.shape());
   put(sink, static_cast<int32_t>(array.context().type));
   put(sink, array.context().id);
   put(sink, static_cast<int32_t>(array.dtype()));
-  array.read([&](const std::byte* data) { sink(data, array.bytes()); });
+  for (const Ints* list : lists) {
+    put(sink, static_cast<int32_t>(DType::kInt64));
+    put_shape(sink, {std::ssize(*list)});
+  }
+  values.read([&, bytes = values.bytes()](const std::byte* data) { sink(data, bytes); });
+  for (const Ints* list : lists) sink(list->data(), list->size() * sizeof(int64_t));
 }
 
 void write_list(const Sink& sink, const ArrayList& list) {
@@ -149,7 +203,8 @@ std::string array_to_record(const NDArray& array) {
   const auto append = [&](const void* data, size_t bytes) {
     record.append(static_cast<const char*>(data), bytes);
   };
-  write_array(append, array, current_mode().numpy_shape || array.shape().empty());
+  write_array(append, array,
+              !array.is_sparse() && (current_mode().numpy_shape || array.shape().empty()));
   return record;
 }
 

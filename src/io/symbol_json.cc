@@ -104,10 +104,13 @@ std::map<std::string, SymbolAttributes> take_input_annotations(SymbolAttributes&
 
 class Reader {
  public:
-  explicit Reader(const Json& graph)
+  explicit Reader(const Json& graph) : Reader(graph, graph) {}
+  /// A subgraph has no version of its own.
+  Reader(const Json& graph, const Json& file)
       : graph_(&graph),
-        version_(graph_attribute(graph, "mxnet_version", kUnversioned)),
-        has_numpy_shapes_(graph_attribute(graph, "is_np_shape", 0) != 0) {}
+        file_(&file),
+        version_(graph_attribute(file, "mxnet_version", kUnversioned)),
+        has_numpy_shapes_(graph_attribute(file, "is_np_shape", 0) != 0) {}
 
   LoadedSymbol run() {
     for (const Json& node : member(*graph_, "nodes", Json::value_t::array))
@@ -139,11 +142,21 @@ class Reader {
     return symbols;
   }
 
+  std::vector<Symbol> read_subgraphs(const Json& node) const {
+    std::vector<Symbol> subgraphs;
+    if (!node.contains("subgraphs")) return subgraphs;
+    for (const Json& graph : member(node, "subgraphs", Json::value_t::array))
+      subgraphs.push_back(blaming([&] { return Reader(graph, *file_).run().symbol; }, "subgraph ",
+                                  subgraphs.size()));
+    return subgraphs;
+  }
+
   Symbol read_node(const Json& node) const {
     const auto name = member(node, "name", Json::value_t::string).get<std::string>();
     std::string op;
     SymbolAttributes attributes;
     std::vector<Symbol> inputs;
+    std::vector<Symbol> subgraphs;
     const ops::Definition* definition = nullptr;
     blaming(
         [&] {
@@ -152,13 +165,14 @@ class Reader {
           attributes = attributes_of(node);
           inputs = read_entries(node, "inputs");
           require(definition != nullptr || inputs.empty(), "a variable cannot have inputs");
-          require(!node.contains("subgraphs") || node.at("subgraphs").empty(), op,
-                  " takes no subgraphs");
+          subgraphs = read_subgraphs(node);
+          require(definition != nullptr || subgraphs.empty(), "a variable cannot have subgraphs");
           if (definition == nullptr) convert_unknown_sizes(attributes);
         },
         "'", name, "'");
-    return definition != nullptr ? make_operator(*definition, name, std::move(attributes), inputs)
-                                 : Symbol::variable(name, attributes);
+    return definition != nullptr
+               ? make_operator(*definition, name, std::move(attributes), inputs, subgraphs)
+               : Symbol::variable(name, attributes);
   }
 
   void convert_unknown_sizes(SymbolAttributes& attributes) const {
@@ -170,14 +184,15 @@ class Reader {
   }
 
   Symbol make_operator(const ops::Definition& definition, const std::string& name,
-                       SymbolAttributes attributes, const std::vector<Symbol>& inputs) const {
+                       SymbolAttributes attributes, const std::vector<Symbol>& inputs,
+                       const std::vector<Symbol>& subgraphs) const {
     if (version_ < kFirstWithOptionalAxis &&
         (definition.name == "argmax" || definition.name == "argmin") &&
         attributes.contains("axis") && attributes.at("axis") == "-1") {
       attributes.erase("axis");
     }
     const auto annotations = take_input_annotations(attributes);
-    Symbol symbol = Symbol::compose(definition, name, attributes, inputs);
+    Symbol symbol = Symbol::compose(definition, name, attributes, inputs, {}, subgraphs);
     const SymbolNode& node = *symbol.head();
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const auto& [input, port] = node.op->signature.inputs[i];
@@ -190,6 +205,7 @@ class Reader {
   }
 
   const Json* graph_;
+  const Json* file_;
   int64_t version_;
   bool has_numpy_shapes_;
   std::vector<Symbol> nodes_;
@@ -237,10 +253,15 @@ class Writer {
     std::vector<std::string> inputs;
     for (size_t i = 0; i < node.inputs.size(); ++i)
       inputs.push_back(spell(node.inputs[i], node.op->signature.inputs[i].port.auxiliary));
+    std::vector<std::string> subgraphs;
+    for (size_t i = 0; node.op && i < node.op->subgraphs.size(); ++i)
+      subgraphs.push_back(Writer(node.op->subgraphs[i]).run());
     const std::string op = node.is_variable() ? "null" : node.op->instance.definition().name;
-    return join_text("{\"op\": ", in_quotes(op), ", \"name\": ", in_quotes(node.name),
-                     attributes.empty() ? "" : join_text(", \"attrs\": {", listed(attributes), "}"),
-                     ", \"inputs\": [", listed(inputs), "]}");
+    return join_text(
+        "{\"op\": ", in_quotes(op), ", \"name\": ", in_quotes(node.name),
+        attributes.empty() ? "" : join_text(", \"attrs\": {", listed(attributes), "}"),
+        ", \"inputs\": [", listed(inputs), "]",
+        subgraphs.empty() ? "" : join_text(", \"subgraphs\": [", listed(subgraphs), "]"), "}");
   }
 
   SymbolIndex index_;

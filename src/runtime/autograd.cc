@@ -1,6 +1,7 @@
 #include "runtime/autograd.h"
 
 #include <algorithm>
+#include <array>
 
 #include "runtime/invoke.h"
 #include "runtime/launch.h"
@@ -38,9 +39,6 @@ class BackwardPass {
               " and dtype ", seeds[i].dtype());
     }
   }
-  ~BackwardPass() { thread_state() = saved_state_; }
-  BackwardPass(const BackwardPass&) = delete;
-  BackwardPass& operator=(const BackwardPass&) = delete;
 
   /// Has the pass keep the total of this entry. Returns whether the heads depend on it.
   bool keep(const TapeEntry& entry) {
@@ -79,13 +77,13 @@ class BackwardPass {
     while (!pending.empty()) {
       const std::shared_ptr<TapeNode> node = std::move(pending.back());
       pending.pop_back();
-      require(node->call || node->is_variable(),
+      require(node->is_call() || node->is_variable(),
               "backward: part of this graph was freed by an earlier backward pass. Pass "
               "retain_graph=True to that one.");
       Visit& visit = visits_[node.get()];
       if (visit.contributions++ > 0) continue;
-      visit.totals.resize(node->call ? node->call->output_count : 1);
-      (node->call ? calls_ : variables_).push_back(node);
+      visit.totals.resize(node->output_count());
+      (node->is_call() ? calls_ : variables_).push_back(node);
       for (const TapeEntry& source : node->sources) pending.push_back(source.node);
     }
   }
@@ -94,6 +92,8 @@ class BackwardPass {
     const Context home = entry.node->context;
     if (&gradient.backend() != &backend_for(home)) gradient = copy_to(gradient, home);
     NDArray& total = visits_.at(entry.node.get()).totals[entry.output];
+    if (total && total.is_sparse())
+      std::swap(total, gradient);  // dense plus sparse is the cheap way
     total = total ? sum_of(total, gradient) : gradient;
   }
 
@@ -101,7 +101,8 @@ class BackwardPass {
   NDArray destination(const TapeEntry& source, const TensorType& type, Context context) const {
     const TapeNode& node = *source.node;
     const bool direct = options_.fills_buffers && node.request == GradientRequest::kWrite &&
-                        visits_.at(&node).contributions == 1 && node.context == context;
+                        visits_.at(&node).contributions == 1 && node.context == context &&
+                        !node.gradient.is_sparse();
     return direct ? node.gradient : NDArray(type, context);
   }
 
@@ -148,13 +149,48 @@ class BackwardPass {
         {.context = node->context, .cache = &derivative.recordable_plans, .random = node->random});
   }
 
+  static std::vector<NDArray> run_rule(const std::shared_ptr<TapeNode>& node,
+                                       const std::vector<NDArray>& seeds) {
+    const RuledCall& call = *node->ruled;
+    std::vector<NDArray> all;
+    {
+      const Unrecorded unrecorded;
+      all = call.rule(seeds);
+    }
+    require(all.size() == call.inputs.size(), "backward: ", call.name, " has ", call.inputs.size(),
+            " inputs, but gave ", all.size(), " gradients");
+    std::vector<NDArray> results;
+    for (const size_t i : call.wanted) {
+      const TensorType& type = call.inputs[i];
+      results.push_back(all[i] ? all[i].detached() : zeros(type, node->context));
+      require(results.back().type() == type, "backward: input ", i, " of ", call.name,
+              " has shape ", type.shape, " and dtype ", type.dtype, ", but its gradient has shape ",
+              results.back().shape(), " and dtype ", results.back().dtype());
+    }
+    NDArray anchor = results[0];
+    anchor.set_entry({node, 0});
+    record_rule(call.name, std::array{&std::as_const(anchor)}, results,
+                [name = call.name](const auto& /*seeds*/) -> std::vector<NDArray> {
+                  fail("backward: ", name, " has no gradient of higher order");
+                });
+    return results;
+  }
+
+  std::vector<NDArray> differentiate(const std::shared_ptr<TapeNode>& node,
+                                     std::vector<NDArray> seeds) const {
+    const auto& types = node->ruled ? node->ruled->outputs : node->call->forward.outputs;
+    for (size_t i = 0; i < seeds.size(); ++i) {
+      if (!seeds[i]) seeds[i] = zeros(types[i], node->context);
+      if (seeds[i].is_sparse())
+        seeds[i] = invoke("cast_storage", {seeds[i]}, {{"stype", "default"}})[0];
+    }
+    if (node->ruled) return run_rule(node, seeds);
+    return options_.create_graph ? run_recorded(node, seeds) : run_compiled(node, seeds);
+  }
+
   void step(const std::shared_ptr<TapeNode>& node) {
     Visit& visit = visits_.at(node.get());
-    for (size_t i = 0; i < visit.totals.size(); ++i) {
-      if (!visit.totals[i]) visit.totals[i] = zeros(node->call->forward.outputs[i], node->context);
-    }
-    const std::vector<NDArray> results =
-        options_.create_graph ? run_recorded(node, visit.totals) : run_compiled(node, visit.totals);
+    const std::vector<NDArray> results = differentiate(node, visit.totals);
     for (size_t i = 0; i < results.size(); ++i) accumulate(node->sources[i], results[i]);
     if (!visit.kept) visit.totals.clear();
     if (!options_.retain_graph) node->release();
@@ -171,7 +207,7 @@ class BackwardPass {
   }
 
   Options options_;
-  ThreadState saved_state_ = thread_state();
+  StateScope scope_;
   std::unordered_map<const TapeNode*, Visit> visits_;
   std::vector<std::shared_ptr<TapeNode>> calls_;
   std::vector<std::shared_ptr<TapeNode>> variables_;

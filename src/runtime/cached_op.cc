@@ -109,12 +109,7 @@ class Lowering {
       for (const ir::Value input : call_->inputs()) given.emplace_back(input.shape());
       shapes_ = infer_shapes(*index_, given, call_->mode());
     }
-    const ops::PartialShape& shape = shapes_[values_.size()];
-    require(!shape || ops::is_complete(shape), node.op->instance.name(),
-            ": nothing decides the unknown sizes in its shape, ", to_written(shape, call_->mode()));
-    SymbolAttributes attributes = node.attributes;
-    if (shape) attributes["shape"] = to_text(*shape);
-    return {node.op->instance.definition(), attributes, 0, node.name};
+    return with_shape(node, shapes_[values_.size()], call_->mode());
   }
 
   const SymbolIndex* index_;
@@ -126,22 +121,65 @@ class Lowering {
 
 }  // namespace
 
-CachedOp::CachedOp(const Symbol& symbol, const SymbolAttributes& flags)
+CachedOp::CachedOp(const Symbol& symbol, const SymbolAttributes& flags, Placement placement)
     : index_(symbol),
-      plans_(kPlanCapacity, blaming([&] { return find_parameters(index_, flags); }, "CachedOp")) {
+      parameters_(blaming([&] { return find_parameters(index_, flags); }, "CachedOp")),
+      placement_(std::move(placement)),
+      plans_(kPlanCapacity, parameters_),
+      has_stages_(!placement_.empty() ||
+                  std::any_of(index_.nodes().begin(), index_.nodes().end(), [](const auto& node) {
+                    return node->op && node->op->instance.dispatch() != ir::Dispatch::kPlan;
+                  })) {
   require(!symbol.outputs().empty(), "CachedOp: the symbol has no outputs");
 }
 
 std::vector<NDArray> CachedOp::run(Arrays inputs, CallOptions options) const {
+  if (!is_one_plan(inputs)) return deliver(*this, walk(inputs, options), options.out);
   options.cache = &plans_;
   return invoke(*this, inputs, options);
 }
 
-ir::Values CachedOp::build(ir::Call& call) const {
-  if (call.inputs().size() != index_.variables().size()) {
-    fail(name(), ": expected ", index_.variables().size(),
-         " arrays, in the order of list_inputs(), but got ", call.inputs().size());
+void CachedOp::set_monitor(std::shared_ptr<const Monitor> monitor) {
+  const std::lock_guard lock(mutex_);
+  monitored_ = monitor != nullptr;
+  std::swap(monitor_, monitor);
+}
+
+bool CachedOp::is_one_plan(Arrays inputs) const {
+  return !has_stages_ && !monitored_ &&
+         std::none_of(inputs.begin(), inputs.end(), [](auto* input) { return input->is_sparse(); });
+}
+
+std::vector<NDArray> CachedOp::walk(Arrays inputs, const CallOptions& options) const {
+  check_input_count(inputs.size());
+  std::vector<StorageType> storage;
+  for (const NDArray* input : inputs) storage.push_back(input->storage_type());
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const Monitor> monitor = monitor_;
+  const std::pair key(storage, monitor != nullptr);
+  std::shared_ptr<const Walk> stages = walks_[key];
+  // Making one may call Python, which must not happen under a lock.
+  lock.unlock();
+  if (!stages) {
+    stages =
+        std::make_shared<Walk>(index_, Walk::Options{storage, parameters_, placement_, key.second});
+    lock.lock();
+    walks_[key] = stages;
+    lock.unlock();
   }
+  const Context context =
+      options.context.value_or(inputs.empty() ? Context() : inputs[0]->context());
+  return stages->run(inputs, context, monitor.get());
+}
+
+void CachedOp::check_input_count(size_t count) const {
+  if (count == index_.variables().size()) return;
+  fail(name(), ": expected ", index_.variables().size(),
+       " arrays, in the order of list_inputs(), but got ", count);
+}
+
+ir::Values CachedOp::build(ir::Call& call) const {
+  check_input_count(call.inputs().size());
   return Lowering(index_, call).run();
 }
 

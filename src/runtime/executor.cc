@@ -1,8 +1,7 @@
 #include "runtime/executor.h"
 
-#include <array>
+#include <algorithm>
 
-#include "base/suggest.h"
 #include "ir/graph.h"
 #include "runtime/autograd.h"
 
@@ -10,92 +9,39 @@ namespace mxrt {
 namespace {
 
 /// Sets the thread's switches for a scope, with recording off.
-class OwnState {
+class OwnState : StateScope {
  public:
-  explicit OwnState(ir::Mode mode) : saved_(thread_state()) {
-    thread_state() = {.recording = false,
-                      .training = mode.training,
-                      .numpy_shape = mode.numpy_shape,
-                      .optimization = saved_.optimization};
+  explicit OwnState(ir::Mode mode) {
+    ThreadState& state = thread_state();
+    state = {false, mode.training, mode.numpy_shape, state.optimization};
   }
-  ~OwnState() { thread_state() = saved_; }
-  OwnState(const OwnState&) = delete;
-  OwnState& operator=(const OwnState&) = delete;
-
- private:
-  ThreadState saved_;
 };
 
-/// In NumPy-shape mode no shape is reinterpreted.
-constexpr ir::Mode kExactShapes{.training = false, .numpy_shape = true};
-
-NDArray cleared(const TensorType& type, Context context) {
-  const OwnState state(kExactShapes);
-  return zeros(type, context);
-}
-
-NDArray reuse_or_allocate(const NDArray& old, const TensorType& type, Context context) {
-  const bool fits = old && old.dtype() == type.dtype && old.type().size() >= type.size();
-  return fits ? old.view(0, type.shape) : cleared(type, context);
-}
-
 NDArray converted(const NDArray& array, DType dtype) {
-  if (array.dtype() == dtype) return array;
-  const ops::Instance cast(ops::find_operator("Cast"), {{"dtype", to_text(dtype)}}, 1,
-                           ops::Scalars::kArguments);
-  return invoke(cast, std::array{&array})[0];
-}
-
-/// The shape of each variable. Throws, naming those that remain unknown.
-std::vector<Shape> variable_shapes(const SymbolIndex& index, const ShapesByName& given,
-                                   ir::Mode mode) {
-  constexpr size_t kMostNames = 10;
-  const std::vector<ops::PartialShape> inferred = infer_shapes(index, given, mode);
-  std::vector<Shape> shapes;
-  std::vector<std::string_view> unknown;
-  for (const auto& variable : index.variables()) {
-    if (!ops::is_complete(inferred[variable.entry]) && unknown.size() < kMostNames)
-      unknown.push_back(variable.node->name);
-    shapes.push_back(inferred[variable.entry].value_or(Shape()));
-  }
-  require(unknown.empty(), "the shapes given do not decide those of ", listed(unknown),
-          unknown.size() == kMostNames ? " and perhaps more" : "",
-          ". Pass the shape of each data input by name, as in data=(1, 3, 224, 224).");
-  return shapes;
+  return array.dtype() == dtype ? array : invoke("Cast", {array}, {{"dtype", to_text(dtype)}})[0];
 }
 
 }  // namespace
 
-Bindings allocate_bindings(const Symbol& symbol, Context context, const ShapesByName& shapes,
-                           const TypesByName& types, std::vector<GradientRequest> requests) {
-  const SymbolIndex index(symbol);
-  const std::vector<Shape> sizes = variable_shapes(index, shapes, current_mode());
-  const std::vector<PartialType> dtypes = infer_types(index, types, DType::kFloat32);
-  Bindings bindings;
-  for (size_t i = 0; i < sizes.size(); ++i) {
-    const auto& variable = index.variables()[i];
-    const TensorType type{sizes[i], dtypes[variable.entry].value_or(DType::kFloat32)};
-    (variable.auxiliary ? bindings.auxiliary : bindings.arguments)
-        .push_back(cleared(type, context));
-  }
-  require(requests.size() == bindings.arguments.size(), "the symbol has ",
-          bindings.arguments.size(), " arguments, but grad_req has ", requests.size(), " entries");
-  for (size_t i = 0; i < requests.size(); ++i) {
-    bindings.gradients.push_back(requests[i] == GradientRequest::kNone
-                                     ? NDArray()
-                                     : cleared(bindings.arguments[i].type(), context));
-  }
-  bindings.requests = std::move(requests);
-  return bindings;
-}
-
-Executor::Executor(const Symbol& symbol, Context context, Bindings bindings)
-    : graph_(symbol),
+Executor::Executor(const Symbol& symbol, Context context, Bindings bindings,
+                   const Placement& placement)
+    : graph_(symbol, {}, placement),
       context_(context),
       bindings_(std::move(bindings)),
       numpy_shape_(current_mode().numpy_shape) {
   bind_inputs();
-  bind_outputs();
+  const auto is_elsewhere = [&](const NDArray& x) { return &x.backend() != &backend_for(context); };
+  const auto stray = std::find_if(inputs_.begin(), inputs_.end(), is_elsewhere);
+  if (placement.empty() && stray != inputs_.end()) {
+    fail("bind: '", graph_.index().variables()[stray - inputs_.begin()].node->name, "' is on ",
+         stray->context(), ", but ctx is ", context, ". Move it with as_in_context.");
+  }
+  bindings_.outputs.resize(symbol.outputs().size());
+  if (graph_.is_one_plan(pointers_to(inputs_))) {
+    lower_outputs();
+  } else {
+    infer_outputs(placement);
+  }
 }
 
 void Executor::bind_inputs() {
@@ -126,15 +72,40 @@ void Executor::bind_inputs() {
   }
 }
 
-void Executor::bind_outputs() {
+void Executor::lower_outputs() {
   ir::Graph graph;
   ir::Values values;
   for (const NDArray& input : inputs_) values.push_back(graph.add_input(input.type()));
   ir::Call call(graph, values, {.training = false, .numpy_shape = numpy_shape_});
   const ir::Values results = graph_.build(call);
-  bindings_.outputs.resize(results.size());
-  for (size_t i = 0; i < results.size(); ++i)
-    bindings_.outputs[i] = reuse_or_allocate(bindings_.outputs[i], results[i].type(), context_);
+  for (size_t i = 0; i < results.size(); ++i) {
+    NDArray& output = bindings_.outputs[i];
+    output = reuse_or_allocate(output, results[i].type(), StorageType::kDense, context_);
+  }
+}
+
+void Executor::infer_outputs(const Placement& placement) {
+  const SymbolIndex& index = graph_.index();
+  std::vector<ops::PartialShape> shapes;
+  std::vector<PartialType> dtypes;
+  std::vector<StorageType> storage;
+  for (const NDArray& input : inputs_) {
+    shapes.emplace_back(input.shape());
+    dtypes.emplace_back(input.dtype());
+    storage.push_back(input.storage_type());
+  }
+  shapes = infer_shapes(index, shapes, {.training = false, .numpy_shape = numpy_shape_});
+  dtypes = infer_types(index, dtypes);
+  storage = infer_storage(index, storage);
+  for (size_t i = 0; i < bindings_.outputs.size(); ++i) {
+    const SymbolEntry& head = index.symbol().outputs()[i];
+    const size_t entry = index.entry(head);
+    const TensorType type{ops::is_complete(shapes[entry]) ? *shapes[entry] : Shape{0},
+                          dtypes[entry].value_or(DType::kFloat32)};
+    NDArray& output = bindings_.outputs[i];
+    output = reuse_or_allocate(output, type, storage[entry],
+                               placed(*head.node, placement).value_or(context_));
+  }
 }
 
 void Executor::run_recorded(bool training) {
@@ -143,18 +114,33 @@ void Executor::run_recorded(bool training) {
   heads_ = graph_.run(pointers_to(inputs_), {.context = context_});
 }
 
-void Executor::forward(bool training) {
+bool Executor::forward(bool training) {
   const std::lock_guard lock(mutex_);
   const OwnState state({training, numpy_shape_});
   heads_.clear();
-  if (training && wants_gradients_) {
-    run_recorded(training);
-    for (size_t i = 0; i < heads_.size(); ++i) copy_into(bindings_.outputs[i], heads_[i]);
-    return;
+  const std::vector<const NDArray*> inputs = pointers_to(inputs_);
+  const bool recorded = training && wants_gradients_;
+  if (!recorded && graph_.is_one_plan(inputs)) {
+    std::vector<NDArray*> out;
+    for (NDArray& output : bindings_.outputs) out.push_back(&output);
+    graph_.run(inputs, {.out = out});
+    return false;
   }
-  std::vector<NDArray*> out;
-  for (NDArray& output : bindings_.outputs) out.push_back(&output);
-  graph_.run(pointers_to(inputs_), {.out = out});
+  if (recorded) run_recorded(training);
+  const std::vector<NDArray> results =
+      recorded ? heads_ : graph_.run(inputs, {.context = context_});
+  const Unrecorded unrecorded;
+  bool replaced = false;
+  for (size_t i = 0; i < results.size(); ++i) {
+    NDArray& output = bindings_.outputs[i];
+    if (output.type() == results[i].type()) {
+      copy_into(output, results[i]);
+    } else {
+      output = copy_of(results[i]);
+      replaced = true;
+    }
+  }
+  return replaced;
 }
 
 void Executor::backward(std::vector<NDArray> seeds) {
@@ -164,39 +150,28 @@ void Executor::backward(std::vector<NDArray> seeds) {
   if (!wants_gradients_) return;
   // An inference pass keeps nothing for a gradient, so that it is fast. It is repeated here.
   if (heads_.empty()) run_recorded(false);
-  const OwnState state(kExactShapes);
+  const Unrecorded unrecorded;
   seeds.resize(heads_.size());
   for (size_t i = 0; i < seeds.size(); ++i) {
     if (seeds[i]) seeds[i] = converted(seeds[i], heads_[i].dtype());
   }
-  mxrt::backward(heads_, seeds, /*retain_graph=*/true);
+  for (const NDArray& input : inputs_) {
+    if (is_on_tape(input)) input.entry().node->fresh = false;
+  }
+  if (std::any_of(heads_.begin(), heads_.end(), is_on_tape))
+    mxrt::backward(heads_, seeds, /*retain_graph=*/true);
+  // A branch that was not taken leaves its variables out of the tape.
+  for (const NDArray& input : inputs_) {
+    TapeNode* variable = input.entry().node.get();
+    if (is_on_tape(input) && !variable->fresh && variable->request == GradientRequest::kWrite)
+      copy_into(variable->gradient, zeros_like(variable->gradient));
+  }
 }
 
 Bindings Executor::reshaped(const ShapesByName& shapes, bool partial_shaping,
                             bool allow_up_sizing) const {
-  const std::vector<Shape> sizes =
-      variable_shapes(graph_.index(), shapes, {.training = false, .numpy_shape = numpy_shape_});
-  Bindings result;
-  result.requests = bindings_.requests;
-  result.outputs = bindings_.outputs;
-  for (size_t i = 0; i < sizes.size(); ++i) {
-    const auto& variable = graph_.index().variables()[i];
-    const std::string& name = variable.node->name;
-    const NDArray& old = inputs_[i];
-    const TensorType type{sizes[i], old.dtype()};
-    require(partial_shaping || shapes.contains(name) || type == old.type(), "reshape: '", name,
-            "' would change from ", old.shape(), " to ", type.shape,
-            " and lose its values. To allow that, pass partial_shaping=True.");
-    require(allow_up_sizing || type.size() <= old.type().size(), "reshape: '", name,
-            "' would grow from ", old.shape(), " to ", type.shape,
-            " and need new memory. To allow that, pass allow_up_sizing=True.");
-    (variable.auxiliary ? result.auxiliary : result.arguments)
-        .push_back(reuse_or_allocate(old, type, context_));
-    if (variable.auxiliary) continue;
-    const NDArray& gradient = bindings_.gradients[result.gradients.size()];
-    result.gradients.push_back(gradient ? reuse_or_allocate(gradient, type, context_) : NDArray());
-  }
-  return result;
+  const OwnState state({.training = false, .numpy_shape = numpy_shape_});
+  return reshape_bindings(graph_.index(), bindings_, shapes, partial_shaping, allow_up_sizing);
 }
 
 }  // namespace mxrt

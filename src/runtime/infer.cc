@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "runtime/procedure.h"
+
 namespace mxrt {
 namespace {
 
@@ -146,10 +148,19 @@ PartialShape to_written(PartialShape shape, ir::Mode mode) {
 }
 
 bool has_open_shape(const SymbolNode& node, ir::Mode mode) {
-  if (node.is_variable() || !node.inputs.empty()) return false;
+  if (node.is_variable() || !node.inputs.empty() || as_procedure(node.op->instance) != nullptr)
+    return false;
   ops::PartialShapes stated{{}, std::vector<PartialShape>(node.output_count())};
   node.op->instance.complete_shapes(stated, mode);
   return !ops::is_complete(stated.outputs[0]);
+}
+
+SymbolOperator with_shape(const SymbolNode& node, const PartialShape& shape, ir::Mode mode) {
+  require(!shape || ops::is_complete(shape), node.op->instance.name(),
+          ": nothing decides the unknown sizes in its shape, ", to_written(shape, mode));
+  SymbolAttributes attributes = node.attributes;
+  if (shape) attributes["shape"] = to_text(*shape);
+  return {node.op->instance.definition(), attributes, 0, node.name};
 }
 
 std::vector<PartialShape> infer_shapes(const SymbolIndex& index,
@@ -180,14 +191,18 @@ std::vector<PartialShape> infer_shapes(const SymbolIndex& index, const ShapesByN
 
 std::vector<PartialType> infer_types(const SymbolIndex& index, const TypesByName& given,
                                      PartialType fallback) {
+  return infer_types(index, by_position(index, given), fallback);
+}
+
+std::vector<PartialType> infer_types(const SymbolIndex& index,
+                                     const std::vector<PartialType>& given, PartialType fallback) {
   Fixpoint<PartialType, ops::PartialTypes> types(
       index, [](const SymbolNode& node, ops::PartialTypes& known) {
         node.op->instance.complete_types(known);
       });
-  const std::vector<PartialType> chosen = by_position(index, given);
-  for (size_t i = 0; i < chosen.size(); ++i) {
+  for (size_t i = 0; i < given.size(); ++i) {
     const auto& variable = index.variables()[i];
-    types.learn(variable.entry, chosen[i] ? chosen[i] : declared_type(*variable.node));
+    types.learn(variable.entry, given[i] ? given[i] : declared_type(*variable.node));
   }
   types.settle();
 
@@ -204,6 +219,36 @@ std::vector<PartialType> infer_types(const SymbolIndex& index, const TypesByName
   }
   for (const auto& variable : index.variables()) assume(variable.entry, fallback);
   return types.take();
+}
+
+StorageType declared_storage(const SymbolNode& variable) {
+  const int64_t number = parse_attribute<int64_t>(variable, "__storage_type__").value_or(0);
+  require(number >= -1 && number <= static_cast<int64_t>(StorageType::kCsr), "'", variable.name,
+          "': there is no storage type ", number);
+  return static_cast<StorageType>(std::max<int64_t>(number, 0));
+}
+
+std::vector<StorageType> infer_storage(const SymbolIndex& index,
+                                       const std::vector<StorageType>& given) {
+  sparse::StorageTypes all;
+  auto next_given = given.begin();
+  for (const SymbolNodePointer& node : index.nodes()) {
+    if (node->is_variable()) {
+      all.push_back(*next_given++);
+      continue;
+    }
+    sparse::StorageTypes inputs;
+    for (const SymbolEntry& input : node->inputs) inputs.push_back(all[index.entry(input)]);
+    const ops::Instance& op = node->op->instance;
+    const Procedure* procedure = as_procedure(op);
+    sparse::StorageTypes outputs =
+        procedure != nullptr
+            ? procedure->storage_types(inputs)
+            : sparse::StorageTypes(node->output_count(), sparse::result_storage(op, inputs));
+    outputs.resize(node->output_count(), StorageType::kDense);
+    all.insert(all.end(), outputs.begin(), outputs.end());
+  }
+  return all;
 }
 
 }  // namespace mxrt

@@ -2,6 +2,7 @@
 
 // Shape and type inference over a symbol.
 
+#include "runtime/ndarray.h"
 #include "runtime/symbol_index.h"
 
 namespace mxrt {
@@ -18,6 +19,9 @@ ops::PartialShape to_written(ops::PartialShape shape, ir::Mode mode);
 /// Whether the node has no inputs, and a `shape` that leaves sizes for its users to decide.
 bool has_open_shape(const SymbolNode& node, ir::Mode mode);
 
+/// Such a node's operator with the shape that was inferred for it.
+SymbolOperator with_shape(const SymbolNode& node, const ops::PartialShape& shape, ir::Mode mode);
+
 /// What follows for each entry of the index from the shapes given for its variables, in their
 /// order, and from their __shape__ attributes. Throws on a contradiction.
 std::vector<ops::PartialShape> infer_shapes(const SymbolIndex& index,
@@ -30,6 +34,16 @@ std::vector<ops::PartialShape> infer_shapes(const SymbolIndex& index, const Shap
 /// The same for dtypes and __dtype__. A variable that nothing decides gets `fallback`.
 std::vector<PartialType> infer_types(const SymbolIndex& index, const TypesByName& given,
                                      PartialType fallback = std::nullopt);
+
+std::vector<PartialType> infer_types(const SymbolIndex& index,
+                                     const std::vector<PartialType>& given,
+                                     PartialType fallback = std::nullopt);
+
+/// What a variable's __storage_type__ says.
+StorageType declared_storage(const SymbolNode& variable);
+/// The storage type of each entry, from that of each variable.
+std::vector<StorageType> infer_storage(const SymbolIndex& index,
+                                       const std::vector<StorageType>& given);
 
 /// The facts that a caller sees, out of those for all entries.
 template <class Fact>

@@ -6,7 +6,10 @@
 #include "base/inline_vector.h"
 #include "ops/registry.h"
 #include "runtime/launch.h"
+#include "runtime/procedure.h"
 #include "runtime/random.h"
+#include "runtime/sparse/array.h"
+#include "runtime/sparse/call.h"
 #include "runtime/tape.h"
 #include "runtime/transfer.h"
 
@@ -69,15 +72,14 @@ std::vector<NDArray> record_then_copy(const ir::Function& function, Arrays input
         std::any_of(out.begin(), out.end(), [&](const NDArray* o) { return o->overlaps(*input); });
     kept.push_back(overwritten ? copy_of(*input) : *input);
   }
-  std::vector<NDArray> results = invoke(function, pointers_to(kept), options);
-  require(results.size() == out.size(), function.name(), ": it has ", results.size(),
-          " outputs, but out holds ", out.size(), " arrays");
-  for (size_t i = 0; i < out.size(); ++i) {
-    function.blamed([&] { copy_into(*out[i], results[i].detached()); });
-    out[i]->set_entry(results[i].entry());
-    results[i] = *out[i];
-  }
-  return results;
+  return deliver(function, invoke_plan(function, pointers_to(kept), options), out);
+}
+
+void refuse_overwriting_the_tape(const ir::Function& function, const NDArray& output) {
+  if (!thread_state().recording || !is_on_tape(output)) return;
+  fail(function.name(),
+       ": an array that is part of the recorded graph cannot be written in place "
+       "(+=, x[...] = y, out=) while recording. Assign the result to a new array instead.");
 }
 
 ops::Instance instance(std::string_view name) {
@@ -119,16 +121,49 @@ NDArray invoke_without_plan(const ir::Function& function, const NDArray& input, 
 
 std::vector<NDArray> invoke(const ir::Function& function, Arrays inputs,
                             const CallOptions& options) {
+  if (function.dispatch() == ir::Dispatch::kProcedure) {
+    const auto& op = static_cast<const ops::Instance&>(function);
+    return deliver(function, run_procedure(op, inputs, context_of(inputs, options)), options.out);
+  }
+  const auto is_sparse = [](const NDArray* array) { return array->is_sparse(); };
+  if (function.dispatch() == ir::Dispatch::kPlan &&
+      std::none_of(inputs.begin(), inputs.end(), is_sparse) &&
+      std::none_of(options.out.begin(), options.out.end(), is_sparse))
+    return invoke_plan(function, inputs, options);
+  const Context context = context_of(inputs, options);
+  require_one_device(function, inputs, options.out, context, backend_for(context));
+  return sparse::call(function, inputs, options);
+}
+
+std::vector<NDArray> invoke(std::string_view name, const std::vector<NDArray>& inputs,
+                            const ops::Attributes& attributes) {
+  return invoke(ops::Instance(ops::find_operator(name), attributes, std::ssize(inputs),
+                              ops::Scalars::kArguments),
+                pointers_to(inputs));
+}
+
+std::vector<NDArray> deliver(const ir::Function& function, std::vector<NDArray> results,
+                             std::span<NDArray* const> out) {
+  require(out.empty() || results.size() == out.size(), function.name(), ": it has ", results.size(),
+          " outputs, but out holds ", out.size(), " arrays");
+  for (size_t i = 0; i < out.size(); ++i) {
+    refuse_overwriting_the_tape(function, *out[i]);
+    if (!out[i]->same_memory(results[i]))
+      function.blamed([&] { sparse::assign(*out[i], results[i]); });
+    if (thread_state().recording && is_on_tape(results[i])) out[i]->set_entry(results[i].entry());
+    results[i] = *out[i];
+  }
+  return results;
+}
+
+std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
+                                 const CallOptions& options) {
   const ThreadState& state = thread_state();
   InlineVector<int> wanted;
   InlineVector<int> replaces;
   find_wanted(inputs, wanted);
   for (const NDArray* output : options.out) {
-    if (state.recording && is_on_tape(*output)) {
-      fail(function.name(),
-           ": an array that is part of the recorded graph cannot be written in place "
-           "(+=, x[...] = y, out=) while recording. Assign the result to a new array instead.");
-    }
+    refuse_overwriting_the_tape(function, *output);
     replaces.push_back(input_sharing(inputs, *output));
   }
   if (!wanted.empty() && !options.out.empty()) return record_then_copy(function, inputs, options);
@@ -149,6 +184,7 @@ std::vector<NDArray> invoke(const ir::Function& function, Arrays inputs,
     arguments.random = take_random_streams(context, specialization->random_streams);
   launch({specialization, &specialization->forward}, inputs, output_pointers, arguments);
 
+  if (options.updated != nullptr) *options.updated = specialization->forward.updates;
   const size_t output_count = specialization->output_count;
   if (!wanted.empty()) record(std::move(specialization), inputs, outputs, arguments);
   outputs.resize(output_count);
@@ -174,6 +210,13 @@ NDArray zeros_like(const NDArray& model) {
 NDArray copy_of(const NDArray& source) { return invoke(copy_operator(), std::array{&source})[0]; }
 
 NDArray copy_to(const NDArray& source, Context context) {
+  if (source.is_sparse()) {
+    const auto [values, pattern] = sparse::stored_parts(source);
+    std::vector copies{
+        sparse::make(source.storage_type(), source.shape(), {copy_to(values, context), pattern})};
+    record_rule("copyto", std::array{&source}, copies, [](auto seeds) { return seeds; });
+    return copies[0];
+  }
   if (&backend_for(context) == &source.backend())
     return invoke(copy_operator(), std::array{&source}, {.context = context})[0];
   return invoke_without_plan(copy_operator(), source, context, [&](const Shape& shape) {
@@ -186,7 +229,7 @@ NDArray copy_to(const NDArray& source, Context context) {
 void copy_into(NDArray& target, const NDArray& source) {
   if (&target.backend() != &source.backend()) {
     const bool recorded = thread_state().recording && (is_on_tape(source) || is_on_tape(target));
-    if (recorded || target.type() != source.type()) {
+    if (recorded || target.type() != source.type() || target.is_sparse() || source.is_sparse()) {
       copy_into(target, copy_to(source, target.context()));
     } else {
       transfer(target, source);

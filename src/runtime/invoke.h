@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/function.h"
+#include "ops/attribute.h"
 #include "runtime/ndarray.h"
 #include "runtime/plan_cache.h"
 
@@ -15,12 +16,24 @@ struct CallOptions {
   PlanCache* cache = nullptr;
   /// For a graph that repeats the draws of an earlier call.
   std::optional<compiler::RandomKey> random{};
+  /// Receives the inputs that the function writes.
+  std::vector<int>* updated = nullptr;
 };
 
 /// Calls a function on arrays, and records the call if a gradient may be asked of it.
 /// A mistake in shapes or types throws here; a bad value, where the result is read.
 std::vector<NDArray> invoke(const ir::Function& function, Arrays inputs,
                             const CallOptions& options = {});
+
+/// The same for an operator by its name.
+std::vector<NDArray> invoke(std::string_view name, const std::vector<NDArray>& inputs,
+                            const ops::Attributes& attributes = {});
+/// The same as one plan, which is right only for dense arrays and a function that has a graph.
+std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
+                                 const CallOptions& options = {});
+/// For a call that is not one plan: moves its results to `out`, unless that is empty.
+std::vector<NDArray> deliver(const ir::Function& function, std::vector<NDArray> results,
+                             std::span<NDArray* const> out);
 
 /// The same for a function whose result is the memory of its input from element `offset` on.
 NDArray invoke_as_view(const ir::Function& function, const NDArray& input, int64_t offset);

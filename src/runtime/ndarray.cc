@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "runtime/sparse/array.h"
 #include "runtime/state.h"
 
 namespace mxrt {
@@ -82,6 +83,7 @@ NDArray NDArray::view(int64_t offset, Shape shape) const {
 }
 
 void NDArray::wait_to_read() const {
+  if (is_sparse()) return sparse::stored_parts(*this).values.wait_to_read();
   when_readable(*this, [&] { backend().synchronize(); });
 }
 

@@ -16,6 +16,27 @@ struct ThreadState {
 
 ThreadState& thread_state();
 
+/// Puts the thread's switches back at the end of a scope.
+class StateScope {
+ public:
+  StateScope() = default;
+  ~StateScope() { thread_state() = saved_; }
+  StateScope(const StateScope&) = delete;
+  StateScope& operator=(const StateScope&) = delete;
+
+ private:
+  ThreadState saved_ = thread_state();
+};
+
+/// For the runtime's own calls: nothing is recorded, and every shape is exact.
+class Unrecorded : StateScope {
+ public:
+  Unrecorded() {
+    thread_state().recording = false;
+    thread_state().numpy_shape = true;
+  }
+};
+
 /// NumPy-shape mode for every thread, on top of each one's own switch.
 bool global_numpy_shape();
 void set_global_numpy_shape(bool enabled);

@@ -1,9 +1,11 @@
 #include "runtime/symbol.h"
 
 #include <algorithm>
+#include <atomic>
 #include <unordered_set>
 
 #include "base/suggest.h"
+#include "runtime/procedure.h"
 #include "runtime/symbol_index.h"
 
 namespace mxrt {
@@ -98,10 +100,23 @@ Entries match_inputs(const ops::Signature& signature, const std::vector<Symbol>&
 
 SymbolOperator::SymbolOperator(const ops::Definition& definition,
                                const SymbolAttributes& attributes, size_t input_count,
-                               const std::string& name)
+                               const std::string& name, const std::vector<Symbol>& subgraphs)
     : instance(definition, ops::Attributes(attributes.begin(), attributes.end()),
                static_cast<int64_t>(input_count), ops::Scalars::kConstants, name),
-      signature(instance.signature()) {}
+      signature(instance.signature()),
+      subgraphs(subgraphs) {
+  Procedure* procedure = as_procedure(instance);
+  const size_t needed = procedure != nullptr ? procedure->subgraph_count() : 0;
+  instance.blamed([&] {
+    require(subgraphs.size() == needed, "it takes ", needed, " subgraphs, not ", subgraphs.size());
+    if (needed > 0) procedure->set_subgraphs(subgraphs);
+  });
+}
+
+uint64_t SymbolNode::next_serial() {
+  static std::atomic<uint64_t> made = 0;
+  return made++;
+}
 
 SymbolNode::~SymbolNode() {
   while (!inputs.empty()) {
@@ -136,12 +151,12 @@ Symbol Symbol::variable(const std::string& name, const SymbolAttributes& attribu
 
 Symbol Symbol::compose(const ops::Definition& definition, const std::string& name,
                        const SymbolAttributes& attributes, const std::vector<Symbol>& positional,
-                       const Named& named) {
+                       const Named& named, const std::vector<Symbol>& subgraphs) {
   SymbolAttributes stored = as_stored(attributes);
   const size_t given = positional.size() + named.size();
   if (!definition.input_count_attribute.empty())
     stored.emplace(definition.input_count_attribute, to_text(given));
-  auto op = std::make_shared<const SymbolOperator>(definition, stored, given, name);
+  auto op = std::make_shared<const SymbolOperator>(definition, stored, given, name, subgraphs);
   Entries inputs =
       op->instance.blamed([&] { return match_inputs(op->signature, positional, named); });
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -253,6 +268,26 @@ Symbol Symbol::substitute(const Named& replacements) const {
   });
 }
 
+std::pair<Symbol, std::vector<Symbol>> Symbol::cut(uint64_t serial) const {
+  std::unordered_map<const SymbolNode*, Symbol> originals;
+  const Symbol part =
+      rebuild(SymbolIndex(*this), [&](const SymbolNodePointer& node, Entries inputs) {
+        if (!node->is_variable() && node->serial >= serial)
+          return with_inputs(node, std::move(inputs));
+        Entries entries = outputs_of(node);
+        for (SymbolEntry& entry : entries) {
+          const Symbol original({entry});
+          if (!node->is_variable()) entry = variable(original.output_names()[0], {}).outputs_[0];
+          originals.emplace(entry.node.get(), original);
+        }
+        return entries;
+      });
+  const SymbolIndex index(part);
+  std::vector<Symbol> sources;
+  for (const auto& variable : index.variables()) sources.push_back(originals.at(variable.node));
+  return {part, sources};
+}
+
 Symbol Symbol::renamed(const std::string& name) const {
   const SymbolNode* node = head();
   require(node != nullptr, "a group of symbols cannot be given a name");
@@ -262,7 +297,7 @@ Symbol Symbol::renamed(const std::string& name) const {
           : Symbol(outputs_of(std::make_shared<SymbolNode>(
                 name, node->attributes,
                 std::make_shared<SymbolOperator>(node->op->instance.definition(), node->attributes,
-                                                 node->inputs.size(), name),
+                                                 node->inputs.size(), name, node->op->subgraphs),
                 node->inputs)));
   Entries outputs;
   for (const SymbolEntry& entry : outputs_) outputs.push_back(whole.outputs_[entry.output]);

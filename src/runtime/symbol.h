@@ -9,6 +9,7 @@ namespace mxrt {
 
 using SymbolAttributes = std::map<std::string, std::string>;
 
+class Symbol;
 struct SymbolNode;
 using SymbolNodePointer = std::shared_ptr<const SymbolNode>;
 
@@ -24,10 +25,13 @@ struct SymbolEntry {
 struct SymbolOperator {
   /// `name` is the node's. Throws for an attribute that is unknown, missing or ill-formed.
   SymbolOperator(const ops::Definition& definition, const SymbolAttributes& attributes,
-                 size_t input_count, const std::string& name);
+                 size_t input_count, const std::string& name,
+                 const std::vector<Symbol>& subgraphs = {});
 
   ops::Instance instance;
   ops::Signature signature;
+  /// The bodies of a control-flow operator.
+  std::vector<Symbol> subgraphs;
 };
 
 /// A variable or an operator. What it computes never changes, so symbols share nodes freely.
@@ -48,6 +52,10 @@ struct SymbolNode {
   /// The value of an attribute, or null.
   const std::string* find(const std::string& key) const;
 
+  /// Nodes are numbered in the order that they are made.
+  static uint64_t next_serial();
+
+  uint64_t serial = next_serial();
   std::string name;
   mutable SymbolAttributes attributes;  // Symbol::annotate adds to them
   std::shared_ptr<const SymbolOperator> op;
@@ -70,7 +78,7 @@ class Symbol {
   /// Applies an operator. Each input that is not given becomes a variable called <name>_<input>.
   static Symbol compose(const ops::Definition& definition, const std::string& name,
                         const SymbolAttributes& attributes, const std::vector<Symbol>& positional,
-                        const Named& named = {});
+                        const Named& named = {}, const std::vector<Symbol>& subgraphs = {});
   static Symbol group(const std::vector<Symbol>& symbols);
 
   const std::vector<SymbolEntry>& outputs() const { return outputs_; }
@@ -98,6 +106,9 @@ class Symbol {
   Symbol copy() const;
   /// Puts other symbols in the place of variables.
   Symbol substitute(const Named& replacements) const;
+  /// The operators from `serial` on, with variables in the place of older ones. Also gives what
+  /// each of the result's variables stands for.
+  std::pair<Symbol, std::vector<Symbol>> cut(uint64_t serial) const;
   Symbol renamed(const std::string& name) const;
   /// Leaves out the casts that mixed-precision training added.
   Symbol without_amp_casts() const;

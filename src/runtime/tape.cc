@@ -7,18 +7,26 @@ std::atomic<uint64_t> calls_recorded = 0;
 
 TapeNode::~TapeNode() {
   inputs.clear();
+  ruled.reset();
   while (!sources.empty()) {
     const std::shared_ptr<TapeNode> node = std::move(sources.back().node);
     sources.pop_back();
     if (node.use_count() != 1) continue;
     node->inputs.clear();
+    node->ruled.reset();
     std::move(node->sources.begin(), node->sources.end(), std::back_inserter(sources));
     node->sources.clear();
   }
 }
 
+size_t TapeNode::output_count() const {
+  if (ruled) return ruled->outputs.size();
+  return call ? call->output_count : 1;
+}
+
 void TapeNode::release() {
   call.reset();
+  ruled.reset();
   sources.clear();
   inputs.clear();
   outputs.clear();
@@ -44,6 +52,26 @@ void record(std::shared_ptr<const Specialization> call, Arrays inputs,
   }
   for (size_t i = 0; i < call->output_count; ++i) outputs[i].set_entry({node, static_cast<int>(i)});
   node->call = std::move(call);
+}
+
+void record_rule(std::string name, Arrays inputs, std::vector<NDArray>& outputs, TapeRule rule) {
+  if (!thread_state().recording || outputs.empty()) return;
+  const auto node = std::make_shared<TapeNode>();
+  RuledCall call{std::move(name), std::move(rule), {}, {}, {}};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    call.inputs.push_back(inputs[i]->type());
+    if (!is_on_tape(*inputs[i])) continue;
+    call.wanted.push_back(i);
+    node->sources.push_back(inputs[i]->entry());
+  }
+  if (call.wanted.empty()) return;
+  for (NDArray& output : outputs) {
+    output.set_entry({node, static_cast<int>(call.outputs.size())});
+    call.outputs.push_back(output.type());
+  }
+  node->sequence = ++calls_recorded;
+  node->context = outputs[0].context();
+  node->ruled = std::make_unique<RuledCall>(std::move(call));
 }
 
 void mark_variable(NDArray& variable, const NDArray& gradient, GradientRequest request) {

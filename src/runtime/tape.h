@@ -8,6 +8,19 @@ namespace mxrt {
 
 enum class GradientRequest : uint8_t { kNone, kWrite, kAdd };
 
+/// From the gradient of each output, which is dense, to that of each input. An empty one is zero.
+using TapeRule = std::function<std::vector<NDArray>(const std::vector<NDArray>&)>;
+
+/// A recorded call that is not a plan, and brings its own gradient.
+struct RuledCall {
+  std::string name;
+  TapeRule rule;
+  std::vector<TensorType> inputs;
+  std::vector<TensorType> outputs;
+  /// The input that each of the node's sources belongs to.
+  std::vector<size_t> wanted;
+};
+
 /// A recorded call, or a variable whose gradient is asked for.
 struct TapeNode {
   TapeNode() = default;
@@ -17,11 +30,14 @@ struct TapeNode {
   TapeNode& operator=(const TapeNode&) = delete;
 
   bool is_variable() const { return bool(gradient); }
+  bool is_call() const { return call || ruled; }
+  size_t output_count() const;
   /// Lets go of what the gradient needed. From then on the outputs count as constants.
   void release();
 
   // Of a call. The arrays that no gradient needs are left empty.
   std::shared_ptr<const Specialization> call;
+  std::unique_ptr<RuledCall> ruled;  // in place of `call`
   uint64_t sequence = 0;
   std::vector<TapeEntry> sources;  // one for each wanted input
   std::vector<NDArray> inputs;
@@ -40,12 +56,16 @@ struct TapeNode {
 /// Whether a gradient can flow from the array to some variable.
 inline bool is_on_tape(const NDArray& array) {
   const TapeNode* node = array.entry().node.get();
-  return node != nullptr && (node->call || node->request != GradientRequest::kNone);
+  return node != nullptr && (node->is_call() || node->request != GradientRequest::kNone);
 }
 
 /// Puts a call on the tape, and points the function's own outputs at it.
 void record(std::shared_ptr<const Specialization> call, Arrays inputs,
             std::vector<NDArray>& outputs, const compiler::Arguments& arguments);
+
+/// The same for a call with a rule of its own, if a gradient may be asked of it. The rule must not
+/// hold the outputs' tape entries.
+void record_rule(std::string name, Arrays inputs, std::vector<NDArray>& outputs, TapeRule rule);
 
 /// Makes the array a variable, which cuts it off from how it was computed.
 void mark_variable(NDArray& variable, const NDArray& gradient, GradientRequest request);

@@ -1,7 +1,7 @@
 """The less settled parts of the API."""
 
-from . import ndarray, symbol
+from . import autograd, ndarray, symbol
 from . import ndarray as nd
 from . import symbol as sym
 
-__all__ = ["nd", "ndarray", "sym", "symbol"]
+__all__ = ["autograd", "nd", "ndarray", "sym", "symbol"]

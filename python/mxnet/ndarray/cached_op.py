@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from .. import _core
+from .._handles import lend
 from .._hooks import attribute_text
 from ..base import _as_list
 from .ndarray import NDArray
@@ -32,6 +33,19 @@ class CachedOp:
             raise TypeError(f"CachedOp takes a Symbol, not {type(sym).__name__}")
         spelled = {name: attribute_text(value) for name, value in dict(flags).items()}
         self.handle = _core.CachedOp(handle, spelled)
+
+    def _register_op_hook(
+        self, callback: Callable[[bytes, bytes, Any], Any], monitor_all: bool = False
+    ) -> None:
+        """Run the operators one by one, and call back with each output's name, operator and handle.
+
+        ``monitor_all`` adds the inputs.
+        """
+
+        def show(name: str, operator: str, array: NDArray) -> None:
+            lend(array, lambda handle: callback(name.encode(), operator.encode(), handle))
+
+        self.handle.set_monitor(show, bool(monitor_all))
 
     def __call__(self, *args: NDArray, out: Any = None) -> Any:
         """Take arrays in the order of ``list_inputs()``, and return one array or a list."""

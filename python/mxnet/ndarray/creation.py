@@ -8,7 +8,7 @@ from .. import _core
 from .._dtypes import as_dtype, bfloat16
 from ..context import Context, current_context
 from . import _internal
-from .ndarray import NDArray, require_dense
+from .ndarray import NDArray
 
 __all__ = ["arange", "array", "empty", "eye", "full", "linspace", "ones", "zeros"]
 
@@ -19,9 +19,14 @@ def empty(
     shape: Shape, ctx: Context | None = None, dtype: Any = None, stype: str | None = None
 ) -> NDArray:
     """Return an array whose contents are undefined."""
-    require_dense(stype)
     sizes = (shape,) if isinstance(shape, int | np.integer) else shape
+    if stype not in (None, "default"):
+        return _core.sparse_zeros(stype, sizes, dtype, ctx or current_context())
     return _core.empty(sizes, dtype, ctx or current_context())
+
+
+def is_scipy_matrix(source: Any) -> bool:
+    return hasattr(source, "tocsr")
 
 
 def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
@@ -34,6 +39,10 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
         if dtype is None or as_dtype(dtype) == source_array.dtype:
             return source_array.copyto(ctx)
         return source_array.as_in_context(ctx).astype(dtype)
+    if is_scipy_matrix(source_array):
+        from . import sparse
+
+        return sparse.array(source_array, ctx, dtype)
     if as_dtype(dtype) == bfloat16 and getattr(source_array, "dtype", None) != bfloat16:
         return array(source_array, ctx).astype(bfloat16)
     try:
@@ -53,7 +62,8 @@ def zeros(
     **kwargs: Any,
 ) -> NDArray:
     """Return an array of zeros, float32 by default."""
-    require_dense(stype)
+    if stype not in (None, "default"):
+        return empty(shape, ctx, dtype, stype)
     return _internal._zeros(shape=shape, ctx=ctx, dtype=dtype, **kwargs)
 
 

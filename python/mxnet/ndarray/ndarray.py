@@ -94,7 +94,7 @@ class NDArray(_core.Array):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The form of 1.9.1, so that pickles pass both ways.
-        return NDArray, (None,), {"handle": _core.array_to_record(self)}
+        return type(self), (None,), {"handle": _core.array_to_record(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         _core.assign_handle(self, _core.array_from_record(state["handle"]))
@@ -138,6 +138,8 @@ class NDArray(_core.Array):
     def __neg__(self) -> NDArray:
         return op.negative(self)
 
+    __nonzero__ = __bool__
+
     def __abs__(self) -> NDArray:
         return op.abs(self)
 
@@ -171,7 +173,9 @@ class NDArray(_core.Array):
         """Copy into an array of the same shape and any dtype, or to a new one on a device."""
         if isinstance(other, NDArray):
             if self.dtype != other.dtype:
-                return op.cast(self.as_in_context(other.context), dtype=other.dtype, out=other)
+                if self.stype == "default":
+                    return op.cast(self.as_in_context(other.context), dtype=other.dtype, out=other)
+                return self.astype(other.dtype).copyto(other)
             _core.copy_into(other, self)
             return other
         if isinstance(other, Context):
@@ -193,8 +197,16 @@ class NDArray(_core.Array):
 
     def tostype(self, stype: str) -> NDArray:
         """Return a copy with the given storage type."""
-        require_dense(stype)
-        return self.copy()
+        return op.cast_storage(self, stype=checked_stype(stype))
+
+    def to_dlpack_for_read(self) -> Any:
+        """Return a DLPack capsule of the memory, once pending work on it is done."""
+        return _core.to_dlpack(self)
+
+    to_dlpack_for_write = to_dlpack_for_read
+
+    def _sync_copyfrom(self, source_array: Any) -> None:
+        self[:] = np.asarray(source_array)
 
     def _view(self, operator: str, **attributes: Any) -> NDArray:
         return _core.find_operator(operator).view(self, 0, attributes)
@@ -249,9 +261,14 @@ class NDArray(_core.Array):
         """Make the array a variable with a gradient buffer, cut off from how it was computed.
 
         ``backward`` overwrites the buffer ("write"), adds to it ("add") or leaves it ("null").
+        Its storage type defaults to the array's own.
         """
-        require_dense(stype)
-        _core.mark_variable(self, _core.new_gradient_buffer(self), grad_req)
+        stype = checked_stype(stype or self.stype)
+        if stype == "default":
+            buffer = _core.new_gradient_buffer(self)
+        else:
+            buffer = _core.sparse_zeros(stype, self.shape, self.dtype, self.context)
+        _core.mark_variable(self, buffer, grad_req)
 
     @property
     def grad(self) -> Any:
@@ -268,7 +285,7 @@ class NDArray(_core.Array):
 
     def detach(self) -> NDArray:
         """Return a view that is not part of any recorded graph."""
-        return _core.view(self, 0, self.shape)
+        return _core.detach(self)
 
     def backward(
         self, out_grad: NDArray | None = None, retain_graph: bool = False, train_mode: bool = True
@@ -279,9 +296,13 @@ class NDArray(_core.Array):
 
 def require_dense(stype: str | None) -> None:
     if stype not in (None, "default"):
-        raise NotImplementedError(
-            f"storage type {stype!r} is not available in this version of mxrt"
-        )
+        raise NotImplementedError(f"a parameter cannot have storage type {stype!r} yet")
+
+
+def checked_stype(stype: str) -> str:
+    if stype not in ("default", "row_sparse", "csr"):
+        raise ValueError(f"stype must be 'default', 'row_sparse' or 'csr', not {stype!r}")
+    return stype
 
 
 def waitall() -> None:
@@ -292,4 +313,4 @@ def waitall() -> None:
 for _name in _operators.METHODS:
     if hasattr(op, _name):
         setattr(NDArray, _name, getattr(op, _name))
-_core.set_array_class(NDArray)
+_core.set_array_class("default", NDArray)

@@ -4,6 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 from .register import publish
 
+
+def Custom(*data: Any, **kwargs: Any) -> Any:
+    """Call the operator that ``mx.operator.register`` has given the name ``op_type``."""
+    from ..operator.bridge import call
+
+    return call(*data, **kwargs)
+
+
 __all__ = publish(globals())
 
 if TYPE_CHECKING:

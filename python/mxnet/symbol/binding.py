@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .. import _core
+from ..base import MXNetError
 from ..context import Context
 from ..executor import Executor, checked_shapes
 from ..ndarray.ndarray import NDArray
@@ -43,7 +45,13 @@ def _requests(grad_req: Any, names: list[str]) -> list[str]:
 
 
 def bind(
-    symbol: Symbol, ctx: Context, args: Any, args_grad: Any, grad_req: Any, aux_states: Any
+    symbol: Symbol,
+    ctx: Context,
+    args: Any,
+    args_grad: Any,
+    grad_req: Any,
+    aux_states: Any,
+    placement: Mapping[str, Context],
 ) -> Executor:
     names = symbol.list_arguments()
     arguments = _arrays("args", args, names)
@@ -53,37 +61,65 @@ def bind(
     )
     bindings = _core.Bindings(arguments, gradients, _requests(grad_req, names), states)
     return Executor(
-        symbol, ctx, bindings, (arguments, None if args_grad is None else gradients, states)
+        symbol,
+        ctx,
+        placement,
+        bindings,
+        (arguments, None if args_grad is None else gradients, states),
     )
 
 
-def simple_bind(
+@dataclass
+class Arrays:
+    """What ``simple_bind`` is about to bind, by name."""
+
+    arguments: dict[str, Any]
+    gradients: dict[str, Any]
+    states: dict[str, Any]
+
+    def take_from(self, donor: Executor, names: Collection[str]) -> None:
+        for name in self.arguments.keys() & donor.arg_dict.keys() & set(names):
+            own, theirs = self.arguments[name], donor.arg_dict[name]
+            if own.shape != theirs.shape:
+                raise MXNetError(
+                    f"'{name}' has shape {own.shape}, but {theirs.shape} in shared_exec"
+                )
+            self.arguments[name] = theirs
+            if self.gradients[name] is not None and donor.grad_dict[name] is not None:
+                self.gradients[name] = donor.grad_dict[name]
+        self.states |= donor.aux_dict
+
+    def pool_with(self, pool: dict[str, NDArray], skipped: Collection[str]) -> None:
+        for prefix, arrays in (("", self.arguments), ("grad of ", self.gradients)):
+            for name, own in arrays.items():
+                if name in skipped or own is None or own.stype != "default":
+                    continue
+                old = pool.get(prefix + name)
+                fits = old is not None and (old.dtype, old.context) == (own.dtype, own.context)
+                if old is not None and fits and old.size >= own.size:
+                    arrays[name] = _core.view(old, 0, own.shape)
+                else:
+                    pool[prefix + name] = own
+
+
+def allocate(
     symbol: Symbol,
     ctx: Context,
-    shapes: Mapping[str, Any],
-    dtypes: Mapping[str, Any],
+    known: Sequence[Mapping[str, Any]],
     grad_req: Any,
-    donor: Executor | None,
-    shared_names: Collection[str],
-) -> Executor:
+    placement: Mapping[str, Context],
+) -> Arrays:
+    """``known`` holds the shapes, dtypes and storage types that are given."""
     names = symbol.list_arguments()
     # Callers pass a training batch's shapes even to a graph that has no label.
     inputs = set(symbol.list_inputs())
+    shapes, dtypes, stypes = ({k: v for k, v in part.items() if k in inputs} for part in known)
+    requests = _requests(grad_req, names)
     bindings = _core.allocate_bindings(
-        symbol.handle,
-        ctx,
-        checked_shapes({name: shape for name, shape in shapes.items() if name in inputs}),
-        {name: dtype for name, dtype in dtypes.items() if name in inputs},
-        _requests(grad_req, names),
+        symbol.handle, ctx, checked_shapes(shapes), dtypes, stypes, placement, requests
     )
-    if donor is None:
-        return Executor(symbol, ctx, bindings)
-
-    def shared(own: list[Any], theirs: Mapping[str, Any]) -> dict[str, Any]:
-        taken = {name: array for name, array in theirs.items() if name in shared_names}
-        return dict(zip(names, own, strict=True)) | taken
-
-    arguments = shared(bindings.arguments(), donor.arg_dict)
-    gradients = shared(bindings.gradients(), donor.grad_dict)
-    states = dict(zip(symbol.list_auxiliary_states(), bindings.auxiliary(), strict=True))
-    return bind(symbol, ctx, arguments, gradients, grad_req, states | donor.aux_dict)
+    return Arrays(
+        dict(zip(names, bindings.arguments(), strict=True)),
+        dict(zip(names, bindings.gradients(), strict=True)),
+        dict(zip(symbol.list_auxiliary_states(), bindings.auxiliary(), strict=True)),
+    )

@@ -2,9 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
+from .control_flow import cond, foreach, while_loop
 from .register import publish
 
-__all__ = publish(globals())
+__all__ = ["cond", "foreach", "while_loop"]
+__all__ += publish(globals())
 
 if TYPE_CHECKING:
 

@@ -46,7 +46,7 @@ class _Composer:
                 named[key] = self._handle(key, value)
             else:
                 attributes[key] = attribute_text(value)
-        handle = _core.Symbol.compose(self.operator, name, attributes, positional, named)
+        handle = _core.Symbol.compose(self.operator, name, attributes, positional, named, [])
         return SymbolBase.result_class(handle)
 
     def _all_by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:

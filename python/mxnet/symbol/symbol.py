@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -10,13 +11,14 @@ import numpy as np
 
 from .. import _core, _operators
 from ..attribute import require_strings
-from ..base import NotImplementedForSymbol
+from ..base import MXNetError, NotImplementedForSymbol
 from ..context import Context, current_context
 from ..executor import Executor
-from ..ndarray.ndarray import NDArray, _reflected, require_dense
+from ..ndarray.ndarray import NDArray, _reflected
 from ..ndarray.utils import FileName
 from . import arithmetic, binding, inference, op
 from .base import SymbolBase
+from .register import compose
 
 
 def _needs_values(name: str) -> _operators.Function:
@@ -76,9 +78,12 @@ class Symbol(SymbolBase):
         return Symbol(self.handle.output(int(index) % len(self)))
 
     def __call__(self, *args: Symbol, name: str | None = None, **kwargs: Symbol) -> Symbol:
-        """Return the graph with other symbols in the place of the variables that are named."""
-        if args or not all(isinstance(value, Symbol) for value in kwargs.values()):
-            raise TypeError("give each replacement as a Symbol, by name, as in net(data=other)")
+        """Return the graph with other symbols in the place of variables, by name or in order."""
+        if (args and kwargs) or not all(isinstance(x, Symbol) for x in (*args, *kwargs.values())):
+            raise TypeError("give the replacements as Symbols, all by name or all by position")
+        if len(args) > len(names := self.list_inputs() if args else []):
+            raise TypeError(f"the symbol has {len(names)} inputs, but {len(args)} are given")
+        kwargs |= dict(zip(names, args, strict=False))
         handle = self.handle.substitute({key: value.handle for key, value in kwargs.items()})
         return Symbol(handle.renamed(name) if name else handle)
 
@@ -224,10 +229,11 @@ class Symbol(SymbolBase):
     ) -> Executor:
         """Return an executor on the given arrays, which come as lists in order or dicts by name.
 
-        ``grad_req`` is "write", "add" or "null", or a list or a dict of those. ``group2ctx`` and
-        ``shared_exec`` have no effect: the graph runs on ``ctx``, in memory that all plans share.
+        ``grad_req`` is "write", "add" or "null", or a list or a dict of those. ``group2ctx``
+        gives the device for each ``ctx_group``. ``shared_exec`` is not needed, since all plans
+        share their memory.
         """
-        return binding.bind(self, ctx, args, args_grad, grad_req, aux_states)
+        return binding.bind(self, ctx, args, args_grad, grad_req, aux_states, group2ctx or {})
 
     def simple_bind(
         self,
@@ -244,13 +250,47 @@ class Symbol(SymbolBase):
         """Like ``bind``, on new arrays of zeros whose shapes follow from those given by name.
 
         The auxiliary states of ``shared_exec``, and its arguments in ``shared_arg_names``, are
-        used instead of new ones. ``shared_buffer`` has no effect.
+        used instead of new ones. So is the memory in the dict ``shared_buffer`` for the other
+        arguments, where it is large enough; otherwise the dict gets the new array.
         """
-        for stype in (stype_dict or {}).values():
-            require_dense(stype)
-        return binding.simple_bind(
-            self, ctx, kwargs, type_dict or {}, grad_req, shared_exec, set(shared_arg_names or ())
+        known = (kwargs, type_dict or {}, stype_dict or {})
+        arrays = binding.allocate(self, ctx, known, grad_req, group2ctx or {})
+        if shared_exec is not None:
+            arrays.take_from(shared_exec, set(shared_arg_names or ()))
+        if shared_buffer is not None:
+            arrays.pool_with(shared_buffer, set(shared_arg_names or ()))
+        return self.bind(
+            ctx, arrays.arguments, arrays.gradients, grad_req, arrays.states, group2ctx
         )
+
+    def optimize_for(
+        self,
+        backend: str,
+        args: Any = None,
+        aux: Any = None,
+        ctx: Context | None = None,
+        shape_dict: Any = None,
+        type_dict: Any = None,
+        stype_dict: Any = None,
+        skip_infer: bool = False,
+        **kwargs: Any,
+    ) -> Symbol:
+        """Return a copy. mxrt does the fusions of "MKLDNN" whenever it runs a graph.
+
+        So the other arguments, which help 1.9.1 to choose them, are not needed.
+        """
+        if backend not in ("MKLDNN", "ONEDNN", "default", "NONE"):
+            raise MXNetError(f"optimize_for: mxrt has no backend {backend!r}, only 'MKLDNN'")
+        return self.__copy__()
+
+    def get_backend_symbol(self, backend: str) -> Symbol:
+        """Return ``optimize_for(backend)``."""
+        return self.optimize_for(backend)
+
+    def _gen_atomic_symbol(self) -> Symbol:
+        """The last operator alone, on new variables."""
+        nodes = json.loads(self.tojson(remove_amp_cast=False))["nodes"]
+        return compose(nodes[-1]["op"], "", name=self.name, **nodes[-1].get("attrs", {}))
 
     def eval(self, ctx: Context | None = None, **kwargs: NDArray) -> list[NDArray]:
         """Return the outputs for an array for each variable, by name."""

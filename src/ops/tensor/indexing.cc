@@ -33,15 +33,21 @@ struct Take final : Operator {
 struct Embedding final : Operator {
   int64_t input_dim = 0;
   int64_t output_dim = 0;
+  bool sparse_grad = false;
+
+  Embedding() = default;
+  explicit Embedding(bool sparse_grad) : sparse_grad(sparse_grad) {}
 
   void declare(Declaration& d) override {
     d.attribute("input_dim", &input_dim, "The number of rows of weight.", kRequired);
     d.attribute("output_dim", &output_dim, "The length of each row.", kRequired);
     d.hint("dtype");
-    d.hint("sparse_grad");
+    d.attribute("sparse_grad", &sparse_grad, "Give weight a row_sparse gradient.");
+    d.hint("deterministic");
     d.input("data", kIndices);
     d.input("weight");
   }
+  Dispatch dispatch() const override { return sparse_grad ? Dispatch::kSparse : Dispatch::kPlan; }
   void validate() const override {
     require(input_dim >= 1 && output_dim >= 1, "input_dim and output_dim must be positive, not ",
             input_dim, " and ", output_dim);
@@ -264,6 +270,7 @@ struct SequenceMask final : ShapePreserving {
 
 const Family kFamily([] {
   define<Take>("take", "The slices along an axis that the indices name.");
+  define("_contrib_SparseEmbedding", "Embedding with a row_sparse gradient.", Embedding(true));
   define<Embedding>("Embedding", "The row of weight for each index in data, clipped to its range.");
   define<Pick>("pick choose_element_0index", "One element along an axis for each index.");
   define<BatchTake>("batch_take", "One element of each row.");

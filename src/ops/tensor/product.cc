@@ -8,11 +8,13 @@ namespace {
 struct Product : Operator {
   bool transpose_a = false;
   bool transpose_b = false;
+  std::string forward_stype = "None";
 
   void declare(Declaration& d) override {
     d.attribute("transpose_a", &transpose_a, "Transpose lhs first.");
     d.attribute("transpose_b", &transpose_b, "Transpose rhs first.");
-    d.hint("forward_stype");
+    d.attribute("forward_stype", &forward_stype, "The storage type of the result.", Need::kOptional,
+                "None|csr|default|row_sparse");
     d.input("lhs");
     d.input("rhs");
   }
@@ -27,6 +29,9 @@ struct Product : Operator {
 };
 
 struct Dot final : Product {
+  Dispatch dispatch() const override {
+    return forward_stype == "None" ? Dispatch::kPlan : Dispatch::kSparse;
+  }
   /// x as a matrix that has its first or last axis to itself, and the sizes of the other axes.
   static std::pair<Value, Shape> as_matrix(Value x, bool first) {
     const Shape others = without_axis(x.shape(), first ? 0 : -1);

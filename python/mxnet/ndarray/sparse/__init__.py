@@ -1,0 +1,28 @@
+"""Arrays that store only some of their elements, and the operators that have shortcuts for them."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..register import publish
+from .arithmetic import add, divide, multiply, subtract
+from .arrays import BaseSparseNDArray, CSRNDArray, RowSparseNDArray
+from .creation import array, csr_matrix, empty, row_sparse_array, zeros
+
+__all__ = [
+    "BaseSparseNDArray",
+    "CSRNDArray",
+    "RowSparseNDArray",
+    "add",
+    "array",
+    "csr_matrix",
+    "divide",
+    "empty",
+    "multiply",
+    "row_sparse_array",
+    "subtract",
+    "zeros",
+]
+__all__ += publish(globals())
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

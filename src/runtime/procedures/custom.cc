@@ -1,0 +1,55 @@
+#include "runtime/procedures/custom.h"
+
+namespace mxrt {
+namespace {
+
+CustomFactory& custom_factory() {
+  static auto* const instance = new CustomFactory;
+  return *instance;
+}
+
+struct Custom final : Procedure {
+  std::string op_type;
+  SymbolAttributes attributes;
+  std::shared_ptr<const CustomBehaviour> behaviour;
+
+  void declare(ops::Declaration& d) override {
+    d.attribute("op_type", &op_type, "The name that it was registered under.", ops::kRequired);
+    d.other_attributes(&attributes);
+    if (attributes.empty()) {
+      d.inputs("data", 1);  // until there is an op_type, only their number is open
+      return;
+    }
+    if (!behaviour) {
+      require(bool(custom_factory()), "no operator '", op_type, "' is registered");
+      behaviour = custom_factory()(attributes);
+    }
+    for (const std::string& name : behaviour->arguments) d.input(name);
+    for (const std::string& name : behaviour->auxiliary) d.input(name, {.auxiliary = true});
+    for (const std::string& name : behaviour->outputs) d.output(name);
+  }
+
+  std::vector<NDArray> run(const std::vector<NDArray>& inputs, Context context) const override {
+    return behaviour->run(inputs, context);
+  }
+  void complete_shapes(ops::PartialShapes& shapes) const override {
+    behaviour->complete_shapes(shapes);
+  }
+  bool complete_types(ops::PartialTypes& types) const override {
+    behaviour->complete_types(types);
+    return true;
+  }
+  sparse::StorageTypes storage_types(const sparse::StorageTypes& inputs) const override {
+    return behaviour->storage_types(inputs);
+  }
+};
+
+const ops::Family kFamily([] {
+  ops::define<Custom>("Custom", "An operator that was registered with mx.operator.register.");
+});
+
+}  // namespace
+
+void set_custom_factory(CustomFactory factory) { custom_factory() = std::move(factory); }
+
+}  // namespace mxrt
