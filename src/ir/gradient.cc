@@ -5,6 +5,7 @@
 
 #include "ir/decompose.h"
 #include "ir/graph.h"
+#include "ir/special.h"
 
 namespace mxrt::ir {
 namespace {

@@ -3,6 +3,7 @@
 #include "base/key.h"
 #include "base/suggest.h"
 #include "ir/graph.h"
+#include "ir/host.h"
 #include "ops/registry.h"
 
 namespace mxrt::ops {
@@ -171,6 +172,13 @@ void merge_type(std::optional<DType>& dtype, std::optional<DType> more, std::str
   if (!dtype) dtype = more;
 }
 
+/// Stands in for x, and throws when it is computed.
+Value failing(Value x, const std::string& message) {
+  return on_host(
+      {x}, x.dtype(), {x.shape()},
+      [message](const HostArrays& /*in*/, const HostArrays& /*out*/) { fail(message); })[0];
+}
+
 }  // namespace
 
 Instance::Instance(const Definition& definition, const Attributes& attributes, int64_t input_count,
@@ -184,6 +192,12 @@ Instance::Instance(const Definition& definition, const Attributes& attributes, i
     operator_->declare(parser);
     operator_->validate();
   });
+  try {
+    blamed([&] { operator_->validate_values(); });
+  } catch (const Error& error) {
+    fault_ = error.what();
+    append_key(key_, fault_);
+  }
   dispatch_ = operator_->dispatch();
 }
 
@@ -222,6 +236,7 @@ Values Instance::build(Call& call) const {
             " outputs, but has ", outputs.size());
     for (Value& output : outputs) {
       if (output.rank() == 0 && !call.mode().numpy_shape) output = reshape(output, {1});
+      if (!fault_.empty()) output = failing(output, fault_);
     }
     return outputs;
   });

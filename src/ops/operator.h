@@ -78,6 +78,8 @@ class Operator {
   virtual void declare(Declaration& d) = 0;
   /// Runs at every call, so it can check the numbers of Scalars, which `lower` must not read.
   virtual void validate() const {}
+  /// The same, but what it throws is raised where a result is read.
+  virtual void validate_values() const {}
   virtual Values lower(Call& in) const = 0;
   /// Fills in what it can while some input's shape is unknown: above all, those of parameters.
   virtual void complete_shapes(PartialShapes& /*shapes*/) const {}

@@ -87,6 +87,8 @@ class Instance final : public ir::Function {
   const Definition* definition_;
   std::unique_ptr<Operator> operator_;
   std::string label_;
+  /// What `validate_values` threw, if anything.
+  std::string fault_;
 };
 
 }  // namespace mxrt::ops

@@ -14,8 +14,9 @@ namespace mxrt::cpu::math {
 
 // NOLINTBEGIN(misc-unused-using-decls): the table uses them
 using std::acos, std::acosh, std::asin, std::asinh, std::atan, std::atan2, std::atanh, std::cbrt,
-    std::ceil, std::cos, std::cosh, std::expm1, std::floor, std::hypot, std::log10, std::log2,
-    std::pow, std::round, std::sin, std::sinh, std::sqrt, std::tan, std::trunc;
+    std::ceil, std::cos, std::cosh, std::erfc, std::expm1, std::floor, std::hypot, std::log10,
+    std::log2, std::pow, std::round, std::sin, std::sinh, std::sqrt, std::tan, std::tgamma,
+    std::trunc;
 // NOLINTEND(misc-unused-using-decls)
 
 /// Integer division truncates, and by zero gives zero.
@@ -45,6 +46,13 @@ inline double log(double x) { return std::log(x); }
 inline double log1p(double x) { return std::log1p(x); }
 inline double tanh(double x) { return std::tanh(x); }
 inline double erf(double x) { return std::erf(x); }
+
+/// std::lgamma writes the sign to a global, which threads would fight over.
+template <class T>
+T lgamma(T x) {
+  int sign = 0;
+  return static_cast<T>(::lgamma_r(x, &sign));
+}
 
 /// c0 + c1 x + c2 x^2 + ...
 template <class... Rest>

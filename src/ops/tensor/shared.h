@@ -6,6 +6,9 @@
 
 namespace mxrt::ops {
 
+/// An input of any dtype, such as indices or lengths.
+constexpr Port kAnyDType{.typing = Typing::kFree};
+
 /// An operator whose first output has the shape of its first input.
 struct ShapePreserving : Operator {
   void complete_shapes(PartialShapes& shapes) const override {
@@ -38,6 +41,19 @@ inline Value positions(Value x, int64_t axis) {
   return along_axis(iota(x.graph(), x.size(axis)), axis, x.rank());
 }
 
+/// The size of an axis as a number to compute with.
+inline double length_of(Value x, int64_t axis) { return static_cast<double>(x.size(axis)); }
+
+/// 0, 1, ..., count - 1 in the dtype of `like`.
+inline Value ramp(Value like, int64_t count) {
+  return cast(iota(like.graph(), count), like.dtype());
+}
+
+/// The slice at one position of an axis, which stays with size 1.
+inline Value slice_at(Value x, int64_t axis, int64_t position) {
+  return slice_axis(x, axis, position, position + 1);
+}
+
 /// The sizes of the axes in [begin, end).
 inline Shape sizes(const Shape& shape, int64_t begin, int64_t end) {
   return {shape.begin() + begin, shape.begin() + end};
@@ -66,6 +82,14 @@ inline void complete_either(PartialShape& shape, const Shape& usual, const Shape
 inline void expect_rank(std::string_view name, const Shape& shape, int64_t least) {
   require(std::ssize(shape) >= least, name, " has shape ", shape, ", but needs at least ", least,
           " axes");
+}
+
+inline void expect_axes(std::string_view name, const Shape& shape, int64_t count) {
+  require(std::ssize(shape) == count, name, " has shape ", shape, ", but needs ", count, " axes");
+}
+
+inline void expect_positive(std::string_view name, int64_t number) {
+  require(number >= 1, name, " must be positive, not ", number);
 }
 
 inline void expect_float(std::string_view name, DType dtype) {

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "ir/special.h"
 #include "ops/tensor/shared.h"
 
 namespace mxrt::ops {
@@ -136,6 +137,9 @@ const Family kFamily([] {
   define("degrees", "Converts radians to degrees.", Unary(in_reals<degrees>));
   define("radians", "Converts degrees to radians.", Unary(in_reals<radians>));
   define("erf", "The error function.", Unary(erf));
+  define("erfinv", "The inverse of the error function.", Unary(in_reals<erfinv>));
+  define("gamma", "The gamma function.", Unary(tgamma));
+  define("gammaln", "The logarithm of the gamma function's magnitude.", Unary(lgamma));
   define("sigmoid _npx_sigmoid", "1 / (1 + exp(-x)).", Unary(sigmoid));
   define("softsign", "x / (1 + |x|).", Unary(in_reals<softsign>));
   define("logical_not", "1 where x is zero, else 0.", Unary([](Value x) { return equal(x, 0); }));
