@@ -46,6 +46,14 @@ class InitDesc(str):
         return description
 
 
+def _implied_by_plain_name(name: str) -> Any:
+    """Before attributes, some layers were known by how their names begin."""
+    if name.startswith("stn_loc") and name.endswith(("weight", "bias")):
+        # A spatial transformer starts as the identity.
+        return Constant([1, 0, 0, 0, 1, 0]) if name.endswith("bias") else "zeros"
+    return "bilinear" if name.startswith("upsampling") else None
+
+
 def _root_mean_square(arr: NDArray) -> str:
     return str(np.sqrt(np.mean(np.square(arr.asnumpy(), dtype=np.float64))))
 
@@ -88,7 +96,7 @@ class Initializer:
     def __call__(self, desc: str, arr: NDArray) -> None:
         """Fill ``arr`` by its ``__init__`` attribute or, without one, by how its name ends."""
         if not isinstance(desc, InitDesc):
-            desc = InitDesc(desc, {"__init__": "bilinear"} if desc.startswith("upsampling") else {})
+            desc = InitDesc(desc, {"__init__": _implied_by_plain_name(desc)})
         if desc.global_init is None:
             desc.global_init = self
         if own := desc.attrs.get("__init__"):

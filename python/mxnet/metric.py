@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy
 
-from . import registry
+from . import ndarray, registry  # noqa: F401 (GluonTS imports ndarray from here)
 from .base import _as_list
 from .ndarray import NDArray
 

@@ -26,3 +26,10 @@ def test_mixed_and_load_choose_by_name():
     rest = mx.init.Mixed([".*"], [mx.init.Constant(2)])
     net.initialize(mx.init.Load({"arg:a_bias": mx.nd.array([5])}, rest))
     assert net(mx.nd.array([[10]])).asscalar() == 25
+
+
+def test_a_spatial_transformer_named_in_the_old_way_starts_as_the_identity():
+    weight, bias = mx.nd.ones((6, 2)), mx.nd.ones(6)
+    mx.init.Normal()("stn_loc_weight", weight)
+    mx.init.Normal()("stn_loc_bias", bias)
+    assert (weight.abs().sum().asscalar(), bias.asnumpy().tolist()) == (0, [1, 0, 0, 0, 1, 0])

@@ -40,7 +40,7 @@ class Block:
         self._empty_prefix = prefix == ""
         self._prefix, self._params = _BlockScope.create(prefix, params, self._alias())
         self._name = self._prefix.removesuffix("_")
-        self._scope = _BlockScope(self._prefix, self._params, self._empty_prefix)
+        self._scope = _BlockScope(self)
         self._children: dict[str, Any] = {}
         self._reg_params: dict[str, Parameter] = {}
         self._forward_pre_hooks: dict[Any, Callable[..., Any]] = {}

@@ -20,9 +20,10 @@ _open = _OpenScopes()
 class _BlockScope:
     """Within it, new blocks and symbols get a block's prefix. That of "" changes nothing."""
 
-    def __init__(self, prefix: str, params: ParameterDict, transparent: bool) -> None:
+    def __init__(self, block: Any) -> None:
         # No reference to the block: a cycle would keep a dropped model's memory in use.
-        self._prefix, self._params, self._transparent = prefix, params, transparent
+        self._prefix, self._transparent = block.prefix, block._empty_prefix
+        self._params = getattr(block, "_params", None) or ParameterDict(block.prefix)
         self._counter: dict[str, int] = {}
 
     @staticmethod

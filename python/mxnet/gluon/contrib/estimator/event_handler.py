@@ -8,7 +8,9 @@ from typing import Any
 from ....base import _as_list
 from ....metric import Loss
 from .checkpoints import CheckpointHandler
-from .events import (
+from .events import (  # noqa: F401
+    EventHandler,
+    _check_event_handlers,
     BatchBegin,
     BatchEnd,
     EpochBegin,

@@ -12,7 +12,7 @@ from .common import Classifier, branches, chain, conv, norm_relu, scoped, varian
 __all__ = ["DenseNet", "densenet121", "densenet161", "densenet169", "densenet201", "get_densenet"]
 
 # The stem's channels, the growth rate, and the depth of each stage.
-_SIZES = {
+densenet_spec = {
     121: (64, 32, (6, 12, 24, 16)),
     161: (96, 48, (6, 12, 36, 24)),
     169: (64, 32, (6, 12, 32, 32)),
@@ -59,10 +59,10 @@ def get_densenet(
     num_layers: int, pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
 ) -> DenseNet:
     """Build the DenseNet of 121, 161, 169 or 201 layers."""
-    net = DenseNet(*_SIZES[num_layers], **kwargs)
+    net = DenseNet(*densenet_spec[num_layers], **kwargs)
     return with_weights(net, f"densenet{num_layers}", pretrained, ctx, root)
 
 
 densenet121, densenet161, densenet169, densenet201 = (
-    variant(f"densenet{n}", get_densenet, n) for n in _SIZES
+    variant(f"densenet{n}", get_densenet, n) for n in densenet_spec
 )

@@ -183,7 +183,17 @@ class ResNetV2(_ResNet):
         yield from (*norm_relu(), nn.GlobalAvgPool2D(), nn.Flatten())
 
 
-_VERSIONS = {1: (ResNetV1, BasicBlockV1, BottleneckV1), 2: (ResNetV2, BasicBlockV2, BottleneckV2)}
+def _spec(num_layers: int) -> tuple[str, list[int], list[int]]:
+    unit, width = ("basic_block", 64) if num_layers < 50 else ("bottle_neck", 256)
+    return unit, list(_DEPTHS[num_layers]), [64, *(width << i for i in range(4))]
+
+
+resnet_spec = {num_layers: _spec(num_layers) for num_layers in _DEPTHS}
+resnet_net_versions = [ResNetV1, ResNetV2]
+resnet_block_versions: list[dict[str, Any]] = [
+    {"basic_block": BasicBlockV1, "bottle_neck": BottleneckV1},
+    {"basic_block": BasicBlockV2, "bottle_neck": BottleneckV2},
+]
 
 
 def get_resnet(
@@ -196,11 +206,11 @@ def get_resnet(
 ) -> HybridBlock:
     """Build version 1 or 2 of the ResNet of 18, 34, 50, 101 or 152 layers."""
     name = f"resnet{num_layers}_v{version}"
-    if version not in _VERSIONS or num_layers not in _DEPTHS:
+    if version not in (1, 2) or num_layers not in resnet_spec:
         raise AssertionError(f"there is no {name}: versions are 1 and 2, depths {list(_DEPTHS)}")
-    network, basic, bottleneck = _VERSIONS[version]
-    unit, width = (basic, 64) if num_layers < 50 else (bottleneck, 256)
-    net = network(unit, _DEPTHS[num_layers], [64, *(width << i for i in range(4))], **kwargs)
+    unit, depths, widths = resnet_spec[num_layers]
+    network, units = resnet_net_versions[version - 1], resnet_block_versions[version - 1]
+    net = network(units[unit], depths, widths, **kwargs)
     return with_weights(net, name, pretrained, ctx, root)
 
 

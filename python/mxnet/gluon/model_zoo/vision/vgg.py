@@ -22,7 +22,7 @@ __all__ = [
 ]
 
 _DEPTHS = {11: (1, 1, 2, 2, 2), 13: (2, 2, 2, 2, 2), 16: (2, 2, 3, 3, 3), 19: (2, 2, 4, 4, 4)}
-_WIDTHS = (64, 128, 256, 512, 512)
+vgg_spec = {n: (list(depths), [64, 128, 256, 512, 512]) for n, depths in _DEPTHS.items()}
 
 
 class VGG(Classifier):
@@ -55,7 +55,7 @@ def get_vgg(
 ) -> VGG:
     """Build the VGG of 11, 13, 16 or 19 layers."""
     name = f"vgg{num_layers}{'_bn' if kwargs.get('batch_norm') else ''}"
-    return with_weights(VGG(_DEPTHS[num_layers], _WIDTHS, **kwargs), name, pretrained, ctx, root)
+    return with_weights(VGG(*vgg_spec[num_layers], **kwargs), name, pretrained, ctx, root)
 
 
 vgg11, vgg13, vgg16, vgg19 = (variant(f"vgg{n}", get_vgg, n) for n in _DEPTHS)
