@@ -1,5 +1,7 @@
 """What ``mx.nd.random`` and ``mx.sym.random`` share."""
 
+import math
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -25,3 +27,19 @@ def sample(
         )
     options.pop("ctx", None)  # the result lives where the parameters do
     return getattr(internal, f"_sample_{distribution}")(*parameters, **options)
+
+
+def zipfian(
+    uniform: Callable[..., Any], true_classes: Any, num_sampled: int, range_max: int, **options: Any
+) -> tuple[Any, Any, Any]:
+    """``rand_zipfian``, given the ``uniform`` of arrays or of symbols."""
+    if range_max < 1:
+        raise ValueError(f"rand_zipfian: range_max must be positive, not {range_max}")
+    span = math.log(range_max + 1)
+    exponents = uniform(0, span, (num_sampled,), "float64", **options)
+    drawn = (exponents.exp() - 1).astype("int64") % range_max
+
+    def expected_count(classes: Any) -> Any:
+        return (1 / (classes.astype("float64") + 1)).log1p() * (num_sampled / span)
+
+    return drawn, expected_count(true_classes), expected_count(drawn)

@@ -12,6 +12,7 @@ from .creation import *  # noqa: F403
 from .rearrange import *  # noqa: F403
 from .cached_op import *  # noqa: F403
 from .sharing import *  # noqa: F403
+from .summaries import *  # noqa: F403
 from .utils import *  # noqa: F403
 # isort: on
 

@@ -10,7 +10,7 @@ from ..context import Context, current_context
 from . import _internal
 from .ndarray import NDArray
 
-__all__ = ["arange", "array", "empty", "eye", "full", "linspace", "ones", "zeros"]
+__all__ = ["arange", "array", "empty", "eye", "full", "linspace", "onehot_encode", "ones", "zeros"]
 
 Shape = int | tuple[int, ...] | list[int]
 
@@ -119,3 +119,8 @@ def eye(
 ) -> NDArray:
     """Return N rows and M (by default N) columns, with ones on the k-th diagonal."""
     return _internal._eye(N=N, M=M, k=k, ctx=ctx, dtype=dtype, **kwargs)
+
+
+def onehot_encode(indices: NDArray, out: NDArray) -> NDArray:
+    """Fill each row of ``out`` with zeros, and a 1 at its index."""
+    return _internal._onehot_encode(indices, out, out=out)

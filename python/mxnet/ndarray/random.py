@@ -12,7 +12,19 @@ from . import _internal
 from .ndarray import NDArray
 from .register import publish
 
-__all__ = ["exponential", "multinomial", "normal", "randint", "randn", "shuffle", "uniform"]
+__all__ = [
+    "exponential",
+    "gamma",
+    "generalized_negative_binomial",
+    "multinomial",
+    "negative_binomial",
+    "normal",
+    "poisson",
+    "randint",
+    "randn",
+    "shuffle",
+    "uniform",
+]
 
 Shape = int | tuple[int, ...] | list[int] | None
 
@@ -63,6 +75,72 @@ def exponential(
     """Draw exponential numbers with mean ``scale``."""
     return sample(
         _internal, "exponential", (1 / scale,), shape=shape, dtype=dtype, ctx=ctx, out=out, **kwargs
+    )
+
+
+def gamma(
+    alpha: float | NDArray = 1,
+    beta: float | NDArray = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+    **kwargs: Any,
+) -> NDArray:
+    """Draw from the gamma distribution of shape ``alpha`` and scale ``beta``."""
+    return sample(
+        _internal, "gamma", (alpha, beta), shape=shape, dtype=dtype, ctx=ctx, out=out, **kwargs
+    )
+
+
+def poisson(
+    lam: float | NDArray = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+    **kwargs: Any,
+) -> NDArray:
+    """Draw Poisson counts with mean ``lam``."""
+    return sample(
+        _internal, "poisson", (lam,), shape=shape, dtype=dtype, ctx=ctx, out=out, **kwargs
+    )
+
+
+def negative_binomial(
+    k: float | NDArray = 1,
+    p: float | NDArray = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+    **kwargs: Any,
+) -> NDArray:
+    """Draw the number of failures before ``k`` successes, each of which has chance ``p``."""
+    return sample(
+        _internal, "negative_binomial", (k, p), shape=shape, dtype=dtype, ctx=ctx, out=out, **kwargs
+    )
+
+
+def generalized_negative_binomial(
+    mu: float | NDArray = 1,
+    alpha: float | NDArray = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+    **kwargs: Any,
+) -> NDArray:
+    """Draw negative binomial counts with mean ``mu`` and variance ``mu + alpha * mu**2``."""
+    return sample(
+        _internal,
+        "generalized_negative_binomial",
+        (mu, alpha),
+        shape=shape,
+        dtype=dtype,
+        ctx=ctx,
+        out=out,
+        **kwargs,
     )
 
 

@@ -10,6 +10,7 @@ from . import _internal, contrib, image, linalg, numpy, op, random, sparse  # no
 from .arithmetic import *  # noqa: F403
 from .creation import *  # noqa: F403
 from .files import *  # noqa: F403
+from .cuts import *  # noqa: F403
 # isort: on
 
 if TYPE_CHECKING:

@@ -7,7 +7,19 @@ from . import _internal
 from .register import publish
 from .symbol import Symbol
 
-__all__ = ["exponential", "multinomial", "normal", "randint", "randn", "shuffle", "uniform"]
+__all__ = [
+    "exponential",
+    "gamma",
+    "generalized_negative_binomial",
+    "multinomial",
+    "negative_binomial",
+    "normal",
+    "poisson",
+    "randint",
+    "randn",
+    "shuffle",
+    "uniform",
+]
 
 
 def uniform(
@@ -32,6 +44,34 @@ def randn(*shape: int, **kwargs: Any) -> Symbol:
 def exponential(scale: Any = 1, shape: Any = None, dtype: Any = None, **kwargs: Any) -> Symbol:
     """Draw exponential numbers with mean ``scale``."""
     return sample(_internal, "exponential", (1 / scale,), shape=shape, dtype=dtype, **kwargs)
+
+
+def gamma(
+    alpha: Any = 1, beta: Any = 1, shape: Any = None, dtype: Any = None, **kwargs: Any
+) -> Symbol:
+    """Draw from the gamma distribution of shape ``alpha`` and scale ``beta``."""
+    return sample(_internal, "gamma", (alpha, beta), shape=shape, dtype=dtype, **kwargs)
+
+
+def poisson(lam: Any = 1, shape: Any = None, dtype: Any = None, **kwargs: Any) -> Symbol:
+    """Draw Poisson counts with mean ``lam``."""
+    return sample(_internal, "poisson", (lam,), shape=shape, dtype=dtype, **kwargs)
+
+
+def negative_binomial(
+    k: Any = 1, p: Any = 1, shape: Any = None, dtype: Any = None, **kwargs: Any
+) -> Symbol:
+    """Draw the number of failures before ``k`` successes, each of which has chance ``p``."""
+    return sample(_internal, "negative_binomial", (k, p), shape=shape, dtype=dtype, **kwargs)
+
+
+def generalized_negative_binomial(
+    mu: Any = 1, alpha: Any = 1, shape: Any = None, dtype: Any = None, **kwargs: Any
+) -> Symbol:
+    """Draw negative binomial counts with mean ``mu`` and variance ``mu + alpha * mu**2``."""
+    return sample(
+        _internal, "generalized_negative_binomial", (mu, alpha), shape=shape, dtype=dtype, **kwargs
+    )
 
 
 def randint(low: int, high: int, shape: Any = None, dtype: Any = None, **kwargs: Any) -> Symbol:

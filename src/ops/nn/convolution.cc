@@ -109,6 +109,19 @@ struct ConvolutionOp final : Convolving {
     const int64_t room = input + 2 * w.padding[axis] - extent(w, axis);
     return room < 0 ? kUnknown : room / w.stride[axis] + 1;  // lowering explains what is wrong
   }
+  void complete_shapes(PartialShapes& shapes) const override {
+    Convolving::complete_shapes(shapes);
+    if (!shapes.inputs[0] || !shapes.outputs[0]) return;
+    // Without a stride, the output's size decides the input's.
+    const Window w = window();
+    const Shape output = layout.to_primitive(*shapes.outputs[0]);
+    Shape data(output.size(), kUnknown);
+    for (size_t axis = 0; axis < kernel.size(); ++axis) {
+      if (w.stride[axis] == 1 && output[axis + 2] != kUnknown)
+        data[axis + 2] = output[axis + 2] + extent(w, axis) - 1 - 2 * w.padding[axis];
+    }
+    merge(shapes.inputs[0], layout.to_user(data));
+  }
   Values lower(Call& in) const override {
     const Value weight = checked_weight(in);
     return with_bias(in, convolution(layout.to_primitive(in[0]), weight, window(), num_group));

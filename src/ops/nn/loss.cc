@@ -139,6 +139,74 @@ struct RegressionOutput final : ShapePreserving {
   }
 };
 
+struct SvmOutput final : ShapePreserving {
+  double margin = 1;
+  double coefficient = 1;
+  bool use_linear = false;
+
+  void declare(Declaration& d) override {
+    d.attribute("margin", &margin, "A score this far on the right side of 0 costs nothing.");
+    d.attribute("regularization_coefficient", &coefficient, "Multiplies the gradient.");
+    d.attribute("use_linear", &use_linear, "Use the hinge loss, rather than its square.");
+    d.input("data");
+    d.input("label");
+  }
+  Value loss_gradient(Value data, Value label) const {
+    const Value x =
+        reshape(widen(data), {data.size(0), element_count(data.shape(), 1, data.rank())});
+    const Value own = equal(along_axis(cast(label, DType::kInt64), 0, 2), positions(x, 1));
+    const Value side = cast(own, x.dtype()) * 2 - 1;
+    const Value shortfall = margin - side * x;
+    const Value slope = use_linear ? greater(shortfall, 0) : relu(shortfall) * 2;
+    return cast(reshape(side * slope * -coefficient, data.shape()), data.dtype());
+  }
+  Values lower(Call& in) const override {
+    expect_float("data", in[0].dtype());
+    expect_rank("data", in[0].shape(), 2);
+    expect_shape("label", in[1], {in[0].size(0)}, "data ", in[0].shape());
+    return {with_gradient(in[0], in.inputs(),
+                          [self = *this](const Values& inputs, Value /*y*/, Value /*g*/) -> Values {
+                            return {self.loss_gradient(inputs[0], inputs[1])};
+                          })};
+  }
+  void complete_shapes(PartialShapes& shapes) const override {
+    ShapePreserving::complete_shapes(shapes);
+    const PartialShape& data = shapes.inputs[0];
+    if (data && !data->empty()) merge(shapes.inputs[1], Shape{data->front()});
+  }
+};
+
+struct SparsenessPenalty final : ShapePreserving {
+  double target = 0.1;
+  double penalty = 0.001;
+  double momentum = 0.9;
+
+  void declare(Declaration& d) override {
+    d.attribute("sparseness_target", &target, "The mean that each unit should have.");
+    d.attribute("penalty", &penalty, "The weight of the divergence from it.");
+    d.attribute("momentum", &momentum, "The weight of the past in the running mean.");
+    d.input("data");
+    d.input("moving_avg", {.auxiliary = true});
+  }
+  Values lower(Call& in) const override {
+    expect_float("data", in[0].dtype());
+    expect_axes("data", in[0].shape(), 2);
+    expect_shape("moving_avg", in[1], {in[0].size(1)}, "data ", in[0].shape());
+    const Value average =
+        stop_gradient(widen(in[1]) * momentum + flat(mean(widen(in[0]), {0})) * (1 - momentum));
+    if (in.mode().training) in.update(1, cast(average, in[1].dtype()));
+    const Value slope = ((1 - target) / (1 - average) - target / average) * penalty;
+    return {with_gradient(
+        in[0], {in[0], cast(slope, in[0].dtype())},
+        [](const Values& inputs, Value /*y*/, Value g) -> Values { return {g + inputs[1]}; })};
+  }
+  void complete_shapes(PartialShapes& shapes) const override {
+    ShapePreserving::complete_shapes(shapes);
+    const PartialShape& data = shapes.inputs[0];
+    if (data && !data->empty()) merge(shapes.inputs[1], Shape{data->back()});
+  }
+};
+
 struct MakeLoss final : ShapePreserving {
   explicit MakeLoss(bool adjustable) : adjustable(adjustable) {}
   bool adjustable;
@@ -199,6 +267,9 @@ const Family kFamily([] {
          RegressionOutput(unchanged, sign));
   define("LogisticRegressionOutput", "The sigmoid, with the gradient of binary cross-entropy.",
          RegressionOutput(sigmoid, unchanged));
+  define<SvmOutput>("SVMOutput", "A copy, with the gradient of a one-against-all hinge loss.");
+  define<SparsenessPenalty>("IdentityAttachKLSparseReg",
+                            "A copy, whose gradient also pulls each unit's mean to a target.");
   define("MakeLoss", "A copy, whose gradient is a constant.", MakeLoss(true));
   define("make_loss", "A copy, whose gradient is 1.", MakeLoss(false));
   define<SoftmaxCrossEntropy>("softmax_cross_entropy",

@@ -98,7 +98,7 @@ struct Normalization : ShapePreserving {
   }
 };
 
-struct BatchNorm final : Normalization {
+struct BatchNorm : Normalization {
   double momentum = 0.9;
   bool fix_gamma = true;
   bool use_global_stats = false;
@@ -106,27 +106,34 @@ struct BatchNorm final : Normalization {
 
   BatchNorm() { eps = 1e-3; }
 
-  void declare(Declaration& d) override {
+  void declare_common(Declaration& d) {
     declare_eps(d);
     d.attribute("momentum", &momentum, "The weight of the past in the running statistics.");
     d.attribute("fix_gamma", &fix_gamma, "Use 1 instead of gamma.");
     d.attribute("use_global_stats", &use_global_stats, "Use running statistics in training too.");
     declare_statistics(d, "var", Typing::kWidened);
+    declare_inputs(d);
+    d.input("moving_mean", kRunningStatistic);
+    d.input("moving_var", kRunningStatistic);
+  }
+  void declare(Declaration& d) override {
+    declare_common(d);
     d.attribute("axis", &axis, "The axis of the channels.");
     d.hint("cudnn_off");
     d.hint("min_calib_range");
     d.hint("max_calib_range");
-    declare_inputs(d);
-    d.input("moving_mean", kRunningStatistic);
-    d.input("moving_var", kRunningStatistic);
   }
   int64_t parameter_size(const Shape& data) const override {
     return data[normalize_axis(axis, std::ssize(data))];
   }
 
   /// The output called "var" holds 1 / sqrt(variance + eps), as in 1.9.1.
-  Values outputs(Value y, Value average, Value reciprocal_deviation) const {
-    return output_mean_var ? Values{y, flat(average), flat(reciprocal_deviation)} : Values{y};
+  virtual Value reported(Value /*variance*/, Value reciprocal_deviation) const {
+    return reciprocal_deviation;
+  }
+  Values outputs(Value y, Value average, Value variance, Value reciprocal_deviation) const {
+    if (!output_mean_var) return {y};
+    return {y, flat(average), flat(reported(variance, reciprocal_deviation))};
   }
   Values lower(Call& in) const override {
     const Value x = in[0];
@@ -140,7 +147,7 @@ struct BatchNorm final : Normalization {
       const Value reciprocal_deviation = 1 / sqrt(moving_var + eps);
       const Value y =
           (widen(x) - channels(moving_mean)) * channels(gamma * reciprocal_deviation) + beta;
-      return outputs(cast(y, x.dtype()), moving_mean, reciprocal_deviation);
+      return outputs(cast(y, x.dtype()), moving_mean, moving_var, reciprocal_deviation);
     }
     const Standardized batch(x, channels(gamma), beta, without_axis(axis_range(0, x.rank()), axis),
                              eps);
@@ -151,7 +158,33 @@ struct BatchNorm final : Normalization {
       blend(3, moving_mean, batch.average);
       blend(4, moving_var, batch.variance);
     }
-    return outputs(batch.result, batch.average, batch.reciprocal_deviation);
+    return outputs(batch.result, batch.average, batch.variance, batch.reciprocal_deviation);
+  }
+};
+
+struct RectifiedBatchNorm final : BatchNorm {
+  Values lower(Call& in) const override {
+    Values results = BatchNorm::lower(in);
+    results[0] = relu(results[0]);
+    return results;
+  }
+};
+
+struct SyncBatchNorm final : BatchNorm {
+  int64_t ndev = 1;
+
+  void declare(Declaration& d) override {
+    declare_common(d);
+    d.attribute("ndev", &ndev, "The devices that share their statistics; only 1 can train.");
+    d.hint("key");
+  }
+  Value reported(Value variance, Value /*reciprocal_deviation*/) const override { return variance; }
+  Values lower(Call& in) const override {
+    if (ndev != 1 && in.mode().training && !use_global_stats) {
+      fail_as(ErrorKind::kNotImplemented, "statistics cannot be shared among ndev=", ndev,
+              " devices yet. With ndev=1, each device uses its own.");
+    }
+    return BatchNorm::lower(in);
   }
 };
 
@@ -274,9 +307,11 @@ struct LocalResponseNorm final : ShapePreserving {
 };
 
 const Family kFamily([] {
-  define<BatchNorm>("BatchNorm BatchNorm_v1",
+  define<BatchNorm>("BatchNorm BatchNorm_v1 CuDNNBatchNorm",
                     "Standardizes each channel: by the batch in training, which updates the "
                     "running statistics, and by those otherwise.");
+  define<RectifiedBatchNorm>("_contrib_BatchNormWithReLU", "BatchNorm, and then relu.");
+  define<SyncBatchNorm>("_contrib_SyncBatchNorm", "BatchNorm, on one device.");
   define<LayerNorm>("LayerNorm", "Standardizes along one axis.");
   define<InstanceNorm>("InstanceNorm", "Standardizes each channel of each example.");
   define<GroupNorm>("GroupNorm", "Standardizes each group of channels of each example.");

@@ -1,7 +1,11 @@
 // Samplers of whole numbers and of orders.
 
-#include <bit>
+#include <cmath>
+#include <random>
+#include <unordered_set>
 
+#include "ir/host.h"
+#include "ops/tensor/bisect.h"
 #include "ops/tensor/shared.h"
 
 namespace mxrt::ops {
@@ -45,25 +49,6 @@ struct RandomInteger final : Shaped {
   }
 };
 
-/// The running sums along the rows of a matrix, by doubling the reach in each pass.
-Value running_sums(Value x) {
-  for (int64_t reach = 1; reach < x.size(1); reach *= 2)
-    x = x + pad(slice_axis(x, 1, 0, x.size(1) - reach), {0, reach}, {0, 0});
-  return x;
-}
-
-/// For each target, the first column of its row of `rising` that exceeds it, or else the last.
-Value bisect(Value rising, Value targets) {
-  const int64_t last = rising.size(1) - 1;
-  Value found = constant(rising.graph(), 0, DType::kInt64, targets.shape());
-  for (uint64_t step = std::bit_floor(static_cast<uint64_t>(last)); step > 0; step /= 2) {
-    const Value further = minimum(found + static_cast<double>(step), static_cast<double>(last));
-    const Value passed = less_equal(take_along(rising, further - 1, 1), targets);
-    found = select(cast(passed, DType::kInt64), further, found);
-  }
-  return found;
-}
-
 struct Multinomial final : Operator {
   Ints shape;
   bool get_prob = false;
@@ -93,7 +78,7 @@ struct Multinomial final : Operator {
     require(outcomes >= 1 && outcomes <= capacity(), "dtype ", dtype, " can number 1 to ",
             capacity(), " outcomes, but data has ", outcomes);
     const Value chances = reshape(in[0], {element_count(batch), outcomes});
-    const Value sums = running_sums(cast(stop_gradient(chances), DType::kFloat64));
+    const Value sums = cumulative_sum(cast(stop_gradient(chances), DType::kFloat64), 1);
     const Value unit = random(in.graph(), {sums.size(0), element_count(shape)}, DType::kFloat64);
     const Value drawn = bisect(sums, unit * slice_axis(sums, 1, outcomes - 1, outcomes));
     Values outputs{cast(drawn, dtype)};
@@ -111,7 +96,43 @@ struct Shuffle final : ShapePreserving {
   }
 };
 
+struct UniqueZipfian final : Operator {
+  int64_t range_max = 0;
+  Ints shape;
+
+  void declare(Declaration& d) override {
+    d.attribute("range_max", &range_max, "The number of classes.", kRequired);
+    d.attribute("shape", &shape, "The number of samples, and of classes in each.", kRequired);
+    d.output("output0", DType::kInt64);
+    d.output("output1", DType::kInt64);
+  }
+  void validate() const override {
+    require(shape.size() == 2 && shape[1] <= range_max,
+            "shape must hold two sizes, the second at "
+            "most range_max=",
+            range_max, ", but is ", shape);
+  }
+  Values lower(Call& in) const override {
+    const auto draw = [span = std::log(range_max)](const HostArrays& seed, const HostArrays& out) {
+      std::mt19937_64 bits(seed[0].as<int64_t>()[0]);
+      std::uniform_real_distribution<double> exponent(0, span);
+      int64_t* next = out[0].as<int64_t>().data();
+      for (int64_t& trials : out[1].as<int64_t>()) {
+        std::unordered_set<int64_t> seen;
+        for (trials = 0; std::ssize(seen) < out[0].size(1); ++trials) {
+          const int64_t drawn = std::llround(std::exp(exponent(bits))) - 1;
+          if (seen.insert(drawn).second) *next++ = drawn;
+        }
+      }
+    };
+    return on_host({random(in.graph(), {1}, DType::kInt64)}, DType::kInt64, {shape, {shape[0]}},
+                   draw);
+  }
+};
+
 const Family kFamily([] {
+  define<UniqueZipfian>("_sample_unique_zipfian",
+                        "Rows of distinct log-uniform classes, and the draws that each row took.");
   define<RandomInteger>("_random_randint random_randint", "Uniform whole numbers.");
   define<Multinomial>("_sample_multinomial sample_multinomial",
                       "Draws outcomes with the chances that the last axis of data holds.");

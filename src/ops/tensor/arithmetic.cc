@@ -23,7 +23,19 @@ struct Binary final : Operator {
     return {fn(in[0], in[1])};
   }
   void complete_shapes(PartialShapes& shapes) const override {
-    if (!broadcasts) shapes.unify_all();
+    if (!broadcasts) return shapes.unify_all();
+    const PartialShape& a = shapes.inputs[0];
+    const PartialShape& b = shapes.inputs[1];
+    if (!a || !b) return;
+    Shape output(std::max(a->size(), b->size()), 1);
+    for (const Shape& operand : {*a, *b}) {
+      auto size = output.end() - std::ssize(operand);
+      for (const int64_t own : operand) {
+        if (own != 1 && (*size == 1 || *size == kUnknown)) *size = own;
+        ++size;
+      }
+    }
+    merge(shapes.outputs[0], output);
   }
 };
 

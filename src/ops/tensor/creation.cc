@@ -25,6 +25,31 @@ struct Filled final : Shaped {
   Values lower(Call& in) const override { return {constant(in.graph(), number, dtype, shape)}; }
 };
 
+struct SetValue final : Shaped {
+  Scalar value;
+  DType dtype = DType::kFloat32;
+
+  void declare(Declaration& d) override {
+    d.attribute("src", &value, "The number in every element.", kRequired);
+    declare_shape(d);
+    declare_dtype(d, dtype);
+  }
+  Values lower(Call& in) const override { return {broadcast_to(in.scalar(value, dtype), shape)}; }
+};
+
+struct ZerosByFlag final : Shaped {
+  int64_t flag = -1;
+
+  DType dtype() const { return flag == -1 ? DType::kFloat32 : dtype_from_flag(flag); }
+
+  void declare(Declaration& d) override {
+    declare_shape(d);
+    d.attribute("dtype", &flag, "The number that files give the dtype; -1 stands for float32.");
+    d.output("output", dtype());
+  }
+  Values lower(Call& in) const override { return {constant(in.graph(), 0, dtype(), shape)}; }
+};
+
 struct Full final : Shaped {
   DType dtype = DType::kFloat32;
   Scalar value;
@@ -43,6 +68,7 @@ struct Arange final : Operator {
   double step = 1;
   int64_t repeat = 1;
   bool infer_range = false;
+  Ints shape;
   DType dtype = DType::kFloat32;
 
   void declare(Declaration& d) override {
@@ -50,23 +76,33 @@ struct Arange final : Operator {
     d.attribute("stop", &stop, "The end, which is left out.");
     d.attribute("step", &step, "The distance between numbers.");
     d.attribute("repeat", &repeat, "How many times each number appears.");
-    d.attribute("infer_range", &infer_range, "Take the length from a Symbol; not supported.");
+    d.attribute("infer_range", &infer_range,
+                "With no stop, take the length from where it is used.");
     d.hint("ctx");
     declare_dtype(d, dtype);
+    d.attribute("shape", &shape, "With infer_range: the shape, which inference fills in.");
   }
-  Values lower(Call& in) const override {
-    if (infer_range && !stop)
-      fail_as(ErrorKind::kNotImplemented, "infer_range is not supported. Pass stop.");
-    require(repeat >= 1, "repeat must be positive, not ", repeat);
-    const double first = stop ? start : 0;
+  bool is_open() const { return infer_range && !stop; }
+  int64_t length(double first) const {
+    if (is_open()) {
+      require(shape.size() == 1, "with infer_range, nothing decides the length. Pass stop.");
+      return shape[0];
+    }
     const double steps = std::ceil((stop.value_or(start) - first) / step);
     require(steps >= 0 && steps < 0x1p62, "steps of ", step, " do not lead from ", first, " to ",
             stop.value_or(start));
-    const auto count = static_cast<int64_t>(steps);
+    return element_count({static_cast<int64_t>(steps), repeat});
+  }
+  void complete_shapes(PartialShapes& shapes) const override {
+    if (is_open()) merge(shapes.outputs[0], shape.empty() ? Shape{kUnknown} : shape);
+  }
+  Values lower(Call& in) const override {
+    expect_positive("repeat", repeat);
+    const double first = stop || infer_range ? start : 0;
+    const Value index = iota(in.graph(), length(first)) / static_cast<double>(repeat);
     // For an integer dtype, 1.9.1 truncates start and step rather than each result.
     const DType working = is_float(dtype) ? DType::kFloat64 : DType::kInt64;
-    const Value numbers = cast(cast(iota(in.graph(), count), working) * step + first, dtype);
-    return {flat(broadcast_to(expand_dims(numbers, 1), {count, repeat}))};
+    return {cast(cast(index, working) * step + first, dtype)};
   }
 };
 
@@ -116,6 +152,8 @@ struct Eye final : Operator {
 const Family kFamily([] {
   define("_zeros", "An array of zeros.", Filled(0));
   define("_ones", "An array of ones.", Filled(1));
+  define<ZerosByFlag>("_zeros_without_dtype", "An array of zeros.");
+  define<SetValue>("_set_value", "Fills out with one number.");
   define<Full>("_full", "An array filled with one number.");
   define<Arange>("_arange", "Numbers a given step apart.");
   define<Linspace>("_linspace", "A given count of evenly spaced numbers.");

@@ -5,8 +5,6 @@
 namespace mxrt::ops {
 namespace {
 
-constexpr Port kIndices{.typing = Typing::kFree};
-
 /// Brings indices into [0, size) by `mode`. With "raise" they stay, for the gather to refuse.
 Value bounded(Value indices, int64_t size, std::string_view mode) {
   indices = cast(indices, DType::kInt64);
@@ -23,10 +21,18 @@ struct Take final : Operator {
     d.attribute("mode", &mode, "What to do with an index out of range.", Need::kOptional,
                 "clip|raise|wrap");
     d.input("a");
-    d.input("indices", kIndices);
+    d.input("indices", kAnyDType);
   }
   Values lower(Call& in) const override {
     return {take(in[0], bounded(in[1], in[0].size(axis), mode), axis)};
+  }
+  void complete_shapes(PartialShapes& shapes) const override {
+    PartialShape shape = shapes.inputs[0];
+    const PartialShape& indices = shapes.inputs[1];
+    if (!shape || !indices) return;
+    const auto place = shape->erase(shape->begin() + normalize_axis(axis, std::ssize(*shape)));
+    shape->insert(place, indices->begin(), indices->end());
+    merge(shapes.outputs[0], shape);
   }
 };
 
@@ -44,7 +50,7 @@ struct Embedding final : Operator {
     d.hint("dtype");
     d.attribute("sparse_grad", &sparse_grad, "Give weight a row_sparse gradient.");
     d.hint("deterministic");
-    d.input("data", kIndices);
+    d.input("data", kAnyDType);
     d.input("weight");
   }
   Dispatch dispatch() const override { return sparse_grad ? Dispatch::kSparse : Dispatch::kPlan; }
@@ -85,7 +91,7 @@ struct Pick final : Operator {
     d.attribute("mode", &mode, "What to do with an index out of range.", Need::kOptional,
                 "clip|wrap");
     d.input("data");
-    d.input("index", kIndices);
+    d.input("index", kAnyDType);
   }
   Values lower(Call& in) const override {
     const Value picked = pick_one(in[0], in[1], axis, mode);
@@ -96,6 +102,7 @@ struct Pick final : Operator {
     if (!data || data->size() < 2) return;
     Shape kept = *data;
     kept[normalize_axis(axis, std::ssize(kept))] = 1;
+    merge(shapes.outputs[0], keepdims ? kept : without_axis(*data, axis));
     complete_either(shapes.inputs[1], without_axis(*data, axis), kept);
   }
 };
@@ -103,7 +110,7 @@ struct Pick final : Operator {
 struct BatchTake final : Operator {
   void declare(Declaration& d) override {
     d.input("a");
-    d.input("indices", kIndices);
+    d.input("indices", kAnyDType);
   }
   Values lower(Call& in) const override {
     expect_rank("a", in[0].shape(), 2);
@@ -122,7 +129,7 @@ struct OneHot final : Operator {
     d.attribute("on_value", &on_value, "The number at each index.");
     d.attribute("off_value", &off_value, "The number elsewhere.");
     d.attribute("dtype", &dtype, "The dtype of the result.");
-    d.input("indices", kIndices);
+    d.input("indices", kAnyDType);
     d.output("output", dtype);
   }
   Values lower(Call& in) const override {
@@ -172,7 +179,7 @@ struct Coordinates {
 struct GatherNd final : Operator {
   void declare(Declaration& d) override {
     d.input("data");
-    d.input("indices", kIndices);
+    d.input("indices", kAnyDType);
   }
   Values lower(Call& in) const override {
     const Coordinates where(in[1], in[0].shape());
@@ -186,7 +193,7 @@ struct ScatterNd final : Operator {
   void declare(Declaration& d) override {
     d.attribute("shape", &shape, "The shape of the result.", kRequired);
     d.input("data");
-    d.input("indices", kIndices);
+    d.input("indices", kAnyDType);
   }
   Values lower(Call& in) const override {
     const Value zeros = constant(in.graph(), 0, in[0].dtype(), shape);
@@ -201,7 +208,7 @@ struct ScatterSetNd final : Operator {
     d.attribute("shape", &shape, "The shape of lhs.", kRequired);
     d.input("lhs");
     d.input("rhs");
-    d.input("indices", kIndices);
+    d.input("indices", kAnyDType);
   }
   Values lower(Call& in) const override {
     expect_shape("lhs", in[0], shape, "the attribute shape");
@@ -211,7 +218,7 @@ struct ScatterSetNd final : Operator {
 
 struct Where final : Operator {
   void declare(Declaration& d) override {
-    d.input("condition", kIndices);
+    d.input("condition", kAnyDType);
     d.input("x");
     d.input("y");
   }
@@ -228,43 +235,53 @@ struct Where final : Operator {
     return {select(condition, x, in[2])};
   }
   void complete_shapes(PartialShapes& shapes) const override {
-    unify({&shapes.inputs[1], &shapes.inputs[2], &shapes.outputs.front()});
     PartialShape& condition = shapes.inputs[0];
+    if (condition && !is_complete(condition)) return;  // 1.9.1 then claims nothing
+    unify({&shapes.inputs[1], &shapes.inputs[2], &shapes.outputs.front()});
     if (condition && condition->size() > 1) shapes.unify_all();
     const PartialShape& x = shapes.inputs[1];
     if (x && !x->empty()) complete_either(condition, *x, {x->front()});
   }
 };
 
-struct SequenceMask final : ShapePreserving {
-  bool use_sequence_length = false;
-  Scalar value;
-  int64_t axis = 0;
-
+struct IndexCopy final : ShapePreserving {
   void declare(Declaration& d) override {
-    d.attribute("use_sequence_length", &use_sequence_length, "Without this, data is copied.");
-    d.attribute("value", &value, "The number to put past the end of each sequence.");
-    d.attribute("axis", &axis, "The axis of time, 0 or 1. The other one is the batch.");
-    d.input("data");
-    d.input("sequence_length", {.typing = Typing::kFree, .present = use_sequence_length});
-  }
-  void validate() const override {
-    require(axis == 0 || axis == 1, "axis must be 0 or 1, not ", axis);
+    d.input("old_tensor");
+    d.input("index_vector", kAnyDType);
+    d.input("new_tensor");
   }
   Values lower(Call& in) const override {
-    const Value x = in[0];
-    expect_rank("data", x.shape(), 2);
-    if (!use_sequence_length) return {x};
-    expect_shape("sequence_length", in[1], {x.size(1 - axis)}, "data ", x.shape());
-    const Value length = along_axis(cast(in[1], DType::kInt64), 1 - axis, x.rank());
-    const Value inside = cast(less(positions(x, axis), length), x.dtype());
-    return {select(inside, x, in.scalar(value, x.dtype()))};
+    expect_axes("index_vector", in[1].shape(), 1);
+    expect_shape("new_tensor", in[2], joined(in[1].shape(), without_axis(in[0].shape(), 0)),
+                 "old_tensor ", in[0].shape(), " with index_vector ", in[1].shape());
+    return {put(in[0], in[1], in[2], 0, Combine::kReplace)};
   }
-  void complete_shapes(PartialShapes& shapes) const override {
-    ShapePreserving::complete_shapes(shapes);
-    const PartialShape& data = shapes.inputs[0];
-    if (use_sequence_length && data && data->size() > 1)
-      merge(shapes.inputs[1], Shape{(*data)[1 - axis]});
+};
+
+struct FillElements final : ShapePreserving {
+  void declare(Declaration& d) override {
+    d.input("lhs");
+    d.input("mhs");
+    d.input("rhs", kAnyDType);
+  }
+  Values lower(Call& in) const override {
+    expect_axes("lhs", in[0].shape(), 2);
+    expect_shape("mhs", in[1], {in[0].size(0)}, "lhs ", in[0].shape());
+    expect_shape("rhs", in[2], {in[0].size(0)}, "lhs ", in[0].shape());
+    return {put_along(in[0], expand_dims(in[2], 1), expand_dims(in[1], 1), 1, Combine::kReplace)};
+  }
+};
+
+struct OneHotLike final : Operator {
+  void declare(Declaration& d) override {
+    d.input("lhs", kAnyDType);
+    d.input("rhs");
+  }
+  Values lower(Call& in) const override {
+    expect_axes("rhs", in[1].shape(), 2);
+    expect_shape("lhs", in[0], {in[1].size(0)}, "rhs ", in[1].shape());
+    const Value hot = equal(expand_dims(cast(in[0], DType::kInt64), 1), positions(in[1], 1));
+    return {cast(hot, in[1].dtype())};
   }
 };
 
@@ -279,7 +296,10 @@ const Family kFamily([] {
   define<ScatterNd>("scatter_nd", "Zeros, with data written where gather_nd would read it.");
   define<ScatterSetNd>("_scatter_set_nd", "lhs, with rhs written where gather_nd would read it.");
   define<Where>("where", "x where the condition is nonzero, else y. A vector chooses whole rows.");
-  define<SequenceMask>("SequenceMask", "Replaces what lies past the end of each sequence.");
+  define<IndexCopy>("_contrib_index_copy", "old_tensor, with the indexed slices replaced.");
+  define<FillElements>("fill_element_0index",
+                       "lhs, with mhs in the column that rhs gives each row.");
+  define<OneHotLike>("_onehot_encode", "one_hot of lhs, in the shape and dtype of rhs.");
 });
 
 }  // namespace

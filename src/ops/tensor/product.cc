@@ -43,6 +43,14 @@ struct Dot final : Product {
     const auto [b, columns] = as_matrix(in[1], !transpose_b);
     return {reshape(multiply_matrices(in, a, b), joined(rows, columns))};
   }
+  void complete_shapes(PartialShapes& shapes) const override {
+    const PartialShape& a = shapes.inputs[0];
+    const PartialShape& b = shapes.inputs[1];
+    if (!a || !b) return;
+    const Shape output =
+        joined(without_axis(*a, transpose_a ? 0 : -1), without_axis(*b, transpose_b ? -1 : 0));
+    if (!output.empty()) merge(shapes.outputs[0], output);
+  }
 };
 
 struct BatchDot final : Product {
@@ -53,6 +61,19 @@ struct BatchDot final : Product {
             "lhs ", in[0].shape(), " and rhs ", in[1].shape(),
             " must agree on all axes but the last two");
     return {multiply_matrices(in, in[0], in[1])};
+  }
+  void complete_shapes(PartialShapes& shapes) const override {
+    PartialShape output = shapes.inputs[0];
+    const PartialShape& b = shapes.inputs[1];
+    if (!output || !b) return;
+    expect_rank("lhs", *output, 3);
+    const int64_t rank = std::ssize(*output);
+    expect_axes("rhs", *b, rank);
+    // 1.9.1 claims nothing until all but the first axis are known.
+    if (known_count(*output, 1, rank) == kUnknown || known_count(*b, 1, rank) == kUnknown) return;
+    (*output)[rank - 2] = (*output)[rank - (transpose_a ? 1 : 2)];
+    output->back() = (*b)[rank - (transpose_b ? 2 : 1)];
+    merge(shapes.outputs[0], output);
   }
 };
 

@@ -17,6 +17,7 @@ struct Region {
   void narrow(size_t axis, std::optional<int64_t> begin, std::optional<int64_t> end,
               int64_t stride) {
     const int64_t size = shape[axis];
+    if (size == kUnknown) return;
     const int64_t least = stride > 0 ? 0 : -1;
     const int64_t most = least + size;
     const auto place = [&](int64_t index) {
@@ -41,12 +42,12 @@ struct Slicing : Operator {
     d.attribute("end", &end, "The position after the last on each leading axis.", kRequired);
     d.attribute("step", &step, "The step on each leading axis; 1 by default.");
   }
-  Region region(Value x) const {
+  Region region(const Shape& data) const {
     require(begin.size() == end.size() && (step.empty() || step.size() == begin.size()), "begin ",
             begin, ", end ", end, " and step ", step, " must have equally many entries");
-    require(std::ssize(begin) <= x.rank(), "begin ", begin, " has more entries than data ",
-            x.shape(), " has axes");
-    Region result(x.shape());
+    require(std::ssize(begin) <= std::ssize(data), "begin ", begin, " has more entries than data ",
+            data, " has axes");
+    Region result(data);
     for (size_t axis = 0; axis < begin.size(); ++axis) {
       const int64_t stride = step.empty() ? 1 : step[axis].value_or(1);
       require(stride != 0, "step ", step, " must not hold 0");
@@ -61,7 +62,10 @@ struct SliceOp final : Slicing {
     declare_bounds(d);
     d.input("data");
   }
-  Values lower(Call& in) const override { return {region(in[0]).read(in[0])}; }
+  Values lower(Call& in) const override { return {region(in[0].shape()).read(in[0])}; }
+  void complete_shapes(PartialShapes& shapes) const override {
+    if (const PartialShape& data = shapes.inputs[0]) merge(shapes.outputs[0], region(*data).shape);
+  }
 };
 
 struct SliceAssign final : Slicing {
@@ -71,7 +75,7 @@ struct SliceAssign final : Slicing {
     d.input("rhs");
   }
   Values lower(Call& in) const override {
-    const Region target = region(in[0]);
+    const Region target = region(in[0].shape());
     expect_shape("rhs", in[1], target.shape, "the region");
     return {overwrite(in[0], in[1], target.start, target.step)};
   }
@@ -86,7 +90,7 @@ struct SliceAssignScalar final : Slicing {
     d.input("data");
   }
   Values lower(Call& in) const override {
-    const Region target = region(in[0]);
+    const Region target = region(in[0].shape());
     const Value filling = broadcast_to(in.scalar(scalar, in[0].dtype()), target.shape);
     return {overwrite(in[0], filling, target.start, target.step)};
   }
@@ -103,15 +107,28 @@ struct SliceAxis final : Operator {
     d.attribute("end", &end, "The position after the last, or None for all the rest.", kRequired);
     d.input("data");
   }
-  Values lower(Call& in) const override {
-    const int64_t size = in[0].size(axis);
+  std::pair<int64_t, int64_t> bounds(const Shape& data) const {
+    const int64_t size = data[normalize_axis(axis, std::ssize(data))];
     const auto wrap = [&](int64_t index) { return index < 0 ? index + size : index; };
     const int64_t first = wrap(begin);
     const int64_t last = wrap(end.value_or(size));
     require(0 <= first && (first < last || size == 0) && first <= last && last <= size,
             "begin=", begin, " and end=", end, " must select part of axis ", axis, " of data ",
-            in[0].shape());
+            data);
+    return {first, last};
+  }
+  Values lower(Call& in) const override {
+    const auto [first, last] = bounds(in[0].shape());
     return {slice_axis(in[0], axis, first, last)};
+  }
+  void complete_shapes(PartialShapes& shapes) const override {
+    PartialShape shape = shapes.inputs[0];
+    if (!shape) return;
+    if (int64_t& size = (*shape)[normalize_axis(axis, std::ssize(*shape))]; size != kUnknown) {
+      const auto [first, last] = bounds(*shape);
+      size = last - first;
+    }
+    merge(shapes.outputs[0], shape);
   }
 };
 

@@ -75,6 +75,56 @@ struct SmoothL1 final : ShapePreserving {
   }
 };
 
+struct Quadratic final : ShapePreserving {
+  Scalar a, b, c;
+
+  void declare(Declaration& d) override {
+    d.attribute("a", &a, "Multiplies the square.");
+    d.attribute("b", &b, "Multiplies data.");
+    d.attribute("c", &c, "The constant.");
+    d.input("data");
+  }
+  Values lower(Call& in) const override {
+    const Value x = as_real(in[0]);
+    const auto number = [&](Scalar scalar) { return in.scalar(scalar, x.dtype()); };
+    return {cast((number(a) * x + number(b)) * x + number(c), in[0].dtype())};
+  }
+};
+
+struct GradientMultiplier final : ShapePreserving {
+  Scalar scalar{1};
+
+  void declare(Declaration& d) override {
+    d.attribute("scalar", &scalar, "Multiplies the gradient.");
+    d.hint("is_int");
+    d.input("data");
+  }
+  Values lower(Call& in) const override {
+    return {with_gradient(
+        in[0], {in[0], in.scalar(scalar, in[0].dtype())},
+        [](const Values& inputs, Value /*y*/, Value g) -> Values { return {g * inputs[1]}; })};
+  }
+};
+
+struct CopyWithShapeOf final : Operator {
+  void declare(Declaration& d) override {
+    d.input("lhs");
+    d.input("rhs");
+  }
+  Values lower(Call& in) const override {
+    expect_shape("lhs", in[0], in[1].shape(), "rhs");
+    return {in[0]};
+  }
+  void complete_shapes(PartialShapes& shapes) const override { shapes.unify_all(); }
+};
+
+/// The step function, with the gradient of a copy.
+template <Value (*kSteps)(Value)>
+Value straight_through(Value x) {
+  return with_gradient(
+      kSteps(x), {x}, [](const Values& /*inputs*/, Value /*y*/, Value g) -> Values { return {g}; });
+}
+
 /// Computes a formula of several steps in a real type, and rounds once.
 template <Value (*kFormula)(Value)>
 Value in_reals(Value x) {
@@ -93,7 +143,7 @@ Value round_half_down(Value x) {
 
 const Family kFamily([] {
   define<CastOp>("Cast cast", "Converts to another dtype.");
-  define("_copy identity", "A copy.", Unary([](Value x) { return x; }));
+  define("_copy identity _copyto _CrossDeviceCopy", "A copy.", Unary([](Value x) { return x; }));
   define("BlockGrad stop_gradient", "A copy through which no gradient flows.",
          Unary(stop_gradient));
   define("zeros_like", "Zeros of the same shape and dtype.",
@@ -143,6 +193,13 @@ const Family kFamily([] {
   define("sigmoid _npx_sigmoid", "1 / (1 + exp(-x)).", Unary(sigmoid));
   define("softsign", "x / (1 + |x|).", Unary(in_reals<softsign>));
   define("logical_not", "1 where x is zero, else 0.", Unary([](Value x) { return equal(x, 0); }));
+  define("_contrib_round_ste", "round, with the gradient of a copy.",
+         Unary(straight_through<round>));
+  define("_contrib_sign_ste", "sign, with the gradient of a copy.", Unary(straight_through<sign>));
+  define<GradientMultiplier>("_contrib_gradientmultiplier", "A copy that scales the gradient.");
+  define<CopyWithShapeOf>("_identity_with_attr_like_rhs",
+                          "A copy of lhs, which inference gives the shape and dtype of rhs.");
+  define<Quadratic>("_contrib_quadratic", "a x^2 + b x + c.");
   define<Clip>("clip", "Limits each element to a range.");
   define<HardSigmoid>("hard_sigmoid", "alpha * x + beta, limited to [0, 1].");
   define<SmoothL1>("smooth_l1", "A loss that is quadratic near 0 and linear beyond.");

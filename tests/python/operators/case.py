@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 FLOATS = ("float32", "float64", "float16")
+# Each kernel costs the test driver a compile, and the check of gradients runs float32 anyway.
+DOUBLE = ("float64",)
 NUMBERS = (*FLOATS, "int32", "int64", "int8")
 
 

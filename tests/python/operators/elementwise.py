@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from .case import FLOATS, NUMBERS, Case, Given, Refusal, positive, real
+from .case import DOUBLE, FLOATS, NUMBERS, Case, Given, Refusal, positive, real
 
 ANY = real(3, 7)
 POSITIVE = positive(3, 7)
@@ -109,6 +109,48 @@ CASES += [
         "where",
         [Given([0, 1], "int32"), real(2, 2), real(2, 2)],
         lambda rows, x, y: np.where(rows[:, None], x, y),
+    ),
+]
+
+CASES += [
+    Case(
+        "_contrib_quadratic",
+        [ANY],
+        lambda x: 2 * x * x - x + 3,
+        {"a": 2, "b": -1, "c": 3},
+        DOUBLE,
+        order=1,
+    ),
+    Case(
+        "_contrib_gradientmultiplier",
+        [ANY],
+        np.copy,
+        {"scalar": -2},
+        DOUBLE,
+        gradient=lambda g, _: -2 * g,
+    ),
+    Case("_contrib_round_ste", [ANY], np.round, dtypes=DOUBLE, gradient=lambda g, _: g),
+    Case("_contrib_sign_ste", [ANY], np.sign, dtypes=DOUBLE, gradient=lambda g, _: g),
+    Case("_identity_with_attr_like_rhs", [ANY, ANY], lambda x, _: x, dtypes=DOUBLE, order=1),
+    Case("amp_cast", [ANY], np.copy, {"dtype": "float64"}, ("float32",), ("float64",), order=0),
+    Case("amp_cast", [ANY], np.copy, {"dtype": "float16"}, ("int32",), order=0),
+    Case(
+        "amp_multicast",
+        [Given([1], "float16"), Given([2], "int64"), ANY],
+        lambda *all: list(all),
+        {},
+        ("float32",),
+        (None, "int64", None),
+        order=0,
+    ),
+    Case(
+        "amp_multicast",
+        [Given([1], "float16"), ANY],
+        lambda *all: list(all),
+        {"cast_narrow": True},
+        ("float32",),
+        ("float16", "float16"),
+        order=0,
     ),
 ]
 

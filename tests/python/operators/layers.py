@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage, special, stats
 
-from .case import Case, Given, Refusal, positive, real
+from .case import DOUBLE, Case, Given, Refusal, positive, real
 
 CUBE = real(2, 3, 4)
 MATRIX = real(3, 4)
@@ -265,6 +265,74 @@ CASES += [
             gradient=lambda g, x, divisor=divisor: np.full_like(x, 5 / divisor),
         )
         for normalization, divisor in {"null": 1, "batch": 2, "valid": 3}.items()
+    ),
+]
+
+
+def hinge_gradient(power):
+    def gradient(_, x, label):
+        side = np.where(np.arange(x.shape[1]) == label[:, None], 1, -1)
+        shortfall = 1.5 - side * x
+        return -2 * side * power * shortfall ** (power - 1) * (shortfall > 0)
+
+    return gradient
+
+
+def running_mean(x, past):
+    return past / 2 + x.mean(0) / 2
+
+
+def sparseness_gradient(g, x, past):
+    mean = running_mean(x, past)
+    return g + 2 * (0.9 / (1 - mean) - 0.1 / mean)
+
+
+STATISTICS = [CHANNELS, CHANNELS, Given([0.5, -1, 0]), Given([1, 0.5, 2])]
+HINGE = {"margin": 1.5, "regularization_coefficient": 2}
+
+CASES += [
+    Case(
+        "SVMOutput",
+        [MATRIX, Given([0, 3, 1])],
+        lambda x, _: x,
+        HINGE,
+        DOUBLE,
+        gradient=hinge_gradient(2),
+    ),
+    Case(
+        "SVMOutput",
+        [MATRIX, Given([0, 3, 1])],
+        lambda x, _: x,
+        HINGE | {"use_linear": True},
+        DOUBLE,
+        gradient=hinge_gradient(1),
+    ),
+    Case(
+        "IdentityAttachKLSparseReg",
+        [real(3, 2, low=0, high=1), Given([0.25, 0.5])],
+        lambda x, _: x,
+        {"penalty": 2, "momentum": 0.5},
+        DOUBLE,
+        gradient=sparseness_gradient,
+        updates=lambda *inputs: {1: running_mean(*inputs)},
+        training=True,
+    ),
+    Case(
+        "_contrib_BatchNormWithReLU",
+        [real(4, 3), *STATISTICS],
+        lambda x, _, beta, m, v: np.maximum((x - m) / np.sqrt(v + 1e-3) + beta, 0),
+        dtypes=DOUBLE,
+        order=0,
+    ),
+    Case(
+        "_contrib_SyncBatchNorm",
+        [real(4, 3), *STATISTICS],
+        lambda x, _, beta, *running: [standardized(x, 0, 1e-3) + beta, x.mean(0), x.var(0)],
+        {"key": "layer", "momentum": 0, "output_mean_var": True},
+        DOUBLE,
+        order=0,
+        updates=lambda x, *_: {3: x.mean(0), 4: x.var(0)},
+        training=True,
     ),
 ]
 

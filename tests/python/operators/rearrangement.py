@@ -207,6 +207,63 @@ CASES += [
     ),
 ]
 
+
+def numbered(name, inputs, reference, output_dtypes=(), **attributes):
+    return Case(name, inputs, reference, attributes, ("float32",), output_dtypes, order=0)
+
+
+def replaced(x, index, values):
+    x = x.copy()
+    x[index] = values
+    return x
+
+
+CASES += [
+    numbered(
+        "_ravel_multi_index",
+        [Given([[0, 5], [2, 1]])],
+        lambda _: np.ravel_multi_index([[0, 5], [2, 1]], (6, 3)),
+        shape=(-1, 3),
+    ),
+    numbered(
+        "_unravel_index",
+        [Given([2, 16])],
+        lambda _: np.array(np.unravel_index([2, 16], (6, 3))),
+        shape=(6, 3),
+    ),
+    numbered(
+        "_contrib_index_array",
+        [real(2, 3)],
+        lambda x: np.stack(np.indices(x.shape)[::-1], -1),
+        ("int64",),
+        axes=(-1, 0),
+    ),
+    numbered(
+        "_contrib_arange_like",
+        [real(2, 3)],
+        lambda _: np.array([[1, 1, 3], [3, 5, 5]]),
+        start=1,
+        step=2,
+        repeat=2,
+    ),
+    numbered("_contrib_arange_like", [real(2, 3)], lambda _: np.arange(3), axis=-1),
+    numbered("_onehot_encode", [Given([2, 0]), real(2, 3)], lambda *_: np.eye(3)[[2, 0]]),
+    numbered("_set_value", [], lambda: np.full(2, 3), src=3, shape=2),
+    numbered("_zeros_without_dtype", [], lambda: np.zeros(2), ("int32",), shape=2, dtype=4),
+    numbered(
+        "fill_element_0index",
+        [real(2, 3), real(2), Given([2, 0])],
+        lambda x, v, _: replaced(x, ([0, 1], [2, 0]), v),
+    ),
+    Case(
+        "_contrib_index_copy",
+        [real(3, 2), Given([2, 0], "int64"), real(2, 2)],
+        replaced,
+        dtypes=("float64",),
+        order=1,
+    ),
+]
+
 REFUSALS = [
     Refusal("_zeros", [], {"shape": (2, -3)}, r"\(2, -3\) has a negative size"),
     Refusal(

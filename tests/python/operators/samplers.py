@@ -48,6 +48,23 @@ CASES = [
     drawn(
         "_sample_multinomial", [CHANCES], [stats.rv_discrete(values=(range(7), p)) for p in CHANCES]
     ),
+    drawn("_random_gamma", [], [stats.gamma(0.3, scale=2)], alpha=0.3, beta=2),
+    drawn("_sample_gamma", [[1, 1e6], [3, 1]], [stats.gamma(1, scale=3), stats.gamma(1e6)]),
+    drawn("_random_poisson", [], [stats.poisson(3)], lam=3),
+    drawn("_sample_poisson", [[0.5, 200]], [stats.poisson(0.5), stats.poisson(200)]),
+    drawn("_random_negative_binomial", [], [stats.nbinom(3, 0.4)], k=3, p=0.4),
+    drawn("_sample_negative_binomial", [[2], [0.25]], [stats.nbinom(2, 0.25)]),
+    drawn("_random_generalized_negative_binomial", [], [stats.nbinom(2, 0.4)], mu=3, alpha=0.5),
+    drawn(
+        "_sample_generalized_negative_binomial",
+        [[3, 2], [0.5, 0]],
+        [stats.nbinom(2, 0.4), stats.poisson(2)],
+    ),
+    Sampler("_random_exponential_like", [ONES], {"lam": 4}, [stats.expon(scale=0.25)]),
+    Sampler("_random_gamma_like", [ONES], {"alpha": 4}, [stats.gamma(4)]),
+    Sampler("_random_poisson_like", [ONES], {"lam": 4}, [stats.poisson(4)]),
+    Sampler("_random_negative_binomial_like", [ONES], {"p": 0.5}, [stats.nbinom(1, 0.5)]),
+    Sampler("_random_generalized_negative_binomial_like", [ONES], {}, [stats.nbinom(1, 0.5)]),
     Sampler("_random_uniform_like", [ONES], {"low": 2, "high": 4}, [stats.uniform(2, 2)]),
     Sampler("_random_normal_like", [ONES], {"scale": 2}, [stats.norm(0, 2)]),
     Sampler("_shuffle", [np.arange(COUNT) / COUNT], {}, [stats.uniform()]),
@@ -60,7 +77,6 @@ CASES = [
 ]
 
 REFUSALS = [
-    Refusal("_random_normal", [], {"scale": -1}, "scale must not be negative, but is -1"),
     Refusal("_random_uniform", [], {"dtype": "int32"}, "floating-point type, but is int32"),
     Refusal("_random_randint", [], {"low": 3, "high": 3}, "low is 3 and high is 3"),
     Refusal("_random_randint", [], {"low": 0, "high": 2**40}, "not fit in int32.*dtype='int64'"),

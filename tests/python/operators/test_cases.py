@@ -7,7 +7,20 @@ from scipy import stats
 import mxnet as mx
 from mxnet import _core
 
-from . import elementwise, layers, optimizers, rearrangement, reductions, samplers, windows
+from . import (
+    detection,
+    elementwise,
+    layers,
+    matrices,
+    optimizers,
+    rearrangement,
+    reductions,
+    resampling,
+    samplers,
+    sequences,
+    summaries,
+    windows,
+)
 from .case import widened
 from .evaluate import (
     DIFFERENCE_TOLERANCE,
@@ -22,6 +35,7 @@ from .evaluate import (
 )
 
 FAMILIES = (elementwise, rearrangement, reductions, windows, layers, optimizers)
+FAMILIES += (sequences, matrices, resampling, detection, summaries)
 CASES = [case for family in FAMILIES for case in family.CASES]
 DIFFERENTIABLE = [case for case in CASES if case.variables()]
 SMOOTH = [case for case in DIFFERENTIABLE if case.order == 2 and not case.gradient]
@@ -127,8 +141,12 @@ def test_draws_follow_their_distribution(case, ctx):
     rows = output.asnumpy().astype("float64").reshape(-1, samplers.COUNT)
     for draws, distribution in zip(rows, case.distributions, strict=True):
         if hasattr(distribution, "pmf"):
-            values, counts = np.unique(draws, return_counts=True)
-            fit = stats.chisquare(counts, distribution.pmf(values) * samplers.COUNT)
+            # The tails join the outermost common values, since the test needs counts of some size.
+            values = np.arange(*distribution.ppf([0.005, 0.995]) + np.array([0, 1]))
+            counts = (np.clip(draws, values[0], values[-1]) == values[:, None]).sum(1)
+            chances = np.diff([0, *distribution.cdf(values[:-1]), 1])
+            assert distribution.pmf(draws).min() > 0
+            fit = stats.chisquare(counts[chances > 0], chances[chances > 0] * samplers.COUNT)
         else:
             fit = stats.kstest(draws, distribution.cdf)
         assert fit.pvalue > 1e-3

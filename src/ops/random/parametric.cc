@@ -1,23 +1,31 @@
-// Samplers of real numbers. A distribution's parameters are numbers, or arrays of them.
+// Samplers whose distribution has parameters: numbers, or arrays of them.
 
-#include <numbers>
-
+#include "ops/random/draw.h"
 #include "ops/tensor/shared.h"
 
 namespace mxrt::ops {
 namespace {
+
+enum class Range : uint8_t { kAny, kNotNegative, kPositive, kChance };
 
 struct Parameter {
   /// As an attribute, and as an input.
   std::string_view name, input_name;
   std::string_view doc;
   Scalar scalar;
-  bool non_negative = false;
+  Range range = Range::kAny;
+
+  void validate() const {
+    const double x = scalar.number;
+    require(range != Range::kNotNegative || x >= 0, name, " must not be negative, but is ", x);
+    require(range != Range::kPositive || x > 0, name, " must be positive, not ", x);
+    require(range != Range::kChance || (x > 0 && x <= 1), name,
+            " must be above 0 and at most 1, not ", x);
+  }
 };
 
 struct Distribution {
   std::vector<Parameter> parameters;
-  /// The parameters are float32 or float64, and broadcast to `shape`.
   Value (*draw)(const Values& parameters, const Shape& shape);
 
   void declare_numbers(Declaration& d) {
@@ -25,10 +33,7 @@ struct Distribution {
       d.attribute(parameter.name, &parameter.scalar, parameter.doc);
   }
   void validate() const {
-    for (const Parameter& parameter : parameters) {
-      require(!parameter.non_negative || parameter.scalar.number >= 0, parameter.name,
-              " must not be negative, but is ", parameter.scalar.number);
-    }
+    for (const Parameter& parameter : parameters) parameter.validate();
   }
   Value draw_by_numbers(const Call& in, const Shape& shape, DType dtype) const {
     expect_float("the result", dtype);
@@ -38,30 +43,6 @@ struct Distribution {
     return cast(draw(numbers, shape), dtype);
   }
 };
-
-Value unit_uniform(Value like, const Shape& shape) {
-  return random(like.graph(), shape, like.dtype());
-}
-
-/// 1 - u is exact, and never zero.
-Value unit_exponential(Value like, const Shape& shape) {
-  return 0 - log(1 - unit_uniform(like, shape));
-}
-
-Value draw_uniform(const Values& bounds, const Shape& shape) {
-  return unit_uniform(bounds[0], shape) * (bounds[1] - bounds[0]) + bounds[0];
-}
-
-/// By the Box-Muller transform.
-Value draw_normal(const Values& moments, const Shape& shape) {
-  const Value radius = sqrt(unit_exponential(moments[0], shape) * 2);
-  const Value angle = unit_uniform(moments[0], shape) * (2 * std::numbers::pi);
-  return radius * cos(angle) * moments[1] + moments[0];
-}
-
-Value draw_exponential(const Values& rate, const Shape& shape) {
-  return unit_exponential(rate[0], shape) / rate[0];
-}
 
 void declare_dtype(Declaration& d, std::optional<DType>& dtype) {
   d.attribute("dtype", &dtype, "The dtype of the result; float32 by default.");
@@ -78,7 +59,7 @@ struct FromNumbers final : Shaped {
     declare_shape(d);
     declare_dtype(d, dtype);
   }
-  void validate() const override { distribution.validate(); }
+  void validate_values() const override { distribution.validate(); }
   Values lower(Call& in) const override {
     return {distribution.draw_by_numbers(in, shape, dtype.value_or(DType::kFloat32))};
   }
@@ -92,7 +73,7 @@ struct LikeData final : ShapePreserving {
     distribution.declare_numbers(d);
     d.input("data");
   }
-  void validate() const override { distribution.validate(); }
+  void validate_values() const override { distribution.validate(); }
   Values lower(Call& in) const override {
     return {distribution.draw_by_numbers(in, in[0].shape(), in[0].dtype())};
   }
@@ -122,29 +103,51 @@ struct FromArrays final : Operator {
     }
     return {cast(distribution.draw(arrays, joined(batch, shape)), result)};
   }
+  void complete_shapes(PartialShapes& shapes) const override {
+    unify({&shapes.inputs.front(), &shapes.inputs.back()});
+  }
 };
 
+/// `alias` is a further name of the form that takes numbers.
+void define_forms(std::string_view name, std::string_view what, const Distribution& distribution,
+                  std::string_view alias = {}) {
+  define(join_text("_random_", name, " ", alias, " random_", name), join_text(what, "."),
+         FromNumbers(distribution));
+  define(join_text("_random_", name, "_like"), join_text(what, ", in the shape of data."),
+         LikeData(distribution));
+  define(join_text("_sample_", name, " sample_", name),
+         join_text(what, ", for each element of the parameters."), FromArrays(distribution));
+}
+
 const Family kFamily([] {
-  const Distribution uniform{
-      {{"low", "low", "The least value.", {0}}, {"high", "high", "The upper bound.", {1}}},
-      draw_uniform};
-  const Distribution normal{
-      {{"loc", "mu", "The mean.", {0}}, {"scale", "sigma", "The standard deviation.", {1}, true}},
-      draw_normal};
-  const Distribution exponential{{{"lam", "lam", "The rate: 1 over the mean.", {1}, true}},
-                                 draw_exponential};
-  define("_random_uniform uniform random_uniform", "Uniform numbers.", FromNumbers(uniform));
-  define("_random_normal normal random_normal", "Normal numbers.", FromNumbers(normal));
-  define("_random_exponential random_exponential", "Exponential numbers.",
-         FromNumbers(exponential));
-  define("_random_uniform_like", "Uniform numbers in the shape of data.", LikeData(uniform));
-  define("_random_normal_like", "Normal numbers in the shape of data.", LikeData(normal));
-  define("_sample_uniform sample_uniform", "Uniform numbers for each pair of bounds.",
-         FromArrays(uniform));
-  define("_sample_normal sample_normal", "Normal numbers for each mean and deviation.",
-         FromArrays(normal));
-  define("_sample_exponential sample_exponential", "Exponential numbers for each rate.",
-         FromArrays(exponential));
+  using enum Range;
+  define_forms(
+      "uniform", "Uniform numbers",
+      {{{"low", "low", "The least value.", {0}}, {"high", "high", "The upper bound.", {1}}},
+       draw_uniform},
+      "uniform");
+  define_forms("normal", "Normal numbers",
+               {{{"loc", "mu", "The mean.", {0}},
+                 {"scale", "sigma", "The standard deviation.", {1}, kNotNegative}},
+                draw_normal},
+               "normal");
+  define_forms(
+      "exponential", "Exponential numbers",
+      {{{"lam", "lam", "The rate: 1 over the mean.", {1}, kNotNegative}}, draw_exponential});
+  define_forms("gamma", "Numbers from a gamma distribution",
+               {{{"alpha", "alpha", "The distribution's shape.", {1}, kPositive},
+                 {"beta", "beta", "Its scale.", {1}, kPositive}},
+                draw_gamma});
+  define_forms("poisson", "Poisson counts",
+               {{{"lam", "lam", "The mean.", {1}, kNotNegative}}, draw_poisson});
+  define_forms("negative_binomial", "Counts of the failures before k successes",
+               {{{"k", "k", "The number of successes.", {1}, kNotNegative},
+                 {"p", "p", "The chance of a success.", {1}, kChance}},
+                draw_negative_binomial});
+  define_forms("generalized_negative_binomial", "Negative binomial counts, by mean and dispersion",
+               {{{"mu", "mu", "The mean.", {1}, kNotNegative},
+                 {"alpha", "alpha", "The variance is mu + alpha mu^2.", {1}, kNotNegative}},
+                draw_generalized_negative_binomial});
 });
 
 }  // namespace

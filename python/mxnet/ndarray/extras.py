@@ -1,0 +1,36 @@
+"""The functions of ``mx.nd.contrib`` that are made of other operators."""
+
+import math
+
+from .._sampling import zipfian
+from ..context import Context, current_context
+from .ndarray import NDArray
+from .random import uniform
+
+__all__ = ["isfinite", "isinf", "isnan", "rand_zipfian"]
+
+
+def isnan(data: NDArray) -> NDArray:
+    """Return 1 where an element is NaN, and 0 elsewhere."""
+    return data != data
+
+
+def isinf(data: NDArray) -> NDArray:
+    """Return 1 where an element is infinite, and 0 elsewhere."""
+    return data.abs() == math.inf
+
+
+def isfinite(data: NDArray) -> NDArray:
+    """Return 1 where an element is neither infinite nor NaN, and 0 elsewhere."""
+    return data - data == 0
+
+
+def rand_zipfian(
+    true_classes: NDArray, num_sampled: int, range_max: int, ctx: Context | None = None
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Draw classes below ``range_max``, class c with a chance in proportion to log((c+2) / (c+1)).
+
+    Return them, and how often each true and each drawn class is expected among so many draws.
+    """
+    ctx = ctx or current_context()
+    return zipfian(uniform, true_classes.as_in_context(ctx), num_sampled, range_max, ctx=ctx)

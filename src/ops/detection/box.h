@@ -1,0 +1,101 @@
+#pragma once
+
+// Boxes: in a graph, four numbers on the last axis; on the host, one at a time.
+
+#include <algorithm>
+#include <numeric>
+
+#include "ops/tensor/shared.h"
+
+namespace mxrt::ops {
+
+inline void declare_format(Declaration& d, std::string_view name, std::string& format) {
+  d.attribute(name, &format, "A box is its middle and size, or its two corners; x comes first.",
+              Need::kOptional, "center|corner");
+}
+
+inline void expect_boxes(std::string_view name, Value boxes) {
+  expect_float(name, boxes.dtype());
+  require(boxes.rank() >= 1 && boxes.size(-1) == 4, name, " has shape ", boxes.shape(),
+          ", but needs 4 numbers for each box on its last axis");
+}
+
+/// Each member holds x and y on its last axis.
+struct Boxes {
+  Boxes(Value numbers, std::string_view format) {
+    const Value first = slice_axis(numbers, -1, 0, 2);
+    const Value second = slice_axis(numbers, -1, 2, 4);
+    const bool corners = format == "corner";
+    low = corners ? first : first - second * 0.5;
+    high = corners ? second : first + second * 0.5;
+    middle = corners ? (first + second) * 0.5 : first;
+    size = corners ? second - first : second;
+  }
+  Value low, high, middle, size;
+
+  Value as(std::string_view format) const {
+    return format == "corner" ? concat({low, high}, -1) : concat({middle, size}, -1);
+  }
+  /// How to move and stretch the anchors to get these boxes.
+  Value offsets_from(const Boxes& anchors) const {
+    return concat({(middle - anchors.middle) / anchors.size, log(size / anchors.size)}, -1);
+  }
+  /// The corners of the boxes that have these offsets from them.
+  Value moved(Value shift, Value stretch) const {
+    const Value centre = shift * size + middle;
+    const Value half = exp(stretch) * size * 0.5;
+    return concat({centre - half, centre + half}, -1);
+  }
+};
+
+/// The area of the intersection over that of the union; 0 if they do not meet.
+inline Value overlap(const Boxes& a, const Boxes& b) {
+  const auto area = [](Value sides) {
+    return relu(slice_at(sides, -1, 0)) * relu(slice_at(sides, -1, 1));
+  };
+  const Value shared = area(minimum(a.high, b.high) - maximum(a.low, b.low));
+  return squeeze(select(shared, shared / (area(a.size) + area(b.size) - shared), 0), {-1});
+}
+
+inline Value vector_of(Value like, const std::vector<double>& numbers) {
+  Values parts;
+  for (const double number : numbers)
+    parts.push_back(constant(like.graph(), number, like.dtype(), {1}));
+  return concat(parts, 0);
+}
+
+template <class T>
+struct Box {
+  explicit Box(const T* corners)
+      : left(corners[0]), top(corners[1]), right(corners[2]), bottom(corners[3]) {}
+  T left, top, right, bottom;
+
+  T area() const { return std::max<T>(right - left, 0) * std::max<T>(bottom - top, 0); }
+  T overlap(const Box& other) const {
+    const T width = std::min(right, other.right) - std::max(left, other.left);
+    const T height = std::min(bottom, other.bottom) - std::max(top, other.top);
+    return width > 0 && height > 0 ? width * height / (area() + other.area() - width * height) : 0;
+  }
+};
+
+/// Sorts stably, the largest key first and NaN last.
+template <class Key>
+void sort_falling(Ints& items, const Key& key) {
+  std::stable_sort(items.begin(), items.end(), [&](int64_t a, int64_t b) {
+    return key(a) > key(b) || (key(a) == key(a) && key(b) != key(b));
+  });
+}
+
+/// Takes, in order, up to `limit` candidates that none taken before suppresses.
+template <class Suppresses>
+Ints survivors(const Ints& candidates, int64_t limit, const Suppresses& suppresses) {
+  Ints kept;
+  for (const int64_t candidate : candidates) {
+    if (std::ssize(kept) == limit) break;
+    if (std::ranges::none_of(kept, [&](int64_t better) { return suppresses(better, candidate); }))
+      kept.push_back(candidate);
+  }
+  return kept;
+}
+
+}  // namespace mxrt::ops

@@ -1,0 +1,94 @@
+// The two products of multi-head attention. Their projections have axes (time, batch, features),
+// where each head's query, key and value lie side by side.
+
+#include <cmath>
+
+#include "ops/tensor/shared.h"
+
+namespace mxrt::ops {
+namespace {
+
+Value divided_by_root(Value x) { return x / std::sqrt(length_of(x, -1)); }
+
+struct Attention : Operator {
+  explicit Attention(bool self) : self(self) {}
+  bool self;
+  int64_t heads = 0;
+
+  std::string_view packed_name() const { return self ? "queries_keys_values" : "keys_values"; }
+  int64_t packed_parts() const { return self ? 3 : 2; }
+
+  void declare_heads(Declaration& d) {
+    d.attribute("heads", &heads, "The number of heads.", kRequired);
+  }
+  void validate() const override { expect_positive("heads", heads); }
+
+  /// One of the projections, with axes (batch * heads, time, features of a head).
+  Value projection(std::string_view name, Value x, int64_t parts, int64_t part) const {
+    expect_axes(name, x.shape(), 3);
+    expect_float(name, x.dtype());
+    require(x.size(2) % heads == 0 && x.size(2) / heads % parts == 0, "the last axis of ", name,
+            " ", x.shape(), " must hold ", parts, " equal parts for each of heads=", heads);
+    const Value all = reshape(x, {x.size(0), x.size(1) * heads, parts, x.size(2) / heads / parts});
+    return swap_axes(squeeze(slice_at(all, 2, part), {2}), 0, 1);
+  }
+};
+
+struct Scores final : Attention {
+  using Attention::Attention;
+
+  void declare(Declaration& d) override {
+    declare_heads(d);
+    if (!self) d.input("queries");
+    d.input(packed_name());
+  }
+  Values lower(Call& in) const override {
+    const Value keys = projection(packed_name(), in.inputs().back(), packed_parts(), self ? 1 : 0);
+    const Value queries = projection("queries", in[0], self ? 3 : 1, 0);
+    require(queries.size(0) == keys.size(0) && queries.size(2) == keys.size(2), "keys_values ",
+            in.inputs().back().shape(), " must have the batch of queries ", in[0].shape(),
+            ", and twice the features");
+    return {matmul(divided_by_root(queries), swap_axes(keys, 1, 2))};
+  }
+};
+
+struct Mixture final : Attention {
+  using Attention::Attention;
+
+  void declare(Declaration& d) override {
+    declare_heads(d);
+    d.input(packed_name());
+    d.input("attention");
+  }
+  Values lower(Call& in) const override {
+    const Value values = projection(packed_name(), in[0], packed_parts(), packed_parts() - 1);
+    expect_axes("attention", in[1].shape(), 3);
+    const int64_t time = self ? values.size(1) : in[1].size(1);
+    expect_shape("attention", in[1], {values.size(0), time, values.size(1)}, packed_name(), " ",
+                 in[0].shape(), " with heads=", heads);
+    return {reshape(swap_axes(matmul(in[1], values), 0, 1),
+                    {time, in[0].size(1), heads * values.size(2)})};
+  }
+};
+
+struct DivideByRoot final : ShapePreserving {
+  void declare(Declaration& d) override { d.input("data"); }
+  Values lower(Call& in) const override {
+    return {cast(divided_by_root(as_real(in[0])), in[0].dtype())};
+  }
+};
+
+const Family kFamily([] {
+  define("_contrib_interleaved_matmul_selfatt_qk",
+         "The scaled products of queries and keys, as (batch * heads, time, time).", Scores(true));
+  define("_contrib_interleaved_matmul_encdec_qk",
+         "The scaled products of queries and another sequence's keys.", Scores(false));
+  define("_contrib_interleaved_matmul_selfatt_valatt",
+         "The values weighted by attention, as (time, batch, features).", Mixture(true));
+  define("_contrib_interleaved_matmul_encdec_valatt",
+         "Another sequence's values weighted by attention.", Mixture(false));
+  define<DivideByRoot>("_contrib_div_sqrt_dim", "Divides by the root of the last axis's size.");
+});
+
+}  // namespace
+}  // namespace mxrt::ops
