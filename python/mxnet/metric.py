@@ -266,7 +266,9 @@ class Perplexity(_Summed):
 
     def _measure(self, label: Values, pred: Values) -> tuple[Any, int]:
         counted = label != self.ignore_label
-        probabilities = _chosen(label * counted, pred, self.axis)[counted.ravel()]
+        # As with `pick` and SoftmaxOutput, a label beyond the classes counts as the nearest.
+        classes = label.clip(0, pred.shape[self.axis] - 1)
+        probabilities = _chosen(classes, pred, self.axis)[counted.ravel()]
         return -numpy.log(probabilities.clip(1e-10)).sum(), probabilities.size
 
     def _score(self, total: Any, count: Any) -> Any:

@@ -214,7 +214,7 @@ class Trainer:
         """The parameters that have a new gradient, by position."""
         due = {}
         for index, parameter in enumerate(self._params):
-            if parameter.grad_req == "null":
+            if parameter._grad_req == "null":
                 continue
             for copy in parameter._data or parameter.list_data():
                 if copy._fresh_grad:
@@ -233,7 +233,7 @@ class Trainer:
         if self._update_on_kvstore:
             gradients = list(map(self._contributions, due.values()))
             _update_params_on_kvstore(replicas, gradients, self._kvstore, list(due))
-        elif self._kvstore is None and any(len(copies) > 1 for copies in replicas):
+        elif self._kvstore is None and sum(map(len, replicas)) > len(replicas):
             self._update_apart(due)
         else:
             gradients = [parameter._grad[0] for parameter in due.values()]

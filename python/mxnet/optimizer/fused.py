@@ -1,7 +1,8 @@
 """Optimizers that change any number of weights in one operation."""
 
 from collections.abc import Callable, Sequence
-from itertools import compress
+from itertools import chain, compress
+from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from .. import ndarray as nd
 from ..ndarray import NDArray
 from .base import Optimizer
 
+_storage_type = attrgetter("stype")
+
 
 class Group(NamedTuple):
     """Dense weights of one dtype on one device, or else one whose value or gradient is sparse."""
@@ -17,6 +20,7 @@ class Group(NamedTuple):
     indices: Sequence[Any]
     weights: Sequence[NDArray]
     grads: Sequence[NDArray]
+    # For each kind of state, that of each weight.
     states: Sequence[Sequence[NDArray]]
     # The float32 copies, if the step is taken on those.
     masters: Sequence[NDArray]
@@ -24,11 +28,20 @@ class Group(NamedTuple):
     wds: list[float]
     sparse: bool = False
 
+    def part(self, chosen: Sequence[bool], sparse: bool) -> "Group":
+        def pick(column: Sequence[Any]) -> list[Any]:
+            return list(compress(column, chosen))
+
+        tensors = pick(self.weights), pick(self.grads), list(map(pick, self.states))
+        rates = pick(self.lrs), pick(self.wds)
+        return Group(pick(self.indices), *tensors, pick(self.masters), *rates, sparse)
+
     def apply(self, operator: Callable[..., Any], *shared: NDArray, **attributes: Any) -> None:
         """Call an operator whose inputs are each weight's tensors in turn, and then ``shared``."""
-        inputs: list[NDArray] = []
-        for i, weight in enumerate(self.weights):
-            inputs += (weight, self.grads[i], *self.states[i], *self.masters[i : i + 1])
+        columns = [self.weights, self.grads, *self.states]
+        if self.masters:
+            columns.append(self.masters)
+        inputs = chain.from_iterable(zip(*columns, strict=True))
         operator(*inputs, *shared, out=self.weights, **attributes)
 
     def apply_fused(self, rule: str, **attributes: Any) -> None:
@@ -36,10 +49,12 @@ class Group(NamedTuple):
         self.apply(getattr(nd._internal, f"_fused_{rule}_update"), **attributes)
 
 
-def _arrays_in(state: Any) -> Sequence[NDArray]:
-    if isinstance(state, NDArray):
-        return (state,)
-    return [part for part in state or () if part is not None]
+def _by_kind(states: Sequence[Any]) -> list[Sequence[NDArray]]:
+    """Each state is None, an array, or a tuple of those."""
+    if isinstance(states[0], NDArray):
+        return [states]
+    kinds = zip(*states, strict=True) if states[0] else ()
+    return [kind for kind in kinds if kind[0] is not None]
 
 
 def zeros_for(weight: NDArray, at_least: Any = np.float16) -> NDArray:
@@ -55,12 +70,18 @@ class FusedOptimizer(Optimizer):
     # Of those, most pair the state and the copy in this order.
     _master_last: ClassVar[bool] = False
 
+    _is_ours: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls._is_ours = cls.__module__.startswith(f"{__package__}.")
+
     @staticmethod
     def is_stock(optimizer: Any) -> bool:
         """Whether it can take lists whatever ``aggregate_num`` says, which a subclass may not."""
         return (
             isinstance(optimizer, FusedOptimizer)
-            and type(optimizer).__module__.startswith(f"{__package__}.")
+            and optimizer._is_ours
             and "update" not in vars(optimizer)
             and "update_multi_precision" not in vars(optimizer)
         )
@@ -90,16 +111,14 @@ class FusedOptimizer(Optimizer):
         masters: Sequence[NDArray] = ()
         if multi_precision:
             masters, states = list(zip(*states, strict=True))[:: -1 if self._master_last else 1]
-        columns: list[Any] = [indices, weights, grads, list(map(_arrays_in, states)), masters]
-        columns += [lrs, wds]
+        group = Group(indices, weights, grads, _by_kind(states), masters, lrs, wds)
+        if set(map(_storage_type, chain(weights, grads))) == {"default"}:
+            return self._step(group)
         dense = [w.stype == g.stype == "default" for w, g in zip(weights, grads, strict=True)]
-        if all(dense):
-            return self._step(Group(*columns))
         if any(dense):
-            kept: list[Any] = [list(compress(column, dense)) for column in columns]
-            self._step(Group(*kept))
-        for i in np.flatnonzero(np.logical_not(dense)):
-            self._step_sparse(Group(*(c[i : i + 1] for c in columns))._replace(sparse=True))
+            self._step(group.part(dense, sparse=False))
+        for position in np.flatnonzero(np.logical_not(dense)):
+            self._step_sparse(group.part([i == position for i in range(len(dense))], sparse=True))
 
     def _step_sparse(self, group: Group) -> None:
         if not group.masters:

@@ -20,7 +20,7 @@ class _Descent(FusedOptimizer):
     def _descend(self, group: Group, momentum: float, rates: tuple[NDArray, ...] = ()) -> None:
         """``rates`` holds the group's learning rates and decays, if they are on the device."""
         name, settings = "sgd_update", self._gradient_attributes()
-        if group.states[0]:
+        if group.states:
             name, settings = "sgd_mom_update", settings | {"momentum": momentum}
         if group.sparse:
             settings |= {"lr": group.lrs[0], "wd": group.wds[0], "lazy_update": self.lazy_update}
@@ -66,7 +66,7 @@ class NAG(_Descent):
         self.momentum = momentum
 
     def _step(self, group: Group) -> None:
-        if not group.states[0]:
+        if not group.states:
             return self._descend(group, 0)
         settings = self._gradient_attributes() | {"momentum": self.momentum}
         group.apply_fused("nag_mom", lrs=group.lrs, wds=group.wds, **settings)
@@ -87,7 +87,7 @@ class Signum(_Descent):
 
     def _step(self, group: Group) -> None:
         settings = self._gradient_attributes() | {"lrs": group.lrs}
-        if group.states[0]:
+        if group.states:
             settings |= {"momentum": self.momentum, "wd_lh": self.wd_lh}
             group.apply_fused("signum", wds=group.wds, **settings)
         else:
@@ -110,7 +110,7 @@ class DCASGD(_Descent):
 
     def _step(self, group: Group) -> None:
         rule, settings = "dcasgd", self._gradient_attributes() | {"lamda": self.lamda}
-        if len(group.states[0]) == 2:
+        if len(group.states) == 2:
             rule, settings = "dcasgd_mom", settings | {"momentum": self.momentum}
         group.apply_fused(rule, lrs=group.lrs, wds=group.wds, **settings)
 

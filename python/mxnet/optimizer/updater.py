@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Iterable
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from ..context import Context
 from ..ndarray import NDArray
 from .base import Optimizer
 from .fused import FusedOptimizer
+
+_dtype = attrgetter("dtype")
 
 
 class Updater:
@@ -33,11 +36,14 @@ class Updater:
             return
         optimizer, states, synced = self.optimizer, self.states, self.states_synced
         optimizer._set_current_context(weight[0].context.device_id)
-        rows = [
-            (key, w, g, states[key] if synced.get(key) else self._prepare_state(key, w))
-            for key, w, g in zip(index, weight, grad, strict=True)
+        own = [
+            states[key] if synced.get(key) else self._prepare_state(key, w)
+            for key, w in zip(index, weight, strict=True)
         ]
-        limit = len(rows) if FusedOptimizer.is_stock(optimizer) else optimizer.aggregate_num
+        limit = len(own) if FusedOptimizer.is_stock(optimizer) else optimizer.aggregate_num
+        if limit >= len(own) and len(set(map(_dtype, weight))) == 1:
+            return optimizer.update_multi_precision(index, weight, grad, own)
+        rows = zip(index, weight, grad, own, strict=True)
         if not limit:
             for row in rows:
                 optimizer.update_multi_precision(*row)

@@ -5,7 +5,7 @@
 namespace mxrt::ops {
 namespace {
 
-Value sum_of_squares(Value x) { return reshape(sum(flat(square(x)), {0}), {}); }
+Value length(Value x) { return sqrt(reshape(sum(flat(square(x)), {0}), {})); }
 
 /// How much a step is stretched, given its norm and the weight's.
 struct Trust {
@@ -66,8 +66,7 @@ struct Lamb final : LambDirection {
   }
   Value step(Step& s) const override {
     const Value direction = LambDirection::step(s);
-    const Value ratio =
-        trust.ratio(sqrt(sum_of_squares(s.weight)), sqrt(sum_of_squares(direction)));
+    const Value ratio = trust.ratio(length(s.weight), length(direction));
     return s.weight - direction * (ratio * s(lr));
   }
 };
@@ -98,22 +97,6 @@ struct LambPhase2 final : ShapePreserving {
     const Value result = weight - widen(in[1]) * (ratio * in.scalar(lr, weight.dtype()));
     if (master_copy) in.update(4, cast(result, in[4].dtype()));
     return {cast(result, in[0].dtype())};
-  }
-};
-
-struct SumsOfSquares final : Operator {
-  int64_t num_arrays = 1;
-
-  void declare(Declaration& d) override {
-    d.input_count("num_arrays", &num_arrays);
-    d.inputs("array_", num_arrays);
-    d.output("output", DType::kFloat32);
-  }
-  Values lower(Call& in) const override {
-    Values sums;
-    for (const Value x : in.inputs())
-      sums.push_back(reshape(cast(sum_of_squares(as_real(x)), DType::kFloat32), {1}));
-    return {concat(sums, 0)};
   }
 };
 
@@ -154,7 +137,6 @@ const Family kFamily([] {
                 {Arity::kSeveral});
   define_update("_multi_mp_lamb_update", "A step of LAMB on float32 copies of several weights.",
                 Lamb(), {Arity::kSeveral, true});
-  define<SumsOfSquares>("multi_sum_sq", "The sum of the squares of each array, in float32.");
   define<LarsRates>("multi_lars", "The learning rates of LARS, from the layers' squared norms.");
 });
 

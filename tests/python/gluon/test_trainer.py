@@ -94,3 +94,9 @@ def test_a_sparse_table_keeps_the_rows_that_no_batch_fetched(tmp_path):
     net.save_parameters(tmp_path / "net")
     table = mx.nd.load(tmp_path / "net")["0.weight"].asnumpy()
     np.testing.assert_array_equal(table.ravel(), [0.75, 1, 0.75, 1])
+
+
+def test_gradients_of_several_dtypes_are_clipped_by_their_joint_norm():
+    arrays = [mx.nd.array([300], dtype="float16"), mx.nd.array([[0], [400]]).tostype("row_sparse")]
+    assert gluon.utils.clip_global_norm(arrays, 5) == 500
+    np.testing.assert_allclose([a.asnumpy().sum() for a in arrays], [3, 4], rtol=1e-3)

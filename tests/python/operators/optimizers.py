@@ -276,7 +276,7 @@ CASES = [
     ),
     Case(
         "multi_sum_sq",
-        [TENSOR, real(4)],
+        [TENSOR, Given([300, 400], "float32")],
         lambda *arrays: np.array([np.sum(a * a) for a in arrays]),
         {"num_arrays": 2},
         ("float16",),

@@ -155,6 +155,10 @@ class Parameter:
     def _trainer(self) -> Any:
         return self._trainer_reference and self._trainer_reference()
 
+    @_trainer.setter
+    def _trainer(self, trainer: Any) -> None:
+        self._set_trainer(trainer)
+
     def _set_trainer(self, trainer: Any) -> None:
         if self._stype == "default" or trainer is None:
             self._trainer_reference = trainer and weakref.ref(trainer)
