@@ -18,6 +18,8 @@ class Sampler:
     # One for each row of COUNT draws.
     distributions: list
     dtype: str = "float32"
+    # The output has a row for each draw, of which only the first element counts.
+    first_only: bool = False
 
     def __str__(self):
         return f"{self.operator}-{self.dtype}"

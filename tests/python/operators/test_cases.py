@@ -10,6 +10,7 @@ from mxnet import _core
 from . import (
     detection,
     elementwise,
+    images,
     layers,
     matrices,
     optimizers,
@@ -35,10 +36,11 @@ from .evaluate import (
 )
 
 FAMILIES = (elementwise, rearrangement, reductions, windows, layers, optimizers)
-FAMILIES += (sequences, matrices, resampling, detection, summaries)
+FAMILIES += (sequences, matrices, resampling, detection, summaries, images)
 CASES = [case for family in FAMILIES for case in family.CASES]
 DIFFERENTIABLE = [case for case in CASES if case.variables()]
 SMOOTH = [case for case in DIFFERENTIABLE if case.order == 2 and not case.gradient]
+SAMPLERS = [*samplers.CASES, *images.SAMPLERS]
 REFUSALS = [refusal for family in (*FAMILIES, samplers) for refusal in family.REFUSALS]
 
 
@@ -48,7 +50,7 @@ def assert_all_close(actual, expected, tolerance):
 
 
 def test_every_operator_has_a_case():
-    covered = {case.operator for case in (*CASES, *samplers.CASES)}
+    covered = {case.operator for case in (*CASES, *SAMPLERS)}
     assert covered == {operator.name for operator in _core.all_operators()}
 
 
@@ -133,11 +135,13 @@ def test_inference_agrees_with_the_results(case):
                 assert all(claimed in (0, size) for claimed, size in sizes)
 
 
-@pytest.mark.parametrize("case", samplers.CASES, ids=str)
+@pytest.mark.parametrize("case", SAMPLERS, ids=str)
 def test_draws_follow_their_distribution(case, ctx):
     mx.random.seed(0)
     (output,) = call(case, [mx.nd.array(values, ctx) for values in case.inputs], ctx)
     assert output.dtype == np.dtype(case.dtype)
+    if case.first_only:
+        output = output.reshape(samplers.COUNT, -1)[:, 0]
     rows = output.asnumpy().astype("float64").reshape(-1, samplers.COUNT)
     for draws, distribution in zip(rows, case.distributions, strict=True):
         if hasattr(distribution, "pmf"):

@@ -1,14 +1,9 @@
 // Operators that prepare images for a network.
 
-#include "ops/tensor/shared.h"
+#include "ops/image/shared.h"
 
 namespace mxrt::ops {
 namespace {
-
-void expect_image(Value x) {
-  require(x.rank() == 3 || x.rank() == 4, "data has shape ", x.shape(),
-          ", but needs 3 axes for an image, or 4 for a batch");
-}
 
 struct ToTensor final : Operator {
   void declare(Declaration& d) override {
@@ -34,10 +29,7 @@ struct Normalize final : ShapePreserving {
   static Value per_channel(std::string_view name, const std::vector<double>& numbers, Value x) {
     require(numbers.size() == 1 || std::ssize(numbers) == x.size(-3), name, " has ", numbers.size(),
             " entries, but data ", x.shape(), " has ", x.size(-3), " channels");
-    Values parts;
-    for (const double number : numbers)
-      parts.push_back(constant(x.graph(), number, x.dtype(), {1, 1, 1}));
-    return concat(parts, 0);
+    return along_axis(vector_of(x.graph(), numbers, x.dtype()), 0, 3);
   }
   Values lower(Call& in) const override {
     expect_image(in[0]);
