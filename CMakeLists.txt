@@ -37,6 +37,10 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS src/backend/cpu/*.cc)
 set_source_files_properties(${kernel_sources} PROPERTIES
   COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math;-fwrapv")
 
+file(GLOB image_sources CONFIGURE_DEPENDS src/io/image/*.cc src/io/iterators/image_records.cc)
+set_source_files_properties(${image_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+include(cmake/ImageCodecs.cmake)
+
 if(MXRT_PYTHON)
   include(cmake/PythonPackage.cmake)
 endif()

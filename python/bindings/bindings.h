@@ -25,6 +25,8 @@ void bind_files(py::module_& module);
 void bind_sparse(py::module_& module);
 void bind_callbacks(py::module_& module);
 void bind_dlpack(py::module_& module);
+void bind_data(py::module_& module);
+void bind_profiler(py::module_& module);
 
 /// The array inside a Python NDArray, or null for any other object.
 NDArray* as_array(py::handle object);

@@ -31,4 +31,6 @@ PYBIND11_MODULE(_core, module) {
   bind_sparse(module);
   bind_callbacks(module);
   bind_dlpack(module);
+  bind_data(module);
+  bind_profiler(module);
 }

@@ -9,12 +9,16 @@ from . import (
     context,
     contrib,
     engine,
+    error,
     executor,
     executor_manager,
     gluon,
+    image,
     initializer,
     io,
     kvstore,
+    libinfo,
+    log,
     lr_scheduler,
     metric,
     model,
@@ -26,14 +30,19 @@ from . import (
     numpy_extension,
     operator,
     optimizer,
+    profiler,
     random,
+    recordio,
     registry,
     rnn,
     rtc,
     runtime,
     symbol,
+    test_utils,
     util,
+    visualization,
 )
+from . import image as img
 from . import initializer as init
 from . import kvstore as kv
 from . import module as mod
@@ -43,6 +52,7 @@ from . import numpy as np
 from . import numpy_extension as npx
 from . import random as rnd
 from . import symbol as sym
+from . import visualization as viz
 from .attribute import AttrScope
 from .base import MXNetError, __version__
 from .context import Context, cpu, cpu_pinned, current_context, gpu

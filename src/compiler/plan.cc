@@ -37,6 +37,19 @@ bool copies_onto_itself(const Step& step, const std::vector<Buffer>& buffers) {
          buffers[step.inputs[0].buffer].same_memory(buffers[step.outputs[0].buffer]);
 }
 
+std::string_view kind_of(const Step& step) {
+  if (const auto* loop = std::get_if<Loop>(&step.work)) return loop->is_copy() ? "copy" : "loop";
+  const auto& primitive = std::get<ir::Primitive>(step.work);
+  if (ir::is<ir::MatMul>(primitive)) return "matmul";
+  if (ir::is<ir::Convolution>(primitive)) return "convolution";
+  if (ir::is<ir::ConvolutionDataGradient>(primitive)) return "convolution data gradient";
+  if (ir::is<ir::ConvolutionWeightGradient>(primitive)) return "convolution weight gradient";
+  if (ir::is<ir::Pool, ir::PoolGradient>(primitive)) return "pooling";
+  if (ir::is<ir::Gather, ir::Scatter>(primitive)) return "indexing";
+  if (ir::is<ir::ArgReduce, ir::ArgSort>(primitive)) return "ordering";
+  return ir::is<ir::Random>(primitive) ? "random" : "other";
+}
+
 }  // namespace
 
 Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimization optimization)
@@ -70,7 +83,8 @@ Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimi
   for (size_t index = 0; index < kernels.size(); ++index) {
     const Step& step = schedule.steps[index];
     if (copies_onto_itself(step, schedule.buffers)) continue;
-    PlannedLaunch launch{std::move(kernels[index]), {}, workspace.scratch_offsets[index]};
+    PlannedLaunch launch{
+        std::move(kernels[index]), {}, workspace.scratch_offsets[index], kind_of(step)};
     for (const auto* views : {&step.inputs, &step.outputs}) {
       for (const View& view : *views) {
         const Buffer& buffer = schedule.buffers[view.buffer];
@@ -90,9 +104,9 @@ Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimi
 }
 
 void Plan::run(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
-               const Arguments& arguments) const {
+               const Arguments& arguments, const KernelWrapper* wrapper) const {
   if (hoisted_.empty()) {
-    launch_all(inputs, outputs, arguments);
+    launch_all(inputs, outputs, arguments, wrapper);
     return;
   }
   std::vector<Tensor> all(inputs.begin(), inputs.end());
@@ -101,11 +115,11 @@ void Plan::run(std::span<const Tensor> inputs, std::span<std::byte* const> outpu
     held.push_back(value->get(inputs));
     all.push_back({held.back()->data(), 0});
   }
-  launch_all(all, outputs, arguments);
+  launch_all(all, outputs, arguments, wrapper);
 }
 
 void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
-                      const Arguments& arguments) const {
+                      const Arguments& arguments, const KernelWrapper* wrapper) const {
   const auto body = [&](std::byte* workspace) {
     InlineVector<std::byte*> operands;
     for (const PlannedLaunch& launch : launches_) {
@@ -116,7 +130,10 @@ void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const
         if (address.kind == Buffer::Kind::kOutput) base = outputs[address.index];
         operands.push_back(base + address.offset);
       }
-      launch.kernel->run({operands, workspace + launch.scratch_offset, arguments});
+      const auto run = [&] {
+        launch.kernel->run({operands, workspace + launch.scratch_offset, arguments});
+      };
+      wrapper == nullptr ? run() : (*wrapper)(launch.kind, run);
     }
   };
   backend_->execute(

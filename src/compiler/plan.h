@@ -14,6 +14,9 @@ enum class Optimization : uint8_t {
 
 class StableValue;
 
+/// Is given a kernel's kind, such as "matmul", and the call that launches it, which it must make.
+using KernelWrapper = std::function<void(std::string_view, const std::function<void()>&)>;
+
 /// A graph compiled for fixed shapes. It may run on several threads at once.
 class Plan {
  public:
@@ -21,8 +24,9 @@ class Plan {
 
   /// An output that replaces an input is written there; its entry in `outputs` is not used.
   void run(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
-           const Arguments& arguments) const;
+           const Arguments& arguments, const KernelWrapper* wrapper = nullptr) const;
 
+  Backend& backend() const { return *backend_; }
   const Ints& output_strides(size_t output) const { return output_strides_[output]; }
   size_t kernel_count() const { return launches_.size(); }
   int64_t workspace_bytes() const { return workspace_bytes_; }
@@ -37,10 +41,11 @@ class Plan {
     std::unique_ptr<Kernel> kernel;
     std::vector<Address> operands;
     int64_t scratch_offset;
+    std::string_view kind;
   };
 
   void launch_all(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
-                  const Arguments& arguments) const;
+                  const Arguments& arguments, const KernelWrapper* wrapper) const;
 
   Backend* backend_;
   std::vector<PlannedLaunch> launches_;

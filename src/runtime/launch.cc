@@ -4,6 +4,7 @@
 
 #include "base/inline_vector.h"
 #include "runtime/invoke.h"
+#include "runtime/profiler.h"
 
 namespace mxrt {
 namespace {
@@ -12,10 +13,15 @@ void run(const Program& program, Arrays inputs, Arrays outputs,
          const compiler::Arguments& arguments) {
   InlineVector<compiler::Tensor> tensors;
   InlineVector<std::byte*> results;
-  for (const NDArray* input : inputs)
-    tensors.push_back({input->data(), input->version()});
+  for (const NDArray* input : inputs) tensors.push_back({input->data(), input->version()});
   for (const NDArray* output : outputs) results.push_back(output->data());
-  blaming([&] { program.plan.value().run(tensors, results, arguments); }, program.name);
+  blaming(
+      [&] {
+        const compiler::Plan& plan = program.plan.value();
+        if (!profiler::is_active()) return plan.run(tensors, results, arguments);
+        profiler::run_recorded(program.name, plan, tensors, results, arguments);
+      },
+      program.name);
 }
 
 std::vector<NDArray> held(Arrays arrays) {

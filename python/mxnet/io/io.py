@@ -2,4 +2,5 @@
 
 from .arrays import *  # noqa: F403
 from .base import *  # noqa: F403
+from .files import *  # noqa: F403
 from .wrappers import *  # noqa: F403

@@ -90,6 +90,11 @@ void Allocator::release(std::byte* data, int64_t bytes) {
   cached_ += size;
 }
 
+int64_t Allocator::bytes_in_use() const {
+  const std::lock_guard lock(*mutex_);
+  return in_use_;
+}
+
 void Allocator::empty_cache() {
   const std::lock_guard lock(*mutex_);
   shrink_cache_to(0);

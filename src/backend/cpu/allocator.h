@@ -17,6 +17,7 @@ class Allocator {
   std::byte* allocate(int64_t bytes);
   void release(std::byte* data, int64_t bytes);
   void empty_cache();
+  int64_t bytes_in_use() const;
   static void zero_lazily(std::byte* data, int64_t bytes);
 
  private:

@@ -75,6 +75,7 @@ class CpuBackend final : public compiler::Backend {
   std::byte* allocate(int64_t bytes) override { return allocator_.allocate(bytes); }
   void release(std::byte* data, int64_t bytes) override { allocator_.release(data, bytes); }
   void zero_lazily(std::byte* data, int64_t bytes) override { Allocator::zero_lazily(data, bytes); }
+  int64_t bytes_in_use() const { return allocator_.bytes_in_use(); }
   void empty_cache() override {
     const std::lock_guard lock(team_);
     arena_.reset();
@@ -120,6 +121,8 @@ compiler::Backend& backend() {
   static auto* const instance = new CpuBackend;
   return *instance;
 }
+
+int64_t bytes_in_use() { return static_cast<CpuBackend&>(backend()).bytes_in_use(); }
 
 int thread_count() {
   // A forked child is one of several workers. OpenMP keeps this setting for each thread.

@@ -30,13 +30,15 @@ def default_batchify_fn(data: Sequence[Any]) -> Any:
     return nd.stack(*data) if isinstance(data[0], NDArray) else _as_ndarray(data)
 
 
-default_mp_batchify_fn = default_batchify_fn
-
-
 def _as_in_context(data: Any, ctx: Context) -> Any:
     if isinstance(data, list | tuple):
         return [_as_in_context(part, ctx) for part in data]
     return data.as_in_context(ctx) if isinstance(data, NDArray) else data
+
+
+def default_mp_batchify_fn(data: Sequence[Any]) -> Any:
+    """Like ``default_batchify_fn``, as ``cpu_shared`` arrays."""
+    return _as_in_context(default_batchify_fn(data), Context("cpu_shared"))
 
 
 def _read_batch(dataset: Any, batchify: Callable[[Any], Any], indices: Sequence[Any]) -> Any:
@@ -52,7 +54,8 @@ class DataLoader:
 
     ``num_workers`` forked processes, or threads with ``thread_pool``, keep ``prefetch`` batches
     ahead (by default two each). Waiting over ``timeout`` seconds for one is an error. Processes see
-    the data set as it was at the first pass. ``auto_reload`` has no effect.
+    the data set as it was at the first pass. They hand batches over in shared memory, as
+    ``cpu_shared`` arrays. With ``auto_reload``, work on a pass starts before it is asked for.
     """
 
     def __init__(
@@ -92,20 +95,50 @@ class DataLoader:
         self._prefetch = 2 * self._num_workers if prefetch is None else max(prefetch, 0)
         self._timeout = timeout
         self._worker_pool: Any = None
+        self.auto_reload = auto_reload
+        self._iter: Iterator[Any] | None = None
+        if auto_reload:
+            self.refresh()
 
     def __len__(self) -> int:
         return len(self._batch_sampler)
 
-    def __iter__(self) -> Iterator[Any]:
+    def _begin_pass(self) -> Iterator[Any]:
         read = functools.partial(_read_batch, self._dataset, self._batchify_fn)
         if not self._num_workers:
-            batches = (read(indices) for indices in self._batch_sampler)
-        else:
-            from .workers import WorkerPool  # multiprocessing is slow to import
+            return (read(indices) for indices in self._batch_sampler)
+        from .workers import WorkerPool  # multiprocessing is slow to import
 
-            if self._worker_pool is None or self._worker_pool.owner != os.getpid():
-                self._worker_pool = WorkerPool(read, self._num_workers, self._thread_pool)
-            batches = self._worker_pool.map(self._batch_sampler, self._prefetch, self._timeout)
+        if self._worker_pool is None or self._worker_pool.owner != os.getpid():
+            self._worker_pool = WorkerPool(read, self._num_workers, self._thread_pool)
+        batches = self._worker_pool.map(self._batch_sampler, self._prefetch, self._timeout)
+        next(batches)
+        return batches
+
+    def refresh(self) -> None:
+        """Have the workers start on the next pass now."""
+        self._iter = self._begin_pass()
+
+    def clean(self) -> None:
+        """Drop the batches that were prepared for the next pass."""
+        self._iter = None
+
+    def __iter__(self) -> Iterator[Any]:
+        if self._worker_pool is not None and self._worker_pool.owner != os.getpid():
+            self.clean()
+        batches, self._iter = self._iter or self._begin_pass(), None
         pinned = cpu_pinned(self._pin_device_id)
         for batch in batches:
             yield _as_in_context(batch, pinned) if self._pin_memory else batch
+        if self.auto_reload:
+            self.refresh()
+
+
+def __getattr__(name: str) -> Any:
+    # Found only on demand, since multiprocessing is slow to import.
+    if not name.startswith("__"):
+        from . import pool_iterator
+
+        if name in pool_iterator.__all__:
+            return getattr(pool_iterator, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

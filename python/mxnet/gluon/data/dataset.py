@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from ... import ndarray as nd
+from ... import recordio
 from ...ndarray import NDArray
 from .sampler import FilterSampler, Sampler
 
-__all__ = ["ArrayDataset", "Dataset", "SimpleDataset"]
+__all__ = ["ArrayDataset", "Dataset", "RecordFileDataset", "SimpleDataset"]
 
 Transform = Callable[..., Any]
 
@@ -69,7 +70,7 @@ class Dataset:
 
     def transform_first(self, fn: Transform, lazy: bool = True) -> Dataset:
         """Like ``transform``, but for the first field only, which leaves a label as it is."""
-        return self.transform(_OnFirst(fn), lazy)
+        return self.transform(_TransformFirstClosure(fn), lazy)
 
 
 class SimpleDataset(Dataset):
@@ -85,7 +86,7 @@ class SimpleDataset(Dataset):
         return len(self._data)
 
 
-class _OnFirst:
+class _TransformFirstClosure:
     def __init__(self, fn: Transform) -> None:
         self.fn = fn
 
@@ -105,7 +106,7 @@ class _LazyTransformDataset(SimpleDataset):
     def _gather(self, indices: Sequence[int]) -> list[Any] | None:
         from .vision.transforms import suits_batches  # that package imports this module
 
-        if not (isinstance(self._fn, _OnFirst) and suits_batches(self._fn.fn)):
+        if not (isinstance(self._fn, _TransformFirstClosure) and suits_batches(self._fn.fn)):
             return None
         match self._data._gather(indices):
             case [NDArray(ndim=4) as images, *rest]:
@@ -165,6 +166,20 @@ class ArrayDataset(Dataset):
 
     def _gather(self, indices: Sequence[int]) -> list[Any] | None:
         return _rows(self._data, indices)
+
+
+class RecordFileDataset(Dataset):
+    """The records of a RecordIO file, as bytes. Its .idx file must lie beside it."""
+
+    def __init__(self, filename: Any) -> None:
+        self.filename, self.idx_file = str(filename), str(Path(filename).with_suffix(".idx"))
+        self._record = recordio.MXIndexedRecordIO(self.idx_file, self.filename, "r")
+
+    def __getitem__(self, idx: Any) -> Any:
+        return self._record.read_idx(self._record.keys[idx])
+
+    def __len__(self) -> int:
+        return len(self._record.keys)
 
 
 class _DownloadedDataset(Dataset):

@@ -1,5 +1,6 @@
 """The processes or threads that prepare a DataLoader's batches."""
 
+import itertools
 import multiprocessing
 import os
 import random
@@ -13,6 +14,8 @@ from typing import Any
 import numpy as np
 
 from ... import random as array_random
+from ...util import is_np_shape, set_np_shape
+from .sharing import share_every_array
 
 Read = Callable[[Any], Any]
 
@@ -30,6 +33,7 @@ def _start_process(read: Read) -> None:
     global _read, _base_seed
     # All workers inherit the same generator, so they agree on this number.
     _read, _base_seed = read, int(np.random.randint(2**31))
+    share_every_array()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
     parent = multiprocessing.parent_process()
     threading.Thread(target=_exit_with_parent, args=[parent], daemon=True).start()
@@ -50,7 +54,9 @@ class WorkerPool:
         self._read, self._threads, self._submitted = read, threads, 0
         self._executor: futures.Executor
         if threads:
-            self._executor = futures.ThreadPoolExecutor(count)
+            self._executor = futures.ThreadPoolExecutor(
+                count, initializer=set_np_shape, initargs=(is_np_shape(),)
+            )
         else:
             fork = multiprocessing.get_context("fork")
             self._executor = futures.ProcessPoolExecutor(count, fork, _start_process, (read,))
@@ -78,9 +84,12 @@ class WorkerPool:
         return future.result()
 
     def map(self, batches: Iterable[Any], prefetch: int, timeout: float) -> Iterator[Any]:
-        """Yield the results in order, with ``prefetch`` more under way."""
+        """Yield None once the work has begun, then the results, with ``prefetch`` under way."""
         pending: deque[futures.Future[Any]] = deque()
         try:
+            batches = iter(batches)
+            pending.extend(map(self._submit, itertools.islice(batches, prefetch)))
+            yield None
             for indices in batches:
                 pending.append(self._submit(indices))
                 if len(pending) > prefetch:
@@ -95,5 +104,5 @@ class WorkerPool:
             ) from error
         finally:
             # Cancelling races with a broken executor, which fails these futures itself.
-            while pending and self.owner is not None:
+            while pending and self.owner == os.getpid():
                 pending.pop().cancel()

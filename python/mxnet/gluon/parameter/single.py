@@ -340,6 +340,8 @@ class Parameter:
         try:
             return arr_list[self._ctx_map[ctx.device_typeid, ctx.device_id]]
         except KeyError:
+            if ctx.device_type in ("cpu_shared", "cpu_pinned"):  # as a DataLoader's batches are
+                return self._check_and_get(arr_list, Context("cpu", ctx.device_id))
             message = f"Parameter {self.name!r} is needed on {ctx}, but is on {self._ctx_list}"
             raise RuntimeError(message) from None
 

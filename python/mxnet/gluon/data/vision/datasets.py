@@ -12,8 +12,16 @@ from .... import ndarray as nd
 from ....base import data_dir
 from ...utils import _get_repo_file_url, _replacing, download
 from ..dataset import Transform, _DownloadedDataset
+from .photographs import ImageFolderDataset, ImageRecordDataset
 
-__all__ = ["CIFAR10", "CIFAR100", "MNIST", "FashionMNIST"]
+__all__ = [
+    "CIFAR10",
+    "CIFAR100",
+    "MNIST",
+    "FashionMNIST",
+    "ImageFolderDataset",
+    "ImageRecordDataset",
+]
 
 Bytes = np.ndarray[Any, np.dtype[np.uint8]]
 

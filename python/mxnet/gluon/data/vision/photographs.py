@@ -1,0 +1,67 @@
+"""Data sets of JPEG and PNG images."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from .... import image, recordio
+from ..dataset import Dataset, RecordFileDataset, Transform
+
+__all__ = ["ImageFolderDataset", "ImageRecordDataset"]
+
+
+class ImageRecordDataset(RecordFileDataset):
+    """The images and labels of a RecordIO file: RGB, or grey if ``flag`` is 0.
+
+    ``transform`` takes an image and its label.
+    """
+
+    def __init__(self, filename: Any, flag: int = 1, transform: Transform | None = None) -> None:
+        super().__init__(filename)
+        self._flag, self._transform = flag, transform
+
+    def __getitem__(self, idx: Any) -> Any:
+        header, encoded = recordio.unpack(super().__getitem__(idx))
+        sample = image.imdecode(encoded, self._flag), header.label
+        return sample if self._transform is None else self._transform(*sample)
+
+
+class ImageFolderDataset(Dataset):
+    """The images in the folders of ``root``, each of which is a class.
+
+    ``synsets`` lists the classes in the order of their labels, and ``items`` the (path, label) of
+    each image. The other arguments are those of ImageRecordDataset.
+    """
+
+    def __init__(self, root: Any, flag: int = 1, transform: Transform | None = None) -> None:
+        self._root, self._flag, self._transform = str(Path(root).expanduser()), flag, transform
+        self._exts = [".jpg", ".jpeg", ".png"]
+        self._list_images(self._root)
+
+    def _list_images(self, root: str) -> None:
+        entries = sorted(Path(root).iterdir())
+        folders = [entry for entry in entries if entry.is_dir()]
+        skipped = [entry for entry in entries if not entry.is_dir()]
+        self.synsets = [folder.name for folder in folders]
+        self.items = []
+        for label, folder in enumerate(folders):
+            for path in sorted(folder.iterdir()):
+                # macOS leaves a "._" file of attributes beside each image that it copies.
+                if path.suffix.lower() in self._exts and not path.name.startswith("._"):
+                    self.items.append((str(path), label))
+                else:
+                    skipped.append(path)
+        if skipped:
+            warnings.warn(
+                f"ImageFolderDataset skips {len(skipped)} files, such as {skipped[0]}: it reads "
+                f"only {', '.join(self._exts)} files in a folder for each class",
+                stacklevel=3,
+            )
+
+    def __getitem__(self, idx: Any) -> Any:
+        path, label = self.items[idx]
+        sample = image.imread(path, self._flag), label
+        return sample if self._transform is None else self._transform(*sample)
+
+    def __len__(self) -> int:
+        return len(self.items)

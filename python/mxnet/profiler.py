@@ -1,0 +1,307 @@
+"""Records what runs, as a trace for chrome://tracing or Perfetto and as a table.
+
+A hybridized block or an executor is compiled as a whole, so it shows as one entry, and on the CPU
+its kernels show by kind. ``MXNET_PROFILER_AUTOSTART=1`` records a whole program.
+"""
+
+from __future__ import annotations
+
+import atexit
+import json
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from . import _core
+from .base import MXNetError
+
+_DEFAULTS: dict[str, Any] = {
+    "filename": "profile.json",
+    "profile_all": False,
+    "profile_symbolic": True,
+    "profile_imperative": True,
+    "profile_memory": True,
+    "profile_api": True,
+    "continuous_dump": True,
+    "dump_period": 1.0,
+    "aggregate_stats": False,
+    "profile_process": "worker",
+}
+_COLUMNS = {"count": "Count", "total": "Total", "min": "Min", "max": "Max", "avg": "Avg"}
+
+# The process that has events which no dump has written yet.
+_unwritten_in: int | None = None
+
+
+def _check_process(profile_process: str) -> None:
+    if profile_process != "worker":
+        raise MXNetError(f"profiler: profile_process can only be 'worker', not {profile_process!r}")
+
+
+def set_config(**kwargs: Any) -> None:
+    """Choose what is recorded. An option that is left out goes back to its default.
+
+    filename : the trace, by default "profile.json"
+    profile_symbolic, profile_imperative, profile_memory : graphs, single operators, and the host
+        memory that arrays use. All are on by default, and ``profile_all`` turns them on.
+    profile_api : calls to the C API, which Python programs do not make here
+    aggregate_stats : keeps the statistics for ``dumps``
+    continuous_dump, dump_period : writes the trace every so many seconds, by default 1
+    """
+    if unknown := kwargs.keys() - _DEFAULTS.keys():
+        raise MXNetError(
+            f"profiler.set_config: there is no option {', '.join(sorted(unknown))}. "
+            f"It takes {', '.join(_DEFAULTS)}."
+        )
+    options = _DEFAULTS | kwargs
+    _check_process(options["profile_process"])
+
+    def is_set(name: str) -> bool:
+        if (text := str(options[name]).lower()) not in ("true", "false", "1", "0"):
+            raise MXNetError(f"profiler.set_config: {name} is True or False, not {options[name]!r}")
+        return text in ("true", "1")
+
+    graphs, operators, memory, _ = (
+        is_set(f"profile_{part}") or is_set("profile_all")
+        for part in ("symbolic", "imperative", "memory", "api")
+    )
+    path = os.fsencode(os.path.abspath(options["filename"]))
+    output = is_set("aggregate_stats"), is_set("continuous_dump"), float(options["dump_period"])
+    _core.profiler_configure(path, graphs, operators, memory, *output)
+
+
+def set_state(state: str = "stop", profile_process: str = "worker") -> None:
+    """Start with "run", or "stop". What has not been dumped is written when the program ends."""
+    global _unwritten_in
+    _check_process(profile_process)
+    if state not in ("run", "stop"):
+        raise KeyError(f"profiler.set_state: state is 'run' or 'stop', not {state!r}")
+    _core.profiler_set_running(state == "run")
+    if state == "run":
+        _unwritten_in = os.getpid()
+
+
+def pause(profile_process: str = "worker") -> None:
+    """Record nothing until ``resume``."""
+    _check_process(profile_process)
+    _core.profiler_set_paused(True)
+
+
+def resume(profile_process: str = "worker") -> None:
+    """End a ``pause``."""
+    _check_process(profile_process)
+    _core.profiler_set_paused(False)
+
+
+def dump(finished: bool = True, profile_process: str = "worker") -> None:
+    """Add the events so far to the trace. With ``finished``, also stop."""
+    global _unwritten_in
+    _check_process(profile_process)
+    _core.profiler_dump(bool(finished))
+    if finished:
+        _unwritten_in = None
+
+
+def _table(groups: dict[str, dict[str, dict[str, float]]], unit: str) -> Iterator[str]:
+    for category, rows in groups.items():
+        width = max(len(name) for name in (category, *rows))
+        columns = [column for column in next(iter(rows.values())) if column != "Count"]
+        titles = "".join(f"{f'{column} ({unit})':>16}" for column in columns)
+        yield from (
+            "",
+            f"{category:{width}}{'Count':>10}{titles}",
+            "=" * (width + 10 + len(titles)),
+        )
+        for name, row in rows.items():
+            yield f"{name:{width}}{row['Count']:10}" + "".join(f"{row[c]:16.4f}" for c in columns)
+
+
+def dumps(
+    reset: bool = False, format: str = "table", sort_by: str = "total", ascending: bool = False
+) -> str:
+    """Return the statistics that ``aggregate_stats`` keeps, as a "table" or as "json".
+
+    ``sort_by`` is "total", "avg", "min", "max" or "count". ``reset`` starts them anew.
+    """
+    for name, value, allowed in [
+        ("format", format, ("table", "json")),
+        ("sort_by", sort_by, tuple(_COLUMNS)),
+        ("reset", reset, (False, True)),
+        ("ascending", ascending, (False, True)),
+    ]:
+        if value not in allowed:
+            raise AssertionError(f"profiler.dumps: {name} is one of {allowed}, not {value!r}")
+    rows = []
+    for category, name, count, *sums in _core.profiler_statistics(bool(reset)):
+        values = [count, *(value / 1000 for value in (*sums, sums[0] / count))]
+        rows.append((category, name, dict(zip(_COLUMNS.values(), values, strict=True))))
+    rows.sort(key=lambda row: row[2][_COLUMNS[sort_by]], reverse=not ascending)
+    report: dict[str, Any] = {"Time": {}, "Memory": {}, "Unit": {"Time": "ms", "Memory": "kB"}}
+    for category, name, row in sorted(rows, key=lambda row: row[0]):
+        if is_memory := category == _core.PROFILER_MEMORY:
+            del row["Total"]
+        report["Memory" if is_memory else "Time"].setdefault(category, {})[name] = row
+    if format == "json":
+        return json.dumps(report, indent=2)
+    lines = ["Profile Statistics:", *_table(report["Time"], "ms"), *_table(report["Memory"], "kB")]
+    return "\n".join(lines) + "\n"
+
+
+def _warn_of_old_name(old: str, new: str) -> None:
+    warnings.warn(f"profiler.{old} is an old name: use profiler.{new}", stacklevel=3)
+
+
+def profiler_set_config(mode: str = "symbolic", filename: str = "profile.json") -> None:
+    """The old form of ``set_config``. ``mode`` is "symbolic" or "all"."""
+    _warn_of_old_name("profiler_set_config", "set_config")
+    if mode not in ("symbolic", "all"):
+        raise MXNetError(f"profiler_set_config: mode is 'symbolic' or 'all', not {mode!r}")
+    set_config(filename=filename, profile_imperative=mode == "all")
+
+
+def profiler_set_state(state: str = "stop") -> None:
+    """The old name of ``set_state``."""
+    _warn_of_old_name("profiler_set_state", "set_state")
+    set_state(state)
+
+
+def dump_profile() -> None:
+    """The old name of ``dump``."""
+    _warn_of_old_name("dump_profile", "dump")
+    dump()
+
+
+class _Named:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Domain(_Named):
+    """A category for a program's own entries."""
+
+    def new_task(self, name: str) -> Task:
+        """Return a Task of this domain."""
+        return Task(self, name)
+
+    def new_frame(self, name: str) -> Frame:
+        """Return a Frame of this domain."""
+        return Frame(self, name)
+
+    def new_counter(self, name: str, value: int | None = None) -> Counter:
+        """Return a Counter of this domain."""
+        return Counter(self, name, value)
+
+    def new_marker(self, name: str) -> Marker:
+        """Return a Marker of this domain."""
+        return Marker(self, name)
+
+
+class _Span(_Named):
+    def __init__(self, category: str, name: str) -> None:
+        super().__init__(name)
+        self._category = category
+        self._start: float | None = None
+
+    def start(self) -> None:
+        """Begin the span."""
+        self._start = _core.profiler_now()
+
+    def stop(self) -> None:
+        """End the span, and record it."""
+        if self._start is None:
+            raise MXNetError(f"profiler: {self.name} is stopped before it has been started")
+        _core.profiler_add_span(self._category, self.name, self._start)
+
+
+class Task(_Span):
+    """A piece of work."""
+
+    def __init__(self, domain: Domain, name: str) -> None:
+        super().__init__(domain.name, name)
+
+
+class Frame(_Span):
+    """One round of a loop."""
+
+    def __init__(self, domain: Domain, name: str) -> None:
+        super().__init__(f"{domain.name},frame", name)
+
+
+class Event(_Span):
+    """A span that belongs to no domain."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__("event", name)
+
+
+class Counter(_Named):
+    """A number whose changes are recorded."""
+
+    def __init__(self, domain: Domain, name: str, value: int | None = None) -> None:
+        super().__init__(name)
+        self._category, self._value = domain.name, 0
+        if value is not None:
+            self.set_value(value)
+
+    def set_value(self, value: int) -> None:
+        """Record a new value."""
+        self._value = int(value)
+        _core.profiler_add_counter(self._category, self.name, self._value)
+
+    def increment(self, delta: int = 1) -> None:
+        """Add to the value."""
+        self.set_value(self._value + delta)
+
+    def decrement(self, delta: int = 1) -> None:
+        """Subtract from the value."""
+        self.set_value(self._value - delta)
+
+    def __iadd__(self, delta: int) -> Counter:
+        self.increment(delta)
+        return self
+
+    def __isub__(self, delta: int) -> Counter:
+        self.decrement(delta)
+        return self
+
+
+class Marker(_Named):
+    """A moment."""
+
+    def __init__(self, domain: Domain, name: str) -> None:
+        super().__init__(name)
+        self.domain = domain
+
+    def mark(self, scope: str = "process") -> None:
+        """Record it, as concerning "global", "process", "thread", "task" or "marker"."""
+        if scope not in ("global", "process", "thread", "task", "marker"):
+            raise MXNetError(f"profiler: a marker cannot have the scope {scope!r}")
+        letter = scope[0] if scope in ("global", "process") else "t"
+        _core.profiler_add_marker(f"{self.domain.name},instant_marker", self.name, letter)
+
+
+@contextmanager
+def _custom_operator(name: str) -> Iterator[None]:
+    """Record a call of a Python operator, and the operators that it calls under its name."""
+    outer, start = _core.profiler_set_custom_operator(name), _core.profiler_now()
+    try:
+        yield
+    finally:
+        _core.profiler_set_custom_operator(outer)
+        _core.profiler_add_span("Custom Operator", f"{name}::pure_python", start)
+
+
+@atexit.register
+def _dump_at_exit() -> None:
+    if _unwritten_in == os.getpid():
+        dump()
+
+
+if os.environ.get("MXNET_PROFILER_AUTOSTART", "0") not in ("", "0"):
+    set_config()
+    set_state("run")

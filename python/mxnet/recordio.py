@@ -1,0 +1,215 @@
+"""RecordIO files, and the records in which they hold labelled images."""
+
+from __future__ import annotations
+
+import numbers
+import os
+import struct
+from collections import namedtuple
+from collections.abc import Callable
+from typing import IO, Any
+
+import numpy as np
+
+from . import _core
+from .base import MXNetError
+
+__all__ = [
+    "IRHeader",
+    "MXIndexedRecordIO",
+    "MXRecordIO",
+    "pack",
+    "pack_img",
+    "unpack",
+    "unpack_img",
+]
+
+
+class MXRecordIO:
+    """A file of byte strings. ``flag`` is "r" to read them in turn, or "w" to write a new file.
+
+    A reader can be used after a fork, and pickled, which takes the copy back to the start.
+    """
+
+    def __init__(self, uri: Any, flag: str) -> None:
+        self.uri, self.flag = os.fspath(uri), flag
+        self.handle: Any = None
+        self.is_open = False
+        self.open()
+
+    def open(self) -> None:
+        """Open the file at its start. For writing, that empties it."""
+        if self.flag not in ("r", "w"):
+            raise ValueError(f"{type(self).__name__}: flag is 'r' or 'w', not {self.flag!r}")
+        self.writable = self.flag == "w"
+        kind = _core.RecordWriter if self.writable else _core.RecordReader
+        self.handle, self._position = kind(os.fsencode(self.uri)), 0
+        self.is_open, self.pid = True, os.getpid()
+
+    def close(self) -> None:
+        """Close the file."""
+        self.handle, self.is_open = None, False
+
+    def reset(self) -> None:
+        """Close the file and open it again."""
+        self.close()
+        self.open()
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self.writable and self.is_open:
+            raise RuntimeError(f"{self.uri} is open for writing, and a copy would empty it")
+        return vars(self) | {"handle": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.is_open:
+            self.open()
+
+    def _opened(self, writing: bool) -> Any:
+        if not self.is_open or self.writable != writing:
+            raise AssertionError(f"{self.uri} is not open for {'writ' if writing else 'read'}ing")
+        if writing and self.pid != os.getpid():
+            raise RuntimeError(f"only the process that opened {self.uri} can write to it")
+        return self.handle
+
+    def write(self, buf: bytes) -> None:
+        """Append a record."""
+        self._opened(writing=True).write(buf)
+
+    def _read_at(self, offset: int) -> bytes | None:
+        record = self._opened(writing=False).read(offset)
+        if record is None:
+            return None
+        payload, self._position = record
+        return bytes(payload)
+
+    def read(self) -> bytes | None:
+        """Return the next record, or None at the end."""
+        return self._read_at(self._position)
+
+
+class MXIndexedRecordIO(MXRecordIO):
+    """A RecordIO file with an index, ``idx_path``, from keys to records.
+
+    ``keys`` lists them in the order of the index, as ``key_type``.
+    """
+
+    def __init__(
+        self, idx_path: Any, uri: Any, flag: str, key_type: Callable[[Any], Any] = int
+    ) -> None:
+        self.idx_path, self.key_type = os.fspath(idx_path), key_type
+        self.fidx: IO[str] | None = None
+        super().__init__(uri, flag)
+
+    def open(self) -> None:
+        self.idx: dict[Any, int] = {}
+        self.keys: list[Any] = []
+        if self.flag == "w":
+            # By the line, so that the index is whole even if the file is never closed.
+            self.fidx = open(self.idx_path, "w", buffering=1, encoding="utf-8")  # noqa: SIM115
+        super().open()
+        if self.writable:
+            return
+        try:
+            for text, offset in _core.read_index(os.fsencode(self.idx_path)):
+                self._enter(self.key_type(text.decode()), offset)
+        except ValueError as error:
+            raise ValueError(f"{self.idx_path} has a key that key_type refuses: {error}") from error
+
+    def _enter(self, key: Any, offset: int) -> None:
+        self.idx[key] = offset
+        self.keys.append(key)
+
+    def close(self) -> None:
+        super().close()
+        if self.fidx is not None:
+            self.fidx.close()
+            self.fidx = None
+
+    def __del__(self) -> None:
+        if getattr(self, "fidx", None) is not None:
+            self.close()
+
+    def seek(self, idx: Any) -> None:
+        """Have ``read`` go on from the record with this key."""
+        self._opened(writing=False)
+        self._position = self.idx[idx]
+
+    def tell(self) -> int:
+        """Return the offset at which the next record will be written."""
+        return int(self._opened(writing=True).tell())
+
+    def read_idx(self, idx: Any) -> bytes:
+        """Return the record with this key. Several threads may do so at once."""
+        record = self._read_at(self.idx[idx])
+        if record is None:
+            raise MXNetError(f"{self.uri} is cut short: it ends where record {idx!r} should start")
+        return record
+
+    def write_idx(self, idx: Any, buf: bytes) -> None:
+        """Append a record under this key."""
+        key, offset = self.key_type(idx), self.tell()
+        text = str(key)
+        if not text or text != text.strip(' "') or text[0] == "#" or set(text) & set("\t\r\n"):
+            raise ValueError(f"write_idx: an index file cannot hold the key {text!r}")
+        self.write(buf)
+        print(text, offset, sep="\t", file=self.fidx)
+        self._enter(key, offset)
+
+
+IRHeader = namedtuple("IRHeader", ["flag", "label", "id", "id2"])
+IRHeader.__doc__ = (
+    "An image's label and two ids. ``flag`` is the label's length, or 0 for a number."
+)
+
+_HEADER = struct.Struct("<IfQQ")
+
+
+def pack(header: Any, s: bytes) -> bytes:
+    """Return the record of an IRHeader, whose label is a number or an array, and the bytes."""
+    _, label, *ids = IRHeader(*header)
+    if isinstance(label, numbers.Number):
+        return _HEADER.pack(0, label, *ids) + s
+    labels = np.asarray(label, "<f4")
+    return _HEADER.pack(labels.size, 0, *ids) + labels.tobytes() + s
+
+
+def unpack(s: bytes) -> tuple[IRHeader, bytes]:
+    """Return the IRHeader of a record, and the bytes that follow it."""
+    header = IRHeader(*_HEADER.unpack_from(s)) if len(s) >= _HEADER.size else None
+    if header is None or len(s) < (end := _HEADER.size + 4 * header.flag):
+        raise ValueError(f"unpack: {len(s)} bytes are too few for a header and its labels")
+    if header.flag:
+        header = header._replace(label=np.frombuffer(s[_HEADER.size : end], "<f4"))
+    return header, s[end:]
+
+
+def _opencv(who: str) -> Any:
+    try:
+        import cv2
+    except ImportError as error:
+        raise ImportError(f"{who} needs OpenCV: pip install opencv-python-headless") from error
+    return cv2
+
+
+def pack_img(header: Any, img: Any, quality: int = 95, img_fmt: str = ".jpg") -> bytes:
+    """Encode a BGR NumPy image with OpenCV, and ``pack`` it.
+
+    ``quality`` is from 1 to 100 for ".jpg", and the compression from 1 to 9 for ".png".
+    """
+    cv2 = _opencv("pack_img")
+    options = {
+        ".jpg": [cv2.IMWRITE_JPEG_QUALITY, quality],
+        ".jpeg": [cv2.IMWRITE_JPEG_QUALITY, quality],
+        ".png": [cv2.IMWRITE_PNG_COMPRESSION, min(quality, 9)],
+    }
+    succeeded, encoded = cv2.imencode(img_fmt, img, options.get(img_fmt.lower(), []))
+    if not succeeded:
+        raise ValueError(f"pack_img: img cannot be encoded as {img_fmt}")
+    return pack(header, encoded.tobytes())
+
+
+def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, Any]:
+    """Return a record's IRHeader and its image, as ``cv2.imdecode`` gives it for ``iscolor``."""
+    header, encoded = unpack(s)
+    return header, _opencv("unpack_img").imdecode(np.frombuffer(encoded, np.uint8), iscolor)

@@ -1,0 +1,113 @@
+"""Data for tests, which is downloaded if it is not there."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import io
+from ..gluon import utils
+from ..gluon.data.vision import MNIST
+
+__all__ = [
+    "DummyIter",
+    "download",
+    "get_bz2_data",
+    "get_mnist",
+    "get_mnist_iterator",
+    "get_mnist_ubyte",
+    "get_zip_data",
+]
+
+
+def download(
+    url: str,
+    fname: str | None = None,
+    dirname: str | None = None,
+    overwrite: bool = False,
+    retries: int = 5,
+) -> str:
+    """Save a URL in ``dirname``, by default under its own name, and return the path."""
+    path = Path(dirname or "", fname or url.rsplit("/", 1)[-1])
+    return utils.download(url, str(path), overwrite, retries=retries)
+
+
+def get_mnist() -> dict[str, Any]:
+    """Return NumPy arrays as "train_data", "train_label", "test_data" and "test_label".
+
+    Images are (1, 28, 28), from 0 to 1. The files are kept in the current folder.
+    """
+    arrays = {}
+    for part in ("train", "test"):
+        digits = MNIST(".", train=part == "train")
+        arrays[f"{part}_data"] = np.moveaxis(digits._data.asnumpy(), 3, 1) / np.float32(255)
+        arrays[f"{part}_label"] = digits._label.astype(np.int8)
+    return arrays
+
+
+def get_mnist_ubyte() -> None:
+    """Put the four files that MNISTIter reads in ./data."""
+    for part in ("train", "t10k"):
+        paths = Path("data", f"{part}-images-idx3-ubyte"), Path("data", f"{part}-labels-idx1-ubyte")
+        if all(map(Path.is_file, paths)):
+            continue
+        digits = MNIST("data", train=part == "train")
+        for path, values in zip(
+            paths, (digits._data.asnumpy()[..., 0], digits._label), strict=True
+        ):
+            header = np.array([0x800 + values.ndim, *values.shape], ">u4")
+            with utils._replacing(path) as draft:
+                draft.write_bytes(header.tobytes() + values.astype(np.uint8).tobytes())
+
+
+def get_mnist_iterator(
+    batch_size: int, input_shape: tuple[int, ...], num_parts: int = 1, part_index: int = 0
+) -> tuple[Any, ...]:
+    """Return iterators over MNIST's training and test images: CHW if asked for, else vectors."""
+    get_mnist_ubyte()
+    return tuple(
+        io.MNISTIter(
+            image=f"data/{part}-images-idx3-ubyte",
+            label=f"data/{part}-labels-idx1-ubyte",
+            batch_size=batch_size,
+            flat=len(input_shape) != 3,
+            num_parts=num_parts,
+            part_index=part_index,
+        )
+        for part in ("train", "t10k")
+    )
+
+
+def get_zip_data(data_dir: str, url: str, data_origin_name: str) -> None:
+    """Download a zip archive to ``data_dir`` and unpack it, unless it is there already."""
+    import zipfile  # slow to import
+
+    if not Path(data_dir, data_origin_name).exists():
+        with zipfile.ZipFile(download(url, data_origin_name, data_dir)) as archive:
+            archive.extractall(data_dir)
+
+
+def get_bz2_data(data_dir: str, data_name: str, url: str, data_origin_name: str) -> None:
+    """Download a bzip2 file and unpack it as ``data_name``, unless that is in ``data_dir``."""
+    import bz2
+    import shutil
+
+    if not (path := Path(data_dir, data_name)).exists():
+        with (
+            bz2.open(download(url, data_origin_name, data_dir)) as source,
+            utils._replacing(path) as draft,
+            draft.open("wb") as target,
+        ):
+            shutil.copyfileobj(source, target)
+
+
+class DummyIter(io.DataIter):
+    """Repeats the first batch of another iterator without end."""
+
+    def __init__(self, real_iter: Any) -> None:
+        super().__init__(real_iter.batch_size)
+        self.real_iter, self.the_batch = real_iter, next(real_iter)
+        self.provide_data, self.provide_label = real_iter.provide_data, real_iter.provide_label
+
+    def next(self) -> Any:
+        return self.the_batch

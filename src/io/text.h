@@ -1,0 +1,48 @@
+#pragma once
+
+// Files that hold a sample on each line.
+
+#include <span>
+
+#include "io/input_file.h"
+
+namespace mxrt::io {
+
+/// Finds the lines of UTF-8 files that are neither blank nor comments, and reads them on demand.
+class Lines {
+ public:
+  using Visitor = std::function<void(int64_t place, std::string_view line)>;
+
+  explicit Lines(std::vector<InputFile> files);
+
+  int64_t size() const { return std::ssize(lines_); }
+  /// Visits those lines, each with its place in `positions`. An error gets file and line added.
+  void visit(std::span<const int64_t> positions, const Visitor& visitor) const;
+  void visit_all(const Visitor& visitor) const;
+
+ private:
+  struct Line {
+    uint64_t offset;
+    int64_t number;
+    uint32_t length;
+    uint32_t file;
+  };
+
+  void find_lines(uint32_t file);
+
+  std::vector<InputFile> files_;
+  std::vector<Line> lines_;
+};
+
+std::string_view trimmed(std::string_view text);
+/// The pieces between separators, without the blanks or double quotes around each. Separators at
+/// the end of the line, as spreadsheets leave them, add none.
+std::vector<std::string_view> split_fields(std::string_view line, char separator);
+/// The pieces between runs of blanks.
+std::vector<std::string_view> split_words(std::string_view line);
+
+/// These two throw, quoting the text, unless all of it is such a number.
+double parse_real(std::string_view text);
+int64_t parse_whole(std::string_view text);
+
+}  // namespace mxrt::io
