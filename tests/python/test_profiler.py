@@ -75,6 +75,21 @@ def test_a_program_s_own_names_stay_text(trace):
     assert seen == [("n", {"n": 5}), ("n", {"n": 3}), (name, None)]
 
 
+def test_a_python_operator_shows_with_the_operators_that_it_calls(trace):
+    class Root(mx.operator.CustomOp):
+        def forward(self, is_train, req, in_data, out_data, aux):
+            self.assign(out_data[0], req[0], in_data[0].sqrt())
+
+    @mx.operator.register("profiled")
+    class RootProp(mx.operator.CustomOpProp):
+        def create_operator(self, ctx, shapes, dtypes):
+            return Root()
+
+    mx.nd.Custom(mx.nd.ones(1), op_type="profiled").sin()
+    assert {"profiled::pure_python", "profiled::sqrt"} <= counts("Custom Operator").keys()
+    assert counts("operator") == {"_ones": 1, "sin": 1}
+
+
 def test_mistakes_are_named(tmp_path):
     with pytest.raises(mx.MXNetError, match="no option file_name"):
         profiler.set_config(file_name="x")

@@ -63,6 +63,14 @@ def test_a_failure_names_the_worst_element():
         t.assert_almost_equal(POINT, [[1, 2.5], [9, 4]])
 
 
+@pytest.mark.parametrize("stype", ["csr", "row_sparse"])
+def test_random_sparse_arrays_have_their_density_and_values(stype):
+    np.random.seed(0)
+    array = t.create_sparse_array((400, 5), stype, 2, modifier_func=lambda x: -x, density=0.25)
+    assert array.stype == stype and set(array.asnumpy().flat) == {0, -2}
+    assert array.asnumpy().mean() == pytest.approx(-0.5, abs=0.1)
+
+
 def test_memory_is_told_from_equal_values():
     x = mx.nd.arange(3)
     assert t.same_array(x, x.reshape(3)) and not t.same_array(x, x.copy())

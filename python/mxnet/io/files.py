@@ -20,6 +20,7 @@ __all__ = [
     "ImageRecordIter_v1",
     "ImageRecordUInt8Iter",
     "ImageRecordUInt8Iter_v1",
+    "LibSVMIter",
     "MNISTIter",
     "MXDataIter",
 ]
@@ -112,4 +113,5 @@ ImageRecordIter = _make_function("ImageRecordIter")
 ImageRecordIter_v1 = _make_function("ImageRecordIter_v1")
 ImageRecordUInt8Iter = _make_function("ImageRecordUInt8Iter")
 ImageRecordUInt8Iter_v1 = _make_function("ImageRecordUInt8Iter_v1")
+LibSVMIter = _make_function("LibSVMIter")
 MNISTIter = _make_function("MNISTIter")

@@ -60,13 +60,12 @@ def _csr_rows(matrix: Any, rows: Positions) -> Any:
     lengths = bounds[1] - bounds[0]
     pointers = np.concatenate([[0], lengths.cumsum()])
     shape = (len(rows), matrix.shape[1])
-    sparse: Any = vars(nd)["sparse"]
     if pointers[-1] == 0:
-        return sparse.zeros("csr", shape, matrix.context, matrix.dtype)
+        return nd.sparse.zeros("csr", shape, matrix.context, matrix.dtype)
     places = np.repeat(bounds[0] - pointers[:-1], lengths) + np.arange(pointers[-1])
     stored = nd.array(places, matrix.context, np.int64)
     parts = nd.take(matrix.data, stored), nd.take(matrix.indices, stored), pointers
-    return sparse.csr_matrix(parts, shape=shape, ctx=matrix.context, dtype=matrix.dtype)
+    return nd.sparse.csr_matrix(parts, shape=shape, ctx=matrix.context, dtype=matrix.dtype)
 
 
 def _take(array: Any, positions: Positions, axis: int) -> Any:

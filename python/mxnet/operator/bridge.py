@@ -13,6 +13,7 @@ from .._hooks import attribute_text
 from ..base import MXNetError, _as_list
 from ..context import Context, current_context
 from ..ndarray import NDArray, zeros
+from ..profiler import _custom_operator
 from ..util import is_np_shape
 from .custom import REGISTERED, CustomOp
 
@@ -96,7 +97,7 @@ class Bridge:
         with self._blamed("create_operator"):
             worker = idle.pop() if idle else self.prop.create_operator(ctx, shapes, dtypes)
         training = autograd.is_training()
-        with autograd.pause(training), ctx, self._blamed("forward"):
+        with autograd.pause(training), ctx, self._blamed("forward"), _custom_operator(self.name):
             results = [zeros(tuple(s), ctx, *rest) for s, *rest in zip(*kinds, strict=True)]
             # Some operators replace the lists' items, so they get lists of their own.
             worker.forward(
@@ -109,7 +110,7 @@ class Bridge:
         requests = ["write" if _core.is_on_tape(x) else "null" for x in inputs[: len(data)]]
 
         def differentiate(seeds: list[NDArray]) -> list[NDArray | None]:
-            with ctx, self._blamed("backward"):
+            with ctx, self._blamed("backward"), _custom_operator(f"_backward_{self.name}"):
                 stypes = ([x.stype for x in part] for part in (seeds, data, results, data, aux))
                 wanted = self.prop.infer_storage_type_backward(*stypes)[3]
                 sent = [zeros(x.shape, ctx, x.dtype, s) for x, s in zip(data, wanted, strict=True)]

@@ -23,6 +23,8 @@ std::unique_ptr<Reader> make_images() {
 
 constexpr std::array kKinds{
     Kind{"CSVIter", "Reads a sample from each line of a file of numbers.", make_csv_reader},
+    Kind{"LibSVMIter", "Reads a LibSVM file, whose columns count from 0, as CSR matrices.",
+         make_libsvm_reader},
     Kind{"MNISTIter", "Reads MNIST's unpacked files, with pixels divided by 256.",
          make_mnist_reader},
     Kind{"ImageRecordIter", "Decodes and augments the JPEG and PNG images of a RecordIO file.",

@@ -5,6 +5,7 @@ import pickle
 import h5py
 import numpy as np
 import pytest
+from scipy import sparse
 
 import mxnet as mx
 from mxnet.contrib.io import DataLoaderIter
@@ -41,6 +42,16 @@ def test_a_shuffled_pass_begins_with_what_the_last_left_over():
     assert values(batches)[0][0] == unseen
     batches.hard_reset()
     assert [batch.pad for batch in batches] == [0, 0]
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_sparse_rows_stay_sparse_and_beside_their_labels(shuffle):
+    dense = np.diag(np.arange(7.0)) + np.eye(7, k=3)
+    batches = mx.io.NDArrayIter(sparse.csr_matrix(dense), np.arange(7), 3, shuffle, "discard")
+    seen = [(batch.data[0], batch.label[0].asnumpy().astype(int)) for batch in batches]
+    assert [matrix.stype for matrix, _ in seen] == ["csr", "csr"]
+    for matrix, rows in seen:
+        np.testing.assert_array_equal(matrix.asnumpy(), dense[rows])
 
 
 def test_h5py_data_sets_are_shuffled_and_padded(tmp_path):

@@ -13,6 +13,10 @@ os.chdir(sys.argv[1])
 for batches in [
     mx.io.CSVIter(data_csv="x.csv", data_shape=(2, 1), label_csv="y.csv", batch_size=3),
     mx.io.CSVIter(data_csv="y.csv", data_shape=1, batch_size=2, dtype="int32", data_name="x"),
+    mx.io.LibSVMIter(data_libsvm="x.svm", data_shape=4, batch_size=3),
+    mx.io.LibSVMIter(
+        data_libsvm="x.svm", data_shape=4, label_libsvm="x.svm", label_shape=5, batch_size=2
+    ),
     mx.io.MNISTIter(image="images", label="labels", batch_size=2, shuffle=False),
     mx.io.MNISTIter(
         image="images", label="labels", batch_size=1, shuffle=0, flat=1, num_parts=2, part_index=1
@@ -32,6 +36,7 @@ def idx(values):
 @pytest.fixture
 def files(tmp_path):
     (tmp_path / "x.csv").write_text("".join(f"{i / 8},{-i}e2\n" for i in range(5)))
+    (tmp_path / "x.svm").write_text("1 0:0.5 3:-2\n-1\n2 qid:7 1:1e3\n0 2:4 # a note\n3 0:1\n")
     (tmp_path / "y.csv").write_text("5\n6\n7\n8\n9\n")
     (tmp_path / "images").write_bytes(idx(np.arange(0, 240, 8, np.uint8).reshape(5, 2, 3)))
     (tmp_path / "labels").write_bytes(idx(np.arange(5, dtype=np.uint8)))
@@ -88,6 +93,26 @@ def test_large_integers_stay_exact(tmp_path):
 def test_an_unknown_attribute_is_pointed_out(tmp_path):
     with pytest.warns(UserWarning, match="CSVIter: .*'label_cvs'.*Did you mean 'label_csv'"):
         csv(tmp_path, b"1,2\n", label_cvs="b.csv")
+
+
+def libsvm(tmp_path, content):
+    (tmp_path / "a.svm").write_text(content)
+    return mx.io.LibSVMIter(data_libsvm=tmp_path / "a.svm", data_shape=(3,), batch_size=1).next()
+
+
+def test_libsvm_columns_can_come_in_any_order(tmp_path):
+    (matrix,) = libsvm(tmp_path, "+1\t2:5  0 \r\n").data
+    matrix.check_format()
+    assert (matrix.stype, matrix.asnumpy().tolist()) == ("csr", [[1, 0, 5]])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("1 3:1", "counts from 1"), ("1 -1:1", "column -1"), ("1 0:1 0:2", "twice")],
+)
+def test_bad_libsvm_is_explained(tmp_path, line, message):
+    with pytest.raises(mx.MXNetError, match=f"LibSVMIter: .*line 1: .*{message}"):
+        libsvm(tmp_path, line)
 
 
 def test_mnist_is_shuffled_once(files):
