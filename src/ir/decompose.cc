@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ir/gradient.h"
+#include "ir/recurrence.h"
 
 namespace mxrt::ir {
 namespace {
@@ -90,8 +91,8 @@ Value first_extreme(Reducer reducer, Value x) {
 }  // namespace
 
 bool is_heavy(const Primitive& primitive) {
-  return is<ArgReduce, MatMul, Convolution, ConvolutionDataGradient, ConvolutionWeightGradient,
-            Pool, PoolGradient>(primitive);
+  return is<Recurrence, RecurrenceGradient, ArgReduce, MatMul, Convolution, ConvolutionDataGradient,
+            ConvolutionWeightGradient, Pool, PoolGradient>(primitive);
 }
 
 Value decompose(const Node& node, const Values& operands) {
@@ -99,6 +100,7 @@ Value decompose(const Node& node, const Values& operands) {
   const Shape& shape = node.type.shape;
   if (const auto* arg = std::get_if<ArgReduce>(&node.primitive))
     return first_extreme(arg->reducer, in[0]);
+  if (is<Recurrence, RecurrenceGradient>(node.primitive)) return decompose_recurrence(node, in);
   if (is_half(node.type.dtype)) {
     Values wide;
     for (const Value operand : in) wide.push_back(widen(operand));

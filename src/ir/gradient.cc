@@ -110,6 +110,11 @@ struct Rules {
     operands[0] = stop_gradient(in[0]);  // a node of its own, in case in[0] feeds the others too
     return gradients({decompose(node_of(y), operands)}, {g}, {operands[0]});
   }
+  Values operator()(const RecurrenceGradient& /*unused*/) const {
+    Values operands;
+    for (const Value operand : in) operands.push_back(stop_gradient(operand));  // as above
+    return gradients({decompose(node_of(y), operands)}, {g}, operands);
+  }
   Values operator()(const CustomGradient& primitive) const {
     if (!primitive.rule) return {};
     Values result = (*primitive.rule)({in.begin() + 1, in.end()}, y, g);
@@ -120,7 +125,8 @@ struct Rules {
     requires(std::same_as<Piecewise, ArgReduce> || std::same_as<Piecewise, ArgSort> ||
              std::same_as<Piecewise, Input> || std::same_as<Piecewise, Constant> ||
              std::same_as<Piecewise, Argument> || std::same_as<Piecewise, Iota> ||
-             std::same_as<Piecewise, Random> || std::same_as<Piecewise, Host>)
+             std::same_as<Piecewise, Random> || std::same_as<Piecewise, Host> ||
+             std::same_as<Piecewise, Recurrence>)
   Values operator()(const Piecewise& /*constant*/) const {
     return {};
   }

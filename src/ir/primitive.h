@@ -149,6 +149,20 @@ struct PoolGradient {
   bool operator==(const PoolGradient&) const = default;
 };
 
+enum class Cell : uint8_t { kRelu, kTanh, kLstm, kGru };
+/// See recurrence.h. Its results are packed into one vector. `recur` gives it its gradient.
+struct Recurrence {
+  Cell cell;
+  bool keeps_notes;
+  bool operator==(const Recurrence&) const = default;
+};
+/// (the Recurrence's operands, its result with notes, the gradient of that without them). The
+/// operands' gradients are packed into one vector.
+struct RecurrenceGradient {
+  Cell cell;
+  bool operator==(const RecurrenceGradient&) const = default;
+};
+
 /// See host.h.
 struct Host {
   /// Takes the memory of each operand, then that of the result.
@@ -167,7 +181,7 @@ using Primitive =
     std::variant<Input, Constant, Argument, Iota, Random, Elementwise, Cast, Reshape, Transpose,
                  Broadcast, Slice, Overwrite, Concat, Reduce, ArgReduce, ArgSort, Scan, Gather,
                  Scatter, MatMul, Convolution, ConvolutionDataGradient, ConvolutionWeightGradient,
-                 Pool, PoolGradient, Host, CustomGradient>;
+                 Pool, PoolGradient, Recurrence, RecurrenceGradient, Host, CustomGradient>;
 
 template <class... Kinds>
 bool is(const Primitive& primitive) {

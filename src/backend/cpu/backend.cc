@@ -37,6 +37,8 @@ class CpuBackend final : public compiler::Backend {
 
   bool accepts(const ir::Node& node, const ir::Values& operands) const override {
     if (ir::is<ir::ArgReduce>(node.primitive)) return true;
+    if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(node.primitive))
+      return accepts_recurrence(node, operands);
     const DType dtype = node.type.dtype;
     if (dtype != DType::kFloat32 && dtype != DType::kFloat64) return false;
     if (const auto* pool = std::get_if<ir::Pool>(&node.primitive))
@@ -56,6 +58,8 @@ class CpuBackend final : public compiler::Backend {
     if (primitive == nullptr) return make_loop(step);
     if (ir::is<ir::MatMul>(*primitive)) return make_matmul(step);
     if (ir::is<ir::Pool, ir::PoolGradient>(*primitive)) return make_pool(step);
+    if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(*primitive))
+      return make_recurrence(step, *primitive);
     if (ir::is<ir::Gather>(*primitive)) return make_gather(step);
     if (ir::is<ir::Iota>(*primitive)) return make_iota(step);
     if (ir::is<ir::Scan>(*primitive)) return make_scan(step);

@@ -21,6 +21,9 @@ std::unique_ptr<Kernel> try_weight_gradient(const Step& step,
                                             const ir::ConvolutionWeightGradient& c);
 /// Pool or PoolGradient.
 std::unique_ptr<Kernel> make_pool(const Step& step);
+/// Recurrence or RecurrenceGradient.
+bool accepts_recurrence(const ir::Node& node, const ir::Values& operands);
+std::unique_ptr<Kernel> make_recurrence(const Step& step, const ir::Primitive& primitive);
 std::unique_ptr<Kernel> make_gather(const Step& step);
 std::unique_ptr<Kernel> make_scatter(const Step& step, ir::Combine combine);
 std::unique_ptr<Kernel> make_arg_reduce(const Step& step, ir::Reducer reducer);

@@ -33,6 +33,8 @@ class CudaBackend final : public compiler::Backend {
     if (ir::is<ir::MatMul>(node.primitive)) return accepts_matmul(operands);
     if (ir::is<ir::Pool, ir::PoolGradient>(node.primitive)) return accepts_pool(node, operands);
     const Device::Turn turn(device_);
+    if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(node.primitive))
+      return accepts_recurrence(device_, node, operands);
     return accepts_convolution(device_, node, operands);
   }
 
@@ -42,6 +44,8 @@ class CudaBackend final : public compiler::Backend {
     if (primitive == nullptr) return make_loop(device_, step);
     if (ir::is<ir::MatMul>(*primitive)) return make_matmul(device_, step);
     if (ir::is<ir::Pool, ir::PoolGradient>(*primitive)) return make_pool(device_, step);
+    if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(*primitive))
+      return make_recurrence(device_, step);
     if (ir::is<ir::Gather>(*primitive)) return make_gather(device_, step);
     if (ir::is<ir::Iota>(*primitive)) return make_iota(device_, step);
     if (ir::is<ir::Scan>(*primitive)) return make_scan(device_, step.inputs[0]);

@@ -28,6 +28,9 @@ std::unique_ptr<Kernel> make_convolution(Device& device, const Step& step);
 /// Pool or PoolGradient.
 bool accepts_pool(const ir::Node& node, const ir::Values& operands);
 std::unique_ptr<Kernel> make_pool(Device& device, const Step& step);
+/// Recurrence or RecurrenceGradient.
+bool accepts_recurrence(Device& device, const ir::Node& node, const ir::Values& operands);
+std::unique_ptr<Kernel> make_recurrence(Device& device, const Step& step);
 
 std::unique_ptr<Kernel> make_gather(Device& device, const Step& step);
 std::unique_ptr<Kernel> make_scatter(Device& device, const Step& step, ir::Combine combine);

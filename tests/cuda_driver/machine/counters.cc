@@ -26,6 +26,7 @@ constexpr auto kNames = std::to_array<std::string_view>({
     "cudnn_fused_executions",
     "cudnn_nondeterministic_executions",
     "cudnn_poolings",
+    "cudnn_recurrences",
     "cublas_matmuls",
     "cublas_bias_matmuls",
     "misuses",
