@@ -56,6 +56,10 @@ def resnet50(nn: Layers, blocks: tuple[int, ...] = (3, 4, 6, 3)) -> Any:
     return nn.chain(*stem, *residual_stages(nn, blocks, True), nn.dense(features, 1000))
 
 
+def lstm(nn: Layers) -> Any:
+    return nn.chain(nn.Lstm(200, layers=2), nn.dense(200, 10))
+
+
 def initial_weight(position: int, shape: tuple[int, ...]) -> np.ndarray:
     """The same values in both frameworks, for a network's nth weight with several axes."""
     values = np.random.default_rng(position).standard_normal(shape, dtype=np.float32)
@@ -79,6 +83,7 @@ CASES = {
         "ResNet-18 on 32x32, training step, batch 32", "train", (32, 3, 32, 32), resnet18_for_32x32
     ),
     "resnet50": Case("ResNet-50 v1.5 inference, batch 1", "predict", (1, 3, 224, 224), resnet50),
+    "lstm": Case("Two-layer LSTM, 200 units, 35 steps, batch 20, training step", "train", (20, 35, 200), lstm),
     "add": Case("Eager `a + a` on 16 elements", "add", (16,), calls_per_sample=10_000),
 }
 LEARNING_RATE = 0.01

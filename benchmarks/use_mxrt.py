@@ -51,6 +51,17 @@ class Residual(gluon.HybridBlock):
         return F.relu(self.body(x) + self.shortcut(x))
 
 
+class Lstm(gluon.HybridBlock):
+    """Gives the mean of its outputs over the steps."""
+
+    def __init__(self, units: int, layers: int) -> None:
+        super().__init__()
+        self.cells = gluon.rnn.LSTM(units, layers, layout="NTC", input_size=units)
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return F.mean(self.cells(x), axis=1)
+
+
 def prepare(net: Any) -> None:
     net.initialize()
     weights = [p for p in net.collect_params().values() if len(p.shape) > 1]

@@ -39,12 +39,21 @@ class Residual(nn.Module):
         return self.body(x).add_(self.shortcut(x)).relu_()
 
 
+class Lstm(nn.Module):
+    def __init__(self, units: int, layers: int) -> None:
+        super().__init__()
+        self.cells = nn.LSTM(units, units, layers, batch_first=True)
+
+    def forward(self, x: Any) -> Any:
+        return self.cells(x)[0].mean(1)
+
+
 def prepare(net: Any) -> None:
     with torch.no_grad():
         for position, weight in enumerate(p for p in net.parameters() if p.ndim > 1):
             weight.copy_(torch.from_numpy(initial_weight(position, tuple(weight.shape))))
         for name, parameter in net.named_parameters():
-            if name.endswith("bias"):
+            if "bias" in name:
                 parameter.zero_()
 
 

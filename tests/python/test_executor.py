@@ -145,3 +145,26 @@ def test_mistake_is_explained(message, product):
     error, attempt = MISTAKES[message]
     with pytest.raises(error, match=message):
         attempt(product)
+
+
+def test_groups_run_on_their_own_devices(ctx):
+    with mx.AttrScope(ctx_group="far"):
+        far = sym.square(sym.var("a"))
+    executor = (far * sym.var("b")).simple_bind(mx.cpu(), group2ctx={"far": ctx}, a=(1,))
+    assert [array.context for array in executor.grad_arrays] == [ctx, mx.cpu()]
+    assert values(executor.forward(True, a=nd.array([3]), b=nd.array([5]))) == [[45]]
+    executor.backward()
+    assert values(executor.grad_arrays) == [[30], [9]]
+
+
+def test_an_array_on_another_device_is_refused_at_once(product, gpu):
+    with pytest.raises(mx.MXNetError, match=r"'b' is on cpu\(0\)"):
+        product.bind(gpu, [nd.ones(1, gpu), nd.ones(1)])
+
+
+def test_a_monitor_sees_every_output():
+    seen = {}
+    executor = sym.negative(sym.square(sym.var("x"), name="f"), name="g").simple_bind(mx.cpu(), x=(1,))
+    executor.set_monitor_callback(lambda name, handle: seen.update({name: nd.NDArray(handle)}))
+    executor.reshape(x=(1,)).forward(x=nd.array([3]))
+    assert {name: array.asscalar() for name, array in seen.items()} == {b"f_output": 9, b"g_output": -9}

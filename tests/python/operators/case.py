@@ -66,6 +66,8 @@ class Case:
     # From the inputs to {position: new contents} for those that the operator writes.
     updates: Callable | None = None
     training: bool = False
+    # The shape of its output depends on values.
+    dynamic: bool = False
 
     def __str__(self):
         attributes = ",".join(f"{name}={value}" for name, value in self.attributes.items())
