@@ -46,8 +46,9 @@ class Environment:
         self._job, self._side = job, side
         self._folder = ROOT / ".venv-programs" / f"{job.path.stem}-{side}"
         self._python = self._folder / "bin/python"
+        folders = [HERE.parent, ROOT / "python"] if side == "mxrt" else [HERE.parent]
         self._variables = os.environ | {
-            "PYTHONPATH": str(ROOT / "python") if side == "mxrt" else "",
+            "PYTHONPATH": os.pathsep.join(map(str, folders)),
             "MXRT_CHECKOUT": str(checkout or ""),
         }
 
