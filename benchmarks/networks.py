@@ -83,7 +83,9 @@ CASES = {
         "ResNet-18 on 32x32, training step, batch 32", "train", (32, 3, 32, 32), resnet18_for_32x32
     ),
     "resnet50": Case("ResNet-50 v1.5 inference, batch 1", "predict", (1, 3, 224, 224), resnet50),
-    "lstm": Case("Two-layer LSTM, 200 units, 35 steps, batch 20, training step", "train", (20, 35, 200), lstm),
+    "lstm": Case(
+        "Two-layer LSTM, 200 units, 35 steps, batch 20, training step", "train", (20, 35, 200), lstm
+    ),
     "add": Case("Eager `a + a` on 16 elements", "add", (16,), calls_per_sample=10_000),
 }
 LEARNING_RATE = 0.01

@@ -26,7 +26,11 @@ def step_seconds(rows: int, touched: int) -> float:
 
 
 def main() -> None:
-    print("| Rows in the table | Rows touched | Adam step | Against the first |\n" + "| --- " * 4 + "|")
+    print(
+        "| Rows in the table | Rows touched | Adam step | Against the first |\n"
+        + "| --- " * 4
+        + "|"
+    )
     sizes = [(10**4, ROWS_TOUCHED), (10**6, ROWS_TOUCHED), (10**6, 8 * ROWS_TOUCHED)]
     times = [step_seconds(*size) for size in sizes]
     for (rows, touched), seconds in zip(sizes, times, strict=True):
