@@ -7,11 +7,16 @@ target_link_libraries(_core PRIVATE mxnet)
 set_target_properties(mxnet _core PROPERTIES INSTALL_RPATH "$ORIGIN")
 
 if(SKBUILD)
+  set(stubs ${CMAKE_BINARY_DIR}/_stubs)
+  install(DIRECTORY ${stubs} DESTINATION mxnet)
   install(TARGETS mxnet _core LIBRARY DESTINATION mxnet)
   install(FILES ${DNNL_LIBRARY} ${BLAS_LIBRARY} DESTINATION mxnet)
 else()
   # A development build is imported straight from python/.
+  set(stubs ${PROJECT_SOURCE_DIR}/python/mxnet/_stubs)
   add_custom_command(TARGET _core POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E create_symlink
       $<TARGET_FILE:_core> ${PROJECT_SOURCE_DIR}/python/mxnet/$<TARGET_FILE_NAME:_core>)
 endif()
+add_custom_command(TARGET _core POST_BUILD
+  COMMAND Python::Interpreter -B ${CMAKE_CURRENT_LIST_DIR}/write_stubs.py $<TARGET_FILE_DIR:_core> ${stubs})

@@ -45,7 +45,9 @@ def declaration(name: str, operator: Any, doc: str, namespace: str, as_method: b
     result = f"{kind} | Any" if namespace == "ndarray" else kind
     body = textwrap.indent('"""' + doc.strip().replace('"""', "'''") + '\n"""', "    ")
     listed = "".join(f"{parameter}, " for parameter in parameters)
-    return f"def {name}({listed}{extra}name: str | None = ..., **kwargs: Any) -> {result}:\n{body}\n"
+    return (
+        f"def {name}({listed}{extra}name: str | None = ..., **kwargs: Any) -> {result}:\n{body}\n"
+    )
 
 
 def main(extension_folder: str, output_folder: str) -> None:

@@ -38,9 +38,12 @@ void bind_autograd(py::module_& module) {
   module.def("set_gradient_fresh", [](py::handle array, bool fresh) {
     if (const auto& node = to_array(array).entry().node) node->fresh = fresh;
   });
+  module.def("recorded_symbol", recorded_symbol);
   module.def("is_on_tape", [](py::handle array) { return is_on_tape(to_array(array)); });
   module.def("backward",
-             [](const std::vector<NDArray>& heads, const OptionalArrays& seeds, bool retain_graph) {
+             [](const std::vector<NDArray>& heads, const OptionalArrays& seeds, bool retain_graph, bool training) {
+               const StateScope scope;
+               thread_state().training = training;
                without_gil([&] { backward(heads, with_gaps(seeds), retain_graph); });
              });
   module.def(

@@ -32,7 +32,7 @@ void set_monitor(Graph& graph, const py::object& show, bool inputs) {
   const auto call = [show = Callback(show)](const auto&... parts) {
     show.call<void>("__call__", parts...);
   };
-  graph.set_monitor(show.is_none() ? nullptr : std::make_shared<Monitor>(Monitor{call, inputs}));
+  graph.set_monitor(show.is_none() ? nullptr : std::make_shared<Monitor>(Monitor{call, inputs, std::is_same_v<Graph, Executor>}));
 }
 
 }  // namespace
@@ -75,9 +75,10 @@ void bind_executors(py::module_& module) {
              return replaced;
            })
       .def("backward",
-           [](Executor& executor, const OptionalArrays& seeds) {
-             without_gil([&] { executor.backward(with_gaps(seeds)); });
+           [](Executor& executor, const OptionalArrays& seeds, bool training) {
+             without_gil([&] { executor.backward(with_gaps(seeds), training); });
            })
+      .def("planned_bytes", &Executor::planned_bytes)
       .def("reshaped", &Executor::reshaped);
 }
 

@@ -182,6 +182,12 @@ void bind_operators(py::module_& module) {
       .def_readonly("input_count_attribute", &ops::Definition::input_count_attribute)
       .def_readonly("attributes", &ops::Definition::attributes)
       .def_property_readonly("call", make_caller)
+      .def("refuse_unknown",
+           [](const ops::Definition& definition, const std::vector<std::string>& names) {
+             ops::Attributes given;
+             for (const std::string& name : names) given.emplace_back(name, std::monostate());
+             blaming([&] { ops::refuse_unknown(definition, given); }, definition.name);
+           })
       .def("view", [](const ops::Definition& definition, const NDArray& input, int64_t offset,
                       const py::dict& keywords) {
         return invoke_as_view(PythonCall(definition, py::make_tuple(input), keywords).instance(),

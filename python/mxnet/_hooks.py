@@ -23,6 +23,7 @@ def _also(builtin: type[Exception]) -> type[Exception]:
 
 # In the order of ErrorKind in src/base/error.h.
 ERROR_BY_KIND = (MXNetError, *map(_also, (ValueError, IndexError, TypeError, NotImplementedError)))
+MXNetValueError = ERROR_BY_KIND[1]
 
 
 def make_context(type_id: int, device_id: int) -> Context:

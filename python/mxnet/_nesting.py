@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
+from .base import CheckError
+
 
 def leaves(nested: Any, kind: type, role: str) -> list[Any]:
     """Return the arrays or single-output symbols in order."""
     if isinstance(nested, list | tuple):
         return [leaf for item in nested for leaf in leaves(item, kind, role)]
     if not isinstance(nested, kind):
-        raise ValueError(
+        raise CheckError(
             f"{role} must be {kind.__name__}s or nested lists of them, "
             f"but one is of type {type(nested).__name__}"
         )

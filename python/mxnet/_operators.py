@@ -12,17 +12,6 @@ Function = Callable[..., Any]
 # The prefix of an operator's name decides which submodule also holds it, without that prefix.
 _SUBMODULES = ("contrib", "linalg", "image", "random", "sparse")
 
-# These are also in the submodule "sparse", since they have shortcuts for sparse arrays.
-_SPARSE = frozenset(
-    """ElementWiseSum Embedding FullyConnected LinearRegressionOutput
-    LogisticRegressionOutput MAERegressionOutput abs adam_update add_n arccos arccosh arcsin arcsinh
-    arctan arctanh broadcast_add broadcast_div broadcast_minus broadcast_mul broadcast_plus
-    broadcast_sub cast_storage cbrt ceil clip concat cos cosh degrees dot elemwise_add elemwise_div
-    elemwise_mul elemwise_sub exp expm1 fix floor ftrl_update gamma gammaln log log10 log1p log2
-    make_loss mean negative norm radians relu rint round rsqrt sgd_mom_update sgd_update sigmoid
-    sign sin sinh slice sqrt square stop_gradient sum tan tanh trunc where zeros_like""".split()
-)  # noqa: SIM905
-
 # The array and Symbol methods that pass themselves to the operator of the same name.
 METHODS = """abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmax_channel argmin argsort
     broadcast_axes cbrt ceil clip cos cosh degrees depth_to_space diag exp expm1 fix flip floor log
@@ -32,10 +21,8 @@ METHODS = """abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmax_chan
     square sum swapaxes take tan tanh tile topk transpose trunc zeros_like""".split()  # noqa: SIM905
 
 
-def _places(name: str) -> Iterator[tuple[str, str]]:
+def places(name: str) -> Iterator[tuple[str, str]]:
     yield ("_internal" if name.startswith("_") else "op"), name
-    if name in _SPARSE:
-        yield "sparse", name
     for submodule in _SUBMODULES:
         if name.startswith(f"_{submodule}_"):
             yield submodule, name.removeprefix(f"_{submodule}_")
@@ -60,7 +47,7 @@ def _signature(operator: _core.Operator, extras: tuple[str, ...]) -> inspect.Sig
     return inspect.Signature(leading + [parameter(n, kind, default=d) for n, d in named.items()])
 
 
-def _docstring(operator: _core.Operator) -> str:
+def docstring(operator: _core.Operator) -> str:
     lines = [operator.doc, ""]
     for info in operator.attributes:
         need = ", required" if info.default is None else ""
@@ -82,7 +69,7 @@ def publish(
     names = []
     for operator in _core.all_operators():
         for spelling in (operator.name, *operator.aliases):
-            for place, name in _places(spelling):
+            for place, name in places(spelling):
                 if not module.endswith(f".{place}"):
                     continue
                 names.append(name)
@@ -90,6 +77,6 @@ def publish(
                     function = namespace[name] = make_function(operator)
                     function.__name__ = function.__qualname__ = name
                     function.__module__ = module
-                    function.__doc__ = _docstring(operator)
+                    function.__doc__ = docstring(operator)
                     vars(function)["__signature__"] = _signature(operator, extras)
     return names

@@ -130,9 +130,9 @@ def backward(
     """Fill the gradient buffers of the variables that ``heads`` depend on.
 
     ``head_grads`` defaults to ones. The recorded graph is freed unless ``retain_graph`` is set.
-    The gradient is always that of what was computed, whatever ``train_mode`` says.
+    ``train_mode`` is what Python operators are told. Others differentiate what they computed.
     """
-    _core.backward(_as_list(heads), _seeds(head_grads), bool(retain_graph))
+    _core.backward(_as_list(heads), _seeds(head_grads), bool(retain_graph), bool(train_mode))
 
 
 def grad(
@@ -149,6 +149,13 @@ def grad(
     ``retain_graph`` defaults to the same.
     """
     retain = create_graph if retain_graph is None else retain_graph
-    return _core.gradients(
-        _as_list(heads), _seeds(head_grads), _as_list(variables), bool(retain), bool(create_graph)
-    )
+    arrays = _as_list(heads), _seeds(head_grads), _as_list(variables)
+    with _RecordingStateScope(None, train_mode):
+        return _core.gradients(*arrays, bool(retain), bool(create_graph))
+
+
+def get_symbol(x: NDArray) -> Any:
+    """Return the recorded computation of an array as a Symbol, with variables var0, var1, ..."""
+    from .symbol import Symbol  # its executors need this module
+
+    return Symbol(_core.recorded_symbol(x))

@@ -20,6 +20,10 @@ class MXNetError(RuntimeError):
     """The runtime could not do what was asked."""
 
 
+class CheckError(ValueError, AssertionError):
+    """A bad argument, which 1.9.1 refuses with one of these in some places and the other in others."""
+
+
 class NotImplementedForSymbol(MXNetError):
     """An operation needs values, which a Symbol does not have."""
 

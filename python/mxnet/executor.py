@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
@@ -110,6 +111,7 @@ class Executor:
         """Fill ``grad_arrays`` with the gradient of the last ``forward``, in that pass's mode.
 
         ``out_grads`` is an array, a list, or a dict by output name. Those left out count as ones.
+        ``is_train`` is what Python operators are told.
         """
         if isinstance(out_grads, Mapping):
             out_grads = [out_grads[name] for name in self._symbol.list_outputs()]
@@ -117,7 +119,10 @@ class Executor:
         for seed in seeds:
             if not isinstance(seed, NDArray):
                 raise TypeError(f"out_grads must hold NDArrays, not {type(seed).__name__}")
-        self.handle.backward(seeds)
+        if len(seeds) > len(self.outputs):
+            count = len(self.outputs)
+            warnings.warn(f"only {count} of the {len(seeds)} out_grads have outputs", stacklevel=2)
+        self.handle.backward(seeds[: len(self.outputs)], bool(is_train))
 
     def copy_params_from(
         self,
@@ -173,5 +178,8 @@ class Executor:
         return self._symbol
 
     def debug_str(self) -> str:
-        """Return the nodes of the graph, for a person to read."""
-        return self._symbol.debug_str()
+        """Return the nodes of the graph, and the memory that its outputs and temporaries take."""
+        size = self.handle.planned_bytes()
+        # Memory planners read the total from the last line but one.
+        total = "" if size is None else f"Total {size >> 20} MB allocated\nin one plan\n"
+        return self._symbol.debug_str() + total

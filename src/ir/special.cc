@@ -19,7 +19,9 @@ Value digamma(Value x) {
   const Value series = r * (1. / 12 - r * (1. / 120 - r * (1. / 252 - r * (1. / 240 - r / 132))));
   const Value right = log(far) - 0.5 / far - series - passed;
   const Value angle = select(reflected, x - floor(x), 0.5) * pi;
-  return right - select(reflected, pi / tan(angle), 0);
+  // The poles are +inf, as in 1.9.1.
+  const Value turn = select(angle, pi / tan(angle), -std::numeric_limits<double>::infinity());
+  return right - select(reflected, turn, 0);
 }
 
 Value erfinv(Value y) {

@@ -133,19 +133,33 @@ class FieldFinder final : public Declaration {
   std::string_view name_;
 };
 
-void refuse_unknown(const Definition& definition, const Attributes& given) {
-  for (const auto& entry : given) {
-    const std::string& name = entry.first;
-    const auto matches = [&](const AttributeInfo& info) { return info.name == name; };
-    if (std::any_of(definition.attributes.begin(), definition.attributes.end(), matches)) continue;
-    if ((!name.empty() && name == definition.input_count_attribute) || is_annotation(name))
-      continue;
-    std::vector<std::string_view> known;
-    for (const AttributeInfo& info : definition.attributes) known.push_back(info.name);
-    fail("there is no attribute '", name, "'. It takes ", known.empty() ? "none" : listed(known),
-         ".", suggest(name, known));
+class SettingsReader final : public Declaration {
+ public:
+  void input_count(std::string_view /*name*/, int64_t* /*count*/) override {}
+
+  std::vector<Setting> settings;
+
+ private:
+  void on_attribute(std::string_view name, Field field, std::string_view /*doc*/, Need /*need*/,
+                    std::string_view /*choices*/) override {
+    const auto keep = [&]<class T>(T* member) {
+      settings.push_back({std::string(name), [kept = *member](const std::vector<double>& numbers) {
+                            T value = kept;
+                            if constexpr (requires { refill(value, numbers); })
+                              refill(value, numbers);
+                            return spell(&value);
+                          }});
+    };
+    std::visit(keep, field);
   }
-}
+
+  static void refill(Scalar& scalar, const std::vector<double>& numbers) {
+    if (scalar.slot >= 0) scalar.number = numbers[scalar.slot];
+  }
+  static void refill(std::vector<Scalar>& scalars, const std::vector<double>& numbers) {
+    for (Scalar& scalar : scalars) refill(scalar, numbers);
+  }
+};
 
 void check_inputs(const Signature& signature, const Values& inputs) {
   if (inputs.size() != signature.inputs.size()) {
@@ -181,19 +195,34 @@ Value failing(Value x, const std::string& message) {
 
 }  // namespace
 
+void refuse_unknown(const Definition& definition, const Attributes& given) {
+  if (definition.open) return;
+  for (const auto& entry : given) {
+    const std::string& name = entry.first;
+    const auto matches = [&](const AttributeInfo& info) { return info.name == name; };
+    if (std::any_of(definition.attributes.begin(), definition.attributes.end(), matches)) continue;
+    if ((!name.empty() && name == definition.input_count_attribute) || is_annotation(name))
+      continue;
+    std::vector<std::string_view> known;
+    for (const AttributeInfo& info : definition.attributes) known.push_back(info.name);
+    fail("there is no attribute '", name, "'. It takes ", known.empty() ? "none" : listed(known),
+         ".", suggest(name, known));
+  }
+}
+
 Instance::Instance(const Definition& definition, const Attributes& attributes, int64_t input_count,
                    Scalars scalars, std::string label)
     : definition_(&definition), operator_(definition.factory()), label_(std::move(label)) {
   append_key(key_, definition_);
   blamed([&] {
-    if (!definition.open) refuse_unknown(definition, attributes);
+    refuse_unknown(definition, attributes);
     Parser parser(attributes, input_count, key_,
                   scalars == Scalars::kArguments ? &arguments_ : nullptr);
     operator_->declare(parser);
     operator_->validate();
   });
   try {
-    blamed([&] { operator_->validate_values(); });
+    operator_->validate_values();
   } catch (const Error& error) {
     fault_ = error.what();
     append_key(key_, fault_);
@@ -215,6 +244,12 @@ double Instance::number(std::string_view name) const {
     fail("attribute '", name, "' of ", definition_->name, " is not a number");
   };
   return std::visit(read, field(name));
+}
+
+std::vector<Setting> Instance::settings() const {
+  SettingsReader reader;
+  operator_->declare(reader);
+  return std::move(reader.settings);
 }
 
 std::string Instance::name() const {

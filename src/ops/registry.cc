@@ -8,6 +8,17 @@
 namespace mxrt::ops {
 namespace {
 
+/// These also answer to _sparse_<name>, which puts them in the namespace `sparse`.
+constexpr std::string_view kSparseNames =
+    " ElementWiseSum Embedding FullyConnected LinearRegressionOutput LogisticRegressionOutput "
+    "MAERegressionOutput _contrib_round_ste _contrib_sign_ste abs adam_update add_n arccos arccosh "
+    "arcsin arcsinh arctan arctanh broadcast_add broadcast_div broadcast_minus broadcast_mul "
+    "broadcast_plus broadcast_sub cast_storage cbrt ceil clip concat cos cosh degrees dot "
+    "elemwise_add elemwise_div elemwise_mul elemwise_sub exp expm1 fix floor ftrl_update gamma "
+    "gammaln log log10 log1p log2 make_loss mean negative norm radians relu rint round rsqrt "
+    "sgd_mom_update sgd_update sigmoid sign sin sinh slice sqrt square stop_gradient sum tan tanh "
+    "trunc where zeros_like ";
+
 struct Registry {
   std::vector<const Definition*> all;
   std::map<std::string, const Definition*, std::less<>> by_name;
@@ -65,11 +76,15 @@ void define_operator(std::string_view names, std::string_view doc, Factory facto
   if (definition->variadic) definition->inputs.clear();
   registry().all.push_back(definition);
 
-  std::istringstream words{std::string(names)};
-  for (std::string name; words >> name;) {
+  const auto enter = [&](const std::string& name) {
     require(registry().by_name.emplace(name, definition).second, "operator ", name,
             " is defined twice");
     (definition->name.empty() ? definition->name : definition->aliases.emplace_back()) = name;
+  };
+  std::istringstream words{std::string(names)};
+  for (std::string name; words >> name;) {
+    enter(name);
+    if (kSparseNames.find(join_text(" ", name, " ")) != std::string::npos) enter("_sparse_" + name);
   }
 }
 

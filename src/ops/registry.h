@@ -34,6 +34,9 @@ const std::vector<const Definition*>& all_operators();
 /// Finds it by name or alias, or throws and suggests a similar name.
 const Definition& find_operator(std::string_view name);
 
+/// Throws for an attribute that the operator does not take. Names like __this__ are skipped.
+void refuse_unknown(const Definition& definition, const Attributes& given);
+
 /// The inputs and outputs that an operator has with its attributes set.
 struct Signature {
   struct Input {
@@ -52,6 +55,13 @@ struct Signature {
 
 /// Whether the numbers of Scalars are arguments of each call, or constants of a larger graph.
 enum class Scalars : uint8_t { kArguments, kConstants };
+
+/// An attribute's value, apart from the operator that had it.
+struct Setting {
+  std::string name;
+  /// From the arguments of a call, which hold the numbers of Scalars.
+  std::function<std::string(const std::vector<double>&)> spell;
+};
 
 /// An operator with parsed attributes.
 class Instance final : public ir::Function {
@@ -72,6 +82,8 @@ class Instance final : public ir::Function {
   /// The same for a number or a flag of any type, and spelled out for any attribute.
   double number(std::string_view name) const;
   std::string text(std::string_view name) const { return spell(field(name)); }
+
+  std::vector<Setting> settings() const;
 
   /// Outside NumPy-shape mode, a scalar result gets shape (1,).
   Values build(Call& call) const override;

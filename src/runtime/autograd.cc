@@ -10,6 +10,25 @@
 namespace mxrt {
 namespace {
 
+/// False for a loss that ignores what it receives, and for positions and sizes.
+bool needs_seed(const NDArray& head) {
+  if (!is_on_tape(head)) return false;
+  const auto& [node, output] = head.entry();
+  return !node->call || node->call->derivative->reads_seed[output];
+}
+
+/// Whether they differ only in axes of size 1.
+bool are_alike(Shape a, Shape b) {
+  std::erase(a, 1);
+  std::erase(b, 1);
+  return a == b;
+}
+
+NDArray seed_for(const NDArray& head, const NDArray& given) {
+  if (!given || !needs_seed(head)) return ones(head.type(), head.context());
+  return given.shape() == head.shape() ? given : invoke("reshape_like", {given, head})[0];
+}
+
 /// One walk of the tape, from the latest call to the earliest.
 class BackwardPass {
  public:
@@ -33,10 +52,10 @@ class BackwardPass {
             "the inputs and compute it inside autograd.record(). To go backward twice, pass "
             "retain_graph=True.");
     for (size_t i = 0; i < seeds.size(); ++i) {
-      if (!seeds[i]) continue;
-      require(seeds[i].type() == heads[i].type(), "backward: a head has shape ", heads[i].shape(),
-              " and dtype ", heads[i].dtype(), ", but its gradient has shape ", seeds[i].shape(),
-              " and dtype ", seeds[i].dtype());
+      if (!seeds[i] || !needs_seed(heads[i])) continue;
+      require(seeds[i].dtype() == heads[i].dtype() && are_alike(seeds[i].shape(), heads[i].shape()),
+              "backward: a head has shape ", heads[i].shape(), " and dtype ", heads[i].dtype(),
+              ", but its gradient has shape ", seeds[i].shape(), " and dtype ", seeds[i].dtype());
     }
   }
 
@@ -55,8 +74,7 @@ class BackwardPass {
     thread_state().numpy_shape = true;  // every shape here is exact
     for (size_t i = 0; i < heads.size(); ++i) {
       if (!is_on_tape(heads[i])) continue;
-      accumulate(heads[i].entry(),
-                 !seeds.empty() && seeds[i] ? seeds[i] : ones(heads[i].type(), heads[i].context()));
+      accumulate(heads[i].entry(), seed_for(heads[i], seeds.empty() ? NDArray() : seeds[i]));
     }
     std::sort(calls_.begin(), calls_.end(),
               [](const auto& a, const auto& b) { return a->sequence > b->sequence; });
@@ -102,7 +120,7 @@ class BackwardPass {
     const TapeNode& node = *source.node;
     const bool direct = options_.fills_buffers && node.request == GradientRequest::kWrite &&
                         visits_.at(&node).contributions == 1 && node.context == context &&
-                        !node.gradient.is_sparse();
+                        !node.gradient.is_sparse() && node.gradient.dtype() == type.dtype;
     return direct ? node.gradient : NDArray(type, context);
   }
 
@@ -197,7 +215,8 @@ class BackwardPass {
   }
 
   void deliver(TapeNode& variable) {
-    const NDArray total = std::move(visits_.at(&variable).totals[0]);
+    const NDArray total = with_dtype(visits_.at(&variable).totals[0], variable.gradient.dtype());
+    visits_.at(&variable).totals.clear();
     if (variable.request == GradientRequest::kAdd) {
       add_into(variable.gradient, total);
     } else if (!total.same_memory(variable.gradient)) {

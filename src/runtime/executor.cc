@@ -17,10 +17,6 @@ class OwnState : StateScope {
   }
 };
 
-NDArray converted(const NDArray& array, DType dtype) {
-  return array.dtype() == dtype ? array : invoke("Cast", {array}, {{"dtype", to_text(dtype)}})[0];
-}
-
 }  // namespace
 
 Executor::Executor(const Symbol& symbol, Context context, Bindings bindings,
@@ -143,7 +139,7 @@ bool Executor::forward(bool training) {
   return replaced;
 }
 
-void Executor::backward(std::vector<NDArray> seeds) {
+void Executor::backward(std::vector<NDArray> seeds, bool training) {
   const std::lock_guard lock(mutex_);
   require(seeds.size() <= bindings_.outputs.size(), "backward: the symbol has ",
           bindings_.outputs.size(), " outputs, but out_grads holds ", seeds.size(), " arrays");
@@ -151,9 +147,10 @@ void Executor::backward(std::vector<NDArray> seeds) {
   // An inference pass keeps nothing for a gradient, so that it is fast. It is repeated here.
   if (heads_.empty()) run_recorded(false);
   const Unrecorded unrecorded;
+  thread_state().training = training;
   seeds.resize(heads_.size());
   for (size_t i = 0; i < seeds.size(); ++i) {
-    if (seeds[i]) seeds[i] = converted(seeds[i], heads_[i].dtype());
+    if (seeds[i]) seeds[i] = with_dtype(seeds[i], heads_[i].dtype());
   }
   for (const NDArray& input : inputs_) {
     if (is_on_tape(input)) input.entry().node->fresh = false;
@@ -166,6 +163,25 @@ void Executor::backward(std::vector<NDArray> seeds) {
     if (is_on_tape(input) && !variable->fresh && variable->request == GradientRequest::kWrite)
       copy_into(variable->gradient, zeros_like(variable->gradient));
   }
+}
+
+std::optional<int64_t> Executor::planned_bytes() const {
+  const std::vector<const NDArray*> inputs = pointers_to(inputs_);
+  if (!graph_.is_one_plan(inputs)) return std::nullopt;
+  std::vector<int> wanted;
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    if (is_on_tape(*inputs[i])) wanted.push_back(i);
+  }
+  PlanCache cache(1);
+  const ir::Mode mode{wants_gradients_, numpy_shape_};
+  const auto call = specialize(
+      graph_, inputs, {&backend_for(context_), mode, thread_state().optimization, wanted, {}}, cache);
+  int64_t workspace = call->forward.plan.value().workspace_bytes();
+  if (call->derivative)
+    workspace = std::max(workspace, call->derivative->program()->plan.value().workspace_bytes());
+  int64_t kept = 0;
+  for (const TensorType& type : call->forward.outputs) kept += type.size() * size_of(type.dtype);
+  return kept + workspace;
 }
 
 Bindings Executor::reshaped(const ShapesByName& shapes, bool partial_shaping,

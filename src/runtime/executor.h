@@ -25,7 +25,11 @@ class Executor {
   /// Returns whether it replaced an output.
   bool forward(bool training);
   /// Fills the gradients for the last `forward`. Missing or empty seeds stand for ones.
-  void backward(std::vector<NDArray> seeds);
+  /// `training` is what Python operators are told.
+  void backward(std::vector<NDArray> seeds, bool training = true);
+
+  /// What a pass takes besides the bound arguments and gradients, if the symbol is one plan.
+  std::optional<int64_t> planned_bytes() const;
 
   /// See `reshape_bindings`.
   Bindings reshaped(const ShapesByName& shapes, bool partial_shaping, bool allow_up_sizing) const;

@@ -210,10 +210,11 @@ std::vector<PartialType> infer_types(const SymbolIndex& index,
     if (!types[entry]) types.learn(entry, dtype);
     types.settle();
   };
-  // A label may have any dtype. When nothing says which, it is the data's, as in 1.9.1.
+  // These inputs may have any dtype. When nothing says which, it is the data's, as in 1.9.1.
   for (const SymbolNodePointer& node : index.nodes()) {
     for (size_t i = 1; i < node->inputs.size(); ++i) {
-      if (node->op->signature.inputs[i].name == "label")
+      const std::string& name = node->op->signature.inputs[i].name;
+      if (name == "label" || name == "sequence_length" || name == "like")
         assume(index.entry(node->inputs[i]), types[index.entry(node->inputs[0])]);
     }
   }

@@ -209,6 +209,10 @@ NDArray zeros_like(const NDArray& model) {
 
 NDArray copy_of(const NDArray& source) { return invoke(copy_operator(), std::array{&source})[0]; }
 
+NDArray with_dtype(const NDArray& array, DType dtype) {
+  return array.dtype() == dtype ? array : invoke("Cast", {array}, {{"dtype", to_text(dtype)}})[0];
+}
+
 NDArray copy_to(const NDArray& source, Context context) {
   if (source.is_sparse()) {
     const auto [values, pattern] = sparse::stored_parts(source);

@@ -44,6 +44,8 @@ NDArray zeros(const TensorType& type, Context context);
 NDArray ones(const TensorType& type, Context context);
 NDArray zeros_like(const NDArray& model);
 NDArray copy_of(const NDArray& source);
+/// The array itself if it has that dtype.
+NDArray with_dtype(const NDArray& array, DType dtype);
 /// These two may cross devices. No other call does.
 NDArray copy_to(const NDArray& source, Context context);
 void copy_into(NDArray& target, const NDArray& source);

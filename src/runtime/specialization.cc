@@ -55,6 +55,12 @@ class Specializer {
       forward.updates.push_back(static_cast<int>(input));
       graph_.add_output(value);
     }
+    if (!request.wanted.empty()) {
+      result_->derivative = std::make_unique<Derivative>();
+      result_->derivative->input_count = input_count_;
+      result_->derivative->wanted.assign(request.wanted.begin(), request.wanted.end());
+      result_->derivative->recipe = recipe_of(function);
+    }
     interface_.owner = cache.id();
     for (int input = 0; input < input_count_; ++input) {
       interface_.inputs.push_back(
@@ -67,8 +73,6 @@ class Specializer {
     if (request_.wanted.empty()) {
       compile_forward(graph_);
     } else {
-      result_->derivative = std::make_unique<Derivative>();
-      result_->derivative->wanted.assign(request_.wanted.begin(), request_.wanted.end());
       differentiate();
       prepare_recordable(*result_->derivative);
       strip_annotations();
@@ -122,6 +126,8 @@ class Specializer {
     for (int id = 0; id < input_count_; ++id) at_hand.emplace(id, Saved{false, id});
     for (int i = 0; i < output_count_; ++i) at_hand.emplace(graph_.outputs()[i], Saved{true, i});
     Ids leaves = ir::ancestors(graph_, gradients(), [&](int id) { return at_hand.contains(id); });
+    for (const int id : seeds())
+      derivative.reads_seed.push_back(std::ranges::find(leaves, id) != leaves.end());
     std::erase_if(leaves, [&](int id) { return !at_hand.contains(id); });
     for (const int id : leaves) derivative.saved_for_recording.push_back(at_hand.at(id));
     for (const int id : seeds()) leaves.push_back(id);

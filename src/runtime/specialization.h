@@ -4,6 +4,7 @@
 
 #include "runtime/ndarray.h"
 #include "runtime/plan_cache.h"
+#include "runtime/recorded_symbol.h"
 #include "runtime/state.h"
 
 namespace mxrt {
@@ -48,7 +49,10 @@ struct Saved {
 /// of each output, and give the gradient of each wanted input.
 class Derivative {
  public:
+  int input_count = 0;
   std::vector<int> wanted;
+  /// For each output, whether its gradient matters.
+  std::vector<bool> reads_seed;
   /// For each wanted input, the output whose gradient is also its own, or -1. `program` skips
   /// those.
   std::vector<int> passed_through;
@@ -62,6 +66,8 @@ class Derivative {
   std::vector<Saved> saved_for_recording;
   std::shared_ptr<const ir::Graph> recordable;
   mutable PlanCache recordable_plans{8};
+
+  SymbolRecipe recipe;
 
  private:
   friend class Specializer;

@@ -96,12 +96,18 @@ Entries match_inputs(const ops::Signature& signature, const std::vector<Symbol>&
   return inputs;
 }
 
+/// On an operator that takes none, 1.9.1 lets any attribute be an annotation, and files have such.
+ops::Attributes own_attributes(const ops::Definition& definition, const SymbolAttributes& all) {
+  if (definition.attributes.empty() && !definition.variadic && !definition.open) return {};
+  return {all.begin(), all.end()};
+}
+
 }  // namespace
 
 SymbolOperator::SymbolOperator(const ops::Definition& definition,
                                const SymbolAttributes& attributes, size_t input_count,
                                const std::string& name, const std::vector<Symbol>& subgraphs)
-    : instance(definition, ops::Attributes(attributes.begin(), attributes.end()),
+    : instance(definition, own_attributes(definition, attributes),
                static_cast<int64_t>(input_count), ops::Scalars::kConstants, name),
       signature(instance.signature()),
       subgraphs(subgraphs) {

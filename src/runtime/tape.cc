@@ -75,9 +75,8 @@ void record_rule(std::string name, Arrays inputs, std::vector<NDArray>& outputs,
 }
 
 void mark_variable(NDArray& variable, const NDArray& gradient, GradientRequest request) {
-  require(variable.type() == gradient.type(), "a variable of shape ", variable.shape(),
-          " and dtype ", variable.dtype(), " cannot have a gradient of shape ", gradient.shape(),
-          " and dtype ", gradient.dtype());
+  require(variable.shape() == gradient.shape(), "a variable of shape ", variable.shape(),
+          " cannot have a gradient of shape ", gradient.shape());
   const auto node = std::make_shared<TapeNode>();
   node->gradient = gradient.detached();
   node->request = request;

@@ -4,12 +4,21 @@
 #include <unordered_set>
 
 #include "runtime/cached_op.h"
+#include "runtime/sparse/storage_rules.h"
 #include "runtime/state.h"
 
 namespace mxrt {
 namespace {
 
 constexpr size_t kNever = ~size_t{0};
+
+/// Monitors select by name, and 1.9.1 has none for the sole input of most operators.
+bool has_unnamed_input(const ops::Instance& op) {
+  return op.definition().inputs.size() == 1 &&
+         !sparse::is_among(op,
+                           "Dropout L2Normalization LRN MakeLoss Pad Pooling SliceChannel "
+                           "log_softmax softmin");
+}
 
 void show(const Monitor& monitor, const SymbolNode& node, const std::vector<NDArray>& operands,
           const std::vector<NDArray>& results) {
@@ -18,8 +27,10 @@ void show(const Monitor& monitor, const SymbolNode& node, const std::vector<NDAr
   const std::string& op = instance.definition().name;
   for (size_t i = 0; monitor.inputs && i < operands.size(); ++i) {
     const SymbolNode& source = *node.inputs[i].node;
-    if (source.is_variable()) monitor.show(source.name, op, operands[i].detached());
-    monitor.show(join_text(node.name, "_", signature.inputs[i].name), op, operands[i].detached());
+    if (monitor.variables && source.is_variable())
+      monitor.show(source.name, op, operands[i].detached());
+    const std::string port = has_unnamed_input(instance) ? "input0" : signature.inputs[i].name;
+    monitor.show(join_text(node.name, "_", port), op, operands[i].detached());
   }
   for (size_t i = 0; i < results.size(); ++i)
     monitor.show(join_text(node.name, "_", signature.outputs[i].name), op, results[i].detached());

@@ -19,6 +19,8 @@ struct Monitor {
   std::function<void(const std::string& name, const std::string& op, const NDArray& array)> show;
   /// Each operator's inputs too.
   bool inputs = false;
+  /// With those, each variable under its own name.
+  bool variables = false;
 };
 
 /// A symbol that cannot be one plan, cut into stages. Each is a run of ordinary operators, which is

@@ -27,11 +27,11 @@ GRAPHS = {
     "resnet-152": (1, 3, 224, 224),
     "lstm-ptb": (35, 1),
     "yolo-face": (1, 256, 256, 3),
-}
+} | {model: shape for model, (shape, _) in MODELS.items()}
 
 # Both implementations run this very text.
 SHARED_SOURCE = """
-import json, os, sys
+import hashlib, json, os, sys
 import numpy as np
 import mxnet as mx
 
@@ -59,10 +59,17 @@ def train_once(symbol_file, params_file, data):
     return [array.asnumpy() for array in [output, *executor.grad_arrays, *executor.aux_arrays]]
 
 def survey(symbol_file, shape):
-    symbol = mx.sym.load(symbol_file)
-    internals = symbol.get_internals()
-    names = [symbol.list_arguments(), symbol.list_auxiliary_states(), internals.list_outputs()]
-    return [names, internals.infer_shape_partial(data=tuple(shape))]
+    with mx.np_shape("-np/" in symbol_file):
+        symbol = mx.sym.load(symbol_file)
+        internals = symbol.get_internals()
+        names = [symbol.list_arguments(), symbol.list_auxiliary_states(), internals.list_outputs()]
+        return [names, internals.infer_shape_partial(data=tuple(shape))]
+
+def fingerprints(array_file):
+    with mx.np_shape("-np/" in array_file):
+        arrays = mx.nd.load(array_file)
+    pairs = arrays.items() if isinstance(arrays, dict) else enumerate(arrays)
+    return [[key, a.shape, hashlib.sha1(a.asnumpy().tobytes()).hexdigest()] for key, a in pairs]
 """
 ours = {}
 exec(SHARED_SOURCE, ours)
@@ -71,16 +78,6 @@ exec(SHARED_SOURCE, ours)
 def only(folder, pattern):
     (path,) = folder.glob(pattern)
     return str(path)
-
-
-def skip_without_operators(symbol_file):
-    with open(symbol_file) as file:
-        used = {node["op"] for node in json.load(file)["nodes"]} - {"null"}
-    missing = [
-        op for op in used if not hasattr(mx.sym.op, op) and not hasattr(mx.sym._internal, op)
-    ]
-    if missing:
-        pytest.skip(f"needs {', '.join(sorted(missing))}")
 
 
 def files_of(shared, model):
@@ -123,10 +120,6 @@ def after_our_save(shared, reference, tmp_path_factory):
     jobs = {}
     for model in MODELS:
         symbol_file, params_file = files_of(shared, model)
-        try:
-            skip_without_operators(symbol_file)
-        except pytest.skip.Exception:
-            continue
         jobs[model] = str(folder / f"{model}.json"), str(folder / f"{model}.params")
         with mx.np_shape(model.endswith("-np")):
             mx.sym.load(symbol_file).save(jobs[model][0])
@@ -143,14 +136,12 @@ def assert_agree(outputs, expected):
 @pytest.mark.parametrize("model", MODELS)
 def test_checkpoint_gives_the_outputs_of_the_wheel(model, shared, expected):
     files = files_of(shared, model)
-    skip_without_operators(files[0])
     with mx.np_shape(model.endswith("-np")):
         assert_agree(ours["predict"](*files, input_of(model)), expected[model])
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_wheel_loads_what_we_save_and_agrees(model, shared, expected, after_our_save):
-    skip_without_operators(files_of(shared, model)[0])
+def test_wheel_loads_what_we_save_and_agrees(model, expected, after_our_save):
     assert_agree(after_our_save[model], expected[model])
 
 
@@ -175,8 +166,16 @@ def surveys(shared, reference):
 @pytest.mark.parametrize("graph", GRAPHS)
 def test_every_node_has_the_name_and_shape_that_the_wheel_gives_it(graph, shared, surveys):
     symbol_file = only(shared / "files" / graph, "*.json")
-    skip_without_operators(symbol_file)
     assert json.loads(json.dumps(ours["survey"](symbol_file, GRAPHS[graph]))) == surveys[graph]
+
+
+def test_every_array_file_holds_what_the_wheel_reads_from_it(shared, reference):
+    suffixes = {".params", ".best", ".nd", ".v0"}
+    files = [str(path) for path in shared.glob("files/*/*") if path.suffix in suffixes]
+    source = "print(json.dumps([fingerprints(file) for file in sys.argv[1:]]))"
+    theirs = json.loads(reference(SHARED_SOURCE + source, *files))
+    assert len(files) > len(MODELS)
+    assert json.loads(json.dumps([ours["fingerprints"](file) for file in files])) == theirs
 
 
 def test_oldest_inception_fits_only_with_pooling_that_rounds_up(shared):
@@ -190,8 +189,8 @@ def test_oldest_inception_fits_only_with_pooling_that_rounds_up(shared):
     assert mx.sym.load_json(json.dumps(graph)).infer_shape(data=(1, 3, 224, 224))[1] == [(1, 1000)]
 
 
-def test_quantized_graph_is_refused_by_the_name_of_its_first_unknown_node(shared):
-    with pytest.raises(mx.MXNetError, match=r"ssd_512.*node \d+: '\w+': there is no operator"):
+def test_quantized_graph_is_refused_as_left_for_later(shared):
+    with pytest.raises(NotImplementedError, match=r"ssd_512.*node \d+.*INT8 operators are left"):
         mx.sym.load(only(shared / "files" / "ssd-int8", "*.json"))
 
 

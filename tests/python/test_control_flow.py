@@ -36,7 +36,10 @@ EXPECTED = {
 
 def slopes(function, at):
     steps = 1e-6 * np.eye(at.size).reshape(-1, *at.shape)
-    return np.reshape([np.sum(function(at + s)) - np.sum(function(at - s)) for s in steps], at.shape) / 2e-6
+    return (
+        np.reshape([np.sum(function(at + s)) - np.sum(function(at - s)) for s in steps], at.shape)
+        / 2e-6
+    )
 
 
 @pytest.mark.parametrize("hybridized", [False, True])
@@ -79,7 +82,9 @@ def test_saved_graphs_pass_both_ways(reference, tmp_path):
 
 def test_a_branch_not_taken_gets_a_zero_gradient():
     a, b = sym.var("a"), sym.var("b")
-    executor = sym.contrib.cond(a > 0, lambda: b * 3, lambda: a * 2).simple_bind(mx.cpu(), a=(1,), b=(1,))
+    executor = sym.contrib.cond(a > 0, lambda: b * 3, lambda: a * 2).simple_bind(
+        mx.cpu(), a=(1,), b=(1,)
+    )
     for value, expected in [(1, [0, 3]), (-1, [2, 0])]:
         executor.forward(True, a=nd.array([value]))
         executor.backward()

@@ -164,7 +164,12 @@ def test_an_array_on_another_device_is_refused_at_once(product, gpu):
 
 def test_a_monitor_sees_every_output():
     seen = {}
-    executor = sym.negative(sym.square(sym.var("x"), name="f"), name="g").simple_bind(mx.cpu(), x=(1,))
+    executor = sym.negative(sym.square(sym.var("x"), name="f"), name="g").simple_bind(
+        mx.cpu(), x=(1,)
+    )
     executor.set_monitor_callback(lambda name, handle: seen.update({name: nd.NDArray(handle)}))
     executor.reshape(x=(1,)).forward(x=nd.array([3]))
-    assert {name: array.asscalar() for name, array in seen.items()} == {b"f_output": 9, b"g_output": -9}
+    assert {name: array.asscalar() for name, array in seen.items()} == {
+        b"f_output": 9,
+        b"g_output": -9,
+    }

@@ -63,7 +63,10 @@ def test_each_pending_call_keeps_its_own_state(hybridized):
 
 @pytest.mark.parametrize(
     ("attributes", "message"),
-    [({"op_type": "powder"}, "no op_type 'powder'"), ({"op_type": "power", "exponent": "x"}, "'x'")],
+    [
+        ({"op_type": "powder"}, "no op_type 'powder'"),
+        ({"op_type": "power", "exponent": "x"}, "'x'"),
+    ],
 )
 def test_a_mistake_names_the_operator(attributes, message):
     for attempt in (lambda: nd.Custom(nd.ones(1), **attributes), lambda: sym.Custom(**attributes)):

@@ -158,7 +158,8 @@ def test_a_file_cut_anywhere_is_refused(stype, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("indices", "indptr", "message"), [([0, 9], [0, 1, 2], "index 9"), ([0, 1], [0, 5, 2], "indptr")]
+    ("indices", "indptr", "message"),
+    [([0, 9], [0, 1, 2], "index 9"), ([0, 1], [0, 5, 2], "indptr")],
 )
 def test_bad_indices_are_refused_wherever_they_are_used(indices, indptr, message):
     matrix = nd.sparse.csr_matrix(([1, 2], indices, indptr), (2, 3))

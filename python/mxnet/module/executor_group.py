@@ -169,14 +169,19 @@ class DataParallelExecutorGroup:
         self.slices = [slice(0, 0)] * len(self.contexts)
         data_axes, label_axes = self.decide_slices(data), self.decide_slices(labels)
         donor = self if reshape else shared_group
-        self.execs = [
-            self._bind(i, self._sliced_shape(data + labels, i, data_axes + label_axes), donor)
-            for i in range(len(self.contexts))
-        ]
+        previous, self.execs = (
+            self.execs,
+            [
+                self._bind(i, self._sliced_shape(data + labels, i, data_axes + label_axes), donor)
+                for i in range(len(self.contexts))
+            ],
+        )
         self.data_shapes, self.label_shapes = data, None if label_shapes is None else labels
         self.data_layouts, self.label_layouts = data_axes, label_axes
         self.data_names, self.label_names = ([entry.name for entry in x] for x in (data, labels))
         self._collect_arrays()
+        for old, new in zip(previous, self.execs, strict=False):
+            new.set_monitor_callback(*old._monitor)
         if self._monitor is not None:
             self.install_monitor(self._monitor)
 

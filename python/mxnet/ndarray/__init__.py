@@ -17,5 +17,6 @@ from .utils import *  # noqa: F403
 # isort: on
 
 if TYPE_CHECKING:
+    from .._stubs.ndarray_op import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

@@ -13,5 +13,6 @@ __all__ = ["cond", "foreach", "while_loop"]
 __all__ += [*publish(globals()), *_extras, *_updates]
 
 if TYPE_CHECKING:
+    from .._stubs.ndarray_contrib import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

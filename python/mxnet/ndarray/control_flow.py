@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._nesting import leaves, nested_like, step_results
-from ..base import _as_list
+from ..base import CheckError, _as_list
 from . import op
 from .creation import zeros
 from .ndarray import NDArray
@@ -25,7 +25,7 @@ def foreach(body: Callable[[Any, Any], Any], data: Any, init_states: Any) -> tup
     sequences = leaves(data, NDArray, "data")
     leaves(init_states, NDArray, "init_states")
     if len({len(sequence) for sequence in sequences}) != 1 or not len(sequences[0]):
-        raise ValueError("all data must have one length, and that at least 1")
+        raise CheckError("all data must have one length, and that at least 1")
     # One split, since the gradient of each separate slice would be as large as the whole.
     pieces = [_as_list(op.split(x, len(x), axis=0, squeeze_axis=True)) for x in sequences]
     states, steps = init_states, []
@@ -47,17 +47,17 @@ def while_loop(
     ``loop_vars``. If no step is taken, the outputs are an empty list.
     """
     if max_iterations is None:
-        raise ValueError("while_loop needs max_iterations")
+        raise CheckError("while_loop needs max_iterations")
     most = int(max_iterations.asscalar() if isinstance(max_iterations, NDArray) else max_iterations)
     count = len(leaves(loop_vars, NDArray, "loop_vars"))
     if not count:
-        raise ValueError("loop_vars must hold at least one array")
+        raise CheckError("loop_vars must hold at least one array")
     steps: list[Any] = []
     while len(steps) < most and cond(*_as_list(loop_vars)):
         outputs, states = step_results(func(*_as_list(loop_vars)))
         following = leaves(states, NDArray, "the new loop_vars")
         if len(following) != count:
-            raise ValueError(f"func takes {count} loop_vars, but returns {len(following)}")
+            raise CheckError(f"func takes {count} loop_vars, but returns {len(following)}")
         loop_vars = nested_like(loop_vars, following)
         steps.append(outputs)
     if not steps:

@@ -291,12 +291,7 @@ class NDArray(_core.Array):
         self, out_grad: NDArray | None = None, retain_graph: bool = False, train_mode: bool = True
     ) -> None:
         """Fill the gradient buffers of the variables that this array depends on."""
-        _core.backward([self], [out_grad], bool(retain_graph))
-
-
-def require_dense(stype: str | None) -> None:
-    if stype not in (None, "default"):
-        raise NotImplementedError(f"a parameter cannot have storage type {stype!r} yet")
+        _core.backward([self], [out_grad], bool(retain_graph), bool(train_mode))
 
 
 def checked_stype(stype: str) -> str:

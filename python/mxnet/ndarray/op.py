@@ -15,5 +15,6 @@ def Custom(*data: Any, **kwargs: Any) -> Any:
 __all__ = publish(globals())
 
 if TYPE_CHECKING:
+    from .._stubs.ndarray_op import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

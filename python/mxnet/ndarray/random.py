@@ -180,5 +180,6 @@ def shuffle(data: NDArray, **kwargs: Any) -> NDArray:
 publish(globals())
 
 if TYPE_CHECKING:
+    from .._stubs.ndarray_random import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

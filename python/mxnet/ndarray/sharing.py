@@ -31,7 +31,11 @@ def from_numpy(ndarray: np.ndarray[Any, Any], zero_copy: bool = True) -> NDArray
     """
     if not ndarray.flags.c_contiguous:
         raise ValueError("from_numpy needs a C-contiguous array. mx.nd.array takes any.")
-    if not zero_copy or not ndarray.flags.writeable:
+    if not zero_copy:
+        return array(ndarray, dtype=ndarray.dtype)
+    try:
+        ndarray.flags.writeable = True  # an earlier call may have locked it
+    except ValueError:  # the memory itself cannot be written, as that of bytes
         return array(ndarray, dtype=ndarray.dtype)
     result = from_dlpack(ndarray.__dlpack__())
     ndarray.flags.writeable = False

@@ -14,5 +14,6 @@ from .cuts import *  # noqa: F403
 # isort: on
 
 if TYPE_CHECKING:
+    from .._stubs.symbol_op import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

@@ -7,5 +7,6 @@ from .register import publish
 __all__ = publish(globals())
 
 if TYPE_CHECKING:
+    from .._stubs.symbol__internal import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

@@ -1,11 +1,16 @@
 """The part of Symbol that the operator functions need, and that its methods are built from."""
 
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from .. import _core
 
+if TYPE_CHECKING:
+    from .._stubs.symbol_methods import Methods
+else:
+    Methods = object
 
-class SymbolBase:
+
+class SymbolBase(Methods):
     __slots__ = ("handle",)
 
     # The class of the symbols that operators return.

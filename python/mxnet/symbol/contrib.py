@@ -10,5 +10,6 @@ __all__ = ["cond", "foreach", "rand_zipfian", "while_loop"]
 __all__ += publish(globals())
 
 if TYPE_CHECKING:
+    from .._stubs.symbol_contrib import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

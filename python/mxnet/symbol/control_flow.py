@@ -7,7 +7,7 @@ from .. import _core
 from .._hooks import attribute_text
 from .._nesting import leaves, nested_like, step_results
 from ..attribute import AttrScope
-from ..base import _as_list
+from ..base import CheckError, _as_list
 from ..name import NameManager
 from . import op
 from .creation import Group, var
@@ -40,7 +40,7 @@ class _Trace:
     def parameter_places(self, role: str) -> list[int]:
         places = [_position(self.sources, parameter.handle) for parameter in self.parameters]
         if None in places:
-            raise ValueError(f"the body must use each of its {role}, but not {places.index(None)}")
+            raise CheckError(f"the body must use each of its {role}, but not {places.index(None)}")
         return [place for place in places if place is not None]
 
     def link(self, inputs: list[_core.Symbol]) -> list[int]:
@@ -72,7 +72,7 @@ def _step(returned: Any, state_count: int) -> tuple[Any, Any, list[Symbol], list
     outputs, states = step_results(returned)
     flat_states = leaves(states, Symbol, "the new states")
     if len(flat_states) != state_count:
-        raise ValueError(f"the body takes {state_count} states, but returns {len(flat_states)}")
+        raise CheckError(f"the body takes {state_count} states, but returns {len(flat_states)}")
     return outputs, states, leaves(outputs, Symbol, "the outputs"), flat_states
 
 
@@ -118,10 +118,10 @@ def while_loop(
     ``loop_vars``.
     """
     if max_iterations is None:
-        raise ValueError("while_loop needs max_iterations")
+        raise CheckError("while_loop needs max_iterations")
     first = leaves(loop_vars, Symbol, "loop_vars")
     if not first:
-        raise ValueError("loop_vars must hold at least one symbol")
+        raise CheckError("loop_vars must hold at least one symbol")
     test = _Trace(f"{name}_cond", first)
     answer = cond(*_as_list(nested_like(loop_vars, test.parameters)))
     test_graph = test.finish(leaves(answer, Symbol, "the condition"))
@@ -157,7 +157,7 @@ def cond(
         graphs.append(trace.finish(leaves(returned[-1], Symbol, f"the results of {part}")))
         places.append(trace.link(inputs))
     if graphs[1].output_count() != graphs[2].output_count():
-        raise ValueError("then_func and else_func must return equally many symbols")
+        raise CheckError("then_func and else_func must return equally many symbols")
     attributes = dict(
         zip(("cond_input_locs", "then_input_locs", "else_input_locs"), places, strict=True)
     )

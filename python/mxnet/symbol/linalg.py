@@ -7,5 +7,6 @@ from .register import publish
 __all__ = publish(globals())
 
 if TYPE_CHECKING:
+    from .._stubs.symbol_linalg import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

@@ -97,5 +97,6 @@ def shuffle(data: Symbol, **kwargs: Any) -> Symbol:
 publish(globals())
 
 if TYPE_CHECKING:
+    from .._stubs.symbol_random import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

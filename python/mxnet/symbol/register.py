@@ -11,6 +11,7 @@ from ..name import NameManager
 from .base import SymbolBase
 
 _EXTRAS = ("name", "attr", "out")
+_HIDDEN = ("ctx_group", "force_mirroring", "lr_mult", "mirror_stage", "wd_mult")
 
 
 class _Composer:
@@ -39,14 +40,18 @@ class _Composer:
         scoped = AttrScope._current.value.get(kwargs.pop("attr", None))
         kwargs.pop("out", None)
         named, attributes = {}, {}
-        for key, value in (kwargs | scoped).items():
+        for key, value in kwargs.items():
             if value is None and key in self.never_none:
                 continue
             if key in self.inputs or isinstance(value, SymbolBase):
                 named[key] = self._handle(key, value)
             else:
                 attributes[key] = attribute_text(value)
-        handle = _core.Symbol.compose(self.operator, name, attributes, positional, named, [])
+        if not self.operator.attributes:  # the library would take them all for annotations
+            self.operator.refuse_unknown([key for key in attributes if key not in _HIDDEN])
+        handle = _core.Symbol.compose(
+            self.operator, name, attributes | scoped, positional, named, []
+        )
         return SymbolBase.result_class(handle)
 
     def _all_by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:

@@ -130,7 +130,12 @@ int64_t bytes_in_use() { return static_cast<CpuBackend&>(backend()).bytes_in_use
 
 int thread_count() {
   // A forked child is one of several workers. OpenMP keeps this setting for each thread.
-  if (forked) omp_set_num_threads(1);
+  static const int kLimit = [] {
+    const char* given = std::getenv("MXNET_OMP_MAX_THREADS");
+    return given != nullptr ? static_cast<int>(std::strtol(given, nullptr, 10)) : 0;
+  }();
+  const int limit = forked ? 1 : kLimit;
+  if (limit > 0 && omp_get_max_threads() > limit) omp_set_num_threads(limit);
   return omp_get_max_threads();
 }
 

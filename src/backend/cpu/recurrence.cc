@@ -3,6 +3,7 @@
 #include "ir/recurrence.h"
 
 #include <cstring>
+#include <utility>
 
 #include "backend/cpu/onednn.h"
 

@@ -93,7 +93,7 @@ struct BoxSuppression final : ShapePreserving {
   void declare(Declaration& d) override {
     d.attribute("overlap_thresh", &overlap_thresh, "A better box suppresses above this overlap.");
     d.attribute("valid_thresh", &valid_thresh, "Only boxes with a higher score take part.");
-    d.attribute("topk", &topk, "If not negative, only so many of the best take part.");
+    d.attribute("topk", &topk, "If positive, only so many of the best take part; 0 copies data.");
     d.attribute("coord_start", &coord_start, "The first of the box's four columns.");
     d.attribute("score_index", &score_index, "The column of the score.");
     d.attribute("id_index", &id_index, "The column of the class, or -1 if there is none.");
@@ -119,7 +119,7 @@ struct BoxSuppression final : ShapePreserving {
       if (*at(row, score_index) > static_cast<T>(valid_thresh) && !background) order.push_back(row);
     }
     sort_falling(order, [&](int64_t row) { return *at(row, score_index); });
-    if (topk >= 0 && topk < std::ssize(order)) order.resize(topk);
+    if (topk > 0 && topk < std::ssize(order)) order.resize(topk);
     const bool by_class = id_index >= 0 && !force_suppress;
     const Ints kept = survivors(order, -1, [&](int64_t a, int64_t b) {
       return (!by_class || *at(a, id_index) == *at(b, id_index)) &&
@@ -139,6 +139,7 @@ struct BoxSuppression final : ShapePreserving {
             " must lie within the ", columns, " columns of data");
     const Shape lists{element_count(data, 0, in[0].rank() - 2), in[0].size(-2)};
     const Value rows = reshape(widen(in[0]), joined(lists, {columns}));
+    if (topk == 0) return {in[0]};
     const auto choose_all = [self = *this]<class T>(T, const HostArrays& in,
                                                     const HostArrays& out) {
       const int64_t count = in[0].size(1);

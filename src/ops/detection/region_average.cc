@@ -122,6 +122,8 @@ struct Covered {
 template <class Sampler>
 struct RegionMap {
   Sampler sampler;
+  /// The operator, for messages.
+  std::string_view name;
   /// (batch, height, width, rows of maps, columns of maps, channels). A bin reads the map at its
   /// own place in the region.
   Shape images;
@@ -161,8 +163,8 @@ struct RegionMap {
       const int64_t columns = in[1].size(1);
       const int64_t size = element_count(self.sampler.bins) * self.images[5];
       const auto run_one = [&](int64_t i) {
-        self.run_region(in[1].as<const T>().subspan(i * columns, columns), pixels, bins + i * size,
-                        adjoint);
+        const auto region = in[1].as<const T>().subspan(i * columns, columns);
+        blaming([&] { self.run_region(region, pixels, bins + i * size, adjoint); }, self.name);
       };
       if (!adjoint) return in_parallel(in[1].size(0), run_one);
       for (int64_t i = 0; i < in[1].size(0); ++i) run_one(i);  // regions share pixels
@@ -179,12 +181,13 @@ struct RegionMap {
 
 /// The channels of data count (output channel, row of maps, column of maps).
 template <class Sampler>
-Value pool_regions(const Sampler& sampler, Value data, Value rois, const Ints& maps = {1, 1}) {
+Value pool_regions(std::string_view name, const Sampler& sampler, Value data, Value rois,
+                   const Ints& maps = {1, 1}) {
   const Shape& s = data.shape();
   const Value split =
       reshape(widen(data), {s[0], s[1] / element_count(maps), maps[0], maps[1], s[2], s[3]});
   const Value images = transpose(split, {0, 4, 5, 2, 3, 1});
-  const RegionMap<Sampler> map{sampler, images.shape()};
+  const RegionMap<Sampler> map{sampler, name, images.shape()};
   return cast(channels_first(map.apply(images, widen(rois), false)), data.dtype());
 }
 
@@ -218,7 +221,7 @@ struct RegionAlign final : Operator {
     const Ints maps = position_sensitive ? sampler.bins : Ints{1, 1};
     require(in[0].size(1) % element_count(maps) == 0, "the channels of data ", in[0].shape(),
             " must divide among the bins of pooled_size ", maps);
-    return {pool_regions(sampler, in[0], in[1], maps)};
+    return {pool_regions(sampler.rotated ? "RROIAlign" : "ROIAlign", sampler, in[0], in[1], maps)};
   }
 };
 
@@ -246,8 +249,8 @@ struct PositionSensitivePooling final : Operator {
     expect_regions(in, 5);
     const int64_t groups = group_size == 0 ? pooled_size : group_size;
     expect_maps(in[0], output_dim, groups);
-    return {
-        pool_regions(Covered{Ints(2, pooled_size), spatial_scale}, in[0], in[1], Ints(2, groups))};
+    return {pool_regions("PSROIPooling", Covered{Ints(2, pooled_size), spatial_scale}, in[0], in[1],
+                         Ints(2, groups))};
   }
 };
 
@@ -279,7 +282,8 @@ struct MaskTarget final : Operator {
     const Value masks = reshape(widen(stop_gradient(in[1])), {s[0] * s[1], 1, s[2], s[3]});
     const Value owner = take_along(reshape(ramp(masks, s[0] * s[1]), {s[0], s[1]}), relu(in[2]), 1);
     const Value rois = concat({expand_dims(owner, 2), widen(in[0])}, 2);
-    const Value cut = pool_regions(sampler, masks, reshape(rois, {s[0] * num_rois, 5}));
+    const Value cut =
+        pool_regions("mrcnn_mask_target", sampler, masks, reshape(rois, {s[0] * num_rois, 5}));
     const Shape shape = joined(joined(regions, {num_classes}), sampler.bins);
     const Value wanted = equal(reshape(widen(in[3]), joined(regions, {1, 1, 1})),
                                along_axis(ramp(masks, num_classes), 2, 5));

@@ -49,16 +49,21 @@ struct LeakyRelu final : ShapePreserving {
     if (act_type == "rrelu") d.output("mask");
   }
 
-  /// A gamma of lower rank lines up with the channels, not with the last axes.
+  /// A gamma of lower rank lines up with the channels; or, if it is no vector and fits there, with
+  /// the first axes.
   static Value learned_slopes(Value x, Value gamma) {
-    Shape shape = gamma.shape();
-    if (gamma.rank() < x.rank()) {
-      shape.insert(shape.begin(), 1);
-      shape.resize(x.rank(), 1);
-    }
-    const auto fits = [](int64_t own, int64_t size) { return own == 1 || own == size; };
-    require(std::equal(shape.begin(), shape.end(), x.shape().begin(), x.shape().end(), fits),
-            "gamma has shape ", gamma.shape(), ", but data ", x.shape(),
+    const auto placed = [&](int64_t axis) {
+      Shape shape = joined(Shape(axis, 1), gamma.shape());
+      shape.resize(std::max<size_t>(shape.size(), x.rank()), 1);
+      return shape;
+    };
+    const auto fits = [&](const Shape& shape) {
+      return std::ranges::equal(shape, x.shape(),
+                                [](int64_t own, int64_t size) { return own == 1 || own == size; });
+    };
+    const bool leads = gamma.rank() >= x.rank() || (gamma.rank() > 1 && fits(placed(0)));
+    const Shape shape = placed(leads ? 0 : 1);
+    require(fits(shape), "gamma has shape ", gamma.shape(), ", but data ", x.shape(),
             " needs one slope, or one for each channel");
     return reshape(widen(gamma), shape);
   }

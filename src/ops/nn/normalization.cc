@@ -96,6 +96,11 @@ struct Normalization : ShapePreserving {
     const Shape vector{parameter_size(*data)};
     for (size_t i = 1; i < shapes.inputs.size(); ++i) merge(shapes.inputs[i], vector);
   }
+  /// Parameters of unknown dtype get that of the data, even if it is a half type.
+  bool complete_types(PartialTypes& types) const override {
+    for (std::optional<DType>& dtype : types.inputs) dtype = dtype ? dtype : types.inputs[0];
+    return false;
+  }
 };
 
 struct BatchNorm : Normalization {
@@ -126,6 +131,8 @@ struct BatchNorm : Normalization {
   int64_t parameter_size(const Shape& data) const override {
     return data[normalize_axis(axis, std::ssize(data))];
   }
+
+  bool complete_types(PartialTypes& /*types*/) const override { return false; }
 
   /// The output called "var" holds 1 / sqrt(variance + eps), as in 1.9.1.
   virtual Value reported(Value /*variance*/, Value reciprocal_deviation) const {
@@ -268,7 +275,7 @@ struct L2Normalization final : ShapePreserving {
     expect_float("data", in[0].dtype());
     const Value x = widen(in[0]);
     const int64_t first = mode == "spatial" ? 2 : 1;
-    expect_rank("data", x.shape(), first + 1);
+    expect_rank("data", x.shape(), mode == "instance" ? 1 : first + 1);
     const Ints axes = axis_range(first, mode == "channel" ? 2 : x.rank());
     return {cast(x / sqrt(sum(square(x), axes) + eps), in[0].dtype())};
   }

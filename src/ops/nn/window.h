@@ -6,8 +6,10 @@
 
 namespace mxrt::ops {
 
-/// An attribute left empty has this entry for each axis of the kernel.
-inline Ints or_default(const Ints& entries, const Ints& kernel, int64_t fallback) {
+/// An attribute left empty has this entry for each axis of the kernel. Surplus entries that equal
+/// it are dropped, since programs give `pad=(0, 0)` to a kernel of one axis.
+inline Ints or_default(Ints entries, const Ints& kernel, int64_t fallback) {
+  while (entries.size() > kernel.size() && entries.back() == fallback) entries.pop_back();
   return entries.empty() ? Ints(kernel.size(), fallback) : entries;
 }
 

@@ -1,6 +1,7 @@
 // Probability densities and masses. Each function here gives the logarithm, from the sample and
 // then the parameters.
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -25,11 +26,15 @@ Value log_gamma(const Values& in) {
   return in[1] * log(in[2]) + times_log(in[1] - 1, in[0]) - in[2] * in[0] - lgamma(in[1]);
 }
 
-Value log_poisson(const Values& in) { return times_log(in[0], in[1]) - in[1] - lgamma(in[0] + 1); }
+Value log_poisson(const Values& in) {
+  const Value count = stop_gradient(in[0]);
+  return times_log(count, in[1]) - in[1] - lgamma(count + 1);
+}
 
 Value log_negative_binomial(const Values& in) {
-  return lgamma(in[0] + in[1]) - lgamma(in[0] + 1) - lgamma(in[1]) + in[1] * log(in[2]) +
-         times_log(in[0], 1 - in[2]);
+  const Value count = stop_gradient(in[0]);
+  return lgamma(count + in[1]) - lgamma(count + 1) - lgamma(in[1]) + in[1] * log(in[2]) +
+         times_log(count, 1 - in[2]);
 }
 
 Value log_generalized_negative_binomial(const Values& in) {
@@ -50,9 +55,6 @@ struct Density final : Operator {
   std::vector<std::string_view> parameters;
   bool is_log = false;
 
-  /// The axis that counts the samples for one set of parameters.
-  int64_t sample_axis() const { return fn == log_dirichlet ? -2 : -1; }
-
   void declare(Declaration& d) override {
     d.attribute("is_log", &is_log, "Return the logarithm.");
     d.input("sample");
@@ -61,13 +63,18 @@ struct Density final : Operator {
   Values lower(Call& in) const override {
     const Shape& sample = in[0].shape();
     expect_float("sample", in[0].dtype());
-    const bool shared = in[1].rank() < in[0].rank();
+    // The parameters have the sample's first axes, and for vectors its last one too.
+    const int64_t tail = fn == log_dirichlet ? 1 : 0;
+    expect_rank("sample", sample, tail);
+    const int64_t end = in[0].rank() - tail;
+    const int64_t leading = std::clamp<int64_t>(in[1].rank() - tail, 0, end);
+    const Shape first = sizes(sample, 0, leading);
+    const Shape last = sizes(sample, end, in[0].rank());
     Values operands{widen(in[0])};
     for (const std::string_view name : parameters) {
       const Value parameter = widen(in[operands.size()]);
-      expect_shape(name, parameter, shared ? without_axis(sample, sample_axis()) : sample,
-                   "sample ", sample);
-      operands.push_back(shared ? expand_dims(parameter, sample_axis()) : parameter);
+      expect_shape(name, parameter, joined(first, last), "sample ", sample);
+      operands.push_back(reshape(parameter, joined(joined(first, Shape(end - leading, 1)), last)));
     }
     return {cast(is_log ? fn(operands) : exp(fn(operands)), in[0].dtype())};
   }
@@ -78,8 +85,7 @@ struct Density final : Operator {
 
 void define_density(std::string_view name, std::string_view what, const Density& density) {
   define(join_text("_random_pdf_", name, " random_pdf_", name),
-         join_text(what, " The parameters serve one sample each, or a whole axis of them."),
-         density);
+         join_text(what, " The parameters go with the first axes of sample."), density);
 }
 
 const Family kFamily([] {

@@ -28,6 +28,16 @@ struct BroadcastTo final : Operator {
     }
     return {stretch(in[0], target)};
   }
+  void complete_shapes(PartialShapes& shapes) const override {
+    PartialShape target = shapes.inputs[0];
+    if (!target || target->size() != shape.size()) return;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      // What a 0 means for an axis of size 1 depends on the mode.
+      int64_t& size = (*target)[axis];
+      size = shape[axis] > 0 ? shape[axis] : (size == 1 ? kUnknown : size);
+    }
+    merge(shapes.outputs[0], target);
+  }
 };
 
 struct BroadcastAxis final : Operator {
@@ -83,7 +93,7 @@ struct Tile final : Operator {
     Shape single;
     Shape spread;
     for (size_t axis = 0; axis < rank; ++axis) {
-      require(counts[axis] >= 0, "reps must not be negative, but is ", reps);
+      require(counts[axis] >= (in.mode().numpy_shape ? 0 : 1), "reps must be positive, but is ", reps);
       single.insert(single.end(), {1, data[axis]});
       spread.insert(spread.end(), {counts[axis], data[axis]});
     }
@@ -112,6 +122,13 @@ struct Repeat final : Operator {
     const Value copies = broadcast_to(expand_dims(x, place + 1), shape);
     shape[place] *= repeats;
     return {reshape(copies, without_axis(shape, place + 1))};
+  }
+  void complete_shapes(PartialShapes& shapes) const override {
+    PartialShape shape = shapes.inputs[0];
+    if (!shape || !axis || repeats < 0) return;
+    int64_t& size = (*shape)[normalize_axis(*axis, std::ssize(*shape))];
+    size = known_count({size, repeats}, 0, 2);
+    merge(shapes.outputs[0], shape);
   }
 };
 
@@ -163,6 +180,14 @@ struct Pad final : Operator {
       x = concat(parts, axis);
     }
     return {x};
+  }
+  void complete_shapes(PartialShapes& shapes) const override {
+    PartialShape shape = shapes.inputs[0];
+    if (!shape || pad_width.size() != 2 * shape->size()) return;
+    for (size_t i = 0; i < pad_width.size(); ++i) {
+      if (int64_t& size = (*shape)[i / 2]; size != kUnknown) size += pad_width[i];
+    }
+    merge(shapes.outputs[0], shape);
   }
 };
 

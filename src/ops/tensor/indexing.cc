@@ -39,6 +39,7 @@ struct Take final : Operator {
 struct Embedding final : Operator {
   int64_t input_dim = 0;
   int64_t output_dim = 0;
+  DType dtype = DType::kFloat32;
   bool sparse_grad = false;
 
   Embedding() = default;
@@ -47,7 +48,7 @@ struct Embedding final : Operator {
   void declare(Declaration& d) override {
     d.attribute("input_dim", &input_dim, "The number of rows of weight.", kRequired);
     d.attribute("output_dim", &output_dim, "The length of each row.", kRequired);
-    d.hint("dtype");
+    d.attribute("dtype", &dtype, "The dtype of weight, unless something else decides it.");
     d.attribute("sparse_grad", &sparse_grad, "Give weight a row_sparse gradient.");
     d.hint("deterministic");
     d.input("data", kAnyDType);
@@ -67,6 +68,10 @@ struct Embedding final : Operator {
     merge(shapes.inputs[1], Shape{input_dim, output_dim});
     if (const PartialShape& data = shapes.inputs[0])
       merge(shapes.outputs[0], joined(*data, {output_dim}));
+  }
+  bool complete_types(PartialTypes& types) const override {
+    if (!types.inputs[1] && !types.outputs[0]) types.inputs[1] = dtype;
+    return false;
   }
 };
 
@@ -164,10 +169,10 @@ struct Coordinates {
     selected = joined(position.shape(), rest);
   }
 
-  Value write(Value base, Value updates, std::string_view name) const {
+  Value write(Value base, Value updates, std::string_view name,
+              Combine combine = Combine::kReplace) const {
     expect_shape(name, updates, selected, "what the indices select");
-    return reshape(put(reshape(base, slices), position, updates, 0, Combine::kReplace),
-                   base.shape());
+    return reshape(put(reshape(base, slices), position, updates, 0, combine), base.shape());
   }
 
   /// The array's shape with the indexed axes joined.
@@ -188,6 +193,8 @@ struct GatherNd final : Operator {
 };
 
 struct ScatterNd final : Operator {
+  explicit ScatterNd(Combine combine) : combine(combine) {}
+  Combine combine;
   Ints shape;
 
   void declare(Declaration& d) override {
@@ -197,8 +204,9 @@ struct ScatterNd final : Operator {
   }
   Values lower(Call& in) const override {
     const Value zeros = constant(in.graph(), 0, in[0].dtype(), shape);
-    return {Coordinates(in[1], shape).write(zeros, in[0], "data")};
+    return {Coordinates(in[1], shape).write(zeros, in[0], "data", combine)};
   }
+  void complete_shapes(PartialShapes& shapes) const override { merge(shapes.outputs[0], shape); }
 };
 
 struct ScatterSetNd final : Operator {
@@ -293,7 +301,10 @@ const Family kFamily([] {
   define<BatchTake>("batch_take", "One element of each row.");
   define<OneHot>("one_hot", "A row for each index that marks its position.");
   define<GatherNd>("gather_nd", "The slices at the coordinates that each column of indices holds.");
-  define<ScatterNd>("scatter_nd", "Zeros, with data written where gather_nd would read it.");
+  define("scatter_nd", "Zeros, with data written where gather_nd would read it.",
+         ScatterNd(Combine::kReplace));
+  define("_backward_gather_nd", "scatter_nd, but what goes to one place is added up.",
+         ScatterNd(Combine::kAdd));
   define<ScatterSetNd>("_scatter_set_nd", "lhs, with rhs written where gather_nd would read it.");
   define<Where>("where", "x where the condition is nonzero, else y. A vector chooses whole rows.");
   define<IndexCopy>("_contrib_index_copy", "old_tensor, with the indexed slices replaced.");

@@ -59,6 +59,10 @@ struct Stack final : Operator {
     std::vector<PartialShape*> all;
     for (PartialShape& shape : shapes.inputs) all.push_back(&shape);
     unify(all);
+    if (PartialShape shape = shapes.inputs[0]) {
+      shape->insert(shape->begin() + normalize_axis(axis, std::ssize(*shape) + 1), count);
+      merge(shapes.outputs[0], shape);
+    }
   }
 };
 

@@ -28,6 +28,7 @@ struct Sort final : Ordering {
   void declare(Declaration& d) override {
     declare_axis(d);
     declare_direction(d);
+    d.outputs(1);
   }
   Values lower(Call& in) const override {
     const Value x = data(in);
@@ -58,10 +59,8 @@ struct TopK final : Ordering {
     declare_direction(d);
     declare_dtype(d);
     if (ret_typ == "indices") d.output("output", dtype);
-    if (ret_typ == "both") {
-      d.output("output0");
-      d.output("output1", dtype);
-    }
+    if (ret_typ == "value" || ret_typ == "both") d.output("output0");
+    if (ret_typ == "both") d.output("output1", dtype);
   }
   Value leaders(Value x) const {
     if (k == 1 && !is_ascend) return arg_reduce(Reducer::kMax, x, along());

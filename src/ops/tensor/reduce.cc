@@ -20,11 +20,11 @@ struct Reducing : Operator {
   }
 
   /// An empty tuple means all axes, which is not what it means to NumPy.
-  Ints axes(Value x) const {
-    Ints others = axis_range(0, x.rank());
+  Ints axes(int64_t rank) const {
+    Ints others = axis_range(0, rank);
     if (!axis || axis->empty()) return others;
     for (const int64_t given : *axis) {
-      require(std::erase(others, normalize_axis(given, x.rank())) == 1, "axis ", axis,
+      require(std::erase(others, normalize_axis(given, rank)) == 1, "axis ", axis,
               " names one axis twice");
     }
     return exclude ? others : *axis;
@@ -56,8 +56,18 @@ struct Reduction final : Reducing {
     d.input("data");
   }
   Values lower(Call& in) const override {
-    const Ints reduced = axes(in[0]);
+    const Ints reduced = axes(in[0].rank());
     return finish(fn(in[0], reduced), reduced);
+  }
+  void complete_shapes(PartialShapes& shapes) const override {
+    PartialShape shape = shapes.inputs[0];
+    if (!shape) return;
+    constexpr int64_t kDropped = -2;
+    const int64_t rank = std::ssize(*shape);
+    for (const int64_t reduced : axes(rank))
+      (*shape)[normalize_axis(reduced, rank)] = keepdims ? 1 : kDropped;
+    std::erase(*shape, kDropped);
+    if (!shape->empty()) merge(shapes.outputs[0], shape);
   }
 };
 
@@ -74,7 +84,7 @@ struct NumpySum final : Reducing {
     d.output("output", dtype);
   }
   Values lower(Call& in) const override {
-    const Ints reduced = axis == Ints() ? Ints() : axes(in[0]);
+    const Ints reduced = axis == Ints() ? Ints() : axes(in[0].rank());
     const Value total = sum(cast(in[0], dtype.value_or(in[0].dtype())), reduced);
     return finish(initial ? total + *initial : total, reduced);
   }
@@ -110,7 +120,7 @@ struct Norm final : Reducing {
   }
   void validate() const override { require(ord == 1 || ord == 2, "ord must be 1 or 2, not ", ord); }
   Values lower(Call& in) const override {
-    const Ints reduced = axes(in[0]);
+    const Ints reduced = axes(in[0].rank());
     // In float32 the squares overflow long before the length does.
     const Value x = cast(in[0], DType::kFloat64);
     const Value norm = ord == 1 ? sum(abs(x), reduced) : sqrt(sum(square(x), reduced));

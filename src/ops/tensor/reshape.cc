@@ -260,7 +260,7 @@ struct MoveBlocks final : Operator {
   }
   Values lower(Call& in) const override {
     const Shape& s = in[0].shape();
-    require(s.size() == 4, "data has shape ", s, ", but needs 4 axes");
+    require(s.size() == 4 && in[0].size() > 0, "data has shape ", s, ", but needs 4 axes that are not empty");
     require(block >= 1, "block_size must be positive, not ", block);
     const int64_t area = element_count({block, block});
     if (to_space) {
@@ -290,6 +290,10 @@ struct Measure final : Operator {
     for (const int64_t size : each_axis ? in[0].shape() : Shape{in[0].size()})
       parts.push_back(constant(in.graph(), static_cast<double>(size), DType::kInt64, {1}));
     return {concat(parts, 0)};
+  }
+  void complete_shapes(PartialShapes& shapes) const override {
+    const PartialShape& data = shapes.inputs[0];
+    if (data) merge(shapes.outputs[0], Shape{each_axis ? std::ssize(*data) : 1});
   }
 };
 

@@ -131,6 +131,13 @@ Value in_reals(Value x) {
   return cast(kFormula(as_real(x)), x.dtype());
 }
 
+/// As in 1.9.1, a NaN passes into the gradient too.
+Value rectified(Value x) {
+  return with_gradient(relu(x), {x}, [](const Values& /*inputs*/, Value y, Value g) -> Values {
+    return {select(is_nan(y), y, keep_where_positive(g, y))};
+  });
+}
+
 Value reciprocal(Value x) { return 1 / x; }
 Value reciprocal_sqrt(Value x) { return 1 / sqrt(x); }
 Value reciprocal_cbrt(Value x) { return 1 / cbrt(x); }
@@ -151,7 +158,7 @@ const Family kFamily([] {
   define("ones_like", "Ones of the same shape and dtype.",
          Unary([](Value x) { return full_like(x, 1); }));
   define("negative", "The negation.", Unary(negative));
-  define("relu", "The larger of x and 0.", Unary(relu));
+  define("relu", "The larger of x and 0.", Unary(rectified));
   define("exp", "e to the power x.", Unary(exp));
   define("tanh", "The hyperbolic tangent.", Unary(tanh));
   define("abs", "The magnitude.", Unary(abs));

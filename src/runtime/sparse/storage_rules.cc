@@ -83,6 +83,9 @@ StorageType result_storage(const ops::Instance& op, const StorageTypes& inputs) 
 }
 
 bool has_row_sparse_gradient(const ops::Instance& op, const StorageTypes& inputs, size_t input) {
+  if (inputs[input] == kRowSparse && result_storage(op, inputs) == kRowSparse &&
+      !is_among(op, "dot elemwise_mul make_loss"))
+    return true;
   if (input != 1) return false;
   if (is_among(op, "Embedding _contrib_SparseEmbedding"))
     return op.dispatch() == ir::Dispatch::kSparse;

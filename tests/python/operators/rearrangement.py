@@ -248,6 +248,12 @@ CASES += [
     ),
     numbered("_contrib_arange_like", [real(2, 3)], lambda _: np.arange(3), axis=-1),
     numbered("_onehot_encode", [Given([2, 0]), real(2, 3)], lambda *_: np.eye(3)[[2, 0]]),
+    numbered(
+        "_backward_gather_nd",
+        [real(3), Given([[0, 1, 0]])],
+        lambda x, _: np.bincount([0, 1, 0], x),
+        shape=2,
+    ),
     numbered("_set_value", [], lambda: np.full(2, 3), src=3, shape=2),
     numbered("_zeros_without_dtype", [], lambda: np.zeros(2), ("int32",), shape=2, dtype=4),
     numbered(

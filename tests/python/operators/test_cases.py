@@ -15,10 +15,12 @@ from . import (
     matrices,
     optimizers,
     rearrangement,
+    recurrent,
     reductions,
     resampling,
     samplers,
     sequences,
+    storage,
     summaries,
     windows,
 )
@@ -34,9 +36,10 @@ from .evaluate import (
     gradients,
     weights_for,
 )
+from .test_special_cases import POSTPONED
 
 FAMILIES = (elementwise, rearrangement, reductions, windows, layers, optimizers)
-FAMILIES += (sequences, matrices, resampling, detection, summaries, images)
+FAMILIES += (sequences, matrices, resampling, detection, summaries, images, recurrent, storage)
 CASES = [case for family in FAMILIES for case in family.CASES]
 DIFFERENTIABLE = [case for case in CASES if case.variables()]
 SMOOTH = [case for case in DIFFERENTIABLE if case.order == 2 and not case.gradient]
@@ -50,8 +53,10 @@ def assert_all_close(actual, expected, tolerance):
 
 
 def test_every_operator_has_a_case():
+    # These take code, or have no fixed result, and are tested in other files.
+    elsewhere = {"Custom", "_cond", "_foreach", "_while_loop", "_sample_unique_zipfian", *POSTPONED}
     covered = {case.operator for case in (*CASES, *SAMPLERS)}
-    assert covered == {operator.name for operator in _core.all_operators()}
+    assert covered | elsewhere == {operator.name for operator in _core.all_operators()}
 
 
 @pytest.mark.parametrize(("case", "dtype"), [(c, t) for c in CASES for t in c.dtypes], ids=str)
@@ -117,7 +122,7 @@ def as_symbol(case):
     return getattr(module, case.operator)(*inputs, **case.attributes)
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
+@pytest.mark.parametrize("case", [case for case in CASES if not case.dynamic], ids=str)
 def test_inference_agrees_with_the_results(case):
     arrays = case.arrays(case.dtypes[0])
     shapes = {f"x{i}": array.shape for i, array in enumerate(arrays)}

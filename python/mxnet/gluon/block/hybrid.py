@@ -9,6 +9,8 @@ from typing import Any
 
 from ... import ndarray as nd
 from ... import symbol
+from ..._hooks import MXNetValueError
+from ...base import MXNetError
 from ...context import Context
 from ...ndarray import NDArray
 from ...symbol import Symbol
@@ -191,7 +193,10 @@ class HybridBlock(Block):
 
     def _finish_initialization(self, parameters: Any, args: Sequence[Any]) -> None:
         with first_call_lock:
-            self.infer_shape(*args)
+            try:
+                self.infer_shape(*args)
+            except MXNetError as error:
+                raise MXNetValueError(f"{self.name!r} cannot infer its shapes: {error}") from None
             for parameter in parameters:
                 parameter._finish_deferred_init()
 

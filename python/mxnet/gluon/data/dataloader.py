@@ -142,3 +142,7 @@ def __getattr__(name: str) -> Any:
         if name in pool_iterator.__all__:
             return getattr(pool_iterator, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+class DataLoaderV1(DataLoader):
+    """The deprecated loader of MXNet 1.2, which takes the same arguments."""

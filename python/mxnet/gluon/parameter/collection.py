@@ -11,6 +11,7 @@ import numpy as np
 from ... import initializer
 from ... import ndarray as nd
 from ..._dtypes import as_dtype
+from ...base import CheckError
 from ...context import Context
 from ...ndarray import NDArray
 from ..utils import _brief_print_list
@@ -45,7 +46,7 @@ def restore(
         )
     extra = [name for name in arrays if name not in parameters]
     if extra and not ignore_extra:
-        raise UnexpectedParameterError(
+        raise CheckError(
             f"{source} has {_brief_print_list(extra)}, which the model does not. "
             "To skip those, pass ignore_extra=True."
         )
@@ -53,10 +54,6 @@ def restore(
         parameter._check_loadable(array, ctx, cast_dtype)
     for parameter, array in matches.items():
         parameter._load_init(array, ctx, cast_dtype, dtype_source)
-
-
-class UnexpectedParameterError(ValueError, AssertionError):
-    """1.9.1 raises the first of these from a Block, and the second from a ParameterDict."""
 
 
 class ParameterDict:

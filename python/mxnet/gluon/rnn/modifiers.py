@@ -6,7 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ... import ndarray as nd
+from ... import symbol
 from ..._recurrence import _format_sequence, is_tensor, zoneout
+from ...base import _as_list
 from ..parameter import ParameterDict
 from .base import HybridRecurrentCell, RecurrentCell, finish_outputs
 from .stacks import require_steps
@@ -131,6 +133,7 @@ class ResidualCell(ModifierCell):
         options = begin_state, layout, merge_outputs, valid_length
         outputs, states = self.base_cell.unroll(length, inputs, *options)
         skipped = finish_outputs(inputs, length, layout, is_tensor(outputs), valid_length)
+        add = (nd if isinstance(_as_list(skipped)[0], nd.NDArray) else symbol).elemwise_add
         if is_tensor(outputs):
-            return outputs + skipped, states
-        return [output + step for output, step in zip(outputs, skipped, strict=True)], states
+            return add(outputs, skipped), states
+        return list(map(add, outputs, skipped)), states

@@ -24,5 +24,6 @@ __all__ = [
 __all__ += publish(globals())
 
 if TYPE_CHECKING:
+    from ..._stubs.ndarray_sparse import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...

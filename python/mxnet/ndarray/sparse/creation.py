@@ -45,6 +45,10 @@ def _from_parts(
 
 def _from_whole(stype: str, source: Any, shape: Any, ctx: Context | None, dtype: Any) -> Any:
     if isinstance(source, tuple):
+        if not all(map(np.isscalar, source)):
+            raise ValueError(
+                f"a tuple of {len(source)} is neither a shape nor the parts of a {stype} array"
+            )
         result = zeros(stype, source, ctx, dtype)
     elif isinstance(source, BaseSparseNDArray) or dense.is_scipy_matrix(source):
         result = array(source, ctx, dtype)

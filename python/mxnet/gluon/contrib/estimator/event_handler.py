@@ -9,14 +9,14 @@ from ....base import _as_list
 from ....metric import Loss
 from .checkpoints import CheckpointHandler
 from .events import (  # noqa: F401
-    EventHandler,
-    _check_event_handlers,
     BatchBegin,
     BatchEnd,
     EpochBegin,
     EpochEnd,
+    EventHandler,
     TrainBegin,
     TrainEnd,
+    _check_event_handlers,
 )
 from .improvement import EarlyStoppingHandler
 from .utils import _check_metrics
