@@ -60,7 +60,8 @@ def test_values_and_gradients(name, hybridized, ctx):
 
 
 def test_saved_graphs_pass_both_ways(reference, tmp_path):
-    graph = sym.Group([globals()[name](sym, sym.var("x"), sym.var("k")) for name in EXPECTED])
+    x, k = sym.var("x"), sym.var("k")
+    graph = sym.Group([globals()[name](sym, x, k) for name in EXPECTED])
     graph.save(tmp_path / "ours.json")
     source = f"""{PROGRAMS}
     import json, sys, mxnet as mx

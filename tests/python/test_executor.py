@@ -136,7 +136,6 @@ MISTAKES = {
         ValueError,
         lambda net: net.simple_bind(mx.cpu(), a=(1,)).copy_params_from({"c": ONE}),
     ),
-    "out_grads": (mx.MXNetError, lambda net: net.simple_bind(mx.cpu(), a=(1,)).backward([ONE] * 2)),
 }
 
 

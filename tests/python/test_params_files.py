@@ -120,7 +120,7 @@ BAD_FILES = {
     "negative": array_list([header(V2, (-5,)) + PLACE]),
     "rank": array_list([struct.pack("<Iii", V2, 0, 2**30)]),
     "99": array_list([header(V2, (1,)) + struct.pack("<3if", 1, 0, 99, 0)]),
-    "sparse.*yet": array_list([header(V2, (1, 3), storage=1)]),
+    "storage type 7": array_list([header(V2, (1, 3), storage=7)]),
     "1 arrays but 2 names": array_list([record(V2, VALUES)], [b"a", b"b"]),
     "no room for a name": array_list([record(V2, VALUES)])[:-8] + struct.pack("<2Q", 1, 2**63),
 }

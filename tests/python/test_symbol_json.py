@@ -134,7 +134,7 @@ BAD_FILES = {
     "'self'.*cycle": graph(node("relu", "self", 0)),
     "variable cannot have inputs": graph(X, node("null", "y", 0)),
     "'r': there is no operator 'rellu'.*relu": graph(X, node("rellu", "r", 0)),
-    "relu 'r': there is no attribute 'a'": graph(X, node("relu", "r", 0, attrs={"a": "1"})),
+    "sum 'r': there is no attribute 'a'": graph(X, node("sum", "r", 0, attrs={"a": "1"})),
     "relu 'r': expected 1 inputs": graph(X, node("relu", "r", 0, 0)),
     "'x': attribute 'a' must be written as a string": graph(node("null", "x", attrs={"a": 1})),
     "mxnet_version": graph(X, attrs={"mxnet_version": ["int", "new"]}),

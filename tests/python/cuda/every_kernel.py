@@ -4,7 +4,8 @@ import mxnet as mx
 from mxnet import nd, sym
 
 UNARY = """negative abs sign square relu floor ceil trunc round sqrt cbrt exp expm1 log log1p log2
-    log10 sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh erf sigmoid"""
+    log10 sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh erf sigmoid
+    gamma gammaln erfinv"""
 BINARY = """add sub mul div mod power hypot maximum minimum equal not_equal lesser lesser_equal
     greater greater_equal logical_and logical_or logical_xor"""
 DTYPES = ["float32", "float64", "float16", "bfloat16", "int8", "uint8", "int32", "int64", "bool"]

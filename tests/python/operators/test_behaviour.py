@@ -23,9 +23,10 @@ def test_take_can_refuse_a_bad_index(ctx):
 
 
 def test_empty_arrays_keep_their_other_sizes(ctx):
-    empty = mx.nd.zeros((0, 3), ctx)
+    empty = mx.nd.empty((0, 3), ctx)
     assert mx.nd.softmax(empty).shape == (0, 3)
-    assert mx.nd.tile(empty, (2, 2)).shape == (0, 6)
+    with mx.np_shape():
+        assert mx.nd.tile(empty, (2, 2)).shape == (0, 6)
     assert mx.nd.concat(empty, mx.nd.ones((2, 3), ctx), dim=0).asnumpy().tolist() == [[1] * 3] * 2
     assert mx.nd.sum(empty, axis=0).asnumpy().tolist() == [0, 0, 0]
 

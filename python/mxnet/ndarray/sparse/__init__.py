@@ -22,6 +22,8 @@ __all__ = [
     "zeros",
 ]
 __all__ += publish(globals())
+# Pickles name this module, so that 1.9.1 reads them.
+CSRNDArray.__module__ = RowSparseNDArray.__module__ = __name__
 
 if TYPE_CHECKING:
     from ..._stubs.ndarray_sparse import *  # noqa: F403
