@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(mxrt LANGUAGES CXX)
+# The version is the level of the API, which is what programs ask for. pyproject.toml has our own.
+project(mxrt VERSION 1.9.1 LANGUAGES C CXX)
 
 option(MXRT_PYTHON "Build the Python extension module" OFF)
+option(MXRT_PYPI_DEPENDENCIES "Take oneDNN and OpenBLAS from Python packages, and install copies" ${MXRT_PYTHON})
+option(MXRT_STATIC "Also build libmxnet.a" OFF)
 option(MXRT_TESTS "Build the C++ tests" OFF)
 option(MXRT_WERROR "Treat warnings as errors" OFF)
 
@@ -13,6 +16,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra $<$<BOOL:${MXRT_WERROR}>:-Werror>)
 # GCC 12 raises these inside correct uses of the standard library.
@@ -23,13 +27,19 @@ endif()
 
 include(cmake/Dependencies.cmake)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
-add_library(mxnet SHARED ${library_sources})
-target_include_directories(mxnet PUBLIC include src)
-target_link_libraries(mxnet PRIVATE mxrt::dnnl mxrt::blas mxrt::json OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
-target_link_libraries(mxnet PUBLIC Threads::Threads)
-target_compile_options(mxnet PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
-target_link_options(mxnet PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+# The runtime, libmxrt.so, is private. The C ABI and the Python module are both over it.
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS src/*.cc)
+list(FILTER runtime_sources EXCLUDE REGEX /src/c_api/[^/]*$)
+add_library(runtime_objects OBJECT ${runtime_sources})
+target_include_directories(runtime_objects PUBLIC include src)
+target_link_libraries(runtime_objects
+  PRIVATE mxrt::dnnl mxrt::blas mxrt::json OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS} PUBLIC Threads::Threads)
+target_compile_options(runtime_objects PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
+add_library(mxrt SHARED)
+target_link_libraries(mxrt PRIVATE runtime_objects)
+target_include_directories(mxrt INTERFACE include src)
+# Its threads outlive any call, so it must never be unloaded.
+target_link_options(mxrt PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined LINKER:-z,nodelete)
 include(cmake/EmbedKernels.cmake)
 
 # These let loops with comparisons and square roots become vector code. Results stay IEEE.
@@ -40,6 +50,8 @@ set_source_files_properties(${kernel_sources} PROPERTIES
 file(GLOB image_sources CONFIGURE_DEPENDS src/io/image/*.cc src/io/iterators/image_records.cc)
 set_source_files_properties(${image_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 include(cmake/ImageCodecs.cmake)
+include(cmake/CLibrary.cmake)
+include(cmake/Install.cmake)
 
 if(MXRT_PYTHON)
   include(cmake/PythonPackage.cmake)
@@ -47,8 +59,10 @@ endif()
 
 if(MXRT_TESTS)
   enable_testing()
+  find_package(GTest REQUIRED)
   if(MXRT_PYTHON)
     add_subdirectory(tests/cuda_driver)
   endif()
   add_subdirectory(tests/cpp)
+  add_subdirectory(tests/c_api)
 endif()

@@ -1,4 +1,4 @@
-"""Time a training step of a sparse embedding, for tables of several sizes. Prints a Markdown table."""
+"""Time a training step of a sparse embedding, at several sizes. Prints a Markdown table."""
 
 import numpy as np
 from measure import median_seconds

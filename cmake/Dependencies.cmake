@@ -1,14 +1,19 @@
-# Defines mxrt::dnnl, mxrt::blas and mxrt::json. For the Python package they come from the wheels
-# that pyproject.toml names; otherwise from the system or CMAKE_PREFIX_PATH.
+# Defines mxrt::dnnl, mxrt::blas and mxrt::json. With MXRT_PYPI_DEPENDENCIES they come from the
+# wheels that pyproject.toml names; otherwise from the system or CMAKE_PREFIX_PATH.
 
 find_package(Threads REQUIRED)
-find_package(OpenMP REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 if(MXRT_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-  execute_process(
-    COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_LIST_DIR}/wheel_prefixes.py
-    OUTPUT_VARIABLE wheel_prefixes OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endif()
+if(MXRT_PYPI_DEPENDENCIES)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+  foreach(list prefixes licenses)
+    execute_process(
+      COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_LIST_DIR}/wheel_prefixes.py ${list}
+      OUTPUT_VARIABLE wheel_${list} OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  endforeach()
   list(PREPEND CMAKE_PREFIX_PATH ${wheel_prefixes})
 endif()
 

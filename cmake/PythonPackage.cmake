@@ -1,16 +1,15 @@
-# The extension module, and the libraries that go into the package beside it.
+# The extension module and its type stubs.
 
 find_package(pybind11 3.0 CONFIG REQUIRED)
 file(GLOB binding_sources CONFIGURE_DEPENDS python/bindings/*.cc)
 pybind11_add_module(_core NO_EXTRAS ${binding_sources})
-target_link_libraries(_core PRIVATE mxnet)
-set_target_properties(mxnet _core PROPERTIES INSTALL_RPATH "$ORIGIN")
+target_link_libraries(_core PRIVATE mxrt)
+set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN")
 
 if(SKBUILD)
   set(stubs ${CMAKE_BINARY_DIR}/_stubs)
   install(DIRECTORY ${stubs} DESTINATION mxnet)
-  install(TARGETS mxnet _core LIBRARY DESTINATION mxnet)
-  install(FILES ${DNNL_LIBRARY} ${BLAS_LIBRARY} DESTINATION mxnet)
+  install(TARGETS _core LIBRARY DESTINATION mxnet)
 else()
   # A development build is imported straight from python/.
   set(stubs ${PROJECT_SOURCE_DIR}/python/mxnet/_stubs)

@@ -1,5 +1,10 @@
-"""Print, as a CMake list, the prefixes that hold the build requirements' headers and libraries."""
+"""Print, as a CMake list, where the build requirements keep their headers and libraries.
 
+With the argument "licenses", print each package's name and a licence file of it, in turn.
+"""
+
+import re
+import sys
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -11,5 +16,12 @@ PREFIXES = {
     "pybind11": "pybind11",
 }
 
-found = (distribution(name).locate_file(prefix) for name, prefix in PREFIXES.items())
-print(";".join(str(Path(str(prefix)).resolve()) for prefix in found))
+found: list[object] = []
+if sys.argv[1:] == ["licenses"]:
+    for name in ("onednn-cpu-gomp", *PREFIXES):
+        for file in distribution(name).files or []:
+            if re.match("LICENSE|THIRD-PARTY", file.name):
+                found += [name, Path(file.locate()).resolve()]
+else:
+    found += [Path(str(distribution(n).locate_file(at))).resolve() for n, at in PREFIXES.items()]
+print(*found, sep=";")

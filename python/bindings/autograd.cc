@@ -11,14 +11,6 @@ std::vector<NDArray> with_gaps(const OptionalArrays& seeds) {
   return arrays;
 }
 
-GradientRequest request_named(std::string_view name) {
-  if (name == "write") return GradientRequest::kWrite;
-  if (name == "add") return GradientRequest::kAdd;
-  if (name != "null")
-    fail_as(ErrorKind::kValue, "grad_req must be 'write', 'add' or 'null', not '", name, "'");
-  return GradientRequest::kNone;
-}
-
 void bind_autograd(py::module_& module) {
   module.def("mark_variable",
              [](py::handle variable, const NDArray& gradient, std::string_view request) {
@@ -40,12 +32,12 @@ void bind_autograd(py::module_& module) {
   });
   module.def("recorded_symbol", recorded_symbol);
   module.def("is_on_tape", [](py::handle array) { return is_on_tape(to_array(array)); });
-  module.def("backward",
-             [](const std::vector<NDArray>& heads, const OptionalArrays& seeds, bool retain_graph, bool training) {
-               const StateScope scope;
-               thread_state().training = training;
-               without_gil([&] { backward(heads, with_gaps(seeds), retain_graph); });
-             });
+  module.def("backward", [](const std::vector<NDArray>& heads, const OptionalArrays& seeds,
+                            bool retain_graph, bool training) {
+    const StateScope scope;
+    thread_state().training = training;
+    without_gil([&] { backward(heads, with_gaps(seeds), retain_graph); });
+  });
   module.def(
       "gradients", [](const std::vector<NDArray>& heads, const OptionalArrays& seeds,
                       const std::vector<NDArray>& variables, bool retain_graph, bool create_graph) {

@@ -27,6 +27,7 @@ void bind_callbacks(py::module_& module);
 void bind_dlpack(py::module_& module);
 void bind_data(py::module_& module);
 void bind_profiler(py::module_& module);
+void bind_kvstore(py::module_& module);
 
 /// The array inside a Python NDArray, or null for any other object.
 NDArray* as_array(py::handle object);
@@ -44,8 +45,6 @@ ops::Attribute to_attribute(py::handle object);
 using OptionalArrays = std::vector<std::optional<NDArray>>;
 /// Puts an empty handle in the place of each None.
 std::vector<NDArray> with_gaps(const OptionalArrays& seeds);
-/// Throws ValueError for anything but "write", "add" and "null".
-GradientRequest request_named(std::string_view name);
 
 /// A function or class of the Python package that the bindings call back. See mxnet/_hooks.py.
 py::object hook(const char* name);

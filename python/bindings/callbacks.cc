@@ -40,7 +40,7 @@ class PythonBehaviour final : public CustomBehaviour {
 }  // namespace
 
 void bind_callbacks(py::module_& module) {
-  set_custom_factory([](const SymbolAttributes& attributes) {
+  register_custom("", [](const SymbolAttributes& attributes) {
     const py::gil_scoped_acquire gil;
     return std::make_shared<PythonBehaviour>(hook("custom_bridge")(attributes));
   });

@@ -32,7 +32,9 @@ void set_monitor(Graph& graph, const py::object& show, bool inputs) {
   const auto call = [show = Callback(show)](const auto&... parts) {
     show.call<void>("__call__", parts...);
   };
-  graph.set_monitor(show.is_none() ? nullptr : std::make_shared<Monitor>(Monitor{call, inputs, std::is_same_v<Graph, Executor>}));
+  graph.set_monitor(show.is_none() ? nullptr
+                                   : std::make_shared<Monitor>(
+                                         Monitor{call, inputs, std::is_same_v<Graph, Executor>}));
 }
 
 }  // namespace
@@ -78,7 +80,7 @@ void bind_executors(py::module_& module) {
            [](Executor& executor, const OptionalArrays& seeds, bool training) {
              without_gil([&] { executor.backward(with_gaps(seeds), training); });
            })
-      .def("planned_bytes", &Executor::planned_bytes)
+      .def("describe", &Executor::describe)
       .def("reshaped", &Executor::reshaped);
 }
 

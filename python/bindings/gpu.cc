@@ -51,9 +51,8 @@ void bind_gpu(py::module_& module) {
                                   ? KernelArgument{array->detached(), written}
                                   : KernelArgument{{}, false, value.cast<std::string>()});
         }
-        without_gil([&] {
-          run_user_kernel(self, name, context, {grid, block, shared_bytes}, std::move(arguments));
-        });
+        without_gil(
+            [&] { run_user_kernel(self, name, context, {grid, block, shared_bytes}, arguments); });
       });
 }
 

@@ -33,4 +33,5 @@ PYBIND11_MODULE(_core, module) {
   bind_dlpack(module);
   bind_data(module);
   bind_profiler(module);
+  bind_kvstore(module);
 }

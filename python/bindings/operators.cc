@@ -117,14 +117,7 @@ class PythonCall {
       if (!context_) context_ = to_context(hook("current_context")());
       return;
     }
-    std::erase_if(attributes_, [](const auto& entry) {
-      return std::holds_alternative<std::monostate>(entry.second);
-    });
-    for (const ops::AttributeInfo& info : definition_->attributes) {
-      if (has_attribute(info.name)) continue;
-      if (info.name == "shape") attributes_.emplace_back(info.name, to_text(out_[0]->shape()));
-      if (info.name == "dtype") attributes_.emplace_back(info.name, to_text(out_[0]->dtype()));
-    }
+    take_type_from(*out_[0], *definition_, attributes_);
   }
 
   const ops::Definition* definition_;

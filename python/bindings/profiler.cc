@@ -1,15 +1,14 @@
 #include "runtime/profiler.h"
 
 #include "bindings.h"
+#include "runtime/profiler_text.h"
 
 namespace mxrt::python {
 
 void bind_profiler(py::module_& module) {
-  module.def(
-      "profiler_configure", [](const std::string& filename, bool graphs, bool operators,
-                               bool memory, bool statistics, bool continuous, double period) {
-        profiler::configure({filename, graphs, operators, memory, statistics, continuous, period});
-      });
+  module.def("profiler_configure", [](const std::map<std::string, std::string>& options) {
+    profiler::configure(profiler::parse_options(options));
+  });
   module.def("profiler_set_running",
              [](bool running) { without_gil([&] { profiler::set_running(running); }); });
   module.def("profiler_set_paused",
@@ -20,14 +19,7 @@ void bind_profiler(py::module_& module) {
   module.def("profiler_add_counter", profiler::add_counter);
   module.def("profiler_add_marker", profiler::add_marker);
   module.def("profiler_set_custom_operator", profiler::set_custom_operator);
-  module.def("profiler_statistics", [](bool reset) {
-    py::list rows;
-    for (const auto& row : profiler::statistics(reset))
-      rows.append(
-          py::make_tuple(row.category, row.name, row.count, row.total, row.least, row.most));
-    return rows;
-  });
-  module.attr("PROFILER_MEMORY") = profiler::kMemory;
+  module.def("profiler_summary", profiler::summary);
 }
 
 }  // namespace mxrt::python

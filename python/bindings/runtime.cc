@@ -2,6 +2,7 @@
 
 #include "backend/cpu/backend.h"
 #include "bindings.h"
+#include "info/features.h"
 #include "runtime/plan_cache.h"
 #include "runtime/random.h"
 #include "runtime/state.h"
@@ -40,6 +41,12 @@ void bind_runtime(py::module_& module) {
       .def_readonly("name", &Component::name)
       .def_readonly("version", &Component::version)
       .def_property_readonly("path", [](const Component& found) { return py::bytes(found.path); });
+  module.def("features", [] {
+    py::dict all;
+    for (const Feature& feature : features())
+      all[feature.name] = py::cpp_function(feature.is_enabled);
+    return all;
+  });
   module.def("cpu_libraries", cpu::libraries);
   module.def("instruction_set", cpu::instruction_set);
   module.def("thread_count", cpu::thread_count);

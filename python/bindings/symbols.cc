@@ -49,13 +49,17 @@ void bind_symbols(py::module_& module) {
       .def("input_names", names_of(Symbol::Inputs::kAll))
       .def("argument_names", names_of(Symbol::Inputs::kArguments))
       .def("auxiliary_names", names_of(Symbol::Inputs::kAuxiliary))
+      .def("attribute", &Symbol::attribute)
       .def("attributes", &Symbol::attributes)
       .def("all_attributes", &Symbol::all_attributes)
       .def("annotate", &Symbol::annotate)
       .def("copy", &Symbol::copy)
       .def("substitute", &Symbol::substitute)
       .def_static("next_serial", &SymbolNode::next_serial)
-      .def("cut", &Symbol::cut)
+      .def("cut",
+           [](const Symbol& symbol, uint64_t first) {
+             return symbol.cut([&](const SymbolNode& node) { return node.serial >= first; });
+           })
       .def("same_as", [](const Symbol& a, const Symbol& b) { return a.outputs() == b.outputs(); })
       .def("renamed", &Symbol::renamed)
       .def("without_amp_casts", &Symbol::without_amp_casts)

@@ -1,12 +1,12 @@
 """mxrt: an independent implementation of the Apache MXNet 1.9 API."""
 
 # ruff: noqa: F401
+from . import context  # isort: skip  # first, since it checks the installation
 from . import (
     attribute,
     autograd,
     base,
     callback,
-    context,
     contrib,
     engine,
     error,

@@ -2,13 +2,22 @@
 
 import argparse
 import sys
+from pathlib import Path
 
-from . import _doctor
+from . import _doctor, libinfo
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m mxnet")
-    commands = parser.add_subparsers(dest="command", required=True)
+    for tool, reader in (("cmake", "CMake's mxnet_DIR"), ("pkgconfig", "PKG_CONFIG_PATH")):
+        parser.add_argument(
+            f"--{tool}-dir",
+            action="store_const",
+            dest="folder",
+            const="cmake/mxnet" if tool == "cmake" else tool,
+            help=f"print the folder for {reader}",
+        )
+    commands = parser.add_subparsers(dest="command")
     doctor = commands.add_parser(
         "doctor",
         help="show the devices and libraries that are found, and what is missing",
@@ -18,6 +27,13 @@ def main() -> None:
         "--extra", action="store_true", help="print only the extra that the GPUs lack, if any"
     )
     options = parser.parse_args()
+    if options.folder:
+        folder = Path(libinfo.find_lib_path()[0]).parent / options.folder
+        if not folder.is_dir():
+            sys.exit(f"error: there is no {folder}. From a checkout, run cmake --install build.")
+        return print(folder)
+    if not options.command:
+        parser.error("give a command or an option")
     if not options.extra:
         sys.exit(0 if _doctor.report() else 1)
     if extra := _doctor.missing_extra():

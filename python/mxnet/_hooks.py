@@ -22,7 +22,10 @@ def _also(builtin: type[Exception]) -> type[Exception]:
 
 
 # In the order of ErrorKind in src/base/error.h.
-ERROR_BY_KIND = (MXNetError, *map(_also, (ValueError, IndexError, TypeError, NotImplementedError)))
+ERROR_BY_KIND: Any = (
+    MXNetError,
+    *map(_also, (ValueError, IndexError, TypeError, NotImplementedError)),
+)
 MXNetValueError = ERROR_BY_KIND[1]
 
 

@@ -21,7 +21,7 @@ class MXNetError(RuntimeError):
 
 
 class CheckError(ValueError, AssertionError):
-    """A bad argument, which 1.9.1 refuses with one of these in some places and the other in others."""
+    """A bad argument, for which 1.9.1 raises now one of these and now the other."""
 
 
 class NotImplementedForSymbol(MXNetError):

@@ -179,7 +179,4 @@ class Executor:
 
     def debug_str(self) -> str:
         """Return the nodes of the graph, and the memory that its outputs and temporaries take."""
-        size = self.handle.planned_bytes()
-        # Memory planners read the total from the last line but one.
-        total = "" if size is None else f"Total {size >> 20} MB allocated\nin one plan\n"
-        return self._symbol.debug_str() + total
+        return self.handle.describe()

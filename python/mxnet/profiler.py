@@ -7,7 +7,6 @@ its kernels show by kind. ``MXNET_PROFILER_AUTOSTART=1`` records a whole program
 from __future__ import annotations
 
 import atexit
-import json
 import os
 import warnings
 from collections.abc import Iterator
@@ -17,19 +16,7 @@ from typing import Any
 from . import _core
 from .base import MXNetError
 
-_DEFAULTS: dict[str, Any] = {
-    "filename": "profile.json",
-    "profile_all": False,
-    "profile_symbolic": True,
-    "profile_imperative": True,
-    "profile_memory": True,
-    "profile_api": True,
-    "continuous_dump": True,
-    "dump_period": 1.0,
-    "aggregate_stats": False,
-    "profile_process": "worker",
-}
-_COLUMNS = {"count": "Count", "total": "Total", "min": "Min", "max": "Max", "avg": "Avg"}
+_ORDERS = ("total", "avg", "min", "max", "count")
 
 # The process that has events which no dump has written yet.
 _unwritten_in: int | None = None
@@ -46,30 +33,13 @@ def set_config(**kwargs: Any) -> None:
     filename : the trace, by default "profile.json"
     profile_symbolic, profile_imperative, profile_memory : graphs, single operators, and the host
         memory that arrays use. All are on by default, and ``profile_all`` turns them on.
-    profile_api : calls to the C API, which Python programs do not make here
+    profile_api : a hint, since calls to the C ABI show as the work that they start
     aggregate_stats : keeps the statistics for ``dumps``
     continuous_dump, dump_period : writes the trace every so many seconds, by default 1
     """
-    if unknown := kwargs.keys() - _DEFAULTS.keys():
-        raise MXNetError(
-            f"profiler.set_config: there is no option {', '.join(sorted(unknown))}. "
-            f"It takes {', '.join(_DEFAULTS)}."
-        )
-    options = _DEFAULTS | kwargs
-    _check_process(options["profile_process"])
-
-    def is_set(name: str) -> bool:
-        if (text := str(options[name]).lower()) not in ("true", "false", "1", "0"):
-            raise MXNetError(f"profiler.set_config: {name} is True or False, not {options[name]!r}")
-        return text in ("true", "1")
-
-    graphs, operators, memory, _ = (
-        is_set(f"profile_{part}") or is_set("profile_all")
-        for part in ("symbolic", "imperative", "memory", "api")
-    )
-    path = os.fsencode(os.path.abspath(options["filename"]))
-    output = is_set("aggregate_stats"), is_set("continuous_dump"), float(options["dump_period"])
-    _core.profiler_configure(path, graphs, operators, memory, *output)
+    if "filename" in kwargs:
+        kwargs["filename"] = os.fsdecode(kwargs["filename"])
+    _core.profiler_configure({name: os.fsencode(str(value)) for name, value in kwargs.items()})
 
 
 def set_state(state: str = "stop", profile_process: str = "worker") -> None:
@@ -104,20 +74,6 @@ def dump(finished: bool = True, profile_process: str = "worker") -> None:
         _unwritten_in = None
 
 
-def _table(groups: dict[str, dict[str, dict[str, float]]], unit: str) -> Iterator[str]:
-    for category, rows in groups.items():
-        width = max(len(name) for name in (category, *rows))
-        columns = [column for column in next(iter(rows.values())) if column != "Count"]
-        titles = "".join(f"{f'{column} ({unit})':>16}" for column in columns)
-        yield from (
-            "",
-            f"{category:{width}}{'Count':>10}{titles}",
-            "=" * (width + 10 + len(titles)),
-        )
-        for name, row in rows.items():
-            yield f"{name:{width}}{row['Count']:10}" + "".join(f"{row[c]:16.4f}" for c in columns)
-
-
 def dumps(
     reset: bool = False, format: str = "table", sort_by: str = "total", ascending: bool = False
 ) -> str:
@@ -127,26 +83,14 @@ def dumps(
     """
     for name, value, allowed in [
         ("format", format, ("table", "json")),
-        ("sort_by", sort_by, tuple(_COLUMNS)),
+        ("sort_by", sort_by, _ORDERS),
         ("reset", reset, (False, True)),
         ("ascending", ascending, (False, True)),
     ]:
         if value not in allowed:
             raise AssertionError(f"profiler.dumps: {name} is one of {allowed}, not {value!r}")
-    rows = []
-    for category, name, count, *sums in _core.profiler_statistics(bool(reset)):
-        values = [count, *(value / 1000 for value in (*sums, sums[0] / count))]
-        rows.append((category, name, dict(zip(_COLUMNS.values(), values, strict=True))))
-    rows.sort(key=lambda row: row[2][_COLUMNS[sort_by]], reverse=not ascending)
-    report: dict[str, Any] = {"Time": {}, "Memory": {}, "Unit": {"Time": "ms", "Memory": "kB"}}
-    for category, name, row in sorted(rows, key=lambda row: row[0]):
-        if is_memory := category == _core.PROFILER_MEMORY:
-            del row["Total"]
-        report["Memory" if is_memory else "Time"].setdefault(category, {})[name] = row
-    if format == "json":
-        return json.dumps(report, indent=2)
-    lines = ["Profile Statistics:", *_table(report["Time"], "ms"), *_table(report["Memory"], "kB")]
-    return "\n".join(lines) + "\n"
+    order = _ORDERS.index(sort_by)
+    return _core.profiler_summary(bool(reset), format == "json", order, bool(ascending))
 
 
 def _warn_of_old_name(old: str, new: str) -> None:

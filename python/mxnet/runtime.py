@@ -1,54 +1,9 @@
 """What this installation can do, under the names of MXNet's build options."""
 
 from collections import OrderedDict
-from collections.abc import Callable
 from typing import ClassVar
 
 from . import _core
-
-
-def _has_gpu() -> bool:
-    return not _core.installation().problem
-
-
-def _has_avx2() -> bool:
-    return _core.instruction_set() != "baseline"
-
-
-_FEATURES: dict[str, bool | Callable[[], bool]] = {
-    "CUDA": _has_gpu,
-    "CUDNN": _has_gpu,
-    "NCCL": False,
-    "CUDA_RTC": _has_gpu,
-    "TENSORRT": False,
-    "CPU_SSE": True,
-    "CPU_SSE2": True,
-    "CPU_SSE3": _has_avx2,
-    "CPU_SSE4_1": _has_avx2,
-    "CPU_SSE4_2": _has_avx2,
-    "CPU_SSE4A": False,
-    "CPU_AVX": _has_avx2,
-    "CPU_AVX2": _has_avx2,
-    "OPENMP": True,
-    "SSE": False,
-    "F16C": _has_avx2,
-    "JEMALLOC": False,
-    "BLAS_OPEN": True,
-    "BLAS_ATLAS": False,
-    "BLAS_MKL": False,
-    "BLAS_APPLE": False,
-    "LAPACK": False,
-    "MKLDNN": True,
-    "OPENCV": _core.can_decode_images,
-    "CAFFE": False,
-    "PROFILER": True,
-    "DIST_KVSTORE": False,
-    "CXX14": True,
-    "INT64_TENSOR_SIZE": True,
-    "SIGNAL_HANDLER": False,
-    "DEBUG": False,
-    "TVM_OP": False,
-}
 
 
 class Feature:
@@ -60,8 +15,7 @@ class Feature:
     @property
     def enabled(self) -> bool:
         # Not decided any sooner, since a child forked after the look for a GPU cannot use one.
-        answer = _FEATURES[self.name]
-        return answer() if callable(answer) else answer
+        return _core.features()[self.name]()
 
     def __repr__(self) -> str:
         return f"{'✔' if self.enabled else '✖'} {self.name}"
@@ -69,7 +23,7 @@ class Feature:
 
 def feature_list() -> list[Feature]:
     """Return every feature, enabled or not."""
-    return [Feature(name) for name in _FEATURES]
+    return [Feature(name) for name in _core.features()]
 
 
 class Features(OrderedDict[str, Feature]):

@@ -1,5 +1,7 @@
 #include "base/context.h"
 
+#include <charconv>
+
 #include <array>
 #include <utility>
 
@@ -21,6 +23,18 @@ Context make_context(int64_t type, int64_t id) {
 
 std::string to_text(Context context) {
   return join_text(kNames[static_cast<size_t>(context.type)], "(", context.id, ")");
+}
+
+Context context_named(std::string_view text) {
+  Context context;
+  const std::string_view id = text.substr(text.find('(') + 1);
+  std::from_chars(id.data(), id.data() + id.size(), context.id);
+  for (const DeviceType type :
+       {DeviceType::kCpu, DeviceType::kGpu, DeviceType::kCpuPinned, DeviceType::kCpuShared}) {
+    context.type = type;
+    if (to_text(context) == text) return make_context(static_cast<int64_t>(type), context.id);
+  }
+  fail("a device is written as cpu(0) or gpu(0), not as '", text, "'");
 }
 
 }  // namespace mxrt

@@ -20,5 +20,7 @@ struct Context {
 Context make_context(int64_t type, int64_t id);
 /// Spelled as "cpu(0)".
 std::string to_text(Context context);
+/// Reads that back, or throws.
+Context context_named(std::string_view text);
 
 }  // namespace mxrt

@@ -37,21 +37,6 @@ bool takes_parameter(const ops::Signature::Input& input) {
          input.name == "gamma" || input.name == "beta" || input.name == "parameters";
 }
 
-/// Keeping work on an input that is in fact data would only cost memory and copies.
-std::vector<bool> guess_parameters(const SymbolIndex& index) {
-  std::vector<bool> is_data(index.entry_count());
-  for (const SymbolNodePointer& node : index.nodes()) {
-    for (size_t i = 0; i < node->inputs.size(); ++i) {
-      if (!takes_parameter(node->op->signature.inputs[i]))
-        is_data[index.entry(node->inputs[i])] = true;
-    }
-  }
-  for (const SymbolEntry& output : index.symbol().outputs()) is_data[index.entry(output)] = true;
-  std::vector<bool> parameters;
-  for (const auto& variable : index.variables()) parameters.push_back(!is_data[variable.entry]);
-  return parameters;
-}
-
 std::vector<bool> find_parameters(const SymbolIndex& index, const SymbolAttributes& flags) {
   check_flag_names(flags);
   const size_t count = index.variables().size();
@@ -120,6 +105,20 @@ class Lowering {
 };
 
 }  // namespace
+
+std::vector<bool> guess_parameters(const SymbolIndex& index) {
+  std::vector<bool> is_data(index.entry_count());
+  for (const SymbolNodePointer& node : index.nodes()) {
+    for (size_t i = 0; i < node->inputs.size(); ++i) {
+      if (!takes_parameter(node->op->signature.inputs[i]))
+        is_data[index.entry(node->inputs[i])] = true;
+    }
+  }
+  for (const SymbolEntry& output : index.symbol().outputs()) is_data[index.entry(output)] = true;
+  std::vector<bool> parameters;
+  for (const auto& variable : index.variables()) parameters.push_back(!is_data[variable.entry]);
+  return parameters;
+}
 
 CachedOp::CachedOp(const Symbol& symbol, const SymbolAttributes& flags, Placement placement)
     : index_(symbol),

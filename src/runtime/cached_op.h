@@ -4,6 +4,10 @@
 
 namespace mxrt {
 
+/// For each variable, whether it is used only as a weight or the like. It errs towards data, since
+/// keeping work on what is in fact data would only cost memory and copies.
+std::vector<bool> guess_parameters(const SymbolIndex& index);
+
 /// A whole symbol as one function, compiled once for each kind of call. It is one plan unless it
 /// has procedures, sparse arrays, several devices or a monitor.
 class CachedOp final : public ir::Function {

@@ -165,6 +165,13 @@ void Executor::backward(std::vector<NDArray> seeds, bool training) {
   }
 }
 
+std::string Executor::describe() const {
+  // 1.9.1's Module, and memory planners, read the total from the last line but one.
+  const std::optional<int64_t> bytes = planned_bytes();
+  return join_text(symbol().describe(), "Total ", bytes.value_or(0) >> 20, " MB allocated\n",
+                   bytes ? "in one plan\n" : "in advance, since it runs in stages\n");
+}
+
 std::optional<int64_t> Executor::planned_bytes() const {
   const std::vector<const NDArray*> inputs = pointers_to(inputs_);
   if (!graph_.is_one_plan(inputs)) return std::nullopt;
@@ -174,8 +181,9 @@ std::optional<int64_t> Executor::planned_bytes() const {
   }
   PlanCache cache(1);
   const ir::Mode mode{wants_gradients_, numpy_shape_};
-  const auto call = specialize(
-      graph_, inputs, {&backend_for(context_), mode, thread_state().optimization, wanted, {}}, cache);
+  const auto call =
+      specialize(graph_, inputs,
+                 {&backend_for(context_), mode, thread_state().optimization, wanted, {}}, cache);
   int64_t workspace = call->forward.plan.value().workspace_bytes();
   if (call->derivative)
     workspace = std::max(workspace, call->derivative->program()->plan.value().workspace_bytes());

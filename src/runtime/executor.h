@@ -14,6 +14,7 @@ class Executor {
   Executor(const Symbol& symbol, Context context, Bindings bindings,
            const Placement& placement = {});
 
+  const Symbol& symbol() const { return graph_.index().symbol(); }
   /// The outputs in it are the arrays that every `forward` writes. One whose shape depends on
   /// values is replaced instead, and empty before the first.
   const Bindings& bindings() const { return bindings_; }
@@ -28,13 +29,15 @@ class Executor {
   /// `training` is what Python operators are told.
   void backward(std::vector<NDArray> seeds, bool training = true);
 
-  /// What a pass takes besides the bound arguments and gradients, if the symbol is one plan.
-  std::optional<int64_t> planned_bytes() const;
+  /// The nodes, and the memory that their outputs and temporaries take.
+  std::string describe() const;
 
   /// See `reshape_bindings`.
   Bindings reshaped(const ShapesByName& shapes, bool partial_shaping, bool allow_up_sizing) const;
 
  private:
+  /// What a pass takes besides the bound arguments and gradients, if the symbol is one plan.
+  std::optional<int64_t> planned_bytes() const;
   void bind_inputs();
   void lower_outputs();
   void infer_outputs(const Placement& placement);

@@ -160,7 +160,7 @@ SymbolOperator with_shape(const SymbolNode& node, const PartialShape& shape, ir:
           ": nothing decides the unknown sizes in its shape, ", to_written(shape, mode));
   SymbolAttributes attributes = node.attributes;
   if (shape) attributes["shape"] = to_text(*shape);
-  return {node.op->instance.definition(), attributes, 0, node.name};
+  return {node.op->instance.definition(), attributes, 0, node.name, {}};
 }
 
 std::vector<PartialShape> infer_shapes(const SymbolIndex& index,

@@ -2,6 +2,8 @@
 
 // Shape and type inference over a symbol.
 
+#include <algorithm>
+
 #include "runtime/ndarray.h"
 #include "runtime/symbol_index.h"
 
@@ -53,6 +55,14 @@ struct Inferred {
       (variable.auxiliary ? auxiliary : arguments).push_back(facts[variable.entry]);
     for (const SymbolEntry& output : index.symbol().outputs())
       outputs.push_back(facts[index.entry(output)]);
+  }
+
+  template <class Test>
+  bool all_are(const Test& test) const {
+    const auto pass = [&](const auto& facts) {
+      return std::all_of(facts.begin(), facts.end(), test);
+    };
+    return pass(arguments) && pass(outputs) && pass(auxiliary);
   }
 
   std::vector<Fact> arguments;

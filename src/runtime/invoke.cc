@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/inline_vector.h"
-#include "ops/registry.h"
 #include "runtime/launch.h"
 #include "runtime/procedure.h"
 #include "runtime/random.h"
@@ -189,6 +188,19 @@ std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
   if (!wanted.empty()) record(std::move(specialization), inputs, outputs, arguments);
   outputs.resize(output_count);
   return outputs;
+}
+
+void take_type_from(const NDArray& out, const ops::Definition& definition,
+                    ops::Attributes& attributes) {
+  std::erase_if(attributes, [](const auto& entry) {
+    return std::holds_alternative<std::monostate>(entry.second);
+  });
+  for (const ops::AttributeInfo& info : definition.attributes) {
+    const auto is_given = [&](const auto& entry) { return entry.first == info.name; };
+    if (std::any_of(attributes.begin(), attributes.end(), is_given)) continue;
+    if (info.name == "shape") attributes.emplace_back(info.name, to_text(out.shape()));
+    if (info.name == "dtype") attributes.emplace_back(info.name, to_text(out.dtype()));
+  }
 }
 
 NDArray invoke_as_view(const ir::Function& function, const NDArray& input, int64_t offset) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/function.h"
-#include "ops/attribute.h"
+#include "ops/registry.h"
 #include "runtime/ndarray.h"
 #include "runtime/plan_cache.h"
 
@@ -35,7 +35,12 @@ std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
 std::vector<NDArray> deliver(const ir::Function& function, std::vector<NDArray> results,
                              std::span<NDArray* const> out);
 
-/// The same for a function whose result is the memory of its input from element `offset` on.
+/// For an operator without inputs: adds the shape and dtype of `out` to attributes that lack them.
+void take_type_from(const NDArray& out, const ops::Definition& definition,
+                    ops::Attributes& attributes);
+
+/// The same as `invoke` for a function whose result is the memory of its input from element
+/// `offset` on.
 NDArray invoke_as_view(const ir::Function& function, const NDArray& input, int64_t offset);
 
 // What the runtime itself needs. These are recorded like any other call.

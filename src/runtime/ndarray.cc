@@ -63,8 +63,7 @@ uint64_t NDArray::version() const {
 
 std::byte* NDArray::expose() const {
   require_dense(*this);
-  engine::Engine::get().wait({std::array{variable()}, std::array{variable()}},
-                             [&] { backend().synchronize(); });
+  wait_to_write();
   storage_->exposed = true;
   return data();
 }
@@ -85,6 +84,12 @@ NDArray NDArray::view(int64_t offset, Shape shape) const {
 void NDArray::wait_to_read() const {
   if (is_sparse()) return sparse::stored_parts(*this).values.wait_to_read();
   when_readable(*this, [&] { backend().synchronize(); });
+}
+
+void NDArray::wait_to_write() const {
+  if (is_sparse()) return sparse::stored_parts(*this).values.wait_to_write();
+  engine::Engine::get().wait({std::array{variable()}, std::array{variable()}},
+                             [&] { backend().synchronize(); });
 }
 
 void NDArray::copy_to_host(void* host) const {

@@ -74,6 +74,8 @@ class NDArray {
 
   /// Waits for the writes to it, and raises an error that they left.
   void wait_to_read() const;
+  /// The same, and waits for the reads too.
+  void wait_to_write() const;
   /// These two take `bytes()` of host memory, and wait for earlier work as the next two do.
   void copy_to_host(void* host) const;
   void copy_from_host(const void* host) const;

@@ -10,12 +10,14 @@ namespace mxrt {
 namespace {
 
 SymbolRecipe operator_recipe(const ops::Instance& op) {
-  return [&definition = op.definition(), attributes = op.settings()](
-             const std::vector<Symbol>& inputs, const std::vector<double>& scalars, int64_t number) {
-    SymbolAttributes spelled;
-    for (const ops::Setting& setting : attributes) spelled[setting.name] = setting.spell(scalars);
-    return Symbol::compose(definition, join_text("node_", number), spelled, inputs);
-  };
+  return
+      [&definition = op.definition(), attributes = op.settings()](
+          const std::vector<Symbol>& inputs, const std::vector<double>& scalars, int64_t number) {
+        SymbolAttributes spelled;
+        for (const ops::Setting& setting : attributes)
+          spelled[setting.name] = setting.spell(scalars);
+        return Symbol::compose(definition, join_text("node_", number), spelled, inputs);
+      };
 }
 
 SymbolRecipe graph_recipe(const Symbol& graph) {
@@ -62,8 +64,9 @@ Symbol recorded_symbol(const NDArray& array) {
       symbols.emplace(node, variable());
       continue;
     }
-    require(node->call && node->call->derivative->recipe, "get_symbol: ",
-            node->call ? node->call->forward.name : node->ruled->name, " has no symbol");
+    require(node->call && node->call->derivative->recipe,
+            "get_symbol: ", node->call ? node->call->forward.name : node->ruled->name,
+            " has no symbol");
     const Derivative& call = *node->call->derivative;
     std::vector<Symbol> inputs;
     for (int i = 0; i < call.input_count; ++i) {

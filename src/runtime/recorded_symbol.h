@@ -8,8 +8,8 @@
 namespace mxrt {
 
 /// From a call's inputs, the numbers of its Scalars and a number for new names, to its outputs.
-using SymbolRecipe = std::function<Symbol(const std::vector<Symbol>&, const std::vector<double>&,
-                                          int64_t number)>;
+using SymbolRecipe =
+    std::function<Symbol(const std::vector<Symbol>&, const std::vector<double>&, int64_t number)>;
 
 /// Empty for a function that is neither an operator nor a symbol.
 SymbolRecipe recipe_of(const ir::Function& function);

@@ -237,6 +237,21 @@ SymbolAttributes Symbol::attributes() const {
   return node != nullptr ? as_shown(node->attributes) : SymbolAttributes();
 }
 
+std::optional<std::string> Symbol::attribute(const std::string& key) const {
+  const SymbolNode* node = head();
+  if (node == nullptr) return std::nullopt;
+  if (key == "name") return node->name;
+  if (key == "op_name") return node->op ? node->op->instance.definition().name : "null";
+  if (key == "_value_index") {
+    std::string indices;
+    for (const SymbolEntry& entry : outputs())
+      indices += join_text(indices.empty() ? "" : ", ", entry.output);
+    return indices;
+  }
+  const SymbolAttributes all = attributes();
+  return all.contains(key) ? std::optional(all.at(key)) : std::nullopt;
+}
+
 std::map<std::string, SymbolAttributes> Symbol::all_attributes() const {
   const SymbolIndex index(*this);
   std::map<std::string, SymbolAttributes> by_node;
@@ -274,12 +289,12 @@ Symbol Symbol::substitute(const Named& replacements) const {
   });
 }
 
-std::pair<Symbol, std::vector<Symbol>> Symbol::cut(uint64_t serial) const {
+std::pair<Symbol, std::vector<Symbol>> Symbol::cut(
+    const std::function<bool(const SymbolNode&)>& is_inside) const {
   std::unordered_map<const SymbolNode*, Symbol> originals;
   const Symbol part =
       rebuild(SymbolIndex(*this), [&](const SymbolNodePointer& node, Entries inputs) {
-        if (!node->is_variable() && node->serial >= serial)
-          return with_inputs(node, std::move(inputs));
+        if (!node->is_variable() && is_inside(*node)) return with_inputs(node, std::move(inputs));
         Entries entries = outputs_of(node);
         for (SymbolEntry& entry : entries) {
           const Symbol original({entry});

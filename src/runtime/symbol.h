@@ -25,8 +25,7 @@ struct SymbolEntry {
 struct SymbolOperator {
   /// `name` is the node's. Throws for an attribute that is unknown, missing or ill-formed.
   SymbolOperator(const ops::Definition& definition, const SymbolAttributes& attributes,
-                 size_t input_count, const std::string& name,
-                 const std::vector<Symbol>& subgraphs = {});
+                 size_t input_count, const std::string& name, const std::vector<Symbol>& subgraphs);
 
   ops::Instance instance;
   ops::Signature signature;
@@ -96,7 +95,9 @@ class Symbol {
 
   /// Those of the head, with hidden keys under both their names.
   SymbolAttributes attributes() const;
-  /// The same for each node that has any, by its name.
+  /// One of them, or what 1.9.1 tells under the keys name, op_name and _value_index.
+  std::optional<std::string> attribute(const std::string& key) const;
+  /// The attributes of each node that has any, by its name.
   std::map<std::string, SymbolAttributes> all_attributes() const;
   /// Adds attributes to the head, for every symbol that shares it. An operator takes only
   /// annotations, since its own attributes are parsed already.
@@ -106,9 +107,10 @@ class Symbol {
   Symbol copy() const;
   /// Puts other symbols in the place of variables.
   Symbol substitute(const Named& replacements) const;
-  /// The operators from `serial` on, with variables in the place of older ones. Also gives what
+  /// The operators that are inside, with variables in the place of the others. Also gives what
   /// each of the result's variables stands for.
-  std::pair<Symbol, std::vector<Symbol>> cut(uint64_t serial) const;
+  std::pair<Symbol, std::vector<Symbol>> cut(
+      const std::function<bool(const SymbolNode&)>& is_inside) const;
   Symbol renamed(const std::string& name) const;
   /// Leaves out the casts that mixed-precision training added.
   Symbol without_amp_casts() const;

@@ -5,6 +5,14 @@ namespace {
 std::atomic<uint64_t> calls_recorded = 0;
 }  // namespace
 
+GradientRequest request_named(std::string_view name) {
+  if (name == "write") return GradientRequest::kWrite;
+  if (name == "add") return GradientRequest::kAdd;
+  if (name != "null")
+    fail_as(ErrorKind::kValue, "grad_req must be 'write', 'add' or 'null', not '", name, "'");
+  return GradientRequest::kNone;
+}
+
 TapeNode::~TapeNode() {
   inputs.clear();
   ruled.reset();

@@ -7,6 +7,8 @@
 namespace mxrt {
 
 enum class GradientRequest : uint8_t { kNone, kWrite, kAdd };
+/// Throws for anything but "write", "add" and "null".
+GradientRequest request_named(std::string_view name);
 
 /// From the gradient of each output, which is dense, to that of each input. An empty one is zero.
 using TapeRule = std::function<std::vector<NDArray>(const std::vector<NDArray>&)>;

@@ -66,6 +66,18 @@ def test_names_and_attributes_are_spelled_as_the_wheel_spells_them(reference):
     assert ours["result"] == json.loads(reference(SPELLINGS + "print(json.dumps(result))"))
 
 
+def test_a_node_tells_its_name_operator_and_outputs_as_attributes():
+    """The answers are those of the 1.9.1 wheel."""
+    parts, lone = mx.sym.split(mx.sym.var("a"), 2, name="s"), mx.sym.var("v")
+    symbols = parts, parts[1], lone, mx.sym.Group([parts, lone])
+    assert [[s.attr(key) for key in ("name", "op_name", "_value_index")] for s in symbols] == [
+        ["s", "SliceChannel", "0, 1"],
+        ["s", "SliceChannel", "1"],
+        ["v", "null", "0"],
+        [None, None, None],
+    ]
+
+
 def test_automatic_names_count_each_spelling_apart():
     x = sym.var("x")
     made = [x + x, x + 1, x + x, sym.elemwise_add(x, x), sym.Flatten(x), x.flatten()]

@@ -16,7 +16,7 @@ find_package(pybind11 CONFIG REQUIRED)
 file(GLOB sources ${root}/python/bindings/*.cc)
 pybind11_add_module(_core NO_EXTRAS ${sources})
 target_include_directories(_core PRIVATE ${root}/include ${root}/src)
-# The search path in libmxnet.so is that of the machine that built it. Once the module has loaded
+# The search path in libmxrt.so is that of the machine that built it. Once the module has loaded
 # oneDNN and OpenBLAS itself, that path is not consulted.
 file(GLOB libraries ${BUNDLED_LIBRARIES}/*)
 target_link_libraries(_core PRIVATE -Wl,--no-as-needed ${libraries})

@@ -32,7 +32,7 @@ def git(*arguments: str) -> str:
 
 
 def add_libraries(folder: Path) -> None:
-    library = ROOT / "build/libmxnet.so"
+    library = ROOT / "build/libmxrt.so"
     folder.mkdir()
     subprocess.run(["strip", "--strip-unneeded", "-o", folder / library.name, library], check=True)
     needs = subprocess.check_output(["ldd", library], text=True)

@@ -58,7 +58,7 @@ def compute_gradient(outputs: Sequence[NDArray]) -> None:
 
 
 def grad_and_loss(func: Callable[..., Any], argnum: Any = None) -> Callable[..., Any]:
-    """Return a function that gives the gradients for the arguments at ``argnum``, and the result."""
+    """Return a function giving the gradients for the arguments at ``argnum``, and the result."""
 
     @functools.wraps(func)
     def differentiated(*args: NDArray) -> tuple[list[NDArray], Any]:

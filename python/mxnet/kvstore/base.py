@@ -3,23 +3,13 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
 from typing import Any, ClassVar, TypeVar
 
+from .. import _core
 from .. import ndarray as nd
 from ..base import _as_list
-from ..context import Context
-from ..ndarray import NDArray
 
 Class = TypeVar("Class", bound=type)
-
-_BUILT_IN = ("local", "device", "local_update_cpu", "local_allreduce_cpu", "local_allreduce_device")
-
-
-def summed(arrays: Sequence[NDArray], ctx: Context) -> NDArray:
-    """Return the sum on one device. It may be the only array itself."""
-    there = [array.as_in_context(ctx) for array in arrays]
-    return there[0] if len(there) == 1 else nd.add_n(*there)
 
 
 class KVStoreBase:
@@ -113,7 +103,8 @@ class TestStore(OneProcess):
 
     def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
         parts = _as_list(value)
-        self.broadcast(key, summed(parts, parts[0].context), value if out is None else out)
+        total = nd.add_n(*(part.as_in_context(parts[0].context) for part in parts))
+        self.broadcast(key, total, value if out is None else out)
 
     @staticmethod
     def is_capable(capability: str) -> bool:
@@ -127,16 +118,8 @@ class TestStore(OneProcess):
 
 def check_name(name: str) -> None:
     """Raise an error unless ``create`` can make a store of that name."""
-    name = name.lower()
-    if name in KVStoreBase.kv_registry or name in _BUILT_IN:
-        return
-    if name.startswith("dist") or name == "nccl":
-        raise NotImplementedError(
-            f"the store {name!r} is not available yet. This version trains in one process: "
-            "use 'device' or 'local'."
-        )
-    known = sorted([*_BUILT_IN, *KVStoreBase.kv_registry])
-    raise ValueError(f"no store is called {name!r}. Known: {known}")
+    if name.lower() not in KVStoreBase.kv_registry:
+        _core.Store(name)
 
 
 def create(name: str = "local") -> Any:
@@ -148,6 +131,5 @@ def create(name: str = "local") -> Any:
 
     if not isinstance(name, str):
         raise TypeError(f"the name of a store is a string, not {type(name).__name__}")
-    check_name(name)
     custom = KVStoreBase.kv_registry.get(name.lower())
     return KVStore(name.lower()) if custom is None else custom()

@@ -7,17 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
-from .. import autograd
-from .. import ndarray as nd
-from ..base import MXNetError, _as_list
-from ..context import Context, cpu
+from .. import _core, autograd
+from ..base import _as_list
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater, get_updater
 from ..optimizer.updater import load_states, save_states, update_by_device
-from .base import OneProcess, check_capability, summed
-from .compression import TwoBitCompression
+from .base import OneProcess, check_capability
 
 
 def _pairs(key: Any, value: Any) -> Iterator[tuple[Any, NDArray]]:
@@ -44,9 +39,8 @@ class KVStore(OneProcess):
 
     def __init__(self, name: str = "local") -> None:
         self._type = name
-        self._values: dict[Any, NDArray] = {}
+        self._store = _core.Store(name)
         self._updater: Any = None
-        self._compress: TwoBitCompression | None = None
 
     @property
     def type(self) -> str:
@@ -56,74 +50,40 @@ class KVStore(OneProcess):
         check_capability(capability)
         return True
 
-    def _home(self, array: NDArray) -> Context:
-        return array.context if "device" in self._type else cpu()
-
-    def _stored(self, key: Any, like: NDArray) -> NDArray:
-        if key not in self._values:
-            raise MXNetError(f"KVStore: there is no key {key!r}. Call init first.")
-        stored = self._values[key]
-        if like.shape != stored.shape:
-            raise MXNetError(f"KVStore: {key!r} has shape {stored.shape}, but got {like.shape}")
-        return stored
-
     def init(self, key: Any, value: Any) -> None:
         """Give each new key a copy of its first value."""
         for name, array in _pairs(key, value):
-            if name in self._values:
-                raise MXNetError(f"KVStore: {name!r} is initialized twice")
-            if isinstance(name, str) != isinstance(other := next(iter(self._values), name), str):
-                raise MXNetError(f"KVStore: keys such as {other!r} and {name!r} cannot be mixed")
-            self._keep(name, array)
+            self._store.init(name, array)
 
     def _keep(self, key: Any, array: NDArray) -> None:
-        with autograd.pause():
-            self._values[key] = array.copyto(self._home(array))
+        self._store.assign(key, array, True)
 
     def _borrow(self, key: Any, array: NDArray) -> None:
         """Use the caller's array as a key's value, so that changes pass both ways."""
-        self._values[key] = array
+        self._store.assign(key, array, False)
 
     def push(self, key: Any, value: Any, priority: int = 0) -> None:
         """Sum each key's arrays. The sum replaces the stored value, or goes to the optimizer."""
-        parts: dict[Any, list[NDArray]] = {}
-        for name, array in _pairs(key, value):
-            self._stored(name, array)
-            parts.setdefault(name, []).append(array)
+        pushed = list(_pairs(key, value))
+        if self._updater is None:
+            return self._store.push(pushed)
         with autograd.pause():
-            rows = [(name, *self._reduce(name, arrays)) for name, arrays in parts.items()]
+            rows = self._store.reduce(pushed)
             if isinstance(self._updater, Updater):
                 return update_by_device(self._updater, rows)
-            for name, total, stored in rows:
-                if self._updater is not None:
-                    self._updater(name, total, stored)
-                else:
-                    self._values[name] = total.copy() if len(parts[name]) == 1 else total
-
-    def _reduce(self, key: Any, arrays: list[NDArray]) -> tuple[NDArray, NDArray]:
-        """Return the sum and the stored value, on one device."""
-        stored = self._values[key]
-        # Values are often initialized from the CPU, and then pushed from GPUs.
-        if (home := self._home(arrays[0])).device_type == "gpu" != stored.context.device_type:
-            stored = self._values[key] = stored.as_in_context(home)
-        if self._compress is not None:
-            devices = [array.context for array in arrays]
-            senders = [(key, ctx, devices[:i].count(ctx)) for i, ctx in enumerate(devices)]
-            arrays = list(map(self._compress, senders, arrays))
-        return summed(arrays, stored.context), stored
+            for row in rows:
+                self._updater(*row)
 
     def pull(
         self, key: Any, out: Any = None, priority: int = 0, ignore_sparse: bool = True
     ) -> None:
         """Copy the stored values into ``out``. With ``ignore_sparse``, only into dense arrays."""
-        with autograd.pause():
-            for name, target in _pairs(key, out):
-                stored = self._stored(name, target)
-                if ignore_sparse and target.stype != "default":
-                    message = f"pull passes over the sparse {name!r}: see row_sparse_pull"
-                    warnings.warn(message, stacklevel=2)
-                elif stored is not target:
-                    stored.copyto(target)
+        for name, target in _pairs(key, out):
+            if ignore_sparse and target.stype != "default":
+                message = f"pull passes over the sparse {name!r}: see row_sparse_pull"
+                warnings.warn(message, stacklevel=2)
+            else:
+                self._store.pull(name, target)
 
     def row_sparse_pull(
         self, key: Any, out: Any = None, priority: int = 0, row_ids: Any = None
@@ -139,15 +99,7 @@ class KVStore(OneProcess):
         if len(wanted) not in (1, len(targets)):
             raise AssertionError(f"KVStore: {len(targets)} arrays, but {len(wanted)} row_ids")
         for i, (name, target) in enumerate(targets):
-            stored = self._stored(name, target)
-            if (stored.stype, target.stype) != ("row_sparse", "row_sparse"):
-                raise MXNetError(
-                    f"KVStore: row_sparse_pull is between row_sparse arrays, but {name!r} is "
-                    f"{stored.stype} and out is {target.stype}"
-                )
-            rows = np.unique(wanted[i % len(wanted)].asnumpy().astype(np.int64))
-            with autograd.pause():
-                nd.sparse.retain(stored, nd.array(rows, stored.context, np.int64)).copyto(target)
+            self._store.pull_rows(name, target, wanted[i % len(wanted)])
 
     def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
         """``init``, and then ``pull``."""
@@ -161,9 +113,7 @@ class KVStore(OneProcess):
 
     def set_gradient_compression(self, compression_params: Mapping[str, Any]) -> None:
         """Round what is pushed to 0 or ±threshold, given ``{"type": "2bit", "threshold": 0.5}``."""
-        if "device" not in self._type:
-            raise MXNetError(f"gradient compression is for the store 'device', not {self._type!r}")
-        self._compress = TwoBitCompression(compression_params)
+        self._store.set_compression({k: str(v) for k, v in compression_params.items()})
 
     def set_optimizer(self, optimizer: Optimizer) -> None:
         self._set_updater(get_updater(optimizer))

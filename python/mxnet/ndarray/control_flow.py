@@ -71,5 +71,5 @@ def while_loop(
 
 
 def cond(pred: Any, then_func: Callable[[], Any], else_func: Callable[[], Any]) -> Any:
-    """Return what ``then_func`` gives if the only element of ``pred`` is not zero, else the other."""
+    """Return what ``then_func`` gives if ``pred``, one element, is not zero; else the other."""
     return then_func() if pred else else_func()

@@ -35,6 +35,6 @@ def array_split(ary: ndarray, indices_or_sections: Any, axis: int = 0) -> list[n
 
 def split(ary: ndarray, indices_or_sections: Any, axis: int = 0) -> list[ndarray]:
     """Like ``array_split``, but a number of parts must divide the axis."""
-    if np.isscalar(indices_or_sections) and ary.shape[axis] % indices_or_sections:
+    if np.ndim(indices_or_sections) == 0 and ary.shape[axis] % indices_or_sections:
         raise ValueError(f"an axis of {ary.shape[axis]} has no {indices_or_sections} equal parts")
     return array_split(ary, indices_or_sections, axis)

@@ -156,7 +156,7 @@ class LBSGD(Optimizer):
         if waiting:
             return
         mean = total / self.batch_scale
-        settings = self._gradient_attributes() | {"wd": wd, "out": weight}
+        settings: dict[str, Any] = self._gradient_attributes() | {"wd": wd, "out": weight}
         settings["lr"] = lr * self._boost(count, weight, mean, wd)
         if state is None:
             nd.sgd_update(weight, mean, **settings)

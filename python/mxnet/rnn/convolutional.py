@@ -62,13 +62,17 @@ class BaseConvRNNCell(GatedCell):
         probe = self._convolve("i2h", symbol.var("data"), num_filter=num_hidden, name="probe")
         self._state_shape = (0, *probe.infer_shape(data=input_shape)[1][0][1:])
 
-    def _convolve(self, source: str, *inputs: Symbol, **options: Any) -> Symbol:
+    def _convolve(self, source: str, data: Symbol, **options: Any) -> Symbol:
         options |= self._windows[source]
-        return symbol.Convolution(*inputs, layout=self._conv_layout, **options)
+        return symbol.Convolution(data, layout=self._conv_layout, **options)
 
-    def _project(self, source: str, *inputs: Symbol, name: str) -> Symbol:
+    def _project(
+        self, source: str, data: Symbol, weight: Symbol, bias: Symbol, name: str
+    ) -> Symbol:
         filters = self._num_gates * self._num_hidden
-        return self._convolve(source, *inputs, num_filter=filters, name=name + source)
+        return self._convolve(
+            source, data, weight=weight, bias=bias, num_filter=filters, name=name + source
+        )
 
     def _one_state(self) -> dict[str, Any]:
         return {"shape": self._state_shape, "__layout__": self._conv_layout}

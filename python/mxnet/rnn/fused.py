@@ -92,7 +92,8 @@ class FusedRNNCell(BaseRNNCell):
         results = symbol.RNN(
             _format_sequence(length, inputs, "TNC", True, layout)[0],
             self._parameter,
-            *states,
+            states[0],
+            states[1] if len(states) > 1 else None,
             mode=self._mode,
             state_size=self._num_hidden,
             num_layers=self._num_layers,

@@ -46,9 +46,11 @@ class GatedCell(BaseRNNCell):
     def state_info(self) -> list[dict[str, Any]]:
         return [self._one_state() for _ in range(2 if self._gate_names == GATES["lstm"] else 1)]
 
-    def _project(self, source: str, *inputs: Symbol, name: str) -> Symbol:
+    def _project(
+        self, source: str, data: Symbol, weight: Symbol, bias: Symbol, name: str
+    ) -> Symbol:
         units = self._num_gates * self._num_hidden
-        return symbol.FullyConnected(*inputs, num_hidden=units, name=name + source)
+        return symbol.FullyConnected(data, weight, bias, num_hidden=units, name=name + source)
 
     def __call__(self, inputs: Symbol, states: Any) -> Step:
         name, axis = self._next_step_name(), self._channel_axis

@@ -106,6 +106,7 @@ class BidirectionalCell(_Composite):
             _format_sequence(length, back[::-1], layout, is_tensor(ahead))[0],
             self._output_prefix,
         )
+        outputs: Any
         if is_tensor(ahead):
             outputs = symbol.concat(ahead, back, dim=2, name=f"{name}out")
         else:

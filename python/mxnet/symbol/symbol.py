@@ -137,7 +137,7 @@ class Symbol(SymbolBase):
 
     def attr(self, key: str) -> str | None:
         """Return an attribute of the node that makes the outputs, or None."""
-        return self.handle.attributes().get(key)
+        return self.handle.attribute(key)
 
     def list_attr(self, recursive: bool = False) -> dict[str, str]:
         """Return the attributes of the node that makes the outputs."""

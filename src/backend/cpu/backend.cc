@@ -139,6 +139,13 @@ int thread_count() {
   return omp_get_max_threads();
 }
 
+void set_thread_count(int count) {
+  constexpr int kMost = 4096;
+  require(count >= 1 && count <= kMost, "the number of threads is from 1 to ", kMost, ", not ",
+          count);
+  omp_set_num_threads(count);
+}
+
 Isa current_isa() {
   static const Isa kIsa = [] {
     const unsigned found = dnnl_get_effective_cpu_isa();

@@ -10,6 +10,8 @@ compiler::Backend& backend();
 /// "avx512", "avx2" or "baseline": what the vector kernels use on this processor.
 std::string_view instruction_set();
 int thread_count();
+/// For the calling thread.
+void set_thread_count(int count);
 /// By arrays and workspaces.
 int64_t bytes_in_use();
 std::vector<Component> libraries();

@@ -112,6 +112,8 @@ struct ManyTapBytes : TwoTapBytes {
   using Partial = float;
   static Partial across(Sum sum) { return static_cast<float>(sum); }
   static float term(Partial value, Weight w) { return value * (w * 0x1p-22F); }
+  // Negative sums are clamped, and lround would not become vector code.
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings)
   static Element finish(float sum) { return std::clamp(static_cast<int>(sum + 0.5F), 0, 255); }
 };
 

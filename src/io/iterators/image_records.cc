@@ -163,7 +163,7 @@ void ImageRecordReader::store(const ImageSample& sample, Element* target) const 
         if constexpr (std::is_same_v<Element, float>) {
           row[x] = (pixels[x] - mean[x]) * factor + offset;
         } else if constexpr (std::is_same_v<Element, int8_t>) {
-          row[x] = std::clamp(pixels[x] - static_cast<int>(mean[x] + 0.5F), -128, 127);
+          row[x] = std::clamp(pixels[x] - static_cast<int>(std::floor(mean[x] + 0.5F)), -128, 127);
         } else {
           row[x] = pixels[x];
         }

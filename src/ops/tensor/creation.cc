@@ -23,8 +23,8 @@ struct Filled final : Shaped {
     declare_dtype(d, dtype);
   }
   Values lower(Call& in) const override {
-    require(in.mode().numpy_shape || (!shape.empty() && std::ranges::count(shape, 0) == 0), "shape ",
-            shape, " is not fully known. For rank 0 or size 0, use mx.np_shape().");
+    require(in.mode().numpy_shape || (!shape.empty() && std::ranges::count(shape, 0) == 0),
+            "shape ", shape, " is not fully known. For rank 0 or size 0, use mx.np_shape().");
     return {constant(in.graph(), number, dtype, shape)};
   }
 };

@@ -93,7 +93,8 @@ struct Tile final : Operator {
     Shape single;
     Shape spread;
     for (size_t axis = 0; axis < rank; ++axis) {
-      require(counts[axis] >= (in.mode().numpy_shape ? 0 : 1), "reps must be positive, but is ", reps);
+      require(counts[axis] >= (in.mode().numpy_shape ? 0 : 1), "reps must be positive, but is ",
+              reps);
       single.insert(single.end(), {1, data[axis]});
       spread.insert(spread.end(), {counts[axis], data[axis]});
     }

@@ -260,7 +260,8 @@ struct MoveBlocks final : Operator {
   }
   Values lower(Call& in) const override {
     const Shape& s = in[0].shape();
-    require(s.size() == 4 && in[0].size() > 0, "data has shape ", s, ", but needs 4 axes that are not empty");
+    require(s.size() == 4 && in[0].size() > 0, "data has shape ", s,
+            ", but needs 4 axes that are not empty");
     require(block >= 1, "block_size must be positive, not ", block);
     const int64_t area = element_count({block, block});
     if (to_space) {

@@ -52,9 +52,9 @@ struct Loop : ControlFlow {
   /// The input that each state starts from.
   Ints states;
 
-  void declare_ports(ops::Declaration& d) {
+  void declare_loop(ops::Declaration& d) {
     d.attribute("num_out_data", &num_out_data, "How many outputs are stacked.", kRequired);
-    ControlFlow::declare_ports(d);
+    declare_ports(d);
   }
   void set_states(Ints inputs) {
     states = std::move(inputs);
@@ -106,7 +106,7 @@ struct Foreach final : Loop {
     d.attribute("in_state_locs", &in_state_locs, "The body's input for each state.", kRequired);
     d.attribute("in_data_locs", &in_data_locs, "The body's input for each sequence.", kRequired);
     d.attribute("remain_locs", &remain_locs, "The body's input for each other one.", kRequired);
-    declare_ports(d);
+    declare_loop(d);
   }
   void set_subgraphs(const std::vector<Symbol>& subgraphs) override {
     Ints places;
@@ -179,7 +179,7 @@ struct WhileLoop final : Loop {
     d.attribute("cond_input_locs", &cond_input_locs, "The condition's inputs.", kRequired);
     d.attribute("func_input_locs", &func_input_locs, "The body's inputs.", kRequired);
     d.attribute("func_var_locs", &func_var_locs, "Which of those are the states.", kRequired);
-    declare_ports(d);
+    declare_loop(d);
   }
   void set_subgraphs(const std::vector<Symbol>& subgraphs) override {
     require(max_iterations >= 1, "max_iterations must be positive, not ", max_iterations);

@@ -1,11 +1,26 @@
 #include "runtime/procedures/custom.h"
 
+#include "base/fork.h"
+
 namespace mxrt {
 namespace {
 
-CustomFactory& custom_factory() {
-  static auto* const instance = new CustomFactory;
+struct Factories {
+  std::mutex& mutex = new_fork_safe_mutex();
+  std::map<std::string, CustomFactory> by_type;
+};
+
+Factories& factories() {
+  static auto* const instance = new Factories;
   return *instance;
+}
+
+CustomFactory factory_for(const std::string& op_type) {
+  const std::lock_guard lock(factories().mutex);
+  const auto& all = factories().by_type;
+  const auto found = all.find(all.contains(op_type) ? op_type : "");
+  require(found != all.end(), "no operator '", op_type, "' is registered");
+  return found->second;
 }
 
 struct Custom final : Procedure {
@@ -20,10 +35,7 @@ struct Custom final : Procedure {
       d.inputs("data", 1);  // until there is an op_type, only their number is open
       return;
     }
-    if (!behaviour) {
-      require(bool(custom_factory()), "no operator '", op_type, "' is registered");
-      behaviour = custom_factory()(attributes);
-    }
+    if (!behaviour) behaviour = factory_for(op_type)(attributes);
     for (const std::string& name : behaviour->arguments) d.input(name);
     for (const std::string& name : behaviour->auxiliary) d.input(name, {.auxiliary = true});
     for (const std::string& name : behaviour->outputs) d.output(name);
@@ -50,6 +62,9 @@ const ops::Family kFamily([] {
 
 }  // namespace
 
-void set_custom_factory(CustomFactory factory) { custom_factory() = std::move(factory); }
+void register_custom(const std::string& op_type, CustomFactory factory) {
+  const std::lock_guard lock(factories().mutex);
+  factories().by_type[op_type] = std::move(factory);
+}
 
 }  // namespace mxrt

@@ -26,7 +26,7 @@ class CustomBehaviour {
 /// Takes all attributes, "op_type" among them.
 using CustomFactory =
     std::function<std::shared_ptr<const CustomBehaviour>(const SymbolAttributes&)>;
-/// To be called once, before any use.
-void set_custom_factory(CustomFactory factory);
+/// The factory for "" serves every op_type that has none of its own.
+void register_custom(const std::string& op_type, CustomFactory factory);
 
 }  // namespace mxrt

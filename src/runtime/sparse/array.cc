@@ -57,12 +57,6 @@ NDArray from_dense(const NDArray& dense, StorageType storage) {
               {values, pattern_from_positions(storage, dense.shape(), std::move(positions))});
 }
 
-void replace_parts(const NDArray& array, Parts parts) {
-  SparseContents& contents = array.sparse_contents();
-  const std::lock_guard lock(contents.mutex);
-  std::swap(contents.parts, parts);
-}
-
 }  // namespace
 
 NDArray make(StorageType storage, const Shape& shape, Parts parts) {
@@ -100,6 +94,12 @@ Parts stored_parts(const NDArray& array) {
   return contents.parts;
 }
 
+void replace_parts(const NDArray& array, Parts parts) {
+  SparseContents& contents = array.sparse_contents();
+  const std::lock_guard lock(contents.mutex);
+  std::swap(contents.parts, parts);
+}
+
 Parts parts_of(const NDArray& array) {
   check_format(array, false);
   Parts parts = stored_parts(array);
@@ -109,9 +109,13 @@ Parts parts_of(const NDArray& array) {
 }
 
 void check_format(const NDArray& array, bool full) {
-  const PatternPointer pattern = stored_parts(array).pattern;
+  const auto [values, pattern] = stored_parts(array);
   const std::string_view format = name_of(array.storage_type());
   require(pattern->fault.empty(), "the ", format, " array is malformed: ", pattern->fault);
+  const Shape needed =
+      values_shape(array.storage_type(), array.shape(), std::ssize(pattern->indices));
+  require(values.shape() == needed, "the ", format, " array is malformed: its values have shape ",
+          values.shape(), ", but its indices need ", needed);
   require(pattern->ordered || !full, "the ", format, " array is malformed: its indices must rise",
           array.storage_type() == StorageType::kCsr ? " within each row" : "");
 }

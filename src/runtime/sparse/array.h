@@ -27,6 +27,8 @@ NDArray accumulated(StorageType storage, const Shape& shape, const Ints& positio
 
 /// As they were given, even if they are faulty.
 Parts stored_parts(const NDArray& array);
+/// They need not fit together until they are used.
+void replace_parts(const NDArray& array, Parts parts);
 /// With a pattern that is ordered. Throws if it is faulty.
 Parts parts_of(const NDArray& array);
 /// Throws unless the pattern is sound and, with `full`, ordered.

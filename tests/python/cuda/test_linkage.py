@@ -19,7 +19,7 @@ def nvidia_dependencies(path):
 
 
 def test_the_library_links_nothing_of_nvidia():
-    (library,) = set(re.findall(r"/.*/libmxnet\.so.*", Path("/proc/self/maps").read_text()))
+    (library,) = set(re.findall(r"/.*/libmxrt\.so.*", Path("/proc/self/maps").read_text()))
     assert nvidia_dependencies(library) == []
 
 

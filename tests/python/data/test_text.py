@@ -53,3 +53,9 @@ def test_a_published_file_comes_from_the_repository(tmp_path, monkeypatch):
     found.update_token_vectors("<unk>", mx.nd.array([8, 9]))
     both = embedding.CompositeEmbedding(words, [found, found])
     assert both.idx_to_vec.asnumpy().tolist() == [[8, 9, 8, 9], [3, 4, 3, 4]]
+
+
+def test_an_unknown_token_that_is_a_word_gets_the_unknown_vector(tmp_path):
+    words = vocab.Vocabulary(Counter("y"), unknown_token="x")
+    both = embedding.CompositeEmbedding(words, load(tmp_path, b"x 1 2\ny 3 4\n"))
+    assert both.idx_to_vec.asnumpy().tolist() == [[0, 0], [3, 4]]

@@ -7,7 +7,7 @@ from gluonts.mx import DeepAREstimator
 from gluonts.mx.util import get_hybrid_forward_input_names
 from real_programs import forecasting
 
-REQUIREMENTS = ["pandas<2.3", "pydantic<3", "toolz", "tqdm", "typing-extensions"]
+REQUIREMENTS = ["pandas<2.3", "pydantic<3", "toolz", "tqdm", "typing-extensions", "packaging"]
 UNMODIFIED = ["gluonts==0.16.3"]
 
 DATA = forecasting.hourly_series(32)

@@ -6,7 +6,7 @@ from typing import Any
 from gluonts.mx import LSTNetEstimator
 from real_programs import forecasting
 
-REQUIREMENTS = ["pandas<2.3", "pydantic<3", "toolz", "tqdm", "typing-extensions"]
+REQUIREMENTS = ["pandas<2.3", "pydantic<3", "toolz", "tqdm", "typing-extensions", "packaging"]
 UNMODIFIED = ["gluonts==0.16.3"]
 
 DATA = forecasting.hourly_series(8, multivariate=True)

@@ -144,6 +144,8 @@ class _TokenEmbedding(Vocabulary):
             raise AssertionError(f"vocabulary is a {type(vocabulary).__name__}, not a Vocabulary")
         parts = [part.get_vecs_by_tokens(vocabulary.idx_to_token) for part in embeddings]
         self._idx_to_vec = nd.concat(*parts, dim=1)
+        # Even if the embeddings know the vocabulary's unknown token as a word.
+        self._idx_to_vec[0] = nd.concat(*(part.idx_to_vec[0] for part in embeddings), dim=0)
         self._set_tokens(vocabulary.idx_to_token)
         self._unknown_token = vocabulary.unknown_token
         self._reserved_tokens = vocabulary.reserved_tokens and list(vocabulary.reserved_tokens)

@@ -8,8 +8,15 @@ import threading
 import warnings
 from typing import Any, ClassVar
 
-from . import _core
-from ._defaults import WithDefaults, thread_default
+from .. import _old_distribution
+
+# If Apache's wheel is installed after ours, its __init__.py replaces ours. That starts by importing
+# `context`, and this package wins over its context.py. So the check runs in either order.
+_old_distribution.refuse()
+
+# ruff: noqa: E402
+from .. import _core
+from .._defaults import WithDefaults, thread_default
 
 _core.add_python_paths([os.fsencode(path) for path in sys.path], os.fsencode(sys.prefix))
 

@@ -1,0 +1,64 @@
+"""The Python code of Apache's wheel, as a client of our C ABI, beside the same over its own."""
+
+import json
+import shutil
+
+import numpy as np
+
+PROGRAM = """
+    import json, sys, types
+    sys.path[:0] = sys.argv[1:]
+    # These three look up operators of the NumPy interface when they are imported.
+    for name in "numpy_op_signature", "numpy_dispatch_protocol", "numpy_op_fallback":
+        sys.modules["mxnet." + name] = types.ModuleType(name)
+    import mxnet as mx, numpy as np
+
+    random = np.random.RandomState(0)
+    x, y = random.randn(32, 5, 4), random.randint(0, 3, 32)
+
+    def filled(shapes):
+        return {name: mx.nd.array(random.randn(*shapes[name]) / 3) for name in sorted(shapes)}
+
+    def step(row, state):
+        state = mx.sym.tanh(mx.sym.FullyConnected(row, num_hidden=6, name="cell") + state)
+        return state, state
+
+    steps = mx.sym.var("data").swapaxes(0, 1)
+    _, last = mx.sym.contrib.foreach(step, steps, mx.sym.zeros((8, 6)))
+    net = mx.sym.SoftmaxOutput(mx.sym.FullyConnected(last, num_hidden=3, name="fc"), name="softmax")
+    module = mx.mod.Module(net)
+    shapes = {"cell_weight": (6, 4), "cell_bias": (6,), "fc_weight": (3, 6), "fc_bias": (3,)}
+    module.fit(mx.io.NDArrayIter(x, y, 8), num_epoch=3, arg_params=filled(shapes), aux_params={},
+               kvstore=mx.kv.create("local"), optimizer="adam")
+    results = [module.predict(mx.io.NDArrayIter(x, y, 8))]
+
+    block = mx.gluon.nn.HybridSequential()
+    block.add(mx.gluon.nn.Conv1D(4, 3), mx.gluon.nn.LayerNorm(), mx.gluon.nn.Dense(3))
+    block.initialize()
+    block.hybridize()
+    block(mx.nd.array(x))
+    parameters = block.collect_params()
+    for name, value in filled({name: p.shape for name, p in parameters.items()}).items():
+        parameters[name].set_data(value)
+    trainer = mx.gluon.Trainer(parameters, "sgd", {"momentum": 0.9})
+    for _ in range(3):
+        with mx.autograd.record():
+            loss = mx.gluon.loss.SoftmaxCELoss()(block(mx.nd.array(x)), mx.nd.array(y))
+        loss.backward()
+        trainer.step(32)
+    results.append(loss)
+
+    sparse = mx.nd.array(np.eye(4)[:3]).tostype("csr")
+    results.append(mx.nd.sparse.dot(sparse, mx.nd.array(x[0].T))[1:, ::2])
+    values = [value for result in results for value in result.asnumpy().ravel().tolist()]
+    print(json.dumps(["libmxrt" in open("/proc/self/maps").read(), values]))
+"""
+
+
+def test_it_trains_alike_over_either_library(build, old_package, reference, tmp_path):
+    skipped = shutil.ignore_patterns("*.so*", "include")
+    shutil.copytree(old_package, tmp_path / "mxnet", ignore=skipped)
+    (tmp_path / "mxnet/libmxnet.so").symlink_to(build / "libmxnet.so")
+    ours, theirs = (json.loads(reference(PROGRAM, *path)) for path in ([tmp_path], []))
+    assert (ours[0], theirs[0]) == (True, False)
+    np.testing.assert_allclose(ours[1], theirs[1], rtol=1e-4, atol=1e-6)

@@ -1,0 +1,56 @@
+"""Projects outside the checkout, over what `cmake --install` leaves."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mxnet as mx
+
+ROOT = Path(__file__).resolve().parents[3]
+EXAMPLES = ROOT / "examples/native"
+
+
+def test_projects_link_a_moved_installation_and_predict_as_python_does(
+    build, checkpoint, run, tmp_path
+):
+    (files, expected), prefix = checkpoint, tmp_path / "moved"
+    run("cmake", "--install", build, "--prefix", tmp_path / "installed")
+    (tmp_path / "installed").rename(prefix)
+    project = shutil.copytree(EXAMPLES, tmp_path / "project")
+    with (project / "CMakeLists.txt").open("a") as file:
+        file.write(
+            "add_executable(static predict.c)\ntarget_link_libraries(static mxnet::static)\n"
+        )
+    run("cmake", "-S", project, "-B", project, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", project)
+    (folder,) = prefix.glob("lib*/pkgconfig")
+    flags = run("pkg-config", "--cflags", "--libs", folder / "mxnet.pc").split()
+    run("gcc", "-std=c99", "-pedantic", project / "predict.c", *flags, "-o", project / "by_pc")
+
+    env = os.environ | {"MXRT_CUDA_PATH": str(tmp_path)}
+    for program in ["predict_c", "predict_cpp", "static", "by_pc"]:
+        libraries = run("ldd", project / program)
+        assert f"{prefix}/" in libraries
+        assert str(ROOT) not in libraries
+        assert ("libmxnet.so.1" in libraries) == (program != "static")
+        printed = run(project / program, *files, 1, 1, 6, 6, env=env).split()
+        np.testing.assert_allclose(np.float32(printed), expected, rtol=1e-5)
+
+    assert float(run(project / "train", tmp_path / "weights").split()[-1]) > 0.97
+    assert mx.nd.load(tmp_path / "weights")["w1"].shape == (32, 2)
+
+
+@pytest.mark.parametrize("installed_last", ["mxrt", "mxnet"])
+def test_the_old_distribution_beside_ours_is_named(installed_last, old_package, tmp_path):
+    sources = [old_package, ROOT / "python/mxnet"]
+    for source in sources if installed_last == "mxrt" else reversed(sources):
+        skipped = shutil.ignore_patterns("*.so*", "include", "__pycache__")
+        shutil.copytree(source, tmp_path / "mxnet", ignore=skipped, dirs_exist_ok=True)
+    (tmp_path / "mxnet_cu112-1.9.1.dist-info").mkdir()
+    done = subprocess.run([sys.executable, "-c", "import mxnet"], cwd=tmp_path, capture_output=True)
+    assert b"run `pip uninstall --yes mxnet-cu112 mxrt`" in done.stderr
