@@ -168,7 +168,8 @@ class Executor:
         """
 
         def show(name: str, operator: str, array: NDArray) -> None:
-            lend(array, partial(callback, name.encode()))  # type: ignore[arg-type]
+            assert callback is not None
+            lend(array, partial(callback, name.encode()))
 
         self._monitor = (callback, monitor_all)
         self.handle.set_monitor(None if callback is None else show, bool(monitor_all))

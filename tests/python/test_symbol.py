@@ -78,6 +78,10 @@ def test_a_node_tells_its_name_operator_and_outputs_as_attributes():
     ]
 
 
+def test_an_operators_attr_takes_any_object_as_its_text():
+    assert mx.sym.relu(mx.sym.var("a"), attr={"__size__": (1, 2)}).attr("__size__") == "(1, 2)"
+
+
 def test_automatic_names_count_each_spelling_apart():
     x = sym.var("x")
     made = [x + x, x + 1, x + x, sym.elemwise_add(x, x), sym.Flatten(x), x.flatten()]

@@ -153,7 +153,7 @@ class _Selection:
         self.ranges.append(range(size))
         self.picks[axis] = entry
 
-    def bounds(self) -> dict[str, list[int | None]]:
+    def bounds(self) -> dict[str, Any]:
         """The region, as the attributes of ``slice``."""
         return {
             "begin": [r.start for r in self.ranges],

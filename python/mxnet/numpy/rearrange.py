@@ -30,7 +30,10 @@ def array_split(ary: ndarray, indices_or_sections: Any, axis: int = 0) -> list[n
     """Cut an array at the given positions, or into so many nearly equal parts."""
     leading = (slice(None),) * (axis % ary.ndim)
     parts = np.array_split(np.arange(ary.shape[axis]), indices_or_sections)
-    return [ary[(*leading, slice(p[0], p[-1] + 1) if len(p) else slice(0))].copy() for p in parts]
+    views: list[Any] = [
+        ary[(*leading, slice(p[0], p[-1] + 1) if len(p) else slice(0))] for p in parts
+    ]
+    return [view.copy() for view in views]
 
 
 def split(ary: ndarray, indices_or_sections: Any, axis: int = 0) -> list[ndarray]:

@@ -49,9 +49,8 @@ class _Composer:
                 attributes[key] = attribute_text(value)
         if not self.operator.attributes:  # the library would take them all for annotations
             self.operator.refuse_unknown([key for key in attributes if key not in _HIDDEN])
-        handle = _core.Symbol.compose(
-            self.operator, name, attributes | scoped, positional, named, []
-        )
+        attributes |= {key: str(value) for key, value in scoped.items()}
+        handle = _core.Symbol.compose(self.operator, name, attributes, positional, named, [])
         return SymbolBase.result_class(handle)
 
     def _all_by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:

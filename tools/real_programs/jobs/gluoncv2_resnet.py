@@ -28,5 +28,5 @@ def run(folder: Path) -> dict[str, Any]:
     with mx.autograd.record():
         loss = mx.gluon.loss.SoftmaxCrossEntropyLoss()(net(images), mx.nd.arange(10))
     loss.backward()
-    gradient = net.output.weight.grad().asnumpy()
+    gradient = net.output[-1].weight.grad().asnumpy()
     return {"predictions": predictions, "first loss": loss.asnumpy(), "gradient": gradient}

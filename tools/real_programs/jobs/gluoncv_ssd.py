@@ -43,7 +43,12 @@ def prepare(folder: Path) -> None:
     mx.random.seed(0)
     net = network()
     net.initialize()
-    net(mx.nd.zeros((1, 3, SIDE, SIDE)))
+    # Without real statistics in the batch norms, inference would give next to zeros.
+    for _ in range(20):
+        with mx.autograd.record():
+            scores = net(mx.nd.random.normal(shape=(4, 3, SIDE, SIDE)))[0]
+        scores.backward()
+        mx.nd.waitall()
     net.save_parameters(str(folder / "start.params"))
     coarse = np.random.default_rng(0).integers(256, size=(BATCH, 24, 32, 3), dtype=np.uint8)
     for number, pixels in enumerate(coarse):
@@ -68,7 +73,6 @@ def run(folder: Path) -> dict[str, Any]:
     with mx.autograd.train_mode():
         anchors = net(mx.nd.zeros((1, 3, SIDE, SIDE)))[2]
     net.load_parameters(str(folder / "start.params"))
-    net.hybridize(static_alloc=True, static_shape=True)
 
     paths = [str(folder / f"{number % BATCH}.jpg") for number in range(BATCH * (STEPS - 1))]
     samples = mx.gluon.data.SimpleDataset(paths).transform(lambda p: (mx.image.imread(p), BOXES))
@@ -82,21 +86,27 @@ def run(folder: Path) -> dict[str, Any]:
     )
     criterion, first = gluoncv.loss.SSDMultiBoxLoss(), first_batch(anchors)
     results = {"class targets": first[1].asnumpy(), "box targets": first[2].asnumpy()}
-    for step, (images, classes, offsets) in enumerate(itertools.chain([first], loader)):
+    # Outputs are compared in inference. In training mode the wheel's own float32 results are
+    # 1e-3 from its float64 ones.
+    image = first[0][:1]
+    results["best scores"] = net(image)[1].asnumpy()
+    results |= {f"features {i}": x.asnumpy() for i, x in enumerate(net.features(image))}
+    net.hybridize(static_alloc=True, static_shape=True)
+    for step, batch in enumerate(itertools.chain([first], loader)):
+        images, classes, offsets = (part.as_in_context(mx.cpu()) for part in batch)
         with mx.autograd.record():
             scores, boxes, _ = net(images)
             (loss,), _, _ = criterion(scores, boxes, classes, offsets)
         loss.backward()
         trainer.step(1)
         if step == 0:
-            results |= {"first loss": loss.asnumpy(), "scores": scores[0].asnumpy()}
-            results["boxes"] = boxes[0].asnumpy()
+            results["first loss"] = loss.asnumpy()
         assert np.isfinite(loss.asnumpy()).all(), f"the loss of step {step} is {loss}"
 
-    image = first[0][:1]
+    net.hybridize()  # as GluonCV does: the graph above is that of training
     detections = [output.asnumpy() for output in net(image)]
     gluoncv.utils.export_block(
-        str(folder / "ssd"), net, (SIDE, SIDE, 3), preprocess=None, layout="CHW"
+        str(folder / "ssd"), net, (3, SIDE, SIDE), preprocess=None, layout="CHW"
     )
     reloaded = mx.gluon.SymbolBlock.imports(
         str(folder / "ssd-symbol.json"), ["data"], str(folder / "ssd-0000.params")
