@@ -9,6 +9,10 @@
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer's own function */
 size_t __sanitizer_get_current_allocated_bytes(void);
 
+/* The library has no frame pointers, so deeper stacks are noise, and fill the sanitizer's table. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+const char* __asan_default_options(void) { return "malloc_context_size=2"; }
+
 enum { kCapacity = 1 << 16, kInputs = 36, kOutputs = 3 };
 
 static int read_file(const char* path, char* contents) {
