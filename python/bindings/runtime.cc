@@ -3,6 +3,7 @@
 #include "backend/cpu/backend.h"
 #include "bindings.h"
 #include "info/features.h"
+#include "ops/registry.h"
 #include "runtime/plan_cache.h"
 #include "runtime/random.h"
 #include "runtime/state.h"
@@ -29,6 +30,14 @@ void bind_runtime(py::module_& module) {
   module.def("set_optimization", [](compiler::Optimization level) {
     return std::exchange(thread_state().optimization, level);
   });
+
+  module.def("set_mixed_precision", [](bool bfloat16, const std::vector<std::string>& operators) {
+    ir::MixedPrecision policy{bfloat16 ? DType::kBfloat16 : DType::kFloat16, {}};
+    for (const std::string& name : operators)
+      policy.operators.insert(ops::find_operator(name).name);
+    set_mixed_precision(std::move(policy));
+  });
+  module.def("cpu_has_bfloat16", cpu::has_bfloat16);
 
   module.def("seed", [](uint32_t seed, py::handle context) {
     seed_random(seed, context.is_none() ? std::nullopt : std::optional(to_context(context)));

@@ -10,8 +10,9 @@ using ir::Value;
 Stability::Level Stability::level(int id) {
   while (std::ssize(levels_) <= id) {
     const ir::Node& node = (*graph_)[static_cast<int>(levels_.size())];
-    Level level =
-        ir::is<ir::Argument, ir::Random>(node.primitive) ? Level::kChanging : Level::kConstant;
+    Level level = ir::is<ir::Argument, ir::Random, ir::Attention>(node.primitive)
+                      ? Level::kChanging
+                      : Level::kConstant;
     if (ir::is<ir::Input>(node.primitive)) {
       level = interface_->inputs[levels_.size()].stable ? Level::kStable : Level::kChanging;
     }

@@ -45,6 +45,7 @@ std::string_view kind_of(const Step& step) {
   if (ir::is<ir::ConvolutionDataGradient>(primitive)) return "convolution data gradient";
   if (ir::is<ir::ConvolutionWeightGradient>(primitive)) return "convolution weight gradient";
   if (ir::is<ir::Pool, ir::PoolGradient>(primitive)) return "pooling";
+  if (ir::is<ir::Attention, ir::AttentionGradient>(primitive)) return "attention";
   if (ir::is<ir::Gather, ir::Scatter>(primitive)) return "indexing";
   if (ir::is<ir::ArgReduce, ir::ArgSort>(primitive)) return "ordering";
   return ir::is<ir::Random>(primitive) ? "random" : "other";

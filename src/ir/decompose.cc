@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "ir/attention.h"
 #include "ir/gradient.h"
 #include "ir/recurrence.h"
 
@@ -91,8 +92,9 @@ Value first_extreme(Reducer reducer, Value x) {
 }  // namespace
 
 bool is_heavy(const Primitive& primitive) {
-  return is<Recurrence, RecurrenceGradient, ArgReduce, MatMul, Convolution, ConvolutionDataGradient,
-            ConvolutionWeightGradient, Pool, PoolGradient>(primitive);
+  return is<Attention, AttentionGradient, Recurrence, RecurrenceGradient, ArgReduce, MatMul,
+            Convolution, ConvolutionDataGradient, ConvolutionWeightGradient, Pool, PoolGradient>(
+      primitive);
 }
 
 Value decompose(const Node& node, const Values& operands) {
@@ -106,6 +108,7 @@ Value decompose(const Node& node, const Values& operands) {
     for (const Value operand : in) wide.push_back(widen(operand));
     return cast(in[0].graph().add(node.primitive, wide, {shape, DType::kFloat32}), node.type.dtype);
   }
+  if (is<Attention, AttentionGradient>(node.primitive)) return decompose_attention(node, in);
   if (is<MatMul>(node.primitive)) {
     return reshape(sum(expand_dims(in[0], -1) * expand_dims(in[1], -3), {-2}), shape);
   }

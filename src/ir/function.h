@@ -1,16 +1,25 @@
 #pragma once
 
+#include <set>
 #include <utility>
 
 #include "ir/value.h"
 
 namespace mxrt::ir {
 
+/// Which operators compute in a half type, when they are given float32.
+struct MixedPrecision {
+  DType dtype;
+  std::set<std::string> operators;
+};
+
 /// The settings of the calling thread that change what a function computes.
 struct Mode {
   bool training = false;
   /// Rank 0 and size 0 are real. Otherwise a scalar has shape (1,), and 0 means unknown.
   bool numpy_shape = false;
+  /// Lives as long as the process, so that its address can be part of a plan's key.
+  const MixedPrecision* mixed = nullptr;
 };
 
 /// A number that may change from call to call without a new plan, such as a learning rate.

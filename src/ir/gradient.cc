@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/attention.h"
 #include "ir/decompose.h"
 #include "ir/graph.h"
 #include "ir/special.h"
@@ -110,7 +111,12 @@ struct Rules {
     operands[0] = stop_gradient(in[0]);  // a node of its own, in case in[0] feeds the others too
     return gradients({decompose(node_of(y), operands)}, {g}, {operands[0]});
   }
-  Values operator()(const RecurrenceGradient& /*unused*/) const {
+  Values operator()(const Attention& attention) const {
+    return attention_gradients(attention, in, g);
+  }
+  template <class Packed>
+    requires(std::same_as<Packed, RecurrenceGradient> || std::same_as<Packed, AttentionGradient>)
+  Values operator()(const Packed& /*unused*/) const {
     Values operands;
     for (const Value operand : in) operands.push_back(stop_gradient(operand));  // as above
     return gradients({decompose(node_of(y), operands)}, {g}, operands);

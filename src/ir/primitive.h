@@ -163,6 +163,21 @@ struct RecurrenceGradient {
   bool operator==(const RecurrenceGradient&) const = default;
 };
 
+/// (query, key, value, int64 lengths). See attention.h. Its dropout draws what a Random node of
+/// that stream would, with axes (batch, heads, queries, keys).
+struct Attention {
+  bool causal;
+  double dropout;
+  int stream;
+  bool operator==(const Attention&) const = default;
+};
+/// (the Attention's operands, its gradient). The first three's gradients are packed into one
+/// vector.
+struct AttentionGradient {
+  Attention forward;
+  bool operator==(const AttentionGradient&) const = default;
+};
+
 /// See host.h.
 struct Host {
   /// Takes the memory of each operand, then that of the result.
@@ -181,7 +196,8 @@ using Primitive =
     std::variant<Input, Constant, Argument, Iota, Random, Elementwise, Cast, Reshape, Transpose,
                  Broadcast, Slice, Overwrite, Concat, Reduce, ArgReduce, ArgSort, Scan, Gather,
                  Scatter, MatMul, Convolution, ConvolutionDataGradient, ConvolutionWeightGradient,
-                 Pool, PoolGradient, Recurrence, RecurrenceGradient, Host, CustomGradient>;
+                 Pool, PoolGradient, Recurrence, RecurrenceGradient, Attention, AttentionGradient,
+                 Host, CustomGradient>;
 
 template <class... Kinds>
 bool is(const Primitive& primitive) {

@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "ir/graph.h"
 #include "ir/host.h"
+#include "ops/mixed_precision.h"
 #include "ops/registry.h"
 
 namespace mxrt::ops {
@@ -266,7 +267,10 @@ Values Instance::build(Call& call) const {
   const Signature expected = signature();
   return blamed([&] {
     check_inputs(expected, call.inputs());
-    Values outputs = operator_->lower(call);
+    const MixedPrecision* mixed = call.mode().mixed;
+    Values outputs = mixed != nullptr && mixed->operators.contains(definition_->name)
+                         ? lower_in(mixed->dtype, *operator_, expected, call)
+                         : operator_->lower(call);
     require(outputs.size() == expected.outputs.size(), "it declares ", expected.outputs.size(),
             " outputs, but has ", outputs.size());
     for (Value& output : outputs) {

@@ -152,7 +152,9 @@ class Specializer {
   Ids find_residuals(const Ids& roots) const {
     const auto is_residual = [&](int id) {
       const ir::Primitive& primitive = graph_[id].primitive;
-      return id < backward_begin_ && !is_seed(id) && !ir::is_view(primitive) &&
+      const bool widens =
+          ir::is<ir::Cast>(primitive) && is_half(graph_[graph_[id].operands[0]].type.dtype);
+      return id < backward_begin_ && !is_seed(id) && !ir::is_view(primitive) && !widens &&
              !ir::is<ir::Constant, ir::Argument>(primitive);
     };
     Ids residuals = ir::ancestors(graph_, roots, is_residual);
@@ -223,6 +225,7 @@ std::shared_ptr<const Specialization> specialize(const ir::Function& function, A
   InlineVector<int64_t, 64> words;
   words.insert(words.end(),
                {reinterpret_cast<intptr_t>(request.backend), request.backend->configuration(),
+                reinterpret_cast<intptr_t>(request.mode.mixed),
                 static_cast<int64_t>(request.optimization) * 8 + (request.mode.training ? 4 : 0) +
                     (request.mode.numpy_shape ? 2 : 0) + (request.skip_forward ? 1 : 0),
                 std::ssize(inputs), std::ssize(request.wanted), std::ssize(request.replaces)});

@@ -41,6 +41,9 @@ class Unrecorded : StateScope {
 bool global_numpy_shape();
 void set_global_numpy_shape(bool enabled);
 
+/// For every thread. No operators turns it off.
+void set_mixed_precision(ir::MixedPrecision policy);
+
 ir::Mode current_mode();
 
 /// Throws if there is no such device.

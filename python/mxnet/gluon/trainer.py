@@ -1,6 +1,7 @@
 """Applies an optimizer to a model's parameters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from .. import optimizer as optimizers
@@ -8,9 +9,11 @@ from ..kvstore import KVStore, KVStoreBase
 from ..kvstore import create as create_store
 from ..kvstore.base import check_name
 from ..kvstore.training import _create_kvstore, _update_params_on_kvstore, all_reduce
-from ..ndarray import NDArray
+from ..ndarray import NDArray, minimum
+from ..optimizer.fused import FusedOptimizer
 from ..optimizer.updater import load_states, save_states
 from .parameter import Parameter, ParameterDict
+from .utils import _global_norm, clip_global_norm
 
 
 class Trainer:
@@ -20,6 +23,9 @@ class Trainer:
     own way. With ``update_on_kvstore`` the store also runs the optimizer, so that ``step`` cannot
     be taken in two halves. That is the default unless gradients are sparse, or the first call is
     to one of the halves. ``compression_params`` goes to the store's ``set_gradient_compression``.
+
+    With ``max_norm``, each step first shrinks the gradients, as divided by the batch size, to that
+    joint 2-norm. AdamW and LAMB do so within their update. Nothing waits for the device.
     """
 
     def __init__(
@@ -30,7 +36,13 @@ class Trainer:
         kvstore: Any = "device",
         compression_params: Mapping[str, Any] | None = None,
         update_on_kvstore: bool | None = None,
+        max_norm: float | None = None,
     ) -> None:
+        if max_norm is not None and not max_norm > 0:
+            raise ValueError(f"max_norm must be positive, not {max_norm}")
+        self._max_norm = max_norm
+        self.loss_scaler: Any = None
+        self._loss_factor = 1.0  # what mixed precision has multiplied the present gradients by
         if isinstance(params, ParameterDict | Mapping):
             # Saved states go by position, which must not depend on the order of construction.
             params = [params[name] for name in sorted(params)]
@@ -68,6 +80,10 @@ class Trainer:
         self._optimizer = optimizer
         for updater in self._updaters:
             updater.optimizer = optimizer
+
+    def _use_loss_scaler(self, scaler: Any) -> None:
+        self.loss_scaler = scaler
+        self._before_change(new_arrays=False)  # a store that runs the optimizer cannot skip steps
 
     def _check_contexts(self) -> Any:
         for parameter in self._params:
@@ -160,7 +176,8 @@ class Trainer:
             self._init_params()
         if in_halves and self._update_on_kvstore:
             raise AssertionError(
-                "allreduce_grads and update are not separate while the store runs the optimizer. "
+                "allreduce_grads and update are not separate while the store runs the optimizer, "
+                "and max_norm and loss scaling need them to be. "
                 "Pass update_on_kvstore=False to the Trainer."
             )
 
@@ -180,8 +197,8 @@ class Trainer:
         A gradient that no ``backward`` has written since the last step is an error, or with
         ``ignore_stale_grad`` is passed over.
         """
-        self._optimizer.rescale_grad = self._scale / batch_size
-        self._prepare()
+        self._optimizer.rescale_grad = self._scale / batch_size / self._loss_factor
+        self._prepare(in_halves=self._max_norm is not None or self.loss_scaler is not None)
         self._allreduce_grads()
         self._update(ignore_stale_grad)
 
@@ -193,7 +210,7 @@ class Trainer:
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of ``step``, for after the summed gradients have been changed."""
         self._prepare(in_halves=True)
-        self._optimizer.rescale_grad = self._scale / batch_size
+        self._optimizer.rescale_grad = self._scale / batch_size / self._loss_factor
         self._update(ignore_stale_grad)
 
     def _contributions(self, parameter: Parameter) -> list[NDArray]:
@@ -229,6 +246,38 @@ class Trainer:
 
     def _update(self, ignore_stale_grad: bool = False) -> None:
         due = self._due(ignore_stale_grad)
+        gradients = [gradient for parameter in due.values() for gradient in parameter._grad]
+        if self.loss_scaler is None or not self.loss_scaler.overflowed(gradients):
+            with self._clipping(due):
+                self._apply(due)
+        for parameter in due.values():
+            for copy in parameter._data:
+                copy._fresh_grad = False
+
+    @contextmanager
+    def _clipping(self, due: dict[int, Parameter]) -> Iterator[None]:
+        optimizer: Any = self._optimizer
+        if self._max_norm is None or not due:
+            yield
+            return
+        limit = self._max_norm / abs(optimizer.rescale_grad)
+        by_device = list(zip(*(parameter._grad for parameter in due.values()), strict=True))
+        if self._kvstore is not None:
+            del by_device[1:]  # the others hold the same sums
+        if len(by_device) > 1 or not (
+            FusedOptimizer.is_stock(optimizer) and optimizer._takes_factor
+        ):
+            for gradients in by_device:
+                clip_global_norm(gradients, limit, check_isfinite=False)
+            yield
+            return
+        optimizer._gradient_factor = minimum(limit / _global_norm(by_device[0]), 1)
+        try:
+            yield
+        finally:
+            del optimizer._gradient_factor
+
+    def _apply(self, due: dict[int, Parameter]) -> None:
         replicas = [parameter._data for parameter in due.values()]
         if self._update_on_kvstore:
             gradients = list(map(self._contributions, due.values()))
@@ -241,9 +290,6 @@ class Trainer:
             for copies in replicas if self._kvstore is not None else ():
                 for other in copies[1:]:
                     copies[0].copyto(other)
-        for copies in replicas:
-            for copy in copies:
-                copy._fresh_grad = False
 
     def _update_apart(self, due: dict[int, Parameter]) -> None:
         for device in range(max(len(parameter._data) for parameter in due.values())):

@@ -47,6 +47,16 @@ def split_and_load(
     return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]
 
 
+def _global_norm(arrays: Sequence[NDArray]) -> NDArray:
+    home = arrays[0].context
+    by_device: dict[Context, list[NDArray]] = {}
+    for array in arrays:
+        values = array if array.stype == "default" else array.data
+        by_device.setdefault(array.context, []).extend([values] if values.size else [])
+    squares = [nd.multi_sum_sq(*own).sum().as_in_context(home) for own in by_device.values() if own]
+    return nd.add_n(nd.zeros(1, home), *squares).sqrt()
+
+
 def clip_global_norm(
     arrays: Sequence[NDArray], max_norm: float, check_isfinite: bool = True
 ) -> Any:
@@ -56,13 +66,7 @@ def clip_global_norm(
     """
     if not arrays:
         raise AssertionError("clip_global_norm needs at least one array")
-    home = arrays[0].context
-    by_device: dict[Context, list[NDArray]] = {}
-    for array in arrays:
-        values = array if array.stype == "default" else array.data
-        by_device.setdefault(array.context, []).extend([values] if values.size else [])
-    squares = [nd.multi_sum_sq(*own).sum().as_in_context(home) for own in by_device.values() if own]
-    norm = nd.add_n(nd.zeros(1, home), *squares).sqrt()
+    norm = _global_norm(arrays)
     factor = nd.minimum(max_norm / (norm + 1e-8), 1)
     for array in arrays:
         scale = factor.as_in_context(array.context).astype(array.dtype, copy=False)

@@ -13,6 +13,7 @@ from .rearrange import *  # noqa: F403
 from .cached_op import *  # noqa: F403
 from .sharing import *  # noqa: F403
 from .summaries import *  # noqa: F403
+from .safetensors import load_safetensors, save_safetensors  # noqa: F401
 from .utils import *  # noqa: F403
 # isort: on
 

@@ -55,6 +55,48 @@ class Adam(_Moments):
 
 
 @register
+class AdamW(_Moments):
+    """Adam whose weight decay shrinks the weight itself, by ``lr * wd`` (Loshchilov and Hutter).
+
+    It follows ``torch.optim.AdamW``.
+    """
+
+    _handles_masters = _takes_factor = True
+
+    def __init__(
+        self,
+        learning_rate: float = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        **kwargs: Any,
+    ) -> None:
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+        super().__init__(learning_rate=learning_rate, **kwargs)
+
+    def _step(self, group: Group) -> None:
+        counts, internal = self._counts(group), nd._internal
+        scale = nd.full(1, self.rescale_grad, group.weights[0].context)
+        if self._gradient_factor is not None:
+            scale = scale * self._gradient_factor.as_in_context(scale.context)
+        for step in sorted(set(counts)):
+            part = group.part([count == step for count in counts], group.sparse)
+            root = math.sqrt(1 - self.beta2**step)
+            part.apply(
+                internal._multi_mp_adamw_update if part.masters else internal._multi_adamw_update,
+                scale,
+                num_weights=len(part.weights),
+                lrs=[root / (1 - self.beta1**step)] * len(part.weights),
+                etas=part.lrs,
+                wds=part.wds,
+                beta1=self.beta1,
+                beta2=self.beta2,
+                epsilon=self.epsilon * root,
+                clip_gradient=self._gradient_attributes().get("clip_gradient", -1),
+            )
+
+
+@register
 class Adamax(_Moments):
     """Adam that divides by the fading maximum of the gradient's magnitude."""
 

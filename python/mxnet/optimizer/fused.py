@@ -70,6 +70,11 @@ class FusedOptimizer(Optimizer):
     # Of those, most pair the state and the copy in this order.
     _master_last: ClassVar[bool] = False
 
+    # Whether `_step` multiplies the gradients by `_gradient_factor`, an array that a Trainer sets
+    # for the length of one update.
+    _takes_factor: ClassVar[bool] = False
+    _gradient_factor: NDArray | None = None
+
     _is_ours: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:

@@ -23,7 +23,7 @@ class LAMB(_Moments):
     ``lower_bound`` and ``upper_bound`` limit that norm.
     """
 
-    _handles_masters = True
+    _handles_masters = _takes_factor = True
 
     def __init__(
         self,
@@ -42,9 +42,12 @@ class LAMB(_Moments):
         self.bias_correction, self.aggregate_num = bias_correction, sys.maxsize
 
     def _step(self, group: Group) -> None:
-        internal = nd._internal
+        internal, factor = nd._internal, self._gradient_factor
+        scale = [] if factor is None else [factor.as_in_context(group.weights[0].context)]
         group.apply(
             internal._multi_mp_lamb_update if group.masters else internal._multi_lamb_update,
+            *scale,
+            use_scale=bool(scale),
             num_tensors=len(group.weights),
             step_count=self._counts(group),
             lower_bound=self.lower_bound or -1.0,

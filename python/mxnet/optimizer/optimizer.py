@@ -1,6 +1,6 @@
 """All the standard optimizers. Programs import them from here, and pickles name them so."""
 
-from .adam import FTML, Adam, Adamax, Nadam
+from .adam import FTML, Adam, Adamax, AdamW, Nadam
 from .adaptive import AdaDelta, AdaGrad, Ftrl, RMSProp
 from .base import Optimizer, create, register
 from .layerwise import LAMB, LARS, LBSGD
@@ -19,6 +19,7 @@ __all__ = [
     "AdaDelta",
     "AdaGrad",
     "Adam",
+    "AdamW",
     "Adamax",
     "Ftrl",
     "Nadam",

@@ -40,6 +40,8 @@ class CpuBackend final : public compiler::Backend {
     if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(node.primitive))
       return accepts_recurrence(node, operands);
     const DType dtype = node.type.dtype;
+    if (dtype == DType::kBfloat16)
+      return ir::is<ir::MatMul>(node.primitive) && node.type.shape.size() == 2 && has_bfloat16();
     if (dtype != DType::kFloat32 && dtype != DType::kFloat64) return false;
     if (const auto* pool = std::get_if<ir::Pool>(&node.primitive))
       return all_ones(pool->window.dilation);
@@ -57,6 +59,8 @@ class CpuBackend final : public compiler::Backend {
     const auto* primitive = std::get_if<ir::Primitive>(&step.work);
     if (primitive == nullptr) return make_loop(step);
     if (ir::is<ir::MatMul>(*primitive)) return make_matmul(step);
+    if (ir::is<ir::Attention, ir::AttentionGradient>(*primitive))
+      return make_attention(step, *primitive);
     if (ir::is<ir::Pool, ir::PoolGradient>(*primitive)) return make_pool(step);
     if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(*primitive))
       return make_recurrence(step, *primitive);

@@ -10,6 +10,8 @@ compiler::Backend& backend();
 /// "avx512", "avx2" or "baseline": what the vector kernels use on this processor.
 std::string_view instruction_set();
 int thread_count();
+/// Whether the processor multiplies bfloat16 numbers itself.
+bool has_bfloat16();
 /// For the calling thread.
 void set_thread_count(int count);
 /// By arrays and workspaces.

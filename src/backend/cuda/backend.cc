@@ -30,6 +30,7 @@ class CudaBackend final : public compiler::Backend {
         std::any_of(operands.begin(), operands.end(), is_empty) ||
         (dtype == DType::kBfloat16 && device_.capability() < kFirstWithBfloat16))
       return false;
+    if (ir::is<ir::Attention, ir::AttentionGradient>(node.primitive)) return false;
     if (ir::is<ir::MatMul>(node.primitive)) return accepts_matmul(operands);
     if (ir::is<ir::Pool, ir::PoolGradient>(node.primitive)) return accepts_pool(node, operands);
     const Device::Turn turn(device_);

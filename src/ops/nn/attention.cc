@@ -1,8 +1,9 @@
-// The two products of multi-head attention. Their projections have axes (time, batch, features),
-// where each head's query, key and value lie side by side.
+// Multi-head attention, whole and as 1.9.1's two products. The projections of those have axes
+// (time, batch, features), where each head's query, key and value lie side by side.
 
 #include <cmath>
 
+#include "ir/attention.h"
 #include "ops/tensor/shared.h"
 
 namespace mxrt::ops {
@@ -10,8 +11,8 @@ namespace {
 
 Value divided_by_root(Value x) { return x / std::sqrt(length_of(x, -1)); }
 
-struct Attention : Operator {
-  explicit Attention(bool self) : self(self) {}
+struct Interleaved : Operator {
+  explicit Interleaved(bool self) : self(self) {}
   bool self;
   int64_t heads = 0;
 
@@ -34,8 +35,8 @@ struct Attention : Operator {
   }
 };
 
-struct Scores final : Attention {
-  using Attention::Attention;
+struct Scores final : Interleaved {
+  using Interleaved::Interleaved;
 
   void declare(Declaration& d) override {
     declare_heads(d);
@@ -52,8 +53,8 @@ struct Scores final : Attention {
   }
 };
 
-struct Mixture final : Attention {
-  using Attention::Attention;
+struct Mixture final : Interleaved {
+  using Interleaved::Interleaved;
 
   void declare(Declaration& d) override {
     declare_heads(d);
@@ -68,6 +69,46 @@ struct Mixture final : Attention {
                  in[0].shape(), " with heads=", heads);
     return {reshape(swap_axes(matmul(in[1], values), 0, 1),
                     {time, in[0].size(1), heads * values.size(2)})};
+  }
+};
+
+struct MultiHead final : Operator {
+  int64_t heads = 0;
+  bool causal = false;
+  double dropout = 0;
+  bool use_length = false;
+
+  void declare(Declaration& d) override {
+    d.attribute("heads", &heads, "The number of heads.", kRequired);
+    d.attribute("causal", &causal, "Query i sees no key past i.");
+    d.attribute("dropout", &dropout, "In training, the chance that a key's share is dropped.");
+    d.attribute("use_length", &use_length, "Leave out the keys past each example's length.");
+    for (const char* name : {"query", "key", "value"}) d.input(name);
+    d.input("length", {.typing = Typing::kFree, .present = use_length});
+  }
+  void validate() const override {
+    expect_positive("heads", heads);
+    require(dropout >= 0 && dropout < 1, "dropout must be at least 0 and below 1, not ", dropout);
+  }
+  Values lower(Call& in) const override {
+    const Shape& query = in[0].shape();
+    expect_axes("query", query, 3);
+    expect_axes("key", in[1].shape(), 3);
+    expect_float("query", in[0].dtype());
+    require(query[2] % heads == 0, "the last axis of query ", query,
+            " must divide into heads=", heads);
+    expect_shape("key", in[1], {query[0], in[1].size(1), query[2]}, "query ", query);
+    expect_shape("value", in[2], in[1].shape(), "key");
+    if (use_length) expect_shape("length", in[3], {query[0]}, "query ", query);
+    const Value lengths =
+        use_length ? cast(stop_gradient(in[3]), DType::kInt64)
+                   : constant(in.graph(), length_of(in[1], 1), DType::kInt64, {query[0]});
+    const auto split = [&](Value x) {
+      return reshape(x, {query[0], x.size(1), heads, query[2] / heads});
+    };
+    return {reshape(attend(split(in[0]), split(in[1]), split(in[2]), lengths, causal,
+                           in.mode().training ? dropout : 0),
+                    query)};
   }
 };
 
@@ -87,6 +128,9 @@ const Family kFamily([] {
          "The values weighted by attention, as (time, batch, features).", Mixture(true));
   define("_contrib_interleaved_matmul_encdec_valatt",
          "Another sequence's values weighted by attention.", Mixture(false));
+  define<MultiHead>("_contrib_attention",
+                    "Scaled dot-product attention over arrays with axes (batch, time, features). "
+                    "A query that sees no key gives zeros.");
   define<DivideByRoot>("_contrib_div_sqrt_dim", "Divides by the root of the last axis's size.");
 });
 

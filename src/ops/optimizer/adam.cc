@@ -33,14 +33,11 @@ struct AdamW final : Moments {
   }
   Names shared_names() const override { return {"rescale_grad"}; }
   Value step(Step& s) const override {
-    const Value scale = reshape(s.shared(0, 1), {});
-    const Values before = s.states;
-    accumulate(s, clipped(s.grad * scale));
-    const Value descent = normalized(s, s.states[0] * s(lr), s.states[1]) + s.weight * s(wd);
-    // Loss scaling passes zero or a number that is not finite to have the step left out.
-    const Value usable = logical_and(scale, equal(scale - scale, 0));
-    for (size_t k = 0; k < before.size(); ++k) s.states[k] = select(usable, s.states[k], before[k]);
-    return select(usable, s.weight - descent * s(eta), s.weight);
+    return s.with_scale_input([&] {
+      accumulate(s, clipped(s.grad));
+      const Value descent = normalized(s, s.states[0] * s(lr), s.states[1]) + s.weight * s(wd);
+      return s.weight - descent * s(eta);
+    });
   }
 };
 

@@ -58,16 +58,23 @@ struct Lamb final : LambDirection {
     lr.plural = "learning_rates";
   }
   Trust trust;
+  bool use_scale = false;
 
   void declare_attributes(Declaration& d) override {
     declare_rate(d);
     LambDirection::declare_attributes(d);
     trust.declare(d);
+    d.attribute(
+        "use_scale", &use_scale,
+        "A last input multiplies the gradients. Unless finite, or if zero, nothing changes.");
   }
+  Names shared_names() const override { return use_scale ? Names{"scale"} : Names(); }
   Value step(Step& s) const override {
-    const Value direction = LambDirection::step(s);
-    const Value ratio = trust.ratio(length(s.weight), length(direction));
-    return s.weight - direction * (ratio * s(lr));
+    const auto rule = [&] {
+      const Value direction = LambDirection::step(s);
+      return s.weight - direction * (trust.ratio(length(s.weight), length(direction)) * s(lr));
+    };
+    return use_scale ? s.with_scale_input(rule) : rule();
   }
 };
 

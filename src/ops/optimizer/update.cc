@@ -21,6 +21,16 @@ Value Step::shared(size_t position, int64_t length) const {
   return cast(flat(input), weight.dtype());
 }
 
+Value Step::with_scale_input(const std::function<Value()>& rule) {
+  const Value scale = reshape(shared(0, 1), {});
+  const Values before = states;
+  grad = grad * scale;
+  const Value moved = rule();
+  const Value usable = logical_and(scale, equal(scale - scale, 0));
+  for (size_t k = 0; k < before.size(); ++k) states[k] = select(usable, states[k], before[k]);
+  return select(usable, moved, weight);
+}
+
 void Update::declare_each(Declaration& d, PerWeight& numbers, std::string_view doc,
                           Need need) const {
   if (form.arity == Arity::kOne) {

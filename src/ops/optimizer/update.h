@@ -49,6 +49,9 @@ struct Step {
   }
   /// One of the inputs that follow those of all the weights, as a vector of the given length.
   Value shared(size_t position, int64_t length) const;
+  /// Runs a rule on the gradient times the first shared input, and returns the new weight. A factor
+  /// that is zero or not finite changes nothing, so leaving a step out needs no wait on the host.
+  Value with_scale_input(const std::function<Value()>& rule);
 };
 
 /// An update rule, as an operator of any form.

@@ -82,6 +82,19 @@ def attention(name, inputs, reference):
 
 BY_LENGTH = {"use_sequence_length": True}
 
+
+def attended(query, key, value, lengths=None, heads=2, causal=False):
+    result = np.zeros_like(query)
+    for example, time, part in np.ndindex(*query.shape[:2], heads):
+        own = np.split(np.arange(query.shape[2]), heads)[part]
+        seen = key.shape[1] if lengths is None else int(lengths[example])
+        seen = min(seen, time + 1) if causal else seen
+        if seen:
+            products = key[example, :seen][:, own] @ query[example, time, own] / np.sqrt(len(own))
+            result[example, time, own] = special.softmax(products) @ value[example, :seen][:, own]
+    return result
+
+
 CASES = [
     Case("SequenceLast", [real(4, 3, 2)], lambda x: x[-1], dtypes=DOUBLE, order=1),
     Case(
@@ -137,10 +150,22 @@ CASES = [
     attention(
         "encdec_valatt", [real(3, 2, 8), real(4, 2, 3)], lambda x, a: mixed(head(x, 2, 1), a)
     ),
+    Case(
+        "_contrib_attention", [real(2, 3, 4), real(2, 2, 4), real(2, 2, 4)], attended, {"heads": 2}
+    ),
+    Case(
+        "_contrib_attention",
+        [real(3, 3, 4), real(3, 3, 4), real(3, 3, 4), Given([2, 0, 3], "int32")],
+        lambda *arrays: attended(*arrays, causal=True),
+        {"heads": 2, "causal": True, "use_length": True},
+    ),
     Case("_contrib_div_sqrt_dim", [real(2, 9)], lambda x: x / 3, dtypes=DOUBLE, order=1),
 ]
 
 REFUSALS = [
+    Refusal(
+        "_contrib_attention", [(1, 2, 4), (1, 3, 4), (1, 2, 4)], {"heads": 2}, "value has shape"
+    ),
     Refusal("SequenceLast", [(4, 3), (4,)], BY_LENGTH, r"sequence_length has shape \(4,\).*\(3,\)"),
     Refusal("CTCLoss", [(4, 3, 5), (4, 2)], {}, "label has shape.*time, batch and class"),
     Refusal("_contrib_interleaved_matmul_selfatt_qk", [(2, 1, 8)], {"heads": 2}, "3 equal parts"),

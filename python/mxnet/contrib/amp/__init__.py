@@ -1,4 +1,4 @@
-"""Automatic mixed precision, which is not available yet."""
+"""Automatic mixed precision."""
 
-from . import amp  # noqa: F401
+from . import amp, loss_scaler  # noqa: F401
 from .amp import *  # noqa: F403

@@ -1,7 +1,19 @@
-"""Training scripts import this whether or not they use it, so only its functions refuse."""
+"""Mixed precision for a whole program.
 
-from collections.abc import Callable
-from typing import Any, NoReturn
+Products are computed in a half type, and so are their gradients. Arrays that the program sees,
+parameters among them, stay float32.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ... import _core
+from ...context import num_gpus
+from ...gluon import Trainer
+from .convert import convert_hybrid_block, convert_model, convert_symbol
+from .loss_scaler import LossScaler
+from .policy import HALF_OPERATORS, Condition, Policy, warn_if_slower
 
 __all__ = [
     "convert_bucketing_module",
@@ -10,29 +22,76 @@ __all__ = [
     "convert_symbol",
     "init",
     "init_trainer",
+    "list_lp16_ops",
     "scale_loss",
     "unscale",
 ]
 
 _amp_initialized = False
+_dtype = ""
 
 
-def _refusal(name: str) -> Callable[..., NoReturn]:
-    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-        """Not available yet."""
-        raise NotImplementedError(
-            f"amp.{name}: automatic mixed precision is not available in this version of mxrt. "
-            "Cast the model to float16, and give the optimizer multi_precision=True."
-        )
+def init(
+    target_dtype: Any = "float16",
+    target_precision_ops: Iterable[str] | None = None,
+    conditional_fp32_ops: Iterable[Condition] | None = None,
+    fp32_ops: Iterable[str] | None = None,
+) -> None:
+    """Compute products in float16 or bfloat16 from now on, in every thread.
 
-    return refuse
+    ``target_precision_ops`` replaces the usual operators, ``list_lp16_ops``. One that is named in
+    ``fp32_ops`` or ``conditional_fp32_ops`` stays in float32.
+    """
+    global _amp_initialized, _dtype
+    policy = Policy(target_dtype, target_precision_ops, fp32_ops, conditional_fp32_ops)
+    operators = policy.operators - {condition[0] for condition in policy.conditions}
+    _core.set_mixed_precision(policy.dtype == "bfloat16", sorted(operators))
+    _amp_initialized, _dtype = True, policy.dtype
+    if not num_gpus():
+        warn_if_slower(policy.dtype)
 
 
-init = _refusal("init")
-init_trainer = _refusal("init_trainer")
-scale_loss = _refusal("scale_loss")
-unscale = _refusal("unscale")
-convert_symbol = _refusal("convert_symbol")
-convert_model = _refusal("convert_model")
-convert_hybrid_block = _refusal("convert_hybrid_block")
-convert_bucketing_module = _refusal("convert_bucketing_module")
+def list_lp16_ops(target_dtype: Any) -> list[str]:
+    """Return the operators that compute in the half type unless others are chosen."""
+    return sorted(Policy(target_dtype, HALF_OPERATORS, None, None).operators)
+
+
+def init_trainer(optimizer_or_trainer: Trainer) -> None:
+    """Give a Trainer a ``loss_scaler``, so that it leaves out the steps that overflow."""
+    if not _amp_initialized:
+        raise AssertionError("call amp.init before amp.init_trainer")
+    if not isinstance(optimizer_or_trainer, Trainer):
+        raise TypeError(f"init_trainer takes a Trainer, not {type(optimizer_or_trainer).__name__}")
+    optimizer_or_trainer._use_loss_scaler(LossScaler(dynamic=_dtype == "float16"))
+
+
+def _scaler_of(trainer: Trainer) -> LossScaler:
+    if not isinstance(scaler := getattr(trainer, "loss_scaler", None), LossScaler):
+        raise AssertionError("call amp.init_trainer on this Trainer first")
+    return scaler
+
+
+@contextmanager
+def scale_loss(loss: Any, optimizer_or_trainer: Trainer) -> Iterator[Any]:
+    """Yield the loss, or a list of them, times the trainer's factor. Use it while recording.
+
+    The trainer's next step divides the gradients by that factor.
+    """
+    factor = optimizer_or_trainer._loss_factor = _scaler_of(optimizer_or_trainer).loss_scale
+    yield [part * factor for part in loss] if isinstance(loss, list | tuple) else loss * factor
+
+
+def unscale(optimizer_or_trainer: Trainer) -> None:
+    """Divide the gradients by the factor now, in order to clip or read them before the step."""
+    _scaler_of(optimizer_or_trainer)
+    for parameter in optimizer_or_trainer._params:
+        for gradient in parameter.list_grad() if parameter.grad_req != "null" else ():
+            gradient *= 1 / optimizer_or_trainer._loss_factor
+    optimizer_or_trainer._loss_factor = 1.0
+
+
+def convert_bucketing_module(*args: Any, **kwargs: Any) -> None:
+    """Not available. ``init`` also serves a BucketingModule."""
+    raise NotImplementedError(
+        "amp.convert_bucketing_module is not available. Call amp.init instead."
+    )

@@ -1,0 +1,1 @@
+"""Fine-tunes and pre-trains BERT. Run `python -m examples.bert --help` in the checkout."""

@@ -1,0 +1,164 @@
+"""A training run, which can be stopped and resumed."""
+
+import argparse
+import hashlib
+import json
+import shutil
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from tokenizers import Tokenizer
+from tqdm import tqdm
+
+import mxnet as mx
+from mxnet import autograd, gluon, nd
+from mxnet.contrib import amp
+
+from .model import Config, Part, load_weights, save_weights
+from .tasks import Classification, Pretraining
+
+TASKS: dict[str, Any] = {"finetune": Classification, "pretrain": Pretraining}
+# A resumed run must have these as the first did.
+FIXED = "task", "steps", "batch_size", "accumulate", "length", "lr", "precision", "dropout", "seed"
+WARM_UP_SHARE = 0.1
+
+
+def make_trainer(net: Part, optimizer: str, precision: str) -> gluon.Trainer:
+    for name, parameter in net.tensors.items():
+        parameter.wd_mult = float(name.endswith(".weight"))
+    trainer = gluon.Trainer(list(net.tensors.values()), optimizer, {"wd": 0.01}, max_norm=1)
+    if precision != "float32":
+        amp.init(precision)
+        amp.init_trainer(trainer)
+    return trainer
+
+
+def train_step(net: Part, trainer: gluon.Trainer, batches: list[list[nd.NDArray]]) -> nd.NDArray:
+    """Return the mean loss. For several batches, the parameters' grad_req must be "add"."""
+    losses = []
+    for batch in batches:
+        with autograd.record():
+            losses.append(net(*batch)[0])
+            if trainer.loss_scaler is None:
+                losses[-1].backward()
+            else:
+                with amp.scale_loss(losses[-1], trainer) as scaled:
+                    scaled.backward()
+    trainer.step(len(batches))
+    if len(batches) > 1:
+        net.collect_params().zero_grad()
+    return nd.add_n(*losses) / len(batches)
+
+
+def checkpoints_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("step-" + "[0-9]" * 8))
+
+
+class Run:
+    """`source` is a folder with config.json, tokenizer.json and model.safetensors."""
+
+    def __init__(self, options: argparse.Namespace, source: Path) -> None:
+        self.options, self.losses = options, []
+        self.device = mx.gpu() if mx.context.num_gpus() and not options.cpu else mx.cpu()
+        self.settings = {name: getattr(options, name) for name in FIXED}
+        self.settings["data"] = hashlib.sha256(options.data.read_bytes()).hexdigest()
+        progress = self._read_progress(source) if options.resume else None
+        self.files = {
+            name: (source / name).read_bytes() for name in ("config.json", "tokenizer.json")
+        }
+
+        config = Config.read(source / "config.json")
+        if not 3 <= options.length <= config.max_position_embeddings:
+            raise ValueError(f"--length must be from 3 to {config.max_position_embeddings}")
+        if (chance := options.dropout) is not None:
+            config = replace(
+                config, hidden_dropout_prob=chance, attention_probs_dropout_prob=chance
+            )
+        tokenizer = Tokenizer.from_buffer(self.files["tokenizer.json"])
+        self.task = TASKS[options.task](options.data, tokenizer, options.length, options.seed)
+        self.net = self.task.network(config)
+        if options.accumulate > 1:
+            self.net.collect_params().setattr("grad_req", "add")
+        mx.random.seed(options.seed)
+        load_weights(self.net, source / "model.safetensors", self.device)
+        self.net.hybridize()
+        self.trainer = make_trainer(self.net, self.task.optimizer, options.precision)
+        if progress:
+            self.losses = progress["losses"]
+            self.trainer.load_states(source / "trainer.states")
+            if self.trainer.loss_scaler is not None:
+                vars(self.trainer.loss_scaler).update(progress["scaler"])
+
+    def _read_progress(self, source: Path) -> Any:
+        progress = json.loads((source / "progress.json").read_bytes())
+        if changed := [
+            key for key, value in self.settings.items() if progress["settings"][key] != value
+        ]:
+            raise ValueError(f"{source} was trained with another {' and '.join(changed)}")
+        return progress
+
+    def step(self) -> None:
+        """The step's number decides its rate, its data and its random numbers."""
+        options, number = self.options, len(self.losses)
+        rising = (number + 1) / max(1, WARM_UP_SHARE * options.steps)
+        falling = (1 - number / options.steps) / (1 - WARM_UP_SHARE)
+        self.trainer.set_learning_rate(
+            (options.lr or self.task.learning_rate) * min(rising, falling, 1)
+        )
+        mx.random.seed(int(np.random.default_rng([options.seed, 2, number]).integers(2**31)))
+        parts = range(number * options.accumulate, (number + 1) * options.accumulate)
+        batches = [
+            [
+                nd.array(column, self.device, "int32")
+                for column in self.task.batch(part, options.batch_size)
+            ]
+            for part in parts
+        ]
+        self.losses.append(float(train_step(self.net, self.trainer, batches).asscalar()))
+
+    def save(self) -> Path:
+        """The earlier checkpoint goes only when the new one is whole."""
+        out, scaler = self.options.out, self.trainer.loss_scaler
+        earlier, draft = checkpoints_in(out), out / "unfinished"
+        draft.mkdir(exist_ok=True)
+        for name, contents in self.files.items():
+            (draft / name).write_bytes(contents)
+        save_weights(self.net, draft / "model.safetensors")
+        self.trainer.save_states(draft / "trainer.states")
+        progress = {
+            "settings": self.settings,
+            "losses": self.losses,
+            "scaler": scaler and vars(scaler),
+        }
+        progress["classes"] = list(map(str, getattr(self.task, "classes", ())))
+        (draft / "progress.json").write_text(json.dumps(progress))
+        saved = draft.rename(out / f"step-{len(self.losses):08d}")
+        for folder in earlier:
+            shutil.rmtree(folder)
+        figure = Figure(layout="tight")
+        figure.add_subplot(xlabel="step", ylabel="loss").plot(
+            range(1, len(self.losses) + 1), self.losses
+        )
+        figure.savefig(out / "loss.png")
+        return saved
+
+    def train(self) -> None:
+        options, done = self.options, len(self.losses)
+        last = min(options.steps, options.stop_at or options.steps)
+        for number in (
+            bar := tqdm(range(done + 1, last + 1), initial=done, total=options.steps, unit="step")
+        ):
+            started = time.perf_counter()
+            self.step()
+            rate = options.batch_size * options.accumulate / (time.perf_counter() - started)
+            bar.set_postfix_str(
+                f"loss {self.losses[-1]:.3f}, {rate:.1f} sequences/s", refresh=False
+            )
+            if number % options.save_every == 0 or number == last:
+                bar.write(f"Saved {self.save()}")
+        if self.trainer.loss_scaler is not None and self.trainer.loss_scaler.skipped_steps:
+            print(f"{self.trainer.loss_scaler.skipped_steps} steps overflowed, and were skipped")

@@ -1,0 +1,136 @@
+"""Mixed precision for one model, as casts in its graph."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ... import symbol
+from ..._dtypes import dtype_flag, dtype_name
+from ...context import Context, current_context
+from ...gluon import HybridBlock, SymbolBlock
+from ...ndarray import NDArray
+from ...symbol import Symbol
+from .policy import Condition, Policy, warn_if_slower
+
+Names = Iterable[str] | None
+Arrays = Mapping[str, NDArray]
+
+
+def _with_casts(sym: Symbol, policy: Policy, excluded: Names, storable: set[str]) -> Symbol:
+    """Of the variables in `storable`, those that only half operators read become half."""
+    graph = json.loads(sym.tojson(remove_amp_cast=False))
+    old, skipped = graph["nodes"], set(excluded or ())
+    if unknown := skipped - {node["name"] for node in old}:
+        raise ValueError(f"excluded_sym_names has {sorted(unknown)}, which are not in the symbol")
+    half = [
+        node["name"] not in skipped and policy.applies(node["op"], node.get("attrs", {}))
+        for node in old
+    ]
+    read_in_full = {head[0] for head in graph["heads"]} | {
+        entry[0] for i, node in enumerate(old) if not half[i] for entry in node["inputs"]
+    }
+    nodes: list[Any] = []
+    moved: list[int] = []
+    casts: dict[tuple[int, int, str], list[int]] = {}
+
+    def read(entry: list[int], in_half: bool) -> list[int]:
+        source, output = moved[entry[0]], entry[1]
+        if half[entry[0]] == in_half:
+            return [source, output, 0]
+        dtype = policy.dtype if in_half else "float32"
+        if (source, output, dtype) not in casts:
+            casts[source, output, dtype] = [len(nodes), 0, 0]
+            name = f"{nodes[source]['name']}_{output}_amp_cast"
+            cast = {"op": "amp_cast", "name": name, "attrs": {"dtype": dtype}}
+            nodes.append(cast | {"inputs": [[source, output, 0]]})
+        return casts[source, output, dtype]
+
+    for i, node in enumerate(old):
+        if node["op"] == "null" and node["name"] in storable and i not in read_in_full:
+            node.setdefault("attrs", {})["__dtype__"] = str(dtype_flag(policy.dtype))
+        node["inputs"] = [read(entry, half[i]) for entry in node["inputs"]]
+        moved.append(len(nodes))
+        nodes.append(node)
+    graph["heads"] = [read(head, False) for head in graph["heads"]]
+    graph.pop("node_row_ptr", None)
+    graph |= {"nodes": nodes, "arg_nodes": [moved[i] for i in graph["arg_nodes"]]}
+    return symbol.load_json(json.dumps(graph))
+
+
+def convert_symbol(
+    sym: Symbol,
+    target_dtype: Any = "float16",
+    target_dtype_ops: Names = None,
+    fp32_ops: Names = None,
+    conditional_fp32_ops: Iterable[Condition] | None = None,
+    excluded_sym_names: Names = None,
+    data_names: Names = None,
+    cast_optional_params: bool = False,
+) -> Symbol:
+    """Return a symbol whose products are in ``target_dtype``. Its outputs stay float32.
+
+    With ``cast_optional_params``, an argument that only those products read is itself of that
+    dtype, unless it is in ``data_names``. Save the result with ``remove_amp_cast=False``.
+    """
+    if not isinstance(sym, Symbol):
+        raise TypeError(f"sym must be a Symbol, not {type(sym).__name__}")
+    policy = Policy(target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops)
+    storable = set(sym.list_arguments()) - set(data_names or ()) if cast_optional_params else set()
+    return _with_casts(sym, policy, excluded_sym_names, storable)
+
+
+def convert_model(
+    sym: Symbol,
+    arg_params: Arrays,
+    aux_params: Arrays,
+    target_dtype: Any = "float16",
+    target_dtype_ops: Names = None,
+    fp32_ops: Names = None,
+    conditional_fp32_ops: Iterable[Condition] | None = None,
+    excluded_sym_names: Names = None,
+    cast_optional_params: bool = False,
+) -> tuple[Symbol, dict[str, NDArray], dict[str, NDArray]]:
+    """``convert_symbol`` for a checkpoint. Returns the symbol and both dicts of parameters."""
+    choices = target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names
+    data_names = set(sym.list_arguments()) - set(arg_params)
+    converted = convert_symbol(sym, *choices, data_names, cast_optional_params)
+    attributes, flag = converted.attr_dict(), str(dtype_flag(target_dtype))
+    arguments = {
+        name: array.astype(target_dtype)
+        if attributes.get(name, {}).get("__dtype__") == flag
+        else array
+        for name, array in arg_params.items()
+    }
+    return converted, arguments, dict(aux_params)
+
+
+def convert_hybrid_block(
+    block: HybridBlock,
+    target_dtype: Any = "float16",
+    target_dtype_ops: Names = None,
+    fp32_ops: Names = None,
+    conditional_fp32_ops: Iterable[Condition] | None = None,
+    excluded_sym_names: Names = None,
+    ctx: Context | None = None,
+    cast_optional_params: bool = False,
+) -> SymbolBlock:
+    """``convert_symbol`` for a block that has been hybridized and run.
+
+    The result has copies of the parameters on ``ctx``, by default where the block has them.
+    """
+    if not isinstance(block, HybridBlock) or not block._cached_graph:
+        raise ValueError(
+            "block must be a HybridBlock that has been hybridized, and has run a batch"
+        )
+    inputs, output = block._cached_graph
+    used = set(output.list_inputs())
+    parameters = {name: p for name, p in block.collect_params().items() if name in used}
+    place = [ctx] if ctx else next((p.list_ctx() for p in parameters.values()), [current_context()])
+    choices = target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names
+    values = {name: parameter._reduce() for name, parameter in parameters.items()}
+    converted, values, _ = convert_model(output, values, {}, *choices, cast_optional_params)
+    result = SymbolBlock(converted, [symbol.var(variable.name) for variable in inputs])
+    result.collect_params().load_dict(values, place, cast_dtype=True, dtype_source="saved")
+    if place[0].device_type != "gpu":
+        warn_if_slower(dtype_name(target_dtype))
+    return result

@@ -1,0 +1,43 @@
+"""Keeps float16 gradients within range."""
+
+from collections.abc import Sequence
+
+from ... import ndarray as nd
+from ...context import Context
+from ...ndarray import NDArray
+
+_FIRST_SCALE = 2.0**16
+_LARGEST_SCALE = 2.0**24
+_STEPS_BEFORE_GROWTH = 2000
+
+
+class LossScaler:
+    """Halves the factor on the loss after an overflow, and doubles it after 2,000 steps of none.
+
+    ``skipped_steps`` counts the overflows. bfloat16 has the range of float32, so its scaler is not
+    ``dynamic``: the factor stays 1, and no step waits for a check.
+    """
+
+    def __init__(self, dynamic: bool = True) -> None:
+        self.dynamic = dynamic
+        self.loss_scale = _FIRST_SCALE if dynamic else 1.0
+        self.skipped_steps = 0
+        self._clean_steps = 0
+
+    def overflowed(self, gradients: Sequence[NDArray]) -> bool:
+        """Tell whether a step must be left out, and choose the factor for the next."""
+        if not self.dynamic:
+            return False
+        by_device: dict[Context, list[NDArray]] = {}
+        for gradient in gradients:
+            values = gradient if gradient.stype == "default" else gradient.data
+            by_device.setdefault(gradient.context, []).append(values)
+        checks = [nd.multi_all_finite(*own, num_arrays=len(own)) for own in by_device.values()]
+        if not all(check.asscalar() for check in checks):
+            self.loss_scale, self._clean_steps = self.loss_scale / 2, 0
+            self.skipped_steps += 1
+            return True
+        self._clean_steps += 1
+        if self._clean_steps == _STEPS_BEFORE_GROWTH:
+            self.loss_scale, self._clean_steps = min(2 * self.loss_scale, _LARGEST_SCALE), 0
+        return False

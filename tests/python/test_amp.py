@@ -1,0 +1,129 @@
+import os
+
+import numpy as np
+import pytest
+
+import mxnet as mx
+from mxnet import _core, autograd, gluon, nd
+from mxnet.contrib import amp
+from mxnet.gluon import nn
+
+pytestmark = pytest.mark.filterwarnings("ignore:this CPU has no")
+HALVES = ["float16", "bfloat16"]
+
+
+@pytest.fixture(autouse=True)
+def switched_off_afterwards():
+    yield
+    _core.set_mixed_precision(False, [])
+
+
+def rounded(values, dtype):
+    import ml_dtypes
+
+    return values.astype(getattr(ml_dtypes, dtype, dtype)).astype("float32")
+
+
+def operands():
+    random = np.random.default_rng(0)
+    return [random.normal(size=shape).astype("float32") for shape in ((5, 40), (7, 40), (5, 7))]
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+def test_products_and_their_gradients_are_rounded_but_arrays_stay_float32(dtype, ctx):
+    x, weight, seed = operands()
+    arrays = [nd.array(values, ctx) for values in (x, weight)]
+    nd.FullyConnected(*arrays, num_hidden=7, no_bias=True)  # leaves a float32 plan in the cache
+    amp.init(dtype)
+    for array in arrays:
+        array.attach_grad()
+    with autograd.record():
+        y = nd.FullyConnected(*arrays, num_hidden=7, no_bias=True)
+    y.backward(nd.array(seed, ctx))
+    x, weight, seed = (rounded(values, dtype) for values in (x, weight, seed))
+    exact = x @ weight.T, seed @ weight, seed.T @ x
+    for result, expected in zip((y, arrays[0].grad, arrays[1].grad), exact, strict=True):
+        assert result.dtype == np.float32
+        np.testing.assert_array_equal(result.asnumpy(), rounded(expected, dtype))
+
+
+def test_other_operators_and_those_kept_in_float32_are_exact():
+    x, weight, _ = operands()
+    amp.init("float16", fp32_ops=["dot"])
+    for product in nd.dot, nd.linalg.gemm2:
+        result = product(nd.array(x), nd.array(weight), transpose_b=True)
+        np.testing.assert_allclose(result.asnumpy(), x @ weight.T, atol=1e-5)
+    with pytest.raises(ValueError, match="float16 or bfloat16, not int8"):
+        amp.init("int8")
+
+
+def test_a_cpu_without_bfloat16_is_right_and_says_so_once(fresh_process):
+    source = """
+        import warnings, mxnet as mx
+        from mxnet.contrib import amp
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
+            amp.init("bfloat16"), amp.init("bfloat16")
+        x = mx.nd.array([[1.001, 2], [3, 4]])
+        count = sum("more slowly" in str(w.message) for w in said)
+        print(count, mx.nd.dot(x, x).asnumpy().tolist())
+    """
+    printed = fresh_process(source, ONEDNN_MAX_CPU_ISA="AVX2", MXRT_CUDA_PATH=os.devnull)
+    assert printed.strip() == "1 [[7.0, 10.0], [15.0, 22.0]]"
+
+
+@pytest.mark.parametrize("unscale", [False, True])
+def test_an_overflowed_step_is_skipped_and_counted(unscale, ctx):
+    amp.init("float16")
+    net = nn.Dense(1, in_units=1, use_bias=False, weight_initializer="ones")
+    net.initialize(ctx=ctx)
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.125})
+    amp.init_trainer(trainer)
+    weights = []
+    for _ in range(4):
+        with autograd.record(), amp.scale_loss(net(nd.full((1, 1), 2, ctx)), trainer) as scaled:
+            scaled.backward()
+        if unscale:
+            amp.unscale(trainer)
+        trainer.step(1)
+        weights.append(net.weight.data().asscalar())
+    # The gradient is 2, and float16 ends below 2^16: the factors 2^16 and 2^15 overflow.
+    assert weights == [1, 1, 0.75, 0.5]
+    assert (trainer.loss_scaler.skipped_steps, trainer.loss_scaler.loss_scale) == (2, 2**14)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("dtype", HALVES)
+def test_a_converted_block_rounds_and_can_be_exported(dtype, stored, tmp_path):
+    x, weight, _ = operands()
+    net = nn.HybridSequential()
+    net.add(
+        nn.Dense(7, use_bias=False, weight_initializer=mx.init.Constant(weight)), nn.LayerNorm()
+    )
+    net.initialize()
+    net.hybridize()
+    net(nd.array(x))
+    converted = amp.convert_hybrid_block(net, dtype, cast_optional_params=stored)
+    y = rounded(rounded(x, dtype) @ rounded(weight, dtype).T, dtype)
+    expected = (y - y.mean(1, keepdims=True)) / np.sqrt(y.var(1, keepdims=True) + 1e-5)
+    np.testing.assert_allclose(converted(nd.array(x)).asnumpy(), expected, atol=2e-6)
+    sizes = sorted(np.dtype(p.data().dtype).itemsize for p in converted.collect_params().values())
+    assert sizes == [2 if stored else 4, 4, 4]
+
+    converted.export(tmp_path / "net", remove_amp_cast=False)
+    files = str(tmp_path / "net-symbol.json"), ["data"], str(tmp_path / "net-0000.params")
+    reloaded = gluon.SymbolBlock.imports(*files)
+    np.testing.assert_allclose(reloaded(nd.array(x)).asnumpy(), expected, atol=2e-6)
+
+
+def test_nodes_can_be_left_out_by_name_or_by_attribute():
+    net = mx.sym.var("data")
+    for name, units in ("a", 2), ("b", 3), ("c", 4):
+        net = mx.sym.FullyConnected(net, num_hidden=units, name=name)
+    condition = "FullyConnected", "num_hidden", ["4"]
+    inner = amp.convert_symbol(net, conditional_fp32_ops=[condition], excluded_sym_names=["a"])
+    inner, given = inner.get_internals(), dict.fromkeys(net.list_arguments(), "float32")
+    dtypes = dict(zip(inner.list_outputs(), inner.infer_type(**given)[1], strict=True))
+    assert [dtypes[f"{name}_output"] for name in "abc"] == [np.float32, np.float16, np.float32]
+    with pytest.raises(ValueError, match="'d'"):
+        amp.convert_symbol(net, excluded_sym_names=["d"])
