@@ -4,15 +4,17 @@ import json
 import shutil
 
 import numpy as np
+import pytest
 
-PROGRAM = """
+IMPORTS = """
     import json, sys, types
     sys.path[:0] = sys.argv[1:]
     # These three look up operators of the NumPy interface when they are imported.
     for name in "numpy_op_signature", "numpy_dispatch_protocol", "numpy_op_fallback":
         sys.modules["mxnet." + name] = types.ModuleType(name)
     import mxnet as mx, numpy as np
-
+"""
+TRAINING = """
     random = np.random.RandomState(0)
     x, y = random.randn(32, 5, 4), random.randint(0, 3, 32)
 
@@ -55,10 +57,27 @@ PROGRAM = """
 """
 
 
-def test_it_trains_alike_over_either_library(build, old_package, reference, tmp_path):
+@pytest.fixture
+def over_ours(build, old_package, tmp_path):
     skipped = shutil.ignore_patterns("*.so*", "include")
     shutil.copytree(old_package, tmp_path / "mxnet", ignore=skipped)
     (tmp_path / "mxnet/libmxnet.so").symlink_to(build / "libmxnet.so")
-    ours, theirs = (json.loads(reference(PROGRAM, *path)) for path in ([tmp_path], []))
+    return tmp_path
+
+
+def test_it_trains_alike_over_either_library(over_ours, reference):
+    ours, theirs = (json.loads(reference(IMPORTS + TRAINING, *path)) for path in ([over_ours], []))
     assert (ours[0], theirs[0]) == (True, False)
     np.testing.assert_allclose(ours[1], theirs[1], rtol=1e-4, atol=1e-6)
+
+
+def test_it_launches_a_kernel_of_the_users(over_ours, reference, stand_ins):
+    source = """
+    text = 'extern "C" __global__ void scale(const float *x, float *y, float factor)'
+    module = mx.rtc.CudaModule(text + "{ y[threadIdx.x] = x[threadIdx.x] * factor; }")
+    kernel = module.get_kernel("scale", "const float *x, float *y, float factor")
+    x, y = mx.nd.arange(3, ctx=mx.gpu()), mx.nd.zeros(3, mx.gpu())
+    kernel.launch([x, y, 1.5], mx.gpu(), (1, 1, 1), (3, 1, 1))
+    print(y.asnumpy().tolist())
+    """
+    assert json.loads(reference(IMPORTS + source, over_ours)) == [0, 1.5, 3]
