@@ -26,7 +26,7 @@ def mnist(folder, images):
 @pytest.mark.parametrize("singly", [False, True])
 def test_batches_come_in_order_also_after_a_break(tmp_path, options, singly):
     prepare = transforms.Compose([transforms.ToTensor(), transforms.Normalize(0.5, 2)])
-    digits = mnist(tmp_path, gzip.compress(IDX)).transform_first(
+    digits = mnist(tmp_path, gzip.compress(IDX, mtime=0)).transform_first(
         prepare.forward if singly else prepare
     )
     loader = data.DataLoader(digits, 2, **options)
@@ -36,7 +36,7 @@ def test_batches_come_in_order_also_after_a_break(tmp_path, options, singly):
     assert labels.tolist() == [0, 1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("content", [gzip.compress(IDX)[:-9], IDX[:-1], b"<html>"])
+@pytest.mark.parametrize("content", [gzip.compress(IDX, mtime=0)[:-9], IDX[:-1], b"<html>"])
 def test_a_bad_file_is_named(tmp_path, content):
     with pytest.raises(ValueError, match=r"train-images.* is (cut short|not an IDX)"):
         mnist(tmp_path, content)

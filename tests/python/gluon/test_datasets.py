@@ -38,7 +38,7 @@ def mirror(tmp_path, monkeypatch):
         "t10k-labels-idx1-ubyte.gz": struct.pack(">2iB", 0x801, 1, 4),
     }
     for name, content in files.items():
-        (folder / name).write_bytes(gzip.compress(content))
+        (folder / name).write_bytes(gzip.compress(content, mtime=0))
     monkeypatch.setenv("MXNET_GLUON_REPO", (tmp_path / "mirror").as_uri())
     return {f"mnist/{n}": hashlib.sha1((folder / n).read_bytes()).hexdigest() for n in files}
 
