@@ -54,14 +54,17 @@ SymbolRecipe recipe_of(const ir::Function& function) {
 Symbol recorded_symbol(const NDArray& array) {
   require(is_on_tape(array), "get_symbol: the array is not in a recorded graph");
   int64_t variables = 0;
-  const auto variable = [&] { return Symbol::variable(join_text("var", variables++), {}); };
+  // As in 1.9.1, an array that takes no gradient is called null.
+  const auto variable = [&](std::string_view kind) {
+    return Symbol::variable(join_text(kind, variables++), {});
+  };
   std::unordered_map<const TapeNode*, Symbol> symbols;
   const auto symbol_of = [&](const TapeEntry& entry) {
     return symbols.at(entry.node.get()).output(entry.output);
   };
   for (const TapeNode* node : history(array.entry().node.get())) {
     if (!node->is_call()) {
-      symbols.emplace(node, variable());
+      symbols.emplace(node, variable("var"));
       continue;
     }
     require(node->call && node->call->derivative->recipe,
@@ -72,7 +75,7 @@ Symbol recorded_symbol(const NDArray& array) {
     for (int i = 0; i < call.input_count; ++i) {
       const auto wanted = std::ranges::find(call.wanted, i);
       inputs.push_back(wanted == call.wanted.end()
-                           ? variable()
+                           ? variable("null")
                            : symbol_of(node->sources[wanted - call.wanted.begin()]));
     }
     symbols.emplace(node, call.recipe(inputs, node->scalars, std::ssize(symbols)));

@@ -69,15 +69,18 @@ def test_saved_graphs_pass_both_ways(reference, tmp_path):
     theirs = mx.sym.Group([f(mx.sym, x, k) for f in (running_products, doubling, branches)])
     theirs.save(sys.argv[1] + "/theirs.json")
     ours = mx.sym.load(sys.argv[1] + "/ours.json")
-    outputs = ours.eval(x=mx.nd.array({X.tolist()}), k=mx.nd.array({K.tolist()}))
+    # The wheel loads a cond inside a foreach, but cannot run even its own.
+    loops = mx.sym.Group([ours[0], ours[1]])
+    outputs = loops.eval(x=mx.nd.array({X.tolist()}), k=mx.nd.array({K.tolist()}))
     print(json.dumps([y.asnumpy()[:2].tolist() for y in outputs]))
     """
     on_the_wheel = json.loads(reference(source, tmp_path))
     loaded = sym.load(tmp_path / "theirs.json")
     assert loaded.infer_shape(x=(2, 2), k=(2,))[1] == [(3, 2), (4, 2), (2, 2)]
     here = loaded.eval(x=nd.array(X), k=nd.array(K))
-    for expected, ours, theirs in zip(EXPECTED.values(), here, on_the_wheel, strict=True):
+    for expected, ours in zip(EXPECTED.values(), here, strict=True):
         assert_allclose(ours.asnumpy(), expected(X, K))
+    for expected, theirs in zip(list(EXPECTED.values())[:2], on_the_wheel, strict=True):
         assert_allclose(theirs, expected(X, K)[:2])
 
 

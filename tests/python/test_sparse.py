@@ -139,7 +139,9 @@ def test_files_and_pickles_pass_both_ways(reference, tmp_path):
         os.chdir(sys.argv[1])
         arrays = mx.nd.load("ours") + pickle.load(open("pickle", "rb"))
         arrays += [mx.nd.sparse.zeros(stype, (3, 4)) for stype in ("csr", "row_sparse")]
-        mx.nd.save("theirs", [array * 2 for array in arrays[:-2]] + arrays[-2:])
+        doubled = [array * 2 for array in arrays[:-2]]
+        mx.nd.waitall()  # or the wheel may write a sparse array's sizes before it knows them
+        mx.nd.save("theirs", doubled + arrays[-2:])
     """
     reference(source, tmp_path)
     for ours, theirs in zip(arrays * 2 + arrays[2:], nd.load(tmp_path / "theirs"), strict=True):
