@@ -1,7 +1,7 @@
 """Each check of mx.test_utils must pass on what is right, and fail on what is wrong."""
 
+import ctypes
 import os
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,7 +85,9 @@ def test_the_environment_is_restored_after_an_error(monkeypatch):
 
 
 def test_the_library_is_found_and_a_log_is_written(tmp_path):
-    assert mx.libinfo.find_lib_path()[0] in Path("/proc/self/maps").read_text()
+    version = ctypes.c_int()
+    ctypes.CDLL(mx.libinfo.find_lib_path()[0]).MXGetVersion(ctypes.byref(version))
+    assert version.value == 10901
     for _ in range(2):
         logger = mx.log.get_logger("test", tmp_path / "log", level=mx.log.INFO)
     logger.info("once")
