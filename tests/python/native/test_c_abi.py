@@ -58,7 +58,10 @@ def test_the_wheels_library_passes_the_same_tests(build, old_package, run, tmp_p
     assert int(passed[1]) > 25
 
 
-def test_null_pointers_are_errors_and_absent_features_are_named(build, fresh_process):
+def test_null_pointers_are_errors_and_absent_features_are_named(
+    build, fresh_process, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)  # MXDumpProfile writes a file
     source = """
         import ctypes, sys
         library = ctypes.CDLL(sys.argv[1])
