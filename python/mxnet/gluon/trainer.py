@@ -246,7 +246,7 @@ class Trainer:
 
     def _update(self, ignore_stale_grad: bool = False) -> None:
         due = self._due(ignore_stale_grad)
-        gradients = [gradient for parameter in due.values() for gradient in parameter._grad]
+        gradients = (gradient for parameter in due.values() for gradient in parameter._grad)
         if self.loss_scaler is None or not self.loss_scaler.overflowed(gradients):
             with self._clipping(due):
                 self._apply(due)

@@ -47,13 +47,18 @@ def split_and_load(
     return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]
 
 
-def _global_norm(arrays: Sequence[NDArray]) -> NDArray:
-    home = arrays[0].context
+def _values_by_device(arrays: Iterable[NDArray]) -> list[list[NDArray]]:
+    """The stored values that are not empty, as a list for each device that has any."""
     by_device: dict[Context, list[NDArray]] = {}
     for array in arrays:
         values = array if array.stype == "default" else array.data
         by_device.setdefault(array.context, []).extend([values] if values.size else [])
-    squares = [nd.multi_sum_sq(*own).sum().as_in_context(home) for own in by_device.values() if own]
+    return [own for own in by_device.values() if own]
+
+
+def _global_norm(arrays: Sequence[NDArray]) -> NDArray:
+    home = arrays[0].context
+    squares = [nd.multi_sum_sq(*own).sum().as_in_context(home) for own in _values_by_device(arrays)]
     return nd.add_n(nd.zeros(1, home), *squares).sqrt()
 
 

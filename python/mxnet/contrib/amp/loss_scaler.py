@@ -1,9 +1,9 @@
 """Keeps float16 gradients within range."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from ... import ndarray as nd
-from ...context import Context
+from ...gluon.utils import _values_by_device
 from ...ndarray import NDArray
 
 _FIRST_SCALE = 2.0**16
@@ -24,15 +24,12 @@ class LossScaler:
         self.skipped_steps = 0
         self._clean_steps = 0
 
-    def overflowed(self, gradients: Sequence[NDArray]) -> bool:
+    def overflowed(self, gradients: Iterable[NDArray]) -> bool:
         """Tell whether a step must be left out, and choose the factor for the next."""
         if not self.dynamic:
             return False
-        by_device: dict[Context, list[NDArray]] = {}
-        for gradient in gradients:
-            values = gradient if gradient.stype == "default" else gradient.data
-            by_device.setdefault(gradient.context, []).append(values)
-        checks = [nd.multi_all_finite(*own, num_arrays=len(own)) for own in by_device.values()]
+        by_device = _values_by_device(gradients)
+        checks = [nd.multi_all_finite(*own, num_arrays=len(own)) for own in by_device]
         if not all(check.asscalar() for check in checks):
             self.loss_scale, self._clean_steps = self.loss_scale / 2, 0
             self.skipped_steps += 1
