@@ -77,7 +77,16 @@ Value absorb(Fn fn, Parts parts, Value other, Stability& stability) {
   return parts.assemble();
 }
 
-Value uncast(Value cast) { return cast.graph().value(ir::node_of(cast).operands[0]); }
+Value source_of(Value value) { return value.graph().value(ir::node_of(value).operands[0]); }
+
+/// The addend of a matrix whose rows have been given several axes, as that matrix's. May be absent.
+Value for_rows_of(Value matrix, Value addend) {
+  if (!ir::is<ir::Broadcast>(ir::node_of(addend).primitive))
+    return ir::reshape(addend, matrix.shape());
+  const Value row = source_of(addend);
+  if (row.size() != row.size(-1)) return {};
+  return ir::broadcast_to(ir::reshape(row, {row.size()}), matrix.shape());
+}
 
 }  // namespace
 
@@ -96,13 +105,18 @@ Graph fuse_epilogues(const Graph& graph, const Interface& interface, Preferences
     widened_products.insert(wide.id());
     return wide;
   };
+  const auto is_regrouped_product = [&](Value x, const ir::Node& was) {
+    return ir::is<ir::Reshape>(ir::node_of(x).primitive) && takes_epilogue(source_of(x)) &&
+           source_of(x).rank() == 2 && x.rank() > 2 && x.size(-1) == source_of(x).size(1) &&
+           (!ir::is<ir::Reshape>(was.primitive) || uses[was.operands[0]] == 1);
+  };
   return ir::rewrite(graph, [&](Graph& target, int id, const Values& operands) {
     if (!stability) stability.emplace(target, interface);
     const ir::Node& node = graph[id];
     if (ir::is<ir::Cast>(node.primitive) && uses[node.operands[0]] == 1) {
       const Value x = operands[0];
-      if (widened_products.contains(x.id()) && uncast(x).dtype() == node.type.dtype)
-        return uncast(x);
+      if (widened_products.contains(x.id()) && source_of(x).dtype() == node.type.dtype)
+        return source_of(x);
       if (takes_epilogue(x) && node.type.dtype == widened(x.dtype()) &&
           stability->is_stable(Parts(x).weight.id()))
         return widen_product(x);
@@ -116,9 +130,14 @@ Graph fuse_epilogues(const Graph& graph, const Interface& interface, Preferences
         const Value other = side == 0 ? operands.back() : operands[0];
         if (takes_epilogue(x)) {
           if (const Value fused = absorb(fn, Parts(x), other, *stability)) return fused;
+        } else if (is_regrouped_product(x, graph[node.operands[side]])) {
+          const Value addend = for_rows_of(source_of(x), other);
+          if (const Value fused =
+                  addend ? absorb(fn, Parts(source_of(x)), addend, *stability) : Value())
+            return ir::reshape(fused, x.shape());
         } else if (widened_products.contains(x.id()) && stability->is_stable(other.id()) &&
                    per_channel(other)) {
-          if (const Value fused = absorb(fn, Parts(uncast(x)), other, *stability))
+          if (const Value fused = absorb(fn, Parts(source_of(x)), other, *stability))
             return widen_product(fused);
         }
       }

@@ -38,6 +38,10 @@ class Fuser {
       if (uses_[id] == 0 || is_pointwise(node(id)) || is_reduction(node(id))) continue;
       for (const int operand : node(id).operands) needs_memory_[operand] = true;
     }
+    // Users share the narrow value, which is less to write and read, and each widens it again.
+    for (int id = graph_->size() - 1; id >= 0; --id) {
+      if (uses_[id] > 1 && widens(id) && !needs_memory_[id]) ++uses_[node(id).operands[0]];
+    }
     for (int id = 0; id < graph_->size(); ++id) {
       if (uses_[id] == 0) continue;
       base_[id] = ir::is_view(node(id).primitive) ? base_[node(id).operands[0]] : id;
@@ -60,13 +64,16 @@ class Fuser {
     return role(id) == Role::kInlined || role(id) == Role::kUniform;
   }
 
+  bool widens(int id) const { return is_widening(*graph_, id); }
+
   /// Whether computing it again costs less than writing it and reading it back.
   bool is_cheap(const Node& candidate) const {
     if (const auto* e = std::get_if<ir::Elementwise>(&candidate.primitive)) {
       if (e->fn != Fn::add && e->fn != Fn::subtract && e->fn != Fn::multiply) return false;
     }
     int streams = 0;
-    for (const int operand : candidate.operands) {
+    for (int operand : candidate.operands) {
+      if (role(operand) == Role::kInlined && widens(operand)) operand = node(operand).operands[0];
       if (role(operand) == Role::kInlined) return false;
       if (role(operand) != Role::kUniform && !ir::is<ir::Broadcast>(node(operand).primitive))
         ++streams;
@@ -91,7 +98,8 @@ class Fuser {
     if (small && std::all_of(self.operands.begin(), self.operands.end(), uniform))
       return Role::kUniform;
     if (needs_memory_[id]) return Role::kStored;
-    return small && (uses_[id] == 1 || is_cheap(self)) ? Role::kInlined : Role::kLocal;
+    return small && (uses_[id] == 1 || widens(id) || is_cheap(self)) ? Role::kInlined
+                                                                     : Role::kLocal;
   }
 
   void collect_leaves(int id, Ids& leaves) const {

@@ -6,12 +6,22 @@
 
 namespace mxrt::compiler {
 
+/// Puts an Attention node where a graph spells one out, or returns null if it cannot have any.
+/// Unlike the rest, this comes before differentiation.
+std::optional<ir::Graph> find_attention(const ir::Graph& graph);
+
+/// For a backward graph. Where a half-precision product or sum is an output as float32, as a
+/// parameter's gradient is in mixed precision, it is written so at once and never rounded.
+ir::Graph widen_sums(const ir::Graph& graph);
+
 /// Replaces each heavy node that `keep` declines by its decomposition.
 ir::Graph decompose_unless(const ir::Graph& graph,
                            const std::function<bool(const ir::Node&, const ir::Values&)>& keep);
 
 /// Drops dead code and gradient annotations, and merges common subexpressions.
 ir::Graph simplify(const ir::Graph& graph);
+/// The same, but it merges only nodes before `boundary`, and moves that to where they now end.
+ir::Graph simplify(const ir::Graph& graph, int& boundary);
 
 /// Folds bias, residual and ReLU into convolutions, and scaling too where the weights are stable.
 /// Folds bias and residual into matrix products for a back end that wants it.
@@ -45,6 +55,13 @@ struct Recipe {
 
 /// Takes stable work out of the graph. Each recipe's result becomes a further input.
 std::vector<Recipe> hoist_stable_work(ir::Graph& graph, Interface& interface);
+
+/// Whether the node is a cast to a larger type, and so better repeated than kept.
+inline bool is_widening(const ir::Graph& graph, int id) {
+  const ir::Node& node = graph[id];
+  return ir::is<ir::Cast>(node.primitive) &&
+         size_of(graph[node.operands[0]].type.dtype) < size_of(node.type.dtype);
+}
 
 /// Which nodes share a kernel, and in which order kernels run.
 struct Fusion {

@@ -2,6 +2,7 @@
 // copy is added only where a kernel or the caller needs another layout than the one at hand.
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/passes.h"
 
@@ -56,6 +57,7 @@ class Scheduler {
       while (ir::is<ir::Reshape>(node(id).primitive)) id = node(id).operands[0];
       if (!interface_->outputs[i].any_layout) row_major_[id] = true;
     }
+    place_joined_results();
     for (const Fusion::Group& group : fusion_->groups) {
       if (group.is_loop) {
         add_loop(group.members);
@@ -83,6 +85,21 @@ class Scheduler {
     schedule_.buffers.push_back({.bytes = type.bytes()});
     return {static_cast<int>(schedule_.buffers.size()) - 1, 0, type.shape,
             dense_strides(type.shape, order), type.dtype};
+  }
+
+  /// Has reductions write straight into a vector that only joins them.
+  void place_joined_results() {
+    const std::vector<int> uses = ir::count_uses(*graph_);
+    for (int id = 0; id < graph_->size(); ++id) {
+      if (uses[id] == 0 || !ir::is<ir::Concat>(node(id).primitive) || rank(id) != 1) continue;
+      views_[id] = new_buffer(node(id).type, {0});
+      int64_t end = 0;
+      for (const int part : node(id).operands) {
+        const int64_t start = std::exchange(end, end + node(part).type.size());
+        if (uses[part] == 1 && ir::is<ir::Reduce>(node(part).primitive))
+          views_[part] = sliced(views_[id], {start}, {1}, node(part).type.shape);
+      }
+    }
   }
 
   void add_step(Step step) {
@@ -174,8 +191,10 @@ class Scheduler {
     draft.loop.order = dominant_order(draft.inputs, rank(members[0]));
     std::vector<View> outputs;
     for (const int id : stored) {
-      views_[id] =
-          new_buffer(node(id).type, row_major_[id] ? row_major(rank(id)) : draft.loop.order);
+      if (views_[id].buffer < 0) {
+        views_[id] =
+            new_buffer(node(id).type, row_major_[id] ? row_major(rank(id)) : draft.loop.order);
+      }
       outputs.push_back(views_[id]);
     }
     add_step({std::move(draft.loop), std::move(draft.inputs), std::move(outputs)});
@@ -188,8 +207,11 @@ class Scheduler {
     for (const int operand : self.operands) {
       if (role(operand) != Role::kUniform) parts.push_back(view_of(operand));
     }
-    const View whole = views_[id] = new_buffer(
-        self.type, row_major_[id] ? row_major(rank(id)) : dominant_order(parts, rank(id)));
+    if (views_[id].buffer < 0) {
+      views_[id] = new_buffer(
+          self.type, row_major_[id] ? row_major(rank(id)) : dominant_order(parts, rank(id)));
+    }
+    const View whole = views_[id];
     if (const auto* region = std::get_if<ir::Overwrite>(&self.primitive)) {
       written(self.operands[0], whole);
       written(self.operands[1],
@@ -199,7 +221,8 @@ class Scheduler {
     const int64_t axis = std::get<ir::Concat>(self.primitive).axis;
     Ints start(rank(id), 0);
     for (const int operand : self.operands) {
-      written(operand, sliced(whole, start, Ints(rank(id), 1), node(operand).type.shape));
+      if (views_[operand].buffer != whole.buffer)
+        written(operand, sliced(whole, start, Ints(rank(id), 1), node(operand).type.shape));
       start[axis] += node(operand).type.shape[axis];
     }
   }

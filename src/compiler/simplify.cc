@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "compiler/passes.h"
 #include "ir/decompose.h"
@@ -25,14 +26,22 @@ Graph decompose_unless(const Graph& graph,
 }
 
 Graph simplify(const Graph& graph) {
+  int end = graph.size();
+  return simplify(graph, end);
+}
+
+Graph simplify(const Graph& graph, int& boundary) {
+  const int merged_end = std::exchange(boundary, graph.input_count());
   std::unordered_multimap<size_t, Value> seen;
   return ir::rewrite(graph, [&](Graph& target, int id, const Values& operands) {
     if (ir::is<ir::CustomGradient>(graph[id].primitive)) return operands[0];
+    if (id >= merged_end) return target.add(graph[id].primitive, operands, graph[id].type);
     const ir::Node node{graph[id].primitive, ir::ids_of(operands), graph[id].type};
     const auto [begin, end] = seen.equal_range(node.hash());
     const auto twin = std::find_if(
         begin, end, [&](const auto& entry) { return ir::node_of(entry.second) == node; });
     if (twin != end) return twin->second;
+    boundary = target.size() + 1;
     return seen.emplace(node.hash(), target.add(node.primitive, operands, node.type))->second;
   });
 }

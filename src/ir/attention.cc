@@ -1,6 +1,5 @@
 #include "ir/attention.h"
 
-#include <cmath>
 #include <limits>
 
 #include "ir/host.h"
@@ -27,45 +26,60 @@ Value shares_of(Value scores, Value lengths, bool causal) {
   return weights / (total + equal(total, 0));
 }
 
-}  // namespace
-
-Value attend(Value query, Value key, Value value, Value lengths, bool causal, double dropout) {
-  Graph& graph = query.graph();
-  if (query.size() == 0 || key.size() == 0) return full_like(query, 0);
-  const Attention attention{causal, dropout, dropout > 0 ? graph.new_random_stream() : -1};
-  return graph.add(attention, {query, key, value, lengths}, query.type());
+int64_t room_for_notes(Value query) {
+  return is_half(query.dtype()) ? 2 * query.size() / query.size(3) : 0;
 }
 
-Values attention_gradients(const Attention& attention, const Values& operands, Value gradient) {
-  Values all = operands;
-  all.push_back(gradient);
-  const TensorType type{{all[0].size() + 2 * all[1].size()}, gradient.dtype()};
-  return unpack(gradient.graph().add(AttentionGradient{attention}, all, type),
-                {all[0].shape(), all[1].shape(), all[2].shape()});
-}
-
-Value decompose_attention(const Node& node, const Values& operands) {
-  const auto* backward = std::get_if<AttentionGradient>(&node.primitive);
-  const Attention& attention =
-      backward != nullptr ? backward->forward : std::get<Attention>(node.primitive);
+Value spelled_out(const Attention& attention, const Values& operands, bool was_half) {
   const Value query = by_head(operands[0]);
   const Value key = by_head(operands[1]);
   const Value value = by_head(operands[2]);
-  const double scale = 1 / std::sqrt(static_cast<double>(query.size(3)));
   const Value shares =
-      shares_of(matmul(query, flipped(key)) * scale, operands[3], attention.causal);
+      shares_of(matmul(query, flipped(key)) * attention.scale, operands[3], attention.causal);
   const auto dropped = [&](Value x) {
     if (attention.dropout == 0) return x;
-    const Value draws = x.graph().add(Random{attention.stream}, {}, {x.shape(), DType::kFloat32});
-    return x * (cast(greater_equal(draws, attention.dropout), x.dtype()) / (1 - attention.dropout));
+    const Random draws{attention.stream, attention.dropout, was_half};
+    const Value kept = x.graph().add(draws, {}, {x.shape(), DType::kBool});
+    return x * cast(kept, x.dtype()) * (1 / (1 - attention.dropout));
   };
-  if (backward == nullptr) return by_head(matmul(dropped(shares), value));
+  if (operands.size() == 4) return pack({by_head(matmul(dropped(shares), value))});
 
   const Value gradient = by_head(operands[4]);
   const Value to_shares = dropped(matmul(gradient, flipped(value)));
-  const Value to_scores = shares * (to_shares - sum(to_shares * shares, {3})) * scale;
+  const Value to_scores = shares * (to_shares - sum(to_shares * shares, {3})) * attention.scale;
   return pack({by_head(matmul(to_scores, key)), by_head(matmul(flipped(to_scores), query)),
                by_head(matmul(flipped(dropped(shares)), gradient))});
+}
+
+}  // namespace
+
+Value attend(const Attention& attention, Value query, Value key, Value value, Value lengths) {
+  if (query.size() == 0 || key.size() == 0) return full_like(query, 0);
+  const Value packed = query.graph().add(attention, {query, key, value, lengths},
+                                         {{query.size() + room_for_notes(query)}, query.dtype()});
+  const auto rule = [attention](const Values& in, Value /*result*/, Value gradient) {
+    const TensorType type{{in[0].size() + 2 * in[1].size()}, gradient.dtype()};
+    Values operands{in[0], in[1], in[2], in[3], gradient};
+    if (is_half(type.dtype)) operands.push_back(in[4]);
+    return unpack(gradient.graph().add(AttentionGradient{attention}, operands, type),
+                  {in[0].shape(), in[1].shape(), in[2].shape()});
+  };
+  return with_gradient(unpack(packed, {query.shape()})[0], {query, key, value, lengths, packed},
+                       rule);
+}
+
+Value decompose_attention(const Node& node, const Values& operands, bool to_differentiate) {
+  const auto* backward = std::get_if<AttentionGradient>(&node.primitive);
+  const Attention& attention =
+      backward != nullptr ? backward->forward : std::get<Attention>(node.primitive);
+  if (!is_half(node.type.dtype)) return spelled_out(attention, operands, false);
+  Values wide;
+  for (const Value operand : operands) wide.push_back(widen(operand));
+  if (backward != nullptr) wide.pop_back();
+  if (to_differentiate) return cast(spelled_out(attention, wide, true), node.type.dtype);
+  const int64_t notes = backward != nullptr ? 0 : room_for_notes(operands[0]);
+  const TensorType type{{node.type.size() - notes}, DType::kFloat32};
+  return pad(cast(wide[0].graph().add(node.primitive, wide, type), node.type.dtype), {0}, {notes});
 }
 
 }  // namespace mxrt::ir

@@ -42,7 +42,12 @@ Value apply(Fn fn, Domain domain, std::initializer_list<Operand> operands) {
 #include "ir/elementwise.def"
 
 Value cast(Value x, DType dtype) {
-  return x.dtype() == dtype ? x : x.graph().add(Cast{}, {x}, {x.shape(), dtype});
+  if (x.dtype() == dtype) return x;
+  if (is<Cast>(node_of(x).primitive) && x.dtype() == widened(dtype)) {
+    const Value before = x.graph().value(node_of(x).operands[0]);
+    if (before.dtype() == dtype) return before;  // widening lost nothing
+  }
+  return x.graph().add(Cast{}, {x}, {x.shape(), dtype});
 }
 
 Value constant(Graph& graph, double number, DType dtype, const Shape& shape) {
@@ -59,6 +64,10 @@ Value random(Graph& graph, const Shape& shape, DType dtype) {
   require(dtype == DType::kFloat32 || dtype == DType::kFloat64 || dtype == DType::kInt64,
           "random numbers are not drawn as ", dtype);
   return graph.add(Random{graph.new_random_stream()}, {}, {shape, dtype});
+}
+
+Value random_at_least(Graph& graph, const Shape& shape, double threshold) {
+  return graph.add(Random{graph.new_random_stream(), threshold}, {}, {shape, DType::kBool});
 }
 
 }  // namespace mxrt::ir

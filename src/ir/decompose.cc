@@ -103,12 +103,12 @@ Value decompose(const Node& node, const Values& operands) {
   if (const auto* arg = std::get_if<ArgReduce>(&node.primitive))
     return first_extreme(arg->reducer, in[0]);
   if (is<Recurrence, RecurrenceGradient>(node.primitive)) return decompose_recurrence(node, in);
-  if (is_half(node.type.dtype)) {
+  if (is<Attention, AttentionGradient>(node.primitive)) return decompose_attention(node, in);
+  if (is_half(in[0].dtype())) {
     Values wide;
     for (const Value operand : in) wide.push_back(widen(operand));
     return cast(in[0].graph().add(node.primitive, wide, {shape, DType::kFloat32}), node.type.dtype);
   }
-  if (is<Attention, AttentionGradient>(node.primitive)) return decompose_attention(node, in);
   if (is<MatMul>(node.primitive)) {
     return reshape(sum(expand_dims(in[0], -1) * expand_dims(in[1], -3), {-2}), shape);
   }

@@ -84,6 +84,8 @@ class Function {
   }
 
   Dispatch dispatch() const { return dispatch_; }
+  /// Whether its gradient computes most values again, instead of having them kept.
+  bool recomputes() const { return recomputes_; }
   /// Tells apart the functions that share a plan cache.
   const std::string& key() const { return key_; }
   /// The numbers of its Scalars, by slot.
@@ -91,6 +93,7 @@ class Function {
 
  protected:
   Dispatch dispatch_ = Dispatch::kPlan;
+  bool recomputes_ = false;
   std::string key_;
   std::vector<double> arguments_;
 };

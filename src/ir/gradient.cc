@@ -111,15 +111,15 @@ struct Rules {
     operands[0] = stop_gradient(in[0]);  // a node of its own, in case in[0] feeds the others too
     return gradients({decompose(node_of(y), operands)}, {g}, {operands[0]});
   }
-  Values operator()(const Attention& attention) const {
-    return attention_gradients(attention, in, g);
-  }
   template <class Packed>
     requires(std::same_as<Packed, RecurrenceGradient> || std::same_as<Packed, AttentionGradient>)
   Values operator()(const Packed& /*unused*/) const {
     Values operands;
     for (const Value operand : in) operands.push_back(stop_gradient(operand));  // as above
-    return gradients({decompose(node_of(y), operands)}, {g}, operands);
+    const Value plain = std::same_as<Packed, AttentionGradient>
+                            ? decompose_attention(node_of(y), operands, true)
+                            : decompose(node_of(y), operands);
+    return gradients({plain}, {g}, operands);
   }
   Values operator()(const CustomGradient& primitive) const {
     if (!primitive.rule) return {};
@@ -132,7 +132,7 @@ struct Rules {
              std::same_as<Piecewise, Input> || std::same_as<Piecewise, Constant> ||
              std::same_as<Piecewise, Argument> || std::same_as<Piecewise, Iota> ||
              std::same_as<Piecewise, Random> || std::same_as<Piecewise, Host> ||
-             std::same_as<Piecewise, Recurrence>)
+             std::same_as<Piecewise, Recurrence> || std::same_as<Piecewise, Attention>)
   Values operator()(const Piecewise& /*constant*/) const {
     return {};
   }

@@ -35,8 +35,12 @@ struct Argument {
 struct Iota {
   bool operator==(const Iota&) const = default;
 };
+/// As bool, it says whether each float32 number reaches the threshold.
 struct Random {
   int stream;
+  double threshold = 0;
+  /// It stands for what an Attention of a half type has dropped, which a library may have chosen.
+  bool repeats_attention = false;
   bool operator==(const Random&) const = default;
 };
 
@@ -113,7 +117,8 @@ struct Epilogue {
   bool relu = false;
   bool operator==(const Epilogue&) const = default;
 };
-/// (a, b), with the same leading axes, then the epilogue's bias and residual.
+/// (a, b), with the same leading axes, then the epilogue's bias and residual. The compiler may give
+/// a product of half types a float32 result.
 struct MatMul {
   Epilogue epilogue;
   bool operator==(const MatMul&) const = default;
@@ -163,16 +168,21 @@ struct RecurrenceGradient {
   bool operator==(const RecurrenceGradient&) const = default;
 };
 
-/// (query, key, value, int64 lengths). See attention.h. Its dropout draws what a Random node of
-/// that stream would, with axes (batch, heads, queries, keys).
+/// (query, key, value, int64 lengths). See attention.h, whose `attend` gives it its gradient. The
+/// result is flat. In a half type, room follows it for a kernel's notes: four bytes for each query
+/// of each head.
 struct Attention {
+  /// Query i sees no key past i.
   bool causal;
+  double scale;
+  /// The chance that a share is dropped. The draws are those of a Random node of this stream with
+  /// axes (batch, heads, queries, keys), or else a library's own in both directions.
   double dropout;
   int stream;
   bool operator==(const Attention&) const = default;
 };
-/// (the Attention's operands, its gradient). The first three's gradients are packed into one
-/// vector.
+/// (the Attention's operands, the gradient of its result without notes, its result). The first
+/// three's gradients are packed into one vector.
 struct AttentionGradient {
   Attention forward;
   bool operator==(const AttentionGradient&) const = default;

@@ -44,6 +44,8 @@ Value full_like(Value like, double number);
 Value iota(Graph& graph, int64_t count);
 /// Fresh random numbers: uniform in [0, 1) for float32 and float64, random bits for int64.
 Value random(Graph& graph, const Shape& shape, DType dtype);
+/// Booleans: whether fresh float32 numbers would reach the threshold.
+Value random_at_least(Graph& graph, const Shape& shape, double threshold);
 
 // Elementwise functions. Operands broadcast, and must have one dtype, which the result has too.
 

@@ -1,6 +1,7 @@
 #include "runtime/cached_op.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/suggest.h"
 #include "runtime/infer.h"
@@ -12,8 +13,8 @@ constexpr size_t kPlanCapacity = 64;
 
 void check_flag_names(const SymbolAttributes& flags) {
   const std::vector<std::string_view> known{
-      "data_indices",      "param_indices",      "static_alloc", "static_shape",
-      "forward_bulk_size", "backward_bulk_size", "inline_limit", "is_dynamic"};
+      "data_indices",       "param_indices", "static_alloc", "static_shape", "forward_bulk_size",
+      "backward_bulk_size", "inline_limit",  "is_dynamic",   "recompute"};
   for (const auto& flag : flags) {
     if (std::find(known.begin(), known.end(), flag.first) == known.end()) {
       fail("there is no flag '", flag.first, "'. It takes ", listed(known), ".",
@@ -130,6 +131,10 @@ CachedOp::CachedOp(const Symbol& symbol, const SymbolAttributes& flags, Placemen
                     return node->op && node->op->instance.dispatch() != ir::Dispatch::kPlan;
                   })) {
   require(!symbol.outputs().empty(), "CachedOp: the symbol has no outputs");
+  const char* usual = std::getenv("MXNET_BACKWARD_DO_MIRROR");
+  recomputes_ = usual != nullptr && std::strtol(usual, nullptr, 10) != 0;
+  if (flags.contains("recompute"))
+    blaming([&] { ops::assign(&recomputes_, flags.at("recompute")); }, "recompute");
 }
 
 std::vector<NDArray> CachedOp::run(Arrays inputs, CallOptions options) const {

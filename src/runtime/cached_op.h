@@ -14,6 +14,7 @@ class CachedOp final : public ir::Function {
  public:
   /// The flags data_indices and param_indices say which inputs change from call to call and which
   /// are parameters. Without them, the parameters are the inputs used only as weights and the like.
+  /// The flag recompute trades time for memory; MXNET_BACKWARD_DO_MIRROR gives its default.
   /// 1.9.1's tuning flags are accepted and have no effect.
   explicit CachedOp(const Symbol& symbol, const SymbolAttributes& flags = {},
                     Placement placement = {});

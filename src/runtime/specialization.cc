@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/inline_vector.h"
+#include "compiler/passes.h"
+#include "compiler/residuals.h"
 #include "ir/gradient.h"
 
 namespace mxrt {
@@ -36,7 +38,9 @@ class Specializer {
  public:
   Specializer(const ir::Function& function, Arrays inputs, const Request& request,
               const PlanCache& cache)
-      : request_(request), input_count_(static_cast<int>(inputs.size())) {
+      : request_(request),
+        input_count_(static_cast<int>(inputs.size())),
+        recomputes_(function.recomputes()) {
     Values values;
     for (const NDArray* input : inputs) values.push_back(graph_.add_input(input->type()));
     ir::Call call(graph_, values, request.mode);
@@ -54,6 +58,9 @@ class Specializer {
     for (const auto& [input, value] : call.updates()) {
       forward.updates.push_back(static_cast<int>(input));
       graph_.add_output(value);
+    }
+    if (request.optimization == compiler::Optimization::kFull) {
+      if (std::optional<Graph> fused = compiler::find_attention(graph_)) graph_ = std::move(*fused);
     }
     if (!request.wanted.empty()) {
       result_->derivative = std::make_unique<Derivative>();
@@ -75,7 +82,8 @@ class Specializer {
     } else {
       differentiate();
       prepare_recordable(*result_->derivative);
-      strip_annotations();
+      // Merging backward nodes too would keep values that gradient rules chose to compute again.
+      graph_ = compiler::simplify(graph_, backward_begin_);
       split(*result_->derivative);
     }
     return std::move(result_);
@@ -134,34 +142,6 @@ class Specializer {
     derivative.recordable = std::make_shared<Graph>(ir::extract(graph_, leaves, gradients()));
   }
 
-  /// Merging common subexpressions here would save values that gradient rules chose to recompute.
-  void strip_annotations() {
-    int forward_end = graph_.input_count();
-    graph_ = ir::rewrite(graph_, [&](Graph& target, int id, const Values& operands) {
-      const ir::Node& node = graph_[id];
-      const Value value = ir::is<ir::CustomGradient>(node.primitive)
-                              ? operands[0]
-                              : target.add(node.primitive, operands, node.type);
-      if (id < backward_begin_) forward_end = target.size();
-      return value;
-    });
-    backward_begin_ = forward_end;
-  }
-
-  /// The forward values that the backward nodes read, leaving out what is free to derive again.
-  Ids find_residuals(const Ids& roots) const {
-    const auto is_residual = [&](int id) {
-      const ir::Primitive& primitive = graph_[id].primitive;
-      const bool widens =
-          ir::is<ir::Cast>(primitive) && is_half(graph_[graph_[id].operands[0]].type.dtype);
-      return id < backward_begin_ && !is_seed(id) && !ir::is_view(primitive) && !widens &&
-             !ir::is<ir::Constant, ir::Argument>(primitive);
-    };
-    Ids residuals = ir::ancestors(graph_, roots, is_residual);
-    std::erase_if(residuals, [&](int id) { return !is_residual(id); });
-    return residuals;
-  }
-
   void split(Derivative& derivative) {
     Ids roots;
     for (const int id : gradients()) {
@@ -175,7 +155,9 @@ class Specializer {
       while (ir::is<ir::Reshape>(graph_[id].primitive)) id = graph_[id].operands[0];
       output_holding.emplace(id, i);
     }
-    Ids leaves = find_residuals(roots);
+    const compiler::JointGraph joint{graph_, backward_begin_, std::move(roots)};
+    Ids leaves = compiler::find_residuals(joint, recomputes_);
+    std::erase_if(leaves, [&](int id) { return is_seed(id); });
     for (const int id : leaves) {
       if (id < input_count_ && !is_updated(id)) {
         derivative.saved.push_back({false, id});
@@ -196,8 +178,9 @@ class Specializer {
           {own_layout ? result_->forward.plan.value().output_strides(index) : Ints()});
     }
     for (const int id : seeds()) leaves.push_back(id);
-    derivative.compile_ = [graph = ir::extract(graph_, leaves, roots), interface,
-                           backend = request_.backend, optimization = request_.optimization,
+    derivative.compile_ = [graph = compiler::widen_sums(compiler::extract_backward(joint, leaves)),
+                           interface, backend = request_.backend,
+                           optimization = request_.optimization,
                            name = "the gradient of " + result_->forward.name] {
       Program program{name, compiler::Plan(graph, interface, *backend, optimization), {}, {}, {}};
       for (const int id : graph.outputs()) program.outputs.push_back(graph[id].type);
@@ -208,6 +191,7 @@ class Specializer {
 
   Request request_;
   int input_count_;
+  bool recomputes_;
   int output_count_ = 0;
   int backward_begin_ = 0;
   Graph graph_;

@@ -35,6 +35,23 @@ TEST(Compiler, ElementwiseWorkAndItsReductionsShareOneKernel) {
   EXPECT_EQ(compile(graph, {}, Optimization::kUnfused).kernel_count(), 6);
 }
 
+TEST(Compiler, AWidenedValueIsNotWrittenForTheNextLoop) {
+  Graph graph;
+  const Value x = graph.add_input({{1000, 64}, DType::kFloat16});
+  const Value centered = ir::widen(x) - graph.add_input({{64}});
+  graph.add_output(ir::cast(centered * ir::sum(ir::square(centered), {0}), x.dtype()));
+  EXPECT_EQ(compile(graph).kernel_count(), 2);
+  EXPECT_LT(compile(graph).workspace_bytes(), x.type().bytes() / 2);
+}
+
+TEST(Compiler, SumsAreWrittenWhereTheyAreJoined) {
+  Graph graph;
+  const Value a = graph.add_input({{9}});
+  const Value b = graph.add_input({{5}});
+  graph.add_output(ir::concat({ir::sum(a, {0}), ir::sum(b, {0})}, 0));
+  EXPECT_EQ(compile(graph).kernel_count(), 2);
+}
+
 TEST(Compiler, RepeatedAndUnusedWorkIsDropped) {
   Graph graph;
   const Value x = graph.add_input({{8, 8}});

@@ -54,6 +54,20 @@ def stand_ins():
 
 
 @pytest.fixture(scope="session")
+def nvrtc_alone(tmp_path_factory):
+    """Makes a folder with only the NVRTC of the one given, or of the wheel for CUDA 13."""
+
+    def nvrtc_alone(source=None):
+        source = source or Path(pytest.importorskip("nvidia.cu13").__path__[0], "lib")
+        folder = tmp_path_factory.mktemp("nvrtc")
+        for library in source.glob("libnvrtc*"):
+            (folder / library.name).symlink_to(library)
+        return folder
+
+    return nvrtc_alone
+
+
+@pytest.fixture(scope="session")
 def counter(stand_ins):
     """Reads one of this process's counts in tests/cuda_driver/machine/counters.cc."""
     read = ctypes.CDLL(stand_ins.cuda13 / "libcuda.so.1").mxrt_test_counter

@@ -30,7 +30,7 @@ def operands():
 
 
 @pytest.mark.parametrize("dtype", HALVES)
-def test_products_and_their_gradients_are_rounded_but_arrays_stay_float32(dtype, ctx):
+def test_products_and_their_gradients_have_rounded_operands_but_arrays_stay_float32(dtype, ctx):
     x, weight, seed = operands()
     arrays = [nd.array(values, ctx) for values in (x, weight)]
     nd.FullyConnected(*arrays, num_hidden=7, no_bias=True)  # leaves a float32 plan in the cache
@@ -41,10 +41,11 @@ def test_products_and_their_gradients_are_rounded_but_arrays_stay_float32(dtype,
         y = nd.FullyConnected(*arrays, num_hidden=7, no_bias=True)
     y.backward(nd.array(seed, ctx))
     x, weight, seed = (rounded(values, dtype) for values in (x, weight, seed))
-    exact = x @ weight.T, seed @ weight, seed.T @ x
-    for result, expected in zip((y, arrays[0].grad, arrays[1].grad), exact, strict=True):
-        assert result.dtype == np.float32
-        np.testing.assert_array_equal(result.asnumpy(), rounded(expected, dtype))
+    assert y.dtype == arrays[0].grad.dtype == arrays[1].grad.dtype == np.float32
+    np.testing.assert_array_equal(y.asnumpy(), rounded(x @ weight.T, dtype))
+    # A gradient keeps its float32 sums.
+    np.testing.assert_allclose(arrays[0].grad.asnumpy(), seed @ weight, atol=1e-6)
+    np.testing.assert_allclose(arrays[1].grad.asnumpy(), seed.T @ x, atol=1e-6)
 
 
 def test_other_operators_and_those_kept_in_float32_are_exact():
@@ -81,7 +82,7 @@ def test_an_overflowed_step_is_skipped_and_counted(unscale, ctx):
     amp.init_trainer(trainer)
     weights = []
     for _ in range(4):
-        with autograd.record(), amp.scale_loss(net(nd.full((1, 1), 2, ctx)), trainer) as scaled:
+        with autograd.record(), amp.scale_loss(2 * net(nd.ones((1, 1), ctx)), trainer) as scaled:
             scaled.backward()
         if unscale:
             amp.unscale(trainer)

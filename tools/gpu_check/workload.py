@@ -121,6 +121,14 @@ def convolutional_network() -> list[Any]:
     return training(net, values(3, 3, 13, 11, dtype="float16"), steps=2)
 
 
+def attention() -> list[Any]:
+    def attend(*arrays: nd.NDArray) -> Any:
+        return nd.contrib.attention(*arrays, nd.array([0, 19, 37]), heads=3, use_length=True)
+
+    x = values(3, 37, 48, dtype="float16")
+    return with_gradients(attend, values(3, 21, 48, dtype="float16"), x, -x)
+
+
 OWN: list[Work] = [
     elementwise,
     rearrangement,
@@ -132,7 +140,7 @@ OWN: list[Work] = [
     repeated_plan,
 ]
 # Our kernels between those of cuDNN and cuBLASLt.
-MIXED: list[Work] = [convolutional_network]
+MIXED: list[Work] = [convolutional_network, attention]
 
 
 def results_on(device: mx.Context, work: Work) -> list[np.ndarray]:

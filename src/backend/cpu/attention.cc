@@ -62,7 +62,7 @@ class AttentionKernel final : public Kernel {
         heads_(step.inputs[0].shape[2]),
         depth_(step.inputs[0].shape[3]),
         tile_rows_(std::min(queries_, kTileRows)),
-        scale_(1 / std::sqrt(static_cast<float>(depth_))),
+        scale_(static_cast<float>(attention.scale)),
         threads_(threads_for(step.inputs[0].size() * ceil_div(keys_, 4))) {}
 
   int64_t scratch_bytes() const override {
@@ -106,7 +106,7 @@ class AttentionKernel final : public Kernel {
     const Matrix key = head_of(launch.operand<float>(1), keys_);
     const Matrix value = head_of(launch.operand<float>(2), keys_);
     const int64_t length = std::clamp<int64_t>(launch.operand<int64_t>(3)[example], 0, keys_);
-    auto* results = launch.operand<float>(backward_ ? 5 : 4);
+    auto* results = launch.operand<float>(launch.operands.size() - 1);
     Matrix to_key{};
     Matrix to_value{};
     if (backward_) {

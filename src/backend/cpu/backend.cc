@@ -39,7 +39,7 @@ class CpuBackend final : public compiler::Backend {
     if (ir::is<ir::ArgReduce>(node.primitive)) return true;
     if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(node.primitive))
       return accepts_recurrence(node, operands);
-    const DType dtype = node.type.dtype;
+    const DType dtype = operands[0].dtype();
     if (dtype == DType::kBfloat16)
       return ir::is<ir::MatMul>(node.primitive) && node.type.shape.size() == 2 && has_bfloat16();
     if (dtype != DType::kFloat32 && dtype != DType::kFloat64) return false;
@@ -72,7 +72,7 @@ class CpuBackend final : public compiler::Backend {
       return make_arg_reduce(step, p->reducer);
     if (const auto* p = std::get_if<ir::ArgSort>(primitive))
       return make_arg_sort(step, p->descending);
-    if (const auto* p = std::get_if<ir::Random>(primitive)) return make_random(step, p->stream);
+    if (const auto* p = std::get_if<ir::Random>(primitive)) return make_random(step, *p);
     if (const auto* p = std::get_if<ir::Host>(primitive))
       return kernel_from([host = *p](const Launch& launch) { (*host.function)(launch.operands); });
     return make_convolution(step);

@@ -34,6 +34,6 @@ std::unique_ptr<Kernel> make_arg_reduce(const Step& step, ir::Reducer reducer);
 std::unique_ptr<Kernel> make_arg_sort(const Step& step, bool descending);
 std::unique_ptr<Kernel> make_scan(const Step& step);
 std::unique_ptr<Kernel> make_iota(const Step& step);
-std::unique_ptr<Kernel> make_random(const Step& step, int stream);
+std::unique_ptr<Kernel> make_random(const Step& step, const ir::Random& random);
 
 }  // namespace mxrt::cpu

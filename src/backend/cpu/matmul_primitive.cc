@@ -10,7 +10,8 @@ namespace {
 Layout layout_of(const View& view) {
   const compiler::Matrices matrices(view);
   const Ints strides = matrices.transposed ? Ints{1, matrices.leading} : Ints{matrices.leading, 1};
-  return {view.shape, dnnl::memory::data_type::bf16, strides};
+  return {view.shape, view.dtype == DType::kFloat32 ? kFloat : dnnl::memory::data_type::bf16,
+          strides};
 }
 
 }  // namespace

@@ -28,12 +28,13 @@ class CudaBackend final : public compiler::Backend {
     constexpr int kFirstWithBfloat16 = 80;
     if (!is_float(dtype) || node.type.size() == 0 ||
         std::any_of(operands.begin(), operands.end(), is_empty) ||
-        (dtype == DType::kBfloat16 && device_.capability() < kFirstWithBfloat16))
+        (operands[0].dtype() == DType::kBfloat16 && device_.capability() < kFirstWithBfloat16))
       return false;
-    if (ir::is<ir::Attention, ir::AttentionGradient>(node.primitive)) return false;
     if (ir::is<ir::MatMul>(node.primitive)) return accepts_matmul(operands);
     if (ir::is<ir::Pool, ir::PoolGradient>(node.primitive)) return accepts_pool(node, operands);
     const Device::Turn turn(device_);
+    if (ir::is<ir::Attention, ir::AttentionGradient>(node.primitive))
+      return accepts_attention(device_, node, operands);
     if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(node.primitive))
       return accepts_recurrence(device_, node, operands);
     return accepts_convolution(device_, node, operands);
@@ -47,6 +48,8 @@ class CudaBackend final : public compiler::Backend {
     if (ir::is<ir::Pool, ir::PoolGradient>(*primitive)) return make_pool(device_, step);
     if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(*primitive))
       return make_recurrence(device_, step);
+    if (ir::is<ir::Attention, ir::AttentionGradient>(*primitive))
+      return make_attention(device_, step);
     if (ir::is<ir::Gather>(*primitive)) return make_gather(device_, step);
     if (ir::is<ir::Iota>(*primitive)) return make_iota(device_, step);
     if (ir::is<ir::Scan>(*primitive)) return make_scan(device_, step.inputs[0]);
@@ -54,8 +57,7 @@ class CudaBackend final : public compiler::Backend {
       return make_scatter(device_, step, p->combine);
     if (const auto* p = std::get_if<ir::ArgSort>(primitive))
       return make_arg_sort(device_, step.inputs[0], p->descending);
-    if (const auto* p = std::get_if<ir::Random>(primitive))
-      return make_random(device_, step, p->stream);
+    if (const auto* p = std::get_if<ir::Random>(primitive)) return make_random(device_, step, *p);
     if (const auto* p = std::get_if<ir::Host>(primitive)) return make_host(device_, step, *p);
     return make_convolution(device_, step);
   }

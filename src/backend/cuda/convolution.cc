@@ -1,10 +1,7 @@
 // A convolution and its two gradients, through cuDNN.
 
-#include <algorithm>
-#include <list>
-
+#include "backend/cuda/aligned.h"
 #include "backend/cuda/cudnn_graph.h"
-#include "base/key.h"
 
 namespace mxrt::cuda {
 namespace {
@@ -56,23 +53,30 @@ class Problem {
 
   ir::Epilogue take_epilogue() { return std::exchange(epilogue_, {}); }
 
-  /// Its tensors are the step's operands, in order. Plans are kept, since they take 10 ms to build.
-  std::shared_ptr<const CudnnPlan> plan(Device& device) const {
-    std::string key;
-    for (const Ints* part :
-         {&first_, &second_, &result_.shape, &window_.stride, &window_.dilation, &window_.padding})
-      append_key(key, *part);
-    append_key(key, Ints{direction_->type, static_cast<int64_t>(result_.dtype), epilogue_.bias,
-                         epilogue_.residual, epilogue_.relu});
-    auto& known = device.cudnn_plans;
-    if (const auto found = known.find(key); found != known.end()) return found->second;
-    constexpr size_t kMostPlans = 4096;
-    if (known.size() == kMostPlans) known.clear();
-    constexpr int64_t kModestWorkspace = int64_t{128} << 20;
-    const int64_t operand_bytes =
-        (element_count(first_) + element_count(second_) + result_.size()) * size_of(result_.dtype);
-    return known[key] = CudnnPlan::build(device, operations(), result_.dtype,
-                                         kModestWorkspace + 2 * operand_bytes);
+  /// Its tensors are the step's operands, in order.
+  CudnnPlan::Pointer plan(Device& device, bool to_run = true) const {
+    // Below this, the trials would take longer than thousands of runs.
+    constexpr int64_t kWorthTuning = int64_t{1} << 22;
+    const bool tuned =
+        to_run && element_count(first_) + element_count(second_) + result_.size() >= kWorthTuning;
+    const std::string key = join_text(
+        first_, second_, result_.shape, window_.stride, window_.dilation, window_.padding,
+        Ints{direction_->type, epilogue_.bias, epilogue_.residual, epilogue_.relu}, result_.dtype);
+    return CudnnPlan::find(device, key + (tuned ? "tuned" : ""), [&] {
+      Ints bytes{element_count(first_), element_count(second_), result_.size()};
+      for (int64_t& count : bytes) count *= size_of(result_.dtype);
+      constexpr int64_t kModestWorkspace = int64_t{128} << 20;
+      CudnnPlan::Wishes wishes{result_.dtype,
+                               kModestWorkspace + 2 * (bytes[0] + bytes[1] + bytes[2])};
+      if (tuned) {
+        if (epilogue_.residual) bytes.push_back(bytes[2]);
+        if (epilogue_.bias)
+          bytes.insert(bytes.begin() + 2, result_.shape[1] * size_of(result_.dtype));
+        wishes.trial_bytes = bytes;
+        wishes.name = key;
+      }
+      return CudnnPlan::build(device, operations(), wishes);
+    });
   }
 
  private:
@@ -154,20 +158,11 @@ class Problem {
 
 int64_t bytes_of(const View& view) { return view.size() * size_of(view.dtype); }
 
-/// Runs the plan. An operand that is not aligned, being a view of an array, goes through a copy.
-void run_aligned(Device& device, const CudnnPlan& plan, std::vector<std::byte*> operands,
+void run_aligned(Device& device, const CudnnPlan& plan, const std::vector<std::byte*>& operands,
                  const Ints& bytes, std::byte* workspace) {
-  std::byte* const output = operands.back();
-  std::list<Loan> copies;
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (is_aligned(operands[i])) continue;
-    device.run.borrows = true;
-    std::byte* copy = copies.emplace_back(device, bytes[i]).data();
-    if (i + 1 < operands.size()) device.copy(copy, operands[i], bytes[i]);
-    operands[i] = copy;
-  }
-  plan.run(device, operands, workspace);
-  device.copy(output, operands.back(), bytes.back());
+  const AlignedOperands aligned(device, operands, bytes);
+  plan.run(device, aligned.all(), workspace);
+  aligned.deliver();
 }
 
 /// The packing of a stable weight is its channels-last copy.
@@ -204,7 +199,7 @@ class ConvolutionKernel final : public Kernel {
   void run(const Launch& launch) const override {
     std::vector<std::byte*> operands(launch.operands.begin(), launch.operands.end());
     if (!epilogue_) {
-      run_aligned(*device_, *plan_, std::move(operands), bytes_, launch.scratch);
+      run_aligned(*device_, *plan_, operands, bytes_, launch.scratch);
       return;
     }
     std::byte* product = product_bytes_ > 0 ? launch.scratch : operands.back();
@@ -228,7 +223,7 @@ class ConvolutionKernel final : public Kernel {
 
 bool accepts_convolution(Device& device, const ir::Node& node, const ir::Values& operands) {
   return Problem(node.primitive, operands[0].shape(), operands[1].shape(), node.type)
-             .plan(device) != nullptr;
+             .plan(device, false) != nullptr;
 }
 
 std::unique_ptr<Kernel> make_convolution(Device& device, const Step& step) {

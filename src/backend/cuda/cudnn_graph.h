@@ -2,6 +2,8 @@
 
 // cuDNN's graph interface, as far as we use it.
 
+#include <limits>
+
 #include "backend/cuda/kernels.h"
 
 namespace mxrt::cuda {
@@ -49,17 +51,38 @@ class Descriptor {
   std::shared_ptr<State> state_;
 };
 
+/// Where a tensor is. One that only passes from an operation to the next is nowhere.
+enum class Storage : uint8_t { kDevice, kHost, kNone };
+
+Descriptor strided_tensor(int64_t id, const Shape& shape, const Ints& strides, cudnnDataType_t type,
+                          Storage storage);
 /// A dense, channels-last tensor. A virtual one is never written to memory.
 Descriptor image_tensor(int64_t id, const Shape& shape, DType dtype, bool is_virtual = false);
 
 /// Operations, ready to run.
 class CudnnPlan {
  public:
-  /// The first that cuDNN's heuristics offer and that suits our settings and the workspace limit.
-  /// Null if there is none.
-  static std::shared_ptr<const CudnnPlan> build(Device& device,
-                                                const std::vector<Descriptor>& operations,
-                                                DType dtype, int64_t workspace_limit);
+  using Pointer = std::shared_ptr<const CudnnPlan>;
+
+  struct Wishes {
+    DType dtype;
+    int64_t workspace_limit = std::numeric_limits<int64_t>::max();
+    /// Allows engines that compile their kernel, which takes about a second at every start.
+    bool may_compile = false;
+    /// Graphs that name the same family differ only in their sizes, and share such kernels.
+    std::string family{};
+    /// If it has the bytes of each tensor, several plans are timed. The disk then remembers the
+    /// winner under `name`.
+    Ints trial_bytes{};
+    std::string name{};
+  };
+
+  /// The best that cuDNN's heuristics offer and that suits our settings. Null if there is none.
+  static Pointer build(Device& device, const std::vector<Descriptor>& operations,
+                       const Wishes& wishes);
+  /// Calls `build` only the first time for a key, since a plan takes 10 ms or more.
+  static Pointer find(Device& device, const std::string& key,
+                      const std::function<Pointer()>& build);
 
   CudnnPlan(Descriptor plan, int64_t workspace_bytes)
       : plan_(std::move(plan)), workspace_bytes_(workspace_bytes) {}

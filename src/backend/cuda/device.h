@@ -12,6 +12,7 @@
 namespace mxrt::cuda {
 
 class CudnnPlan;
+class Descriptor;
 
 struct Grid {
   int64_t x = 1;
@@ -58,6 +59,8 @@ class Device {
   cudnnHandle_t cudnn();
   /// Null for a problem that cuDNN cannot do.
   std::unordered_map<std::string, std::shared_ptr<const CudnnPlan>> cudnn_plans;
+  /// What cuDNN has compiled, for each family of graphs.
+  std::unordered_map<std::string, std::shared_ptr<Descriptor>> cudnn_kernels;
   /// For kernels to write to.
   Fault* fault() const { return fault_on_device_; }
   /// A kernel of `source`, which is compiled after the prelude the first time it is seen.

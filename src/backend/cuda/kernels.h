@@ -28,6 +28,9 @@ std::unique_ptr<Kernel> make_convolution(Device& device, const Step& step);
 /// Pool or PoolGradient.
 bool accepts_pool(const ir::Node& node, const ir::Values& operands);
 std::unique_ptr<Kernel> make_pool(Device& device, const Step& step);
+/// Attention or AttentionGradient.
+bool accepts_attention(Device& device, const ir::Node& node, const ir::Values& operands);
+std::unique_ptr<Kernel> make_attention(Device& device, const Step& step);
 /// Recurrence or RecurrenceGradient.
 bool accepts_recurrence(Device& device, const ir::Node& node, const ir::Values& operands);
 std::unique_ptr<Kernel> make_recurrence(Device& device, const Step& step);
@@ -38,7 +41,7 @@ std::unique_ptr<Kernel> make_scatter(Device& device, const Step& step, ir::Combi
 std::unique_ptr<Kernel> make_arg_sort(Device& device, const View& keys, bool descending);
 std::unique_ptr<Kernel> make_scan(Device& device, const View& input);
 std::unique_ptr<Kernel> make_iota(Device& device, const Step& step);
-std::unique_ptr<Kernel> make_random(Device& device, const Step& step, int stream);
+std::unique_ptr<Kernel> make_random(Device& device, const Step& step, const ir::Random& random);
 std::unique_ptr<Kernel> make_host(Device& device, const Step& step, const ir::Host& host);
 
 /// What the widest loads and the libraries' best kernels need of an address.
@@ -49,6 +52,7 @@ inline bool is_aligned(const std::byte* data, int64_t bytes = kVectorBytes) {
 
 /// A thread for each item.
 inline Grid grid_for(int64_t items) { return {ceil_div(items, kThreads)}; }
+Draws draws_of(Device& device, const Launch& launch, const ir::Random& random, int64_t count);
 Divisor divisor(int64_t size);
 Lines lines_of(const Shape& shape, const Ints& strides);
 

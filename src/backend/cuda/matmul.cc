@@ -40,6 +40,7 @@ class MatMulKernel final : public Kernel {
   MatMulKernel(Device& device, const Step& step)
       : device_(&device),
         epilogue_(std::get<ir::MatMul>(std::get<ir::Primitive>(step.work)).epilogue),
+        operand_dtype_(step.inputs[0].dtype),
         output_(step.outputs[0]),
         a_(step.inputs[0]),
         b_(step.inputs[1]),
@@ -56,13 +57,13 @@ class MatMulKernel final : public Kernel {
   }
 
   void run(const Launch& launch) const override {
-    const int64_t element = size_of(output_.dtype);
+    const int64_t element = size_of(operand_dtype_);
     const int64_t matrix = element_count(output_.shape, std::ssize(batch_), output_.rank());
     std::byte* bias = epilogue_.bias ? launch.operands[2] : nullptr;
     for (int64_t i = 0; i < element_count(batch_); i += together_) {
       const std::byte* a = launch.operands[0] + a_.offset(batch_, i) * element;
       const std::byte* b = launch.operands[1] + b_.offset(batch_, i) * element;
-      std::byte* out = launch.operands.back() + i * matrix * element;
+      std::byte* out = launch.operands.back() + i * matrix * size_of(output_.dtype);
       const std::byte* residual = epilogue_.residual ? launch.operands.end()[-2] : out;
       const bool aligned = is_aligned(a) && is_aligned(b) && is_aligned(out) &&
                            is_aligned(residual) && is_aligned(bias);
@@ -127,13 +128,14 @@ class MatMulKernel final : public Kernel {
   }
 
   /// What every matrix of a batch has, if the first has `alignment`.
-  uint32_t batch_alignment(const compiler::Matrices& matrices, int64_t alignment) const {
-    const int64_t stride = together_ > 1 ? matrices.offset(batch_, 1) * size_of(output_.dtype) : 0;
-    return static_cast<uint32_t>(std::gcd(alignment, stride));
+  uint32_t batch_alignment(const compiler::Matrices& matrices, DType dtype,
+                           int64_t alignment) const {
+    const int64_t stride = together_ > 1 ? matrices.offset(batch_, 1) * size_of(dtype) : 0;
+    return static_cast<uint32_t>(std::gcd(std::max(alignment, size_of(dtype)), stride));
   }
 
   std::optional<Method> find_method(int64_t alignment, uint64_t workspace, bool with_bias) const {
-    Method method{Description(output_of(cublasLtMatmulDescCreate, compute_type(output_.dtype),
+    Method method{Description(output_of(cublasLtMatmulDescCreate, compute_type(operand_dtype_),
                                         data_type(widened(output_.dtype)))),
                   {},
                   nullptr};
@@ -152,9 +154,12 @@ class MatMulKernel final : public Kernel {
     prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace);
     // The other schemes keep partial sums in the output's type, which may be a half type.
     prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
-    const uint32_t output_alignment = batch_alignment(compiler::Matrices(output_), alignment);
-    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, batch_alignment(b_, alignment));
-    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, batch_alignment(a_, alignment));
+    const uint32_t output_alignment =
+        batch_alignment(compiler::Matrices(output_), output_.dtype, alignment);
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES,
+           batch_alignment(b_, operand_dtype_, alignment));
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
+           batch_alignment(a_, operand_dtype_, alignment));
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, output_alignment);
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, output_alignment);
 
@@ -183,6 +188,7 @@ class MatMulKernel final : public Kernel {
 
   Device* device_;
   ir::Epilogue epilogue_;
+  DType operand_dtype_;
   View output_;
   compiler::Matrices a_;
   compiler::Matrices b_;

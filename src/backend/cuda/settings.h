@@ -16,6 +16,7 @@ struct Settings {
 
   bool tf32 = flag("MXNET_CUDA_ALLOW_TENSOR_CORE", true);
   bool deterministic = flag("MXNET_ENFORCE_DETERMINISM", false);
+  bool autotune = flag("MXNET_CUDNN_AUTOTUNE_DEFAULT", true) && !deterministic;
   bool caches_memory = flag("MXRT_MEMORY_CACHE", true);
   bool graphs = flag("MXNET_ENABLE_CUDA_GRAPHS", true) && caches_memory;
 };

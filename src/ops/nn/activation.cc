@@ -126,8 +126,8 @@ struct Dropout final : ShapePreserving {
     const Value x = widen(in[0]);
     Shape shape = x.shape();
     for (const int64_t axis : axes) shape[normalize_axis(axis, x.rank())] = 1;
-    const Value kept = greater_equal(random(in.graph(), shape, DType::kFloat32), p);
-    return {cast(x * (cast(kept, x.dtype()) * (p < 1 ? 1 / (1 - p) : 0)), in[0].dtype())};
+    const Value kept = cast(random_at_least(in.graph(), shape, p), x.dtype());
+    return {cast(x * kept * (p < 1 ? 1 / (1 - p) : 0), in[0].dtype())};
   }
 };
 

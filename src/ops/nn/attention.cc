@@ -106,9 +106,10 @@ struct MultiHead final : Operator {
     const auto split = [&](Value x) {
       return reshape(x, {query[0], x.size(1), heads, query[2] / heads});
     };
-    return {reshape(attend(split(in[0]), split(in[1]), split(in[2]), lengths, causal,
-                           in.mode().training ? dropout : 0),
-                    query)};
+    const double chance = in.mode().training ? dropout : 0;
+    const ir::Attention attention{causal, 1 / std::sqrt(length_of(split(in[0]), -1)), chance,
+                                  chance > 0 ? in.graph().new_random_stream() : -1};
+    return {reshape(attend(attention, split(in[0]), split(in[1]), split(in[2]), lengths), query)};
   }
 };
 

@@ -37,14 +37,14 @@ struct FullyConnected final : Operator {
     require(in[1].shape() == weight, "weight has shape ", in[1].shape(), ", but data ", data,
             " with flatten=", flatten, " needs ", weight, ".",
             last_axis_fits ? " To apply the layer to the last axis only, pass flatten=False." : "");
-    Value y = matmul(reshape(in[0], {element_count(shape), features}), transpose(in[1], {1, 0}));
-    if (!no_bias) {
-      if (in[2].shape() != Shape{num_hidden, 1})
-        expect_shape("bias", in[2], {num_hidden}, "num_hidden=", num_hidden);
-      y = y + reshape(in[2], {num_hidden});
-    }
+    const Value rows = reshape(in[0], {element_count(shape), features});
     shape.push_back(num_hidden);
-    return {reshape(y, shape)};
+    // In the output's shape, the bias and its gradient fuse with what follows.
+    const Value y = reshape(matmul(rows, transpose(in[1], {1, 0})), shape);
+    if (no_bias) return {y};
+    if (in[2].shape() != Shape{num_hidden, 1})
+      expect_shape("bias", in[2], {num_hidden}, "num_hidden=", num_hidden);
+    return {y + reshape(in[2], {num_hidden})};
   }
 
   void complete_shapes(PartialShapes& shapes) const override {

@@ -39,7 +39,9 @@ struct Standardized {
   Standardized(Value x, Value gamma, Value beta, const Ints& axes, double eps) {
     const Value wide = widen(x);
     average = mean(wide, axes);
-    variance = mean(square(wide - average), axes);
+    // This way both sums take one pass. It cancels less than a half type has already rounded away.
+    variance = is_half(x.dtype()) ? relu(mean(square(wide), axes) - square(average))
+                                  : mean(square(wide - average), axes);
     deviation = sqrt(variance + eps);
     reciprocal_deviation = 1 / deviation;
     const Value centered = wide - average;

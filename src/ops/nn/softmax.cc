@@ -1,9 +1,12 @@
 #include "ops/nn/softmax.h"
 
+#include "ir/idiom.h"
 #include "ops/tensor/shared.h"
 
 namespace mxrt::ops {
 namespace {
+
+using ir::Idiom;
 
 /// x less its maximum, which keeps exp from overflowing.
 Value shifted(Value x, int64_t axis) {
@@ -28,6 +31,27 @@ Value log_softmax(Value x, int64_t axis) {
                        [axis](const Values& /*inputs*/, Value y, Value g) -> Values {
                          return {g - exp(y) * sum(g, {axis})};
                        });
+}
+
+Value pick_log_share(Value x, Value index) {
+  const Value top = stop_gradient(reduce(Reducer::kMax, x, {-1}));
+  const Value log_total = log(sum(exp(x - top), {-1}));
+  return with_gradient(take_along(x, index, -1) - top - log_total,
+                       {x, cast(index, DType::kInt64), top, log_total},
+                       [](const Values& in, Value /*result*/, Value g) -> Values {
+                         const Value chosen = cast(equal(positions(in[0], -1), in[1]), g.dtype());
+                         return {g * (chosen - exp(in[0] - in[2] - in[3]))};
+                       });
+}
+
+Value pick_from(Value data, Value index, int64_t axis) {
+  const ir::Node& node = node_of(data);
+  const bool narrows = ir::is<ir::Cast>(node.primitive) && is_half(data.dtype());
+  const Values scores =
+      marked(Idiom::kLogSoftmax, narrows ? data.graph().value(node.operands[0]) : data);
+  if (scores.empty() || data.size() == 0 || normalize_axis(axis, data.rank()) != data.rank() - 1)
+    return take_along(data, index, axis);
+  return cast(pick_log_share(scores[0], index), data.dtype());
 }
 
 namespace {
@@ -56,21 +80,28 @@ struct Softmax final : ShapePreserving {
     require(use_length != true || kind == Kind::kMax, "only softmax takes use_length=True");
     if (dtype) expect_float("the result", *dtype);
   }
-  Value mask(Value x, Value length) const {
+  Value lengths_for(Value x, Value length) const {
     const Shape others = without_axis(x.shape(), axis);
     if (!others.empty() || length.size() != 1)
       expect_shape("length", length, others, "axis ", axis, " of data ", x.shape());
-    const Value limit = expand_dims(reshape(cast(length, DType::kInt64), others), axis);
-    return cast(less(positions(x, axis), limit), x.dtype());
+    return reshape(cast(length, DType::kInt64), others);
   }
   Values lower(Call& in) const override {
     const DType result = dtype.value_or(in[0].dtype());
     expect_float("data", result);
     Value x = result == DType::kFloat64 ? cast(in[0], result) : as_real(in[0]);
     if (temperature) x = x / *temperature;
-    if (kind == Kind::kLog) return {cast(log_softmax(x, axis), result)};
+    const auto finish = [&](Idiom idiom, Value y, const Values& inputs) {
+      const bool is_last = normalize_axis(axis, y.rank()) == y.rank() - 1;
+      return cast(is_last ? mark(idiom, y, inputs) : y, result);
+    };
+    if (kind == Kind::kLog) return {finish(Idiom::kLogSoftmax, log_softmax(x, axis), {x})};
     if (kind == Kind::kMin) x = -x;
-    return {cast(softmax(x, axis, use_length == true ? mask(x, in[1]) : Value()), result)};
+    const Value lengths = use_length == true ? lengths_for(x, in[1]) : Value();
+    const Value mask =
+        lengths ? cast(less(positions(x, axis), expand_dims(lengths, axis)), x.dtype()) : Value();
+    return {
+        finish(Idiom::kSoftmax, softmax(x, axis, mask), lengths ? Values{x, lengths} : Values{x})};
   }
   void complete_shapes(PartialShapes& shapes) const override {
     ShapePreserving::complete_shapes(shapes);

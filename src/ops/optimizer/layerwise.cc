@@ -5,7 +5,7 @@
 namespace mxrt::ops {
 namespace {
 
-Value length(Value x) { return sqrt(reshape(sum(flat(square(x)), {0}), {})); }
+Value length(Value x) { return sqrt(reshape(sum(square(x), axis_range(0, x.rank())), {})); }
 
 /// How much a step is stretched, given its norm and the weight's.
 struct Trust {

@@ -27,7 +27,7 @@ struct SumsOfSquares final : ManyArrays {
   Values lower(Call& in) const override {
     Values sums;
     for (const Value x : in.inputs())
-      sums.push_back(cast(sum(flat(square(as_real(x))), {0}), DType::kFloat32));
+      sums.push_back(cast(sum(square(as_real(flat(x))), {0}), DType::kFloat32));
     return {concat(sums, 0)};
   }
 };

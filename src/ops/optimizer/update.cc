@@ -23,10 +23,11 @@ Value Step::shared(size_t position, int64_t length) const {
 
 Value Step::with_scale_input(const std::function<Value()>& rule) {
   const Value scale = reshape(shared(0, 1), {});
+  // Before the rule, so that all the rest can be one loop.
+  const Value usable = logical_and(scale, equal(scale - scale, 0));
   const Values before = states;
   grad = grad * scale;
   const Value moved = rule();
-  const Value usable = logical_and(scale, equal(scale - scale, 0));
   for (size_t k = 0; k < before.size(); ++k) states[k] = select(usable, states[k], before[k]);
   return select(usable, moved, weight);
 }

@@ -1,5 +1,6 @@
 // Operators that select elements by the contents of another array.
 
+#include "ops/nn/softmax.h"
 #include "ops/tensor/shared.h"
 
 namespace mxrt::ops {
@@ -82,7 +83,7 @@ Value pick_one(Value x, Value index, int64_t axis, std::string_view mode) {
   kept[normalize_axis(axis, x.rank())] = 1;
   require(index.size() == element_count(others), "the indices have shape ", index.shape(),
           ", but picking along axis ", axis, " of ", x.shape(), " needs ", others, ".");
-  return take_along(x, bounded(reshape(index, kept), x.size(axis), mode), axis);
+  return pick_from(x, bounded(reshape(index, kept), x.size(axis), mode), axis);
 }
 
 struct Pick final : Operator {

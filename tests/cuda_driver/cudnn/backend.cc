@@ -71,7 +71,11 @@ bool can_finalize(const Descriptor& descriptor) {
       return true;
     case CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR:
     case CUDNN_BACKEND_POINTWISE_DESCRIPTOR:
-      return true;  // checked with the operation that uses it
+    case CUDNN_BACKEND_MATMUL_DESCRIPTOR:
+    case CUDNN_BACKEND_REDUCTION_DESCRIPTOR:
+    case CUDNN_BACKEND_RNG_DESCRIPTOR:
+    case CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR:
+      return true;  // checked with what uses it
     case CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR:
       current_library(descriptor.one<cudnnHandle_t>(CUDNN_ATTR_OPERATIONGRAPH_HANDLE));
       static_cast<void>(Graph(descriptor));
@@ -217,9 +221,9 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     graph.check(pointers);
     auto* workspace = pack.one<unsigned char*>(CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
     require_on_device("the workspace", workspace, kWorkspaceBytes, kWorkspaceAlignment);
-    const auto execute = [=, precision = engine.precision] {
+    const auto execute = [=, known = graph.read_host(pointers), precision = engine.precision] {
       std::fill_n(workspace, kWorkspaceBytes, kPoison);
-      if (!settings::load_only()) graph.run(pointers, precision);
+      if (!settings::load_only()) graph.run(pointers, known, precision);
     };
     enqueue(current_library(handle).stream, {"cudnnBackendExecute", execute});
     count("cudnn_executions");

@@ -35,6 +35,7 @@ const Engine& engine_at(int64_t index) {
 
 std::vector<int64_t> offered_engines(const Graph& graph, cudnnBackendHeurMode_t mode) {
   if (settings::no_engines() || (graph.is_fused() && settings::no_fused_engines())) return {};
+  if (!graph.is_convolution()) return {kRuntimeCompiled};
   if (mode == CUDNN_HEUR_MODE_FALLBACK) return {kPlain};
   if (graph.data_type() == Float::kDouble) return {kUnbuildable, kNondeterministic, kPlain};
   return {kRuntimeCompiled,  kDownConverting, kReducedPrecision, kUnbuildable, kTensorCore,

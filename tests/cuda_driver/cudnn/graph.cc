@@ -52,13 +52,21 @@ void Graph::check(const Pointers& pointers) const {
   for (const auto& [id, tensor] : tensors_) {
     if (tensor.is_virtual) continue;
     require_parameter(pointers.contains(id), "the variant pack lacks a tensor");
+    if (tensor.is_on_host) continue;
     require_on_device(("tensor " + std::to_string(id)).c_str(), pointers.at(id),
                       tensor.array.span_bytes(), tensor.alignment);
   }
 }
 
-void Graph::run(const Pointers& pointers, Precision precision) const {
-  std::map<int64_t, Numbers> values;
+Values Graph::read_host(const Pointers& pointers) const {
+  Values values;
+  for (const auto& [id, tensor] : tensors_) {
+    if (tensor.is_on_host) values[id] = tensor.array.read(pointers.at(id));
+  }
+  return values;
+}
+
+void Graph::run(const Pointers& pointers, Values values, Precision precision) const {
   const auto load = [&](const Tensor& tensor) {
     if (!values.contains(tensor.id)) values[tensor.id] = tensor.array.read(pointers.at(tensor.id));
     return values[tensor.id];

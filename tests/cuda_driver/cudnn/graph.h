@@ -16,17 +16,21 @@ struct Precision {
 };
 
 using Pointers = std::map<int64_t, void*>;
+using Values = std::map<int64_t, Numbers>;
 
 class Graph {
  public:
   explicit Graph(const Descriptor& descriptor);
 
   bool is_fused() const { return operations_.size() > 1; }
+  bool is_convolution() const { return operations_.front().is_convolution; }
   Float data_type() const { return operations_.front().inputs.front().array.type; }
 
   // Requires aligned device memory for exactly the tensors that are not virtual.
   void check(const Pointers& pointers) const;
-  void run(const Pointers& pointers, Precision precision) const;
+  // What is passed by value is read at the call, and not when the work runs.
+  Values read_host(const Pointers& pointers) const;
+  void run(const Pointers& pointers, Values values, Precision precision) const;
 
  private:
   std::vector<Operation> operations_;  // each after those that it reads from

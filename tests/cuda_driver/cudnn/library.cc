@@ -20,6 +20,9 @@ Float float_of(cudnnDataType_t type) {
   if (type == CUDNN_DATA_HALF) return Float::kHalf;
   if (type == CUDNN_DATA_BFLOAT16) return Float::kBfloat;
   if (type == CUDNN_DATA_FLOAT) return Float::kSingle;
+  if (type == CUDNN_DATA_INT64) return Float::kInt64;
+  // Booleans are only ever virtual.
+  if (type == CUDNN_DATA_INT32 || type == CUDNN_DATA_BOOLEAN) return Float::kInt32;
   require_supported(type == CUDNN_DATA_DOUBLE, "this data type is not imitated");
   return Float::kDouble;
 }

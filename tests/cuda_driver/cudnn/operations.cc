@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "cudnn/attention_parts.h"
 #include "cudnn/convolution.h"
 
 namespace stand_in {
@@ -78,14 +79,37 @@ Dims broadcast(const Dims& from, const Dims& to) {
   return strides;
 }
 
+using Function = double (*)(double a, double b, bool chosen);
+
+Function function_of(cudnnPointwiseMode_t mode) {
+#define FUNCTION(name, value)                                     \
+  if (mode == CUDNN_POINTWISE_##name)                             \
+  return []([[maybe_unused]] double a, [[maybe_unused]] double b, \
+            [[maybe_unused]] bool chosen) -> double { return (value); }
+  FUNCTION(ADD, a + b);
+  FUNCTION(SUB, a - b);
+  FUNCTION(MUL, a * b);
+  FUNCTION(DIV, a / b);
+  FUNCTION(EXP, std::exp(a));
+  FUNCTION(LOG, std::log(a));
+  FUNCTION(IDENTITY, a);
+  FUNCTION(CMP_LT, a < b ? 1 : 0);
+  FUNCTION(CMP_GE, a >= b ? 1 : 0);
+  FUNCTION(LOGICAL_AND, a != 0 && b != 0 ? 1 : 0);
+  FUNCTION(BINARY_SELECT, chosen ? a : b);
+#undef FUNCTION
+  throw Misuse(CUDNN_STATUS_NOT_SUPPORTED, "this pointwise mode is not imitated");
+}
+
 Operation read_pointwise(const Descriptor& descriptor) {
   const Descriptor& settings = descriptor.child(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR);
   const Tensor x = read_tensor(descriptor.child(CUDNN_ATTR_OPERATION_POINTWISE_XDESC));
   const Tensor y = read_tensor(descriptor.child(CUDNN_ATTR_OPERATION_POINTWISE_YDESC));
   require_parameter(x.array.dims == y.array.dims, "only the second input may be broadcast");
   const Float precision = float_of(settings.one<cudnnDataType_t>(CUDNN_ATTR_POINTWISE_MATH_PREC));
-  require_supported(precision == wide_type_for(y.array.type),
-                    "the precision does not go with the data");
+  require_supported(
+      precision == (y.array.type == Float::kInt32 ? Float::kInt32 : wide_type_for(y.array.type)),
+      "the precision does not go with the data");
   const auto alpha = [&](Descriptor::Name name) {
     return descriptor.has(name) ? descriptor.scale(name, precision) : 1.0;
   };
@@ -107,30 +131,51 @@ Operation read_pointwise(const Descriptor& descriptor) {
     return {{x}, y, 0, false, relu};
   }
 
-  require_supported(mode == CUDNN_POINTWISE_ADD, "this pointwise mode is not imitated");
-  const Tensor b = read_tensor(descriptor.child(CUDNN_ATTR_OPERATION_POINTWISE_BDESC));
-  const Dims strides = broadcast(b.array.dims, y.array.dims);
+  if (mode == CUDNN_POINTWISE_GEN_INDEX) {
+    Dims strides(y.array.dims.size());
+    strides.at(settings.one<int64_t>(CUDNN_ATTR_POINTWISE_AXIS)) = 1;
+    const auto count = [=](const std::vector<Numbers>& /*inputs*/) {
+      const Dims positions = offsets(y.array.dims, strides);
+      return Numbers(positions.begin(), positions.end());
+    };
+    return {{x}, y, 0, false, count};
+  }
+
+  std::vector<Tensor> inputs{x};
+  std::vector<Dims> strides{broadcast(x.array.dims, y.array.dims)};
+  for (const auto name :
+       {CUDNN_ATTR_OPERATION_POINTWISE_BDESC, CUDNN_ATTR_OPERATION_POINTWISE_TDESC}) {
+    if (!descriptor.has(name)) continue;
+    inputs.push_back(read_tensor(descriptor.child(name)));
+    strides.push_back(broadcast(inputs.back().array.dims, y.array.dims));
+  }
   const double alpha2 = alpha(CUDNN_ATTR_OPERATION_POINTWISE_ALPHA2);
-  const auto add = [=](const std::vector<Numbers>& inputs) {
-    Numbers sums;
-    for (const int64_t offset : offsets(y.array.dims, strides)) {
-      sums.push_back(alpha1 * inputs[0][sums.size()] + alpha2 * inputs[1][offset]);
+  const auto apply = [=, function = function_of(mode)](const std::vector<Numbers>& in) {
+    const Dims second = offsets(y.array.dims, strides[std::min<size_t>(1, in.size() - 1)]);
+    const Dims third = offsets(y.array.dims, strides.back());
+    Numbers result;
+    for (size_t i = 0; i < in[0].size(); ++i) {
+      result.push_back(function(alpha1 * in[0][i], in.size() > 1 ? alpha2 * in[1][second[i]] : 0,
+                                in.back()[third[i]] != 0));
     }
-    return sums;
+    return result;
   };
-  return {{x, b}, y, 0, false, add};
+  return {inputs, y, 0, false, apply};
 }
 
 }  // namespace
 
 Tensor read_tensor(const Descriptor& descriptor) {
+  const auto is_set = [&](Descriptor::Name name) {
+    return descriptor.has(name) && descriptor.one<char>(name) != 0;
+  };
   Tensor tensor{descriptor.one<int64_t>(CUDNN_ATTR_TENSOR_UNIQUE_ID),
                 {float_of(descriptor.one<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE)),
                  descriptor.list<int64_t>(CUDNN_ATTR_TENSOR_DIMENSIONS),
                  descriptor.list<int64_t>(CUDNN_ATTR_TENSOR_STRIDES)},
                 descriptor.one<int64_t>(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT),
-                descriptor.has(CUDNN_ATTR_TENSOR_IS_VIRTUAL) &&
-                    descriptor.one<char>(CUDNN_ATTR_TENSOR_IS_VIRTUAL)};
+                is_set(CUDNN_ATTR_TENSOR_IS_VIRTUAL),
+                is_set(CUDNN_ATTR_TENSOR_IS_BY_VALUE)};
   const Array& array = tensor.array;
   require_parameter(array.dims.size() == array.strides.size(), "dims and strides differ in number");
   require_parameter(std::ranges::min(array.dims) > 0 && std::ranges::min(array.strides) > 0,
@@ -151,6 +196,14 @@ Operation read_operation(const Descriptor& descriptor) {
       return read_convolution(descriptor, NAMES(BWD_FILTER, X, DW, DY), Result::kW);
     case CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR:
       return read_pointwise(descriptor);
+    case CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR:
+      return read_matmul(descriptor);
+    case CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR:
+      return read_reduction(descriptor);
+    case CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR:
+      return read_reshape(descriptor);
+    case CUDNN_BACKEND_OPERATION_RNG_DESCRIPTOR:
+      return read_rng(descriptor);
     default:
       throw Misuse(CUDNN_STATUS_BAD_PARAM, "not an operation");
   }

@@ -14,6 +14,7 @@ struct Tensor {
   Array array;
   int64_t alignment;
   bool is_virtual;
+  bool is_on_host;
 
   bool operator==(const Tensor&) const = default;
 };

@@ -58,6 +58,8 @@ def run():
     nd.random.uniform(shape=8)
     nd.random.uniform(shape=8, dtype="float64")
     nd.arange(8)
+    nd.Dropout(empty(8), mode="always")
+    nd.contrib.attention(*[empty(1, 8, 8, dtype="float16")] * 3, heads=1)
 
     table = empty(10, 8)
     table.attach_grad()

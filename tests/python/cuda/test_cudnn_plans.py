@@ -50,9 +50,21 @@ report(lambda: convolve((8, 32, 14, 14), (32, 1, 3, 3), num_group=32))
 report(lambda: convolve((8, 12, 14, 14), (6, 4, 3, 3), num_group=3, dilate=(2, 2)))
 """
 
+ATTENTION = """
+def attend(batch, queries, keys, **settings):
+    arrays = [mx.nd.empty((batch, time, 768), mx.gpu(), dtype) for time in (queries, keys, keys)]
+    arrays[0].attach_grad()
+    with mx.autograd.record():
+        y = mx.nd.contrib.attention(*arrays, heads=12, **settings)
+    y.backward()
+
+report(lambda: attend(8, 128, 128, dropout=0.1))
+report(lambda: attend(3, 77, 200, causal=True))
+"""
+
 
 @pytest.fixture
-def executions(stand_ins, fresh_process):
+def executions(stand_ins, nvrtc_alone, fresh_process, tmp_path):
     """For each piece of work, how many plans cuDNN was asked to run, and how many were fused."""
 
     def executions(script, dtype, tf32=True):
@@ -60,8 +72,10 @@ def executions(stand_ins, fresh_process):
             OPENING + script,
             stand_ins.cuda13 / "libcuda.so.1",
             dtype,
-            MXRT_CUDA_PATH=f"{stand_ins.planning}:{stand_ins.cuda13}",
+            MXRT_CUDA_PATH=f"{stand_ins.planning}:{nvrtc_alone()}:{stand_ins.cuda13}",
+            MXRT_KERNEL_CACHE=str(tmp_path),  # the stand-in cannot run what real NVRTC makes
             MXRT_TEST_LOAD_ONLY="1",
+            MXNET_CUDNN_AUTOTUNE_DEFAULT="0",
             MXRT_TEST_DEVICE_BYTES=str(80 << 30),
             MXNET_CUDA_ALLOW_TENSOR_CORE=str(int(tf32)),
         )
@@ -82,3 +96,8 @@ def test_every_convolution_of_resnet50_gets_a_plan(executions, dtype, tf32):
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
 def test_other_ranks_groups_and_dilations_get_plans(executions, dtype):
     assert [total for total, _ in executions(OTHER_KINDS, dtype)] == [3] * 4
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_attention_gets_a_fused_plan_each_way(executions, dtype):
+    assert executions(ATTENTION, dtype) == [[2, 2], [2, 2]]

@@ -73,11 +73,41 @@ def test_batch_norm_folds_into_a_float16_convolution_for_inference(gpu, counter)
 
 def test_epilogues_are_fused(gpu, counter):
     before = counter("cublas_bias_matmuls"), counter("cudnn_fused_executions")
+    compilations = counter("cudnn_runtime_compilations")
     check_dense(gpu)
     check_convolution(gpu)
     assert counter("cublas_bias_matmuls") == before[0] + 1
     assert counter("cudnn_fused_executions") == before[1] + 1
-    assert counter("cudnn_runtime_compilations") == 0
+    assert counter("cudnn_runtime_compilations") == compilations
+
+
+def test_a_dense_layer_over_sequences_has_its_epilogue_too(gpu, counter):
+    x, w, b, r = map(mx.sym.var, "xwbr")
+    arrays = {"x": integers(2, 5, 16), "w": integers(8, 16), "b": integers(8)}
+    y = mx.sym.FullyConnected(x, w, b, num_hidden=8, flatten=False)
+    for addend in integers(2, 5, 8), integers(1, 5, 1):
+        before = counter("cublas_bias_matmuls")
+        result = run(mx.sym.broadcast_add(y, r), arrays | {"r": addend}, gpu)
+        assert_array_equal(result, arrays["x"] @ arrays["w"].T + arrays["b"] + addend)
+        assert counter("cublas_bias_matmuls") == before + 1
+
+
+def test_a_large_convolution_is_timed_at_the_first_start_only(fresh_process, stand_ins, tmp_path):
+    source = """
+        import ctypes, sys, mxnet as mx
+        x, w = (mx.nd.empty(shape, mx.gpu()) for shape in ((8, 64, 64, 64), (64, 64, 1, 1)))
+        mx.nd.Convolution(x, w, no_bias=True, kernel=(1, 1), num_filter=64).wait_to_read()
+        print(ctypes.CDLL(sys.argv[1]).mxrt_test_counter(b"cudnn_executions"))
+    """
+
+    def executions(**variables):
+        variables |= {"MXRT_TEST_LOAD_ONLY": "1", "MXRT_KERNEL_CACHE": str(tmp_path)}
+        return int(fresh_process(source, stand_ins.cuda13 / "libcuda.so.1", **variables))
+
+    assert executions(MXNET_CUDNN_AUTOTUNE_DEFAULT="0") == 1
+    assert executions(MXNET_ENFORCE_DETERMINISM="1") == 1
+    assert executions() > 4
+    assert executions() == 1
 
 
 @pytest.mark.parametrize(

@@ -23,20 +23,15 @@ def folder_named_by(variable):
 
 
 @pytest.fixture(scope="module")
-def compile_all(stand_ins, fresh_process, tmp_path_factory):
+def compile_all(stand_ins, nvrtc_alone, fresh_process, tmp_path_factory):
     """Maps the source of each kernel to its image, as the kernel cache holds them."""
     known = {}
 
     def compile_all(major, capability):
         if (major, capability) in known:
             return known[major, capability]
-        if major == 12:
-            folder = folder_named_by("MXRT_TEST_NVRTC12")
-        else:
-            folder = Path(pytest.importorskip("nvidia.cu13").__path__[0], "lib")
-        only_nvrtc, cache = tmp_path_factory.mktemp("nvrtc"), tmp_path_factory.mktemp("cache")
-        for library in folder.glob("libnvrtc*"):
-            (only_nvrtc / library.name).symlink_to(library)
+        only_nvrtc = nvrtc_alone(folder_named_by("MXRT_TEST_NVRTC12") if major == 12 else None)
+        cache = tmp_path_factory.mktemp("cache")
         fresh_process(
             (HERE / "every_kernel.py").read_text(),
             MXRT_CUDA_PATH=f"{only_nvrtc}:{getattr(stand_ins, f'cuda{major}')}",

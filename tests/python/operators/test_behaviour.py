@@ -44,6 +44,35 @@ def test_batch_norm_of_half_data_takes_float32_parameters(ctx):
     np.testing.assert_allclose(variance.asnumpy(), [9000], rtol=1e-6)
 
 
+@pytest.mark.parametrize("offset", [0, 30])
+def test_the_variance_of_half_data_survives_a_large_mean(ctx, offset):
+    x = (np.random.default_rng(0).normal(size=(3, 4096)) + offset).astype("float16")
+    x[2] = offset + 0.1
+    ones = mx.nd.ones(4096, ctx)
+    y = mx.nd.LayerNorm(mx.nd.array(x, ctx, "float16"), ones, ones * 0).asnumpy()
+    x = x.astype(float)
+    expected = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5)
+    np.testing.assert_allclose(y, expected, atol=4e-3)
+
+
+@pytest.mark.parametrize("axis", [-1, 1])
+def test_cross_entropy_in_one_graph_has_the_results_of_its_parts(ctx, axis):
+    def results(hybridized):
+        loss = mx.gluon.loss.SoftmaxCrossEntropyLoss(axis)
+        loss.hybridize(hybridized)
+        x = mx.nd.array(np.random.default_rng(0).normal(size=(2, 3, 3)) * 5 + 100, ctx, "float64")
+        x.attach_grad()
+        with mx.autograd.record():
+            y = loss(x, mx.nd.array([[0, 2, 7], [1, -1, 1]], ctx))
+            (slope,) = mx.autograd.grad(y, [x], create_graph=True)
+            size = slope * slope
+        size.backward()
+        return y.asnumpy(), slope.asnumpy(), x.grad.asnumpy()
+
+    for actual, expected in zip(results(True), results(False), strict=True):
+        np.testing.assert_allclose(actual, expected, atol=1e-12)
+
+
 def test_dropout_shares_its_mask_along_axes_and_with_the_gradient(ctx):
     mx.random.seed(0)
     x = mx.nd.ones((3, 200), ctx)

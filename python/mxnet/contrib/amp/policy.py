@@ -13,6 +13,7 @@ HALF_OPERATORS = (
     "Convolution",
     "Deconvolution",
     "FullyConnected",
+    "_contrib_attention",
     "_contrib_interleaved_matmul_encdec_qk",
     "_contrib_interleaved_matmul_encdec_valatt",
     "_contrib_interleaved_matmul_selfatt_qk",

@@ -103,8 +103,10 @@ class HybridBlock(Block):
     ) -> None:
         """Run as a compiled graph from the next call on, or eagerly again.
 
-        Without ``clear``, a graph that was traced already is kept. ``backend`` and the other
-        arguments are 1.9.1's tuning hints: every graph is fused, and has its memory planned.
+        Without ``clear``, a graph that was traced already is kept. With ``recompute=True``, the
+        backward pass computes most activations again, so that they need not be kept. ``backend``
+        and the other arguments are 1.9.1's tuning hints: every graph is fused, and has its memory
+        planned.
         """
         if backend not in (None, *_BACKENDS):
             raise NotImplementedError(

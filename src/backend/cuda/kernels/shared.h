@@ -37,6 +37,14 @@ struct ArgumentChunk {
   Long words[kWordsPerChunk];  // NOLINT(modernize-avoid-c-arrays)
 };
 
+/// What a Random node is to draw.
+struct Draws {
+  Long count, seed, offset, stream;
+  /// Null, except in a CUDA graph, where it has the seed and the offset.
+  const Long* live;
+  double threshold;
+};
+
 /// How a loop lies over threads. A thread has one kept position, and a share of the walked ones.
 struct Geometry {
   Long kept, walked;

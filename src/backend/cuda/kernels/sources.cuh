@@ -4,25 +4,48 @@ KERNEL mxrt_iota(T* result, Long count) {
   if (thread_index() < count) result[thread_index()] = thread_index();
 }
 
-/// A thread for each Philox block. The numbers are those that the CPU draws.
-KERNEL mxrt_random(T* result, Long count, Long seed, Long offset, Long stream, const Long* live) {
+INLINE float as_single(unsigned bits) { return float(bits >> 8) * 0x1p-24f; }
+
+/// A thread for each 16 choices.
+KERNEL mxrt_choose(bool* result, Draws draws) {
+  struct alignas(16) Choices {
+    bool lane[16];
+  } choices;
+  const Long first = thread_index() * 16;
+  if (first >= draws.count) return;
+  const float threshold = float(draws.threshold);
+#pragma unroll
+  for (int block = 0; block < 4; ++block) {
+    const PhiloxBlock drawn = draw(draws, thread_index() * 4 + block);
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      choices.lane[4 * block + i] = as_single(drawn.words[i]) >= threshold;
+  }
+  if (first + 16 <= draws.count && reinterpret_cast<Long>(result) % 16 == 0) {
+    reinterpret_cast<Choices*>(result)[thread_index()] = choices;
+    return;
+  }
+#pragma unroll
+  for (int i = 0; i < 16; ++i) {
+    if (first + i < draws.count) result[first + i] = choices.lane[i];
+  }
+}
+
+/// A thread for each Philox block.
+KERNEL mxrt_random(T* result, Draws draws) {
   constexpr int kPerBlock = 16 / sizeof(T);
   const Long block = thread_index();
-  if (block * kPerBlock >= count) return;
-  if (live != nullptr) {
-    seed = live[0];
-    offset = live[1];
-  }
-  const PhiloxBlock drawn = philox(seed, block, offset + stream);
+  if (block * kPerBlock >= draws.count) return;
+  const PhiloxBlock drawn = draw(draws, block);
 #pragma unroll
   for (int i = 0; i < kPerBlock; ++i) {
-    T number;
+    T number{};
     if constexpr (kSame<T, float>) {
-      number = float(drawn.words[i] >> 8) * 0x1p-24f;
-    } else {
+      number = as_single(drawn.words[i]);
+    } else if constexpr (sizeof(T) == 8) {
       const auto bits = drawn.words[2 * i] | (unsigned long long)drawn.words[2 * i + 1] << 32;
       number = kReal<T> ? T(double(bits >> 11) * 0x1p-53) : T(bits);
     }
-    if (block * kPerBlock + i < count) result[block * kPerBlock + i] = number;
+    if (block * kPerBlock + i < draws.count) result[block * kPerBlock + i] = number;
   }
 }

@@ -1,0 +1,25 @@
+#pragma once
+
+// What a forward plan keeps for the backward one, and what that computes again.
+
+#include "ir/graph.h"
+
+namespace mxrt::compiler {
+
+/// A function and its gradients in one graph. The nodes of the function come first.
+struct JointGraph {
+  const ir::Graph& graph;
+  int backward_begin;
+  /// The gradients.
+  ir::Ids roots;
+};
+
+/// The forward values that the backward nodes read, inputs included, leaving out what is free to
+/// derive again. To `recompute`, it cuts the function into about the square root as many stretches
+/// as it has layers, and takes only what passes from one to another.
+ir::Ids find_residuals(const JointGraph& joint, bool recompute);
+
+/// The gradients from `leaves`. A forward value is computed just before it is first needed.
+ir::Graph extract_backward(const JointGraph& joint, const ir::Ids& leaves);
+
+}  // namespace mxrt::compiler

@@ -1,0 +1,64 @@
+"""Computing activations again in the backward pass."""
+
+import numpy as np
+import pytest
+
+import mxnet as mx
+from mxnet import autograd, gluon, nd
+from mxnet.gluon import nn
+
+
+class Residual(gluon.HybridBlock):
+    def __init__(self, width):
+        super().__init__()
+        self.body = nn.HybridSequential()
+        self.body.add(nn.Dense(4 * width, in_units=width), nn.BatchNorm(in_channels=4 * width))
+        self.body.add(nn.GELU(), nn.Dense(width, in_units=4 * width), nn.Dropout(0.3))
+
+    def hybrid_forward(self, F, x):
+        return F.tanh(x + self.body(x))
+
+
+def step(ctx, layers, **flags):
+    mx.random.seed(0)
+    net = nn.HybridSequential()
+    net.add(*(Residual(8) for _ in range(layers)))
+    net.initialize(mx.init.Xavier(), ctx)
+    net.hybridize(**flags)
+    x = nd.random.normal(shape=(16, 8), ctx=ctx)
+    with autograd.record():
+        y = net(x)
+    y.backward()
+    arrays = [p.data() if p.grad_req == "null" else p.grad() for p in net.collect_params().values()]
+    return [array.asnumpy() for array in (y, *arrays)]
+
+
+@pytest.mark.parametrize("layers", [1, 5])
+def test_gradients_dropout_and_running_statistics_are_unchanged(ctx, layers):
+    plain, again = (step(ctx, layers, recompute=flag) for flag in (False, True))
+    for actual, expected in zip(again, plain, strict=True):
+        np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-5)
+
+
+def test_the_backward_pass_holds_only_a_stretch_at_a_time(fresh_process):
+    source = """
+        import sys
+        import mxnet as mx
+        net = mx.gluon.nn.HybridSequential()
+        net.add(*(mx.gluon.nn.Dense(16, "tanh", in_units=16) for _ in range(64)))
+        net.initialize()
+        net.hybridize(**dict(zip(["recompute"], sys.argv[1:])))
+        x = mx.nd.ones((1 << 16, 16))
+        def peak():
+            mx.nd.waitall()
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+        before = peak()
+        with mx.autograd.record():
+            y = net(x)
+        y.backward()
+        print(peak() - before)
+    """
+    plain = int(fresh_process(source))
+    assert int(fresh_process(source, True)) < plain / 2
+    assert int(fresh_process(source, MXNET_BACKWARD_DO_MIRROR="1")) < plain / 2
+    assert int(fresh_process(source, False, MXNET_BACKWARD_DO_MIRROR="1")) > plain * 0.9
