@@ -11,11 +11,20 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from compare import Report
-from gpu_results import COMPILED, EAGER, OURS, Row, bandwidth_rows, second_start_row, training_rows
+from gpu_results import (
+    COMPILED,
+    EAGER,
+    OURS,
+    Row,
+    bandwidth_rows,
+    bert_rows,
+    second_start_row,
+    training_rows,
+)
 from hardware import identify
 from measure_gpu import FULL, SMALL
 
@@ -25,11 +34,15 @@ MISSED_TARGET = 3
 class Runner:
     """Takes each measurement in a process of its own, within a deadline for them all."""
 
-    def __init__(self, options: argparse.Namespace, torch_device: str, kernel_cache: str) -> None:
-        self.options, self.torch_device = options, torch_device
-        self.environment = os.environ | {"MXRT_KERNEL_CACHE": kernel_cache}
+    def __init__(self, options: argparse.Namespace, torch_device: str, scratch: str) -> None:
+        self.options, self.torch_device, self.scratch = options, torch_device, scratch
+        self.environment = os.environ | {"MXRT_KERNEL_CACHE": f"{scratch}/kernels"}
         self.deadline = time.monotonic() + options.limit
         self.failures: list[Row] = []
+
+    def has_time_for(self, earlier: Iterable[Report]) -> bool:
+        needed: float = sum(report["process_seconds"] for report in earlier)
+        return 1.2 * needed < self.deadline - time.monotonic()
 
     def measure(self, who: str, work: str, seconds: float, share: float) -> Report | None:
         """It may take `share` of the time left, so that a hang leaves some for the others."""
@@ -38,7 +51,7 @@ class Runner:
         )
         script = Path(__file__).with_name("measure_gpu.py")
         command = [python, str(script), framework, work, str(seconds)]
-        command += ["--torch-device", self.torch_device]
+        command += ["--torch-device", self.torch_device, "--scratch", self.scratch]
         command += ["--small"] * self.options.small
         command += ["--compile-mode", self.options.compile_mode] * (who == COMPILED)
         started = time.monotonic()
@@ -54,7 +67,7 @@ class Runner:
         else:
             report: Report = json.loads(output.splitlines()[-1])
             report["process_seconds"] = time.monotonic() - started
-            print(who, work, report, file=sys.stderr)
+            print(who, work, {**report, "hidden": None}, file=sys.stderr)
             return report
         self.failures.append(Row(f"{who}, {work}", problem, "runs", False, functional=True))
         return None
@@ -75,8 +88,7 @@ def resnet_rows(runner: Runner) -> Iterator[Row]:
         del shares[OURS]
     reports: dict[str, list[Report]] = {who: [] for who in (OURS, EAGER, COMPILED)}
     for finished in range(runner.options.rounds):
-        needed = sum(reports[who][-1]["process_seconds"] for who in shares if finished)
-        if 1.2 * needed > runner.deadline - time.monotonic():
+        if finished and not runner.has_time_for(reports[who][-1] for who in shares):
             break
         for who, share in list(shares.items()):
             seconds = runner.options.seconds
@@ -91,8 +103,26 @@ def resnet_rows(runner: Runner) -> Iterator[Row]:
                 yield from training_rows(peer, reports[OURS], reports[peer])
 
 
+def fine_tuning_rows(runner: Runner) -> Iterator[Row]:
+    rounds: list[tuple[Report, Report]] = []
+    while len(rounds) < runner.options.rounds:
+        if rounds and not runner.has_time_for(rounds[-1]):
+            break
+        ours = runner.measure(OURS, "bert", runner.options.seconds, share=1)
+        peer = ours and runner.measure(EAGER, "bert", runner.options.seconds, share=1)
+        if not (ours and peer):
+            break
+        rounds.append((ours, peer))
+    if rounds:
+        yield from bert_rows(rounds)
+
+
+WORK = {"kernels": kernel_rows, "resnet": resnet_rows, "bert": fine_tuning_rows}
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--work", nargs="+", choices=WORK, default=list(WORK))
     parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3)
     parser.add_argument("--seconds", type=float, default=3, help="of timing in each process")
     parser.add_argument(
@@ -123,9 +153,9 @@ def main() -> int:
         "| Work | Result | Target on an H100 | Verdict |\n| --- | --- | --- | --- |"
     )
     verdicts = set()
-    with tempfile.TemporaryDirectory() as kernel_cache:
-        runner = Runner(options, torch_device, kernel_cache)
-        for rows in (kernel_rows(runner), resnet_rows(runner), runner.failures):
+    with tempfile.TemporaryDirectory() as scratch:
+        runner = Runner(options, torch_device, scratch)
+        for rows in (*(WORK[name](runner) for name in options.work), runner.failures):
             for row in rows:
                 verdict = row.verdict(judge_speed=hardware.real and not options.small)
                 print(f"| {row.title} | {row.figure} | {row.target} | {verdict} |", flush=True)

@@ -70,21 +70,45 @@ def same_work_row(peer: str, ours: Report, theirs: Report) -> Row:
     )
 
 
+def speed_row(work: str, peer: str, rounds: list[tuple[float, float]]) -> Row:
+    """Each round has our seconds and the peer's."""
+    own, other = map(median, zip(*rounds, strict=True))
+    ratios = [b / a for a, b in rounds]
+    return Row(
+        f"{work}, speed-up over {peer}",
+        f"{other / own:.2f}x ({duration(own)} vs {duration(other)} a step; "
+        f"{min(ratios):.2f} to {max(ratios):.2f} in {len(rounds)} rounds)",
+        f"{SPEED_UP_TARGETS[peer]:.2f}x",
+        other / own >= SPEED_UP_TARGETS[peer],
+    )
+
+
+def bert_rows(rounds: list[tuple[Report, Report]]) -> list[Row]:
+    ours, theirs = rounds[0]
+    apart = math.dist(ours["hidden"], theirs["hidden"]) / math.hypot(*theirs["hidden"])
+    losses = list(zip(ours["losses"], theirs["losses"], strict=True))
+    same_work = Row(
+        f"Same work as {EAGER}: BERT's hidden states and first losses, without dropout",
+        f"{apart:.2%} apart; " + ", ".join(f"{own:.4g} vs {other:.4g}" for own, other in losses),
+        f"within {SAME_WORK_TOLERANCE:.0%}, and finite to the end",
+        all(gap <= SAME_WORK_TOLERANCE for gap in (apart, *(abs(a / b - 1) for a, b in losses)))
+        and math.isfinite(ours["last_loss"] + theirs["last_loss"]),
+        functional=True,
+    )
+    return [same_work] + [
+        speed_row(
+            f"BERT fine-tuning in bfloat16, {batch}",
+            EAGER,
+            [(a["seconds"][batch], b["seconds"][batch]) for a, b in rounds],
+        )
+        for batch in ours["seconds"]
+    ]
+
+
 def training_rows(peer: str, ours: list[Report], theirs: list[Report]) -> list[Row]:
     """Each list has a report for each round."""
-    rounds = list(zip(ours, theirs, strict=False))
-    own, other = (median(r["seconds"] for r in side) for side in zip(*rounds, strict=True))
-    ratios = [b["seconds"] / a["seconds"] for a, b in rounds]
-    rows = [
-        same_work_row(peer, ours[0], theirs[0]),
-        Row(
-            f"ResNet-50 training, speed-up over {peer}",
-            f"{other / own:.2f}x ({duration(own)} vs {duration(other)} a step; "
-            f"{min(ratios):.2f} to {max(ratios):.2f} in {len(rounds)} rounds)",
-            f"{SPEED_UP_TARGETS[peer]:.2f}x",
-            other / own >= SPEED_UP_TARGETS[peer],
-        ),
-    ]
+    rounds = [(a["seconds"], b["seconds"]) for a, b in zip(ours, theirs, strict=False)]
+    rows = [same_work_row(peer, ours[0], theirs[0]), speed_row("ResNet-50 training", peer, rounds)]
     if theirs[0]["used_bytes"] is not None:
         own, other = (median(r["used_bytes"] for r in side) for side in (ours, theirs))
         figure = f"{own / other:.2f}x ({own / 2**20:.0f} vs {other / 2**20:.0f} MiB)"

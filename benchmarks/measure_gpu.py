@@ -1,12 +1,16 @@
 """Time one kind of work on the GPU in one framework, and print JSON. compare_gpu.py runs this."""
 
 import argparse
+import importlib
 import json
 import time
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from bert_batches import make_batch
 from measure import WARM_UP_CALLS, median_seconds
 from networks import resnet50
 
@@ -24,6 +28,9 @@ class Sizes:
     # Of each array in the bandwidth runs.
     elements: int
     kernels_per_sample: int
+    # Where it differs from BERT-base, and the sizes and lengths of the batches to time.
+    bert: dict[str, int]
+    bert_batches: tuple[tuple[int, int], ...]
 
 
 FULL = Sizes(
@@ -33,9 +40,23 @@ FULL = Sizes(
     steps_per_sample=10,
     elements=1 << 28,
     kernels_per_sample=50,
+    bert={},
+    bert_batches=((8, 128), (32, 512)),
 )
 SMALL = Sizes(
-    batch=4, side=32, blocks=(1,), steps_per_sample=1, elements=1 << 16, kernels_per_sample=2
+    batch=4,
+    side=32,
+    blocks=(1,),
+    steps_per_sample=1,
+    elements=1 << 16,
+    kernels_per_sample=2,
+    bert={
+        "num_hidden_layers": 1,
+        "hidden_size": 24,
+        "num_attention_heads": 3,
+        "intermediate_size": 32,
+    },
+    bert_batches=((2, 24),),
 )
 
 
@@ -97,21 +118,52 @@ def kernels(framework: Framework, sizes: Sizes, seconds: float) -> dict[str, Any
     return {"fused": rates} | copying(framework, sizes, seconds)
 
 
+def fine_tuning(options: argparse.Namespace, sizes: Sizes) -> dict[str, Any]:
+    side = importlib.import_module(f"bert_{options.framework}")
+    folder = options.scratch / "bert"
+    if not folder.exists():
+        folder.mkdir()
+        side.write_untrained(folder, **sizes.bert)
+    device = options.torch_device if options.framework == "torch" else "cuda"
+
+    bert = side.Bert(folder, "bfloat16", 0, device)
+    batches = [bert.load(make_batch(n, *sizes.bert_batches[0], padded=True)) for n in range(3)]
+    report = {
+        "hidden": bert.hidden(batches[0])[:, :16, :8].ravel().tolist(),
+        "losses": [bert.finish(bert.step(batch)) for batch in batches],
+        "seconds": {},
+    }
+    bert = side.Bert(folder, "bfloat16", 0.1, device)
+    for size, length in sizes.bert_batches:
+        step = partial(bert.step, bert.load(make_batch(0, size, length, padded=False)))
+        for _ in range(WARM_UP_CALLS):
+            bert.finish(step())
+        report["seconds"][f"batch {size}, length {length}"] = median_seconds(
+            step, bert.finish, sizes.steps_per_sample, options.seconds / len(sizes.bert_batches)
+        )
+    return report | {"last_loss": bert.finish(step())}
+
+
 WORK = {"training": training, "copy": copying, "kernels": kernels}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("framework", choices=["mxrt", "torch"])
-    parser.add_argument("work", choices=WORK)
+    parser.add_argument("work", choices=[*WORK, "bert"])
     parser.add_argument("seconds", type=float)
     parser.add_argument("--small", action="store_true")
     parser.add_argument("--compile-mode")
     parser.add_argument("--torch-device", default="cuda")
+    parser.add_argument("--scratch", type=Path, help="where mxrt leaves BERT's weights for PyTorch")
     options = parser.parse_args()
 
+    sizes = SMALL if options.small else FULL
+    if options.work == "bert":
+        print(json.dumps(fine_tuning(options, sizes)))
+        return
     framework = open_framework(options)
-    report = WORK[options.work](framework, SMALL if options.small else FULL, options.seconds)
+    report = WORK[options.work](framework, sizes, options.seconds)
     print(json.dumps(report | framework.facts()))
 
 

@@ -165,6 +165,20 @@ def test_training_verdicts(ours, expected):
     assert [row.verdict(judge_speed=False) for row in rows[1:]] == ["not judged"] * 2
 
 
+@pytest.mark.parametrize(
+    ("ours", "expected"),
+    [
+        ({"seconds": {"small": 1.9}}, ["passed", "met"]),
+        ({"hidden": [3.0, 4.2]}, ["FAILED", "MISSED"]),
+        ({"losses": [float("nan")]}, ["FAILED", "MISSED"]),
+    ],
+)
+def test_bert_verdicts(ours, expected):
+    theirs = {"hidden": [3.0, 4.0], "losses": [0.7], "last_loss": 0.1, "seconds": {"small": 3.0}}
+    rows = gpu_results.bert_rows([(theirs | ours, theirs)])
+    assert [row.verdict(judge_speed=True) for row in rows] == expected
+
+
 def test_kernels_are_held_against_the_faster_copy():
     (row,) = gpu_results.bandwidth_rows({"copy": 1.0, "fused": {"x": 1.0}}, {"copy": 2.0})
     assert row.figure.startswith("50.0%") and not row.met

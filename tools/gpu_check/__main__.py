@@ -10,6 +10,7 @@ import os
 import platform
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 from hardware import Hardware, identify
@@ -25,7 +26,8 @@ STAGES = {
     "quickstart": Stage(stages.quickstart, weight=3),
     "tests": Stage(suites.run, weight=12),
     "sanitizer": Stage(sanitizer.run, weight=7),
-    "benchmark": Stage(stages.benchmark, weight=16),
+    "benchmark": Stage(partial(stages.benchmark, work=["kernels", "resnet"]), weight=16),
+    "bert": Stage(partial(stages.benchmark, work=["bert"]), weight=7),
 }
 # Half a minute short of ten and of twenty minutes.
 SECONDS_FOR_SOME, SECONDS_FOR_ALL = 570, 1170

@@ -68,8 +68,8 @@ def quickstart(check: Check) -> Outcome:
     return judge_quickstart(finished, LEAST_REHEARSAL_ACCURACY if check.small else LEAST_ACCURACY)
 
 
-def benchmark(check: Check) -> Outcome:
-    options = ["--limit", f"{check.shell.seconds_left() - 2 * GRACE_SECONDS:.0f}"]
+def benchmark(check: Check, work: list[str]) -> Outcome:
+    options = ["--work", *work, "--limit", f"{check.shell.seconds_left() - 2 * GRACE_SECONDS:.0f}"]
     options += ["--small", "--rounds", "1", "--seconds", "0"] * check.small
     finished = check.shell.run(sys.executable, "benchmarks/compare_gpu.py", *options)
     if finished.status == 3:
