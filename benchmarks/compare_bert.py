@@ -76,6 +76,8 @@ def main() -> int:
                 f"{what}: at most {abs(difference).max():.1e} apart, of {limit} allowed", flush=True
             )
             agree &= bool(abs(difference).max() <= limit)
+        autocast = np.divide(run("torch", "check", "bfloat16", 20)["losses"], theirs["losses"]) - 1
+        print(f"PyTorch's own in bfloat16 are at most {abs(autocast).max():.1e} apart")
         print(f"The loss falls from {ours['losses'][0]:.3f} to {ours['losses'][-1]:.3f}")
     if "time" in options.jobs:
         print("| Precision | mxrt | PyTorch | Speed-up | Peak MiB |\n" + "| --- " * 5 + "|")
