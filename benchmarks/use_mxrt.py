@@ -1,11 +1,13 @@
 """The benchmarks on mxrt, as a Gluon user writes them: hybridized."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from networks import LEARNING_RATE, MOMENTUM, initial_weight
 
+import mxnet.horovod as hvd
 from mxnet import autograd, gluon, nd
 from mxnet.gluon import nn
 
@@ -70,12 +72,16 @@ def prepare(net: Any) -> None:
     net.hybridize()
 
 
+def join(rank: int, size: int, meeting: Path) -> None:
+    hvd.init()
+
+
 def train(net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
     prepare(net)
     x, y = nd.array(inputs), nd.array(labels)
     loss_of = gluon.loss.SoftmaxCrossEntropyLoss()
     loss_of.hybridize()
-    trainer = gluon.Trainer(
+    trainer = (hvd.DistributedTrainer if hvd.is_initialized() else gluon.Trainer)(
         net.collect_params(), "sgd", {"learning_rate": LEARNING_RATE, "momentum": MOMENTUM}
     )
 

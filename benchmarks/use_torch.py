@@ -1,6 +1,7 @@
 """The benchmarks on PyTorch in eager mode, as torchvision and the tutorials write them."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,8 +58,14 @@ def prepare(net: Any) -> None:
                 parameter.zero_()
 
 
+def join(rank: int, size: int, meeting: Path) -> None:
+    torch.distributed.init_process_group("gloo", meeting.as_uri(), world_size=size, rank=rank)
+
+
 def train(net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
     prepare(net)
+    if torch.distributed.is_initialized():
+        net = nn.parallel.DistributedDataParallel(net, gradient_as_bucket_view=True)
     x, y = torch.from_numpy(inputs), torch.from_numpy(labels)
     optimizer = torch.optim.SGD(net.parameters(), lr=LEARNING_RATE, momentum=MOMENTUM)
 

@@ -1,4 +1,7 @@
-"""Train a small convolutional network on 28x28 images, report its accuracy and save it."""
+"""Train a small convolutional network on 28x28 images, report its accuracy and save it.
+
+Under mpirun the ranks share each batch, and the first one reports and saves.
+"""
 
 import argparse
 import sys
@@ -8,10 +11,16 @@ import numpy as np
 from tqdm import tqdm
 
 import mxnet as mx
+import mxnet.horovod as hvd
 from mxnet import autograd, gluon, nd
 from mxnet.gluon import nn
 
 Split = tuple[nd.NDArray, nd.NDArray]
+
+
+def say(text: str) -> None:
+    if hvd.rank() == 0:
+        print(text, flush=True)
 
 
 def as_split(pixels: np.ndarray, labels: np.ndarray) -> Split:
@@ -66,24 +75,28 @@ def accuracy(net: gluon.Block, split: Split, batch_size: int) -> float:
 def train(net: gluon.Block, training: Split, test: Split, epochs: int, batch_size: int) -> float:
     """Return the test accuracy after the last epoch."""
     images, labels = training
-    starts = range(0, len(labels), batch_size)
+    starts = range(0, len(labels) - hvd.size() + 1, batch_size)
     schedule = mx.lr_scheduler.CosineScheduler(epochs * len(starts), base_lr=2e-3)
-    trainer = gluon.Trainer(
+    hvd.broadcast_parameters(net.collect_params())
+    trainer = hvd.DistributedTrainer(
         net.collect_params(), "adam", {"learning_rate": 2e-3, "lr_scheduler": schedule}
     )
     loss_of = gluon.loss.SoftmaxCrossEntropyLoss()
     for epoch in range(1, epochs + 1):
-        order = nd.random.shuffle(nd.arange(len(labels), dtype="int64"))
-        progress = tqdm(starts, desc=f"epoch {epoch}/{epochs}", unit="batch")
+        order = hvd.broadcast(nd.random.shuffle(nd.arange(len(labels), dtype="int64")), 0)
+        progress = tqdm(
+            starts, desc=f"epoch {epoch}/{epochs}", unit="batch", disable=hvd.rank() > 0
+        )
         for start in progress:
             batch = order[start : start + batch_size]
+            share = batch[hvd.rank() :: hvd.size()]
             with autograd.record():
-                loss = loss_of(net(images.take(batch)), labels.take(batch))
+                loss = loss_of(net(images.take(share)), labels.take(share))
             loss.backward()
-            trainer.step(len(batch))
+            trainer.step(len(batch) / hvd.size())
             progress.set_postfix(loss=f"{loss.mean().asscalar():.3f}", refresh=False)
         score = accuracy(net, test, batch_size)
-        print(f"test accuracy after epoch {epoch}: {score:.2%}", flush=True)
+        say(f"test accuracy after epoch {epoch}: {score:.2%}")
     return score
 
 
@@ -99,7 +112,7 @@ def parse_options() -> argparse.Namespace:
         "--data", type=Path, help="a folder with MNIST's four .gz files, or Fashion-MNIST's"
     )
     parser.add_argument("--epochs", type=positive, default=5)
-    parser.add_argument("--batch-size", type=positive, default=64)
+    parser.add_argument("--batch-size", type=positive, default=64, help="of all ranks together")
     parser.add_argument("--cpu", action="store_true", help="train on the CPU even beside a GPU")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
@@ -109,7 +122,9 @@ def parse_options() -> argparse.Namespace:
 
 
 def run(options: argparse.Namespace) -> None:
-    mx.random.seed(options.seed)
+    if options.batch_size < hvd.size():
+        sys.exit(f"error: {hvd.size()} ranks need a --batch-size of at least that")
+    mx.random.seed(options.seed + hvd.rank())
     try:
         options.out.mkdir(parents=True, exist_ok=True)
         if options.data:
@@ -121,6 +136,8 @@ def run(options: argparse.Namespace) -> None:
 
     net = build_network()
     score = train(net, training, test, options.epochs, options.batch_size)
+    if hvd.rank() > 0:
+        return
     prefix = options.out / "digits"
     net.export(str(prefix))
     print(f"Final accuracy on {len(test[1])} test images: {score:.2%}")
@@ -129,8 +146,9 @@ def run(options: argparse.Namespace) -> None:
 
 def main() -> None:
     options = parse_options()
-    device = mx.cpu() if options.cpu or not mx.context.num_gpus() else mx.gpu()
-    print(f"Training on {device}", flush=True)
+    hvd.init()
+    device = mx.cpu() if options.cpu or not mx.context.num_gpus() else mx.gpu(hvd.local_rank())
+    say(f"Training on {device}" + f", as the first of {hvd.size()} ranks" * (hvd.size() > 1))
     try:
         with device:
             run(options)

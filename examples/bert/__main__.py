@@ -25,7 +25,7 @@ def parse_options() -> argparse.Namespace:
     add("--model", default="google-bert/bert-base-uncased", help="a folder, or a name on the hub")
     add("--out", type=Path, default=Path("bert-run"), help="for the checkpoint and loss.png")
     add("--steps", type=positive, default=100)
-    add("--batch-size", type=positive, default=8)
+    add("--batch-size", type=positive, default=8, help="for each rank")
     add("--accumulate", type=positive, default=1, help="batches for each step")
     add("--length", type=positive, default=128, help="tokens in a sequence")
     add("--lr", type=float, help="the peak rate; by default 2e-5, or 4e-4 to pre-train")

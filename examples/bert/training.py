@@ -1,4 +1,4 @@
-"""A training run, which can be stopped and resumed."""
+"""A training run, which can be stopped and resumed. Under mpirun, each rank has its own batches."""
 
 import argparse
 import hashlib
@@ -15,6 +15,7 @@ from tokenizers import Tokenizer
 from tqdm import tqdm
 
 import mxnet as mx
+import mxnet.horovod as hvd
 from mxnet import autograd, gluon, nd
 from mxnet.contrib import amp
 
@@ -30,7 +31,9 @@ WARM_UP_SHARE = 0.1
 def make_trainer(net: Part, optimizer: str, precision: str) -> gluon.Trainer:
     for name, parameter in net.tensors.items():
         parameter.wd_mult = float(name.endswith(".weight"))
-    trainer = gluon.Trainer(list(net.tensors.values()), optimizer, {"wd": 0.01}, max_norm=1)
+    hvd.init()
+    parameters = list(net.tensors.values())
+    trainer = hvd.DistributedTrainer(parameters, optimizer, {"wd": 0.01}, max_norm=1)
     if precision != "float32":
         amp.init(precision)
         amp.init_trainer(trainer)
@@ -63,8 +66,11 @@ class Run:
 
     def __init__(self, options: argparse.Namespace, source: Path) -> None:
         self.options, self.losses = options, []
-        self.device = mx.gpu() if mx.context.num_gpus() and not options.cpu else mx.cpu()
+        hvd.init()
+        on_gpu = mx.context.num_gpus() and not options.cpu
+        self.device = mx.gpu(hvd.local_rank()) if on_gpu else mx.cpu()
         self.settings = {name: getattr(options, name) for name in FIXED}
+        self.settings["number of ranks"] = hvd.size()
         self.settings["data"] = hashlib.sha256(options.data.read_bytes()).hexdigest()
         progress = self._read_progress(source) if options.resume else None
         self.files = {
@@ -95,9 +101,8 @@ class Run:
 
     def _read_progress(self, source: Path) -> Any:
         progress = json.loads((source / "progress.json").read_bytes())
-        if changed := [
-            key for key, value in self.settings.items() if progress["settings"][key] != value
-        ]:
+        saved = {"number of ranks": 1} | progress["settings"]
+        if changed := [key for key, value in self.settings.items() if saved[key] != value]:
             raise ValueError(f"{source} was trained with another {' and '.join(changed)}")
         return progress
 
@@ -109,8 +114,9 @@ class Run:
         self.trainer.set_learning_rate(
             (options.lr or self.task.learning_rate) * min(rising, falling, 1)
         )
-        mx.random.seed(int(np.random.default_rng([options.seed, 2, number]).integers(2**31)))
-        parts = range(number * options.accumulate, (number + 1) * options.accumulate)
+        turn = number * hvd.size() + hvd.rank()
+        mx.random.seed(int(np.random.default_rng([options.seed, 2, turn]).integers(2**31)))
+        parts = range(turn * options.accumulate, (turn + 1) * options.accumulate)
         batches = [
             [
                 nd.array(column, self.device, "int32")
@@ -118,7 +124,8 @@ class Run:
             ]
             for part in parts
         ]
-        self.losses.append(float(train_step(self.net, self.trainer, batches).asscalar()))
+        loss = hvd.allreduce(train_step(self.net, self.trainer, batches), name="loss")
+        self.losses.append(float(loss.asscalar()))
 
     def save(self) -> Path:
         """The earlier checkpoint goes only when the new one is whole."""
@@ -149,16 +156,18 @@ class Run:
     def train(self) -> None:
         options, done = self.options, len(self.losses)
         last = min(options.steps, options.stop_at or options.steps)
-        for number in (
-            bar := tqdm(range(done + 1, last + 1), initial=done, total=options.steps, unit="step")
-        ):
+        sequences, is_first = options.batch_size * options.accumulate * hvd.size(), hvd.rank() == 0
+        numbers = range(done + 1, last + 1)
+        bar = tqdm(numbers, initial=done, total=options.steps, unit="step", disable=not is_first)
+        for number in bar:
             started = time.perf_counter()
             self.step()
-            rate = options.batch_size * options.accumulate / (time.perf_counter() - started)
+            rate = sequences / (time.perf_counter() - started)
             bar.set_postfix_str(
                 f"loss {self.losses[-1]:.3f}, {rate:.1f} sequences/s", refresh=False
             )
-            if number % options.save_every == 0 or number == last:
+            if is_first and (number % options.save_every == 0 or number == last):
                 bar.write(f"Saved {self.save()}")
-        if self.trainer.loss_scaler is not None and self.trainer.loss_scaler.skipped_steps:
-            print(f"{self.trainer.loss_scaler.skipped_steps} steps overflowed, and were skipped")
+        scaler = self.trainer.loss_scaler
+        if is_first and scaler is not None and scaler.skipped_steps:
+            print(f"{scaler.skipped_steps} steps overflowed, and were skipped")

@@ -27,6 +27,7 @@ void bind_callbacks(py::module_& module);
 void bind_dlpack(py::module_& module);
 void bind_data(py::module_& module);
 void bind_profiler(py::module_& module);
+void bind_distributed(py::module_& module);
 void bind_kvstore(py::module_& module);
 
 /// The array inside a Python NDArray, or null for any other object.

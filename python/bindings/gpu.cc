@@ -27,7 +27,8 @@ void bind_gpu(py::module_& module) {
   module.def("installation", cuda::installation, Released());
   module.def("optional_components", [] {
     return std::vector{cuda::open_optional(cuda::Library::kCusolver),
-                       cuda::open_optional(cuda::Library::kCufft)};
+                       cuda::open_optional(cuda::Library::kCufft),
+                       cuda::open_optional(cuda::Library::kNccl)};
   });
   module.def("gpu_memory_info", [](int id) { return cuda::device(id).memory_info(); }, Released());
   module.def("compiled_kernel_count", cuda::compilation_count);

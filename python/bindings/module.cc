@@ -33,5 +33,6 @@ PYBIND11_MODULE(_core, module) {
   bind_dlpack(module);
   bind_data(module);
   bind_profiler(module);
+  bind_distributed(module);
   bind_kvstore(module);
 }

@@ -1,4 +1,5 @@
 #include "c_api/handles.h"
+#include "distributed/collectives.h"
 #include "kvstore/store.h"
 
 using namespace mxrt;
@@ -136,15 +137,17 @@ DEFINE_KEYED(, const int)
 DEFINE_KEYED(Ex, const char*)
 
 int MXKVStoreGetRank(KVStoreHandle store, int* rank) {
-  return guard(NEEDS(store, rank), [&] { *rank = 0; });
+  return guard(NEEDS(store, rank), [&] { *rank = store_of(store).place().rank; });
 }
 
 int MXKVStoreGetGroupSize(KVStoreHandle store, int* count) {
-  return guard(NEEDS(store, count), [&] { *count = 1; });
+  return guard(NEEDS(store, count), [&] { *count = store_of(store).place().size; });
 }
 
 int MXKVStoreBarrier(KVStoreHandle store) {
-  return guard(NEEDS(store), [] {});
+  return guard(NEEDS(store), [&] {
+    if (store_of(store).spans_ranks()) distributed::barrier();
+  });
 }
 
 int MXKVStoreIsWorkerNode(int* answer) {

@@ -124,6 +124,9 @@ class Backend {
   /// Null if a plan of so many kernels gains nothing from it.
   virtual std::unique_ptr<Recordings> new_recordings(size_t /*kernels*/) { return nullptr; }
   virtual void execute(const Execution& execution) = 0;
+  /// During a run: the point that deferred work has got to, for another stream to follow. May be
+  /// null.
+  virtual std::shared_ptr<void> mark() { return nullptr; }
   /// Waits for deferred work, and raises an error that it met.
   virtual void synchronize() {}
 

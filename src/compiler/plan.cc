@@ -99,15 +99,23 @@ Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimi
     }
     launches_.push_back(std::move(launch));
   }
+  std::vector<bool> touched_later(graph.outputs().size());
+  for (auto launch = launches_.rbegin(); launch != launches_.rend(); ++launch) {
+    for (const Address& address : launch->operands) {
+      if (address.kind != Buffer::Kind::kOutput || touched_later[address.index]) continue;
+      touched_later[address.index] = true;
+      launch->last_to_touch.push_back(address.index);
+    }
+  }
   recordings_ = backend.new_recordings(launches_.size());
   workspace_bytes_ = workspace.bytes;
   output_strides_ = std::move(schedule.output_strides);
 }
 
 void Plan::run(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
-               const Arguments& arguments, const KernelWrapper* wrapper) const {
+               const Arguments& arguments, Observers observers) const {
   if (hoisted_.empty()) {
-    launch_all(inputs, outputs, arguments, wrapper);
+    launch_all(inputs, outputs, arguments, observers);
     return;
   }
   std::vector<Tensor> all(inputs.begin(), inputs.end());
@@ -116,11 +124,11 @@ void Plan::run(std::span<const Tensor> inputs, std::span<std::byte* const> outpu
     held.push_back(value->get(inputs));
     all.push_back({held.back()->data(), 0});
   }
-  launch_all(all, outputs, arguments, wrapper);
+  launch_all(all, outputs, arguments, observers);
 }
 
 void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
-                      const Arguments& arguments, const KernelWrapper* wrapper) const {
+                      const Arguments& arguments, Observers observers) const {
   const auto body = [&](std::byte* workspace) {
     InlineVector<std::byte*> operands;
     for (const PlannedLaunch& launch : launches_) {
@@ -134,11 +142,14 @@ void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const
       const auto run = [&] {
         launch.kernel->run({operands, workspace + launch.scratch_offset, arguments});
       };
-      wrapper == nullptr ? run() : (*wrapper)(launch.kind, run);
+      observers.wrapper == nullptr ? run() : (*observers.wrapper)(launch.kind, run);
+      if (observers.output_done == nullptr) continue;
+      for (const size_t output : launch.last_to_touch) (*observers.output_done)(output);
     }
   };
-  backend_->execute(
-      {std::cref(body), workspace_bytes_, traffic_, inputs, outputs, arguments, recordings_.get()});
+  const bool observed = observers.wrapper != nullptr || observers.output_done != nullptr;
+  backend_->execute({std::cref(body), workspace_bytes_, traffic_, inputs, outputs, arguments,
+                     observed ? nullptr : recordings_.get()});
 }
 
 }  // namespace mxrt::compiler

@@ -17,6 +17,13 @@ class StableValue;
 /// Is given a kernel's kind, such as "matmul", and the call that launches it, which it must make.
 using KernelWrapper = std::function<void(std::string_view, const std::function<void()>&)>;
 
+/// How a caller follows a run. With either, the kernels are launched one by one.
+struct Observers {
+  const KernelWrapper* wrapper = nullptr;
+  /// Is told of each output once the last kernel that touches it has been launched.
+  const std::function<void(size_t)>* output_done = nullptr;
+};
+
 /// A graph compiled for fixed shapes. It may run on several threads at once.
 class Plan {
  public:
@@ -24,7 +31,7 @@ class Plan {
 
   /// An output that replaces an input is written there; its entry in `outputs` is not used.
   void run(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
-           const Arguments& arguments, const KernelWrapper* wrapper = nullptr) const;
+           const Arguments& arguments, Observers observers = {}) const;
 
   Backend& backend() const { return *backend_; }
   const Ints& output_strides(size_t output) const { return output_strides_[output]; }
@@ -42,10 +49,11 @@ class Plan {
     std::vector<Address> operands;
     int64_t scratch_offset;
     std::string_view kind;
+    std::vector<size_t> last_to_touch{};
   };
 
   void launch_all(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
-                  const Arguments& arguments, const KernelWrapper* wrapper) const;
+                  const Arguments& arguments, Observers observers) const;
 
   Backend* backend_;
   std::vector<PlannedLaunch> launches_;

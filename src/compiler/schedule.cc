@@ -297,9 +297,31 @@ class Scheduler {
     return results;
   }
 
+  /// Moves each step from `first` on to just after the last one that writes what it reads, so that
+  /// an output is ready early, and the memory it came from is free.
+  void advance_steps(size_t first) {
+    std::vector<Step>& steps = schedule_.steps;
+    if (first == steps.size()) return;
+    std::vector<size_t> writer(schedule_.buffers.size());
+    std::vector<std::pair<size_t, Step>> ranked;
+    for (size_t index = 0; index < steps.size(); ++index) {
+      size_t rank = index < first ? index : 0;
+      for (const View& view : steps[index].inputs) rank = std::max(rank, writer[view.buffer]);
+      for (const View& view : steps[index].outputs) writer[view.buffer] = rank;
+      ranked.emplace_back(rank, std::move(steps[index]));
+    }
+    std::ranges::stable_sort(ranked, {}, &std::pair<size_t, Step>::first);
+    for (size_t index = 0; index < steps.size(); ++index)
+      steps[index] = std::move(ranked[index].second);
+  }
+
   /// Has each output's temporary be the caller's memory, unless an input would be lost too early.
   void deliver_outputs() {
+    const size_t computed = schedule_.steps.size();
     const std::vector<View> results = isolate_outputs();
+    // What replaces an input has to wait for that input's readers.
+    const auto is_new = [](const Interface::Output& output) { return output.replaces < 0; };
+    if (std::ranges::all_of(interface_->outputs, is_new)) advance_steps(computed);
     const int step_count = static_cast<int>(schedule_.steps.size());
     std::vector<int> last_read(schedule_.buffers.size(), -1);
     std::vector<std::pair<int, size_t>> first_write(schedule_.buffers.size(), {step_count, 0});

@@ -39,6 +39,12 @@ struct Task {
   std::shared_ptr<Failure> inherited;
 };
 
+namespace {
+
+thread_local Task* running_task = nullptr;
+
+}  // namespace
+
 Engine::Engine(int workers) : max_workers_(workers) {}
 
 Engine::~Engine() {
@@ -113,15 +119,32 @@ void Engine::finish(Access access, std::shared_ptr<Failure> failure,
     }
     failure = failures_.emplace_back(std::make_shared<Failure>(Failure{error}));
   }
-  for (Variable* variable : access.reads) --variable->readers_;
+  for (Variable* variable : access.reads) {
+    --variable->readers_;
+    // Another reader may be looking at it.
+    if (variable->readers_ == 0) variable->note_ = nullptr;
+  }
   for (Variable* variable : access.writes) {
     --variable->writers_;
     variable->version_ = ++clock_;
     variable->failure_ = failure;
+    variable->note_ = nullptr;
   }
   for (Variable* variable : access.reads) grant(*variable);
   for (Variable* variable : access.writes) grant(*variable);
   if (--unfinished_ == 0) progressed_.notify_all();
+}
+
+void Engine::release(Variable& variable, std::shared_ptr<void> note) {
+  const std::lock_guard lock(mutex_);
+  if (running_task == nullptr || std::ranges::count(running_task->sources, &variable) > 0 ||
+      std::erase(running_task->writes, &variable) == 0)
+    return;
+  --variable.writers_;
+  variable.version_ = ++clock_;
+  variable.failure_ = nullptr;
+  variable.note_ = std::move(note);
+  grant(variable);
 }
 
 void Engine::enqueue(Task& task) {
@@ -169,11 +192,13 @@ void Engine::run(const std::shared_ptr<Task>& task) {
     done(nullptr);
     return;
   }
+  running_task = task.get();
   try {
     task->work(done);
   } catch (...) {
     done(std::current_exception());
   }
+  running_task = nullptr;
 }
 
 void Engine::work_until_stopped() {

@@ -21,6 +21,8 @@ class Variable {
  public:
   /// Changes with every write, to a number no variable has had. Stable inside a task that reads it.
   uint64_t version() const { return version_; }
+  /// What `Engine::release` left, until the next task that names the variable has ended.
+  const void* note() const { return note_.get(); }
 
  private:
   friend class Engine;
@@ -36,6 +38,7 @@ class Variable {
   uint64_t version_ = 0;
   std::list<Waiter> waiters_;
   std::shared_ptr<Failure> failure_;
+  std::shared_ptr<void> note_;
 };
 
 /// The variables of one task. One may appear several times, and in both lists.
@@ -83,6 +86,9 @@ class Engine {
   void push(Access access, Work work);
   /// The same for work that goes on elsewhere, and holds its variables until it calls Done.
   void push_async(Access access, AsyncWork work);
+
+  /// For pushed work that is done with a variable which it only writes: lets others have it now.
+  void release(Variable& variable, std::shared_ptr<void> note);
 
   /// Waits its turn, then runs `work` on this thread. Raises an error held by what it reads.
   void wait(Access access, const Work& work);

@@ -12,12 +12,13 @@ namespace {
 bool yes() { return true; }
 bool no() { return false; }
 bool has_gpu() { return cuda::installation().problem.empty(); }
+bool has_nccl() { return has_gpu() && !cuda::open_optional(cuda::Library::kNccl).path.empty(); }
 bool has_avx2() { return cpu::instruction_set() != "baseline"; }
 
 constexpr auto kFeatures = std::to_array<Feature>({
     {"CUDA", has_gpu},
     {"CUDNN", has_gpu},
-    {"NCCL", no},
+    {"NCCL", has_nccl},
     {"CUDA_RTC", has_gpu},
     {"TENSORRT", no},
     {"CPU_SSE", yes},
@@ -41,7 +42,7 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"OPENCV", io::can_decode_images},
     {"CAFFE", no},
     {"PROFILER", yes},
-    {"DIST_KVSTORE", no},
+    {"DIST_KVSTORE", yes},
     {"CXX14", yes},
     {"INT64_TENSOR_SIZE", yes},
     {"SIGNAL_HANDLER", no},

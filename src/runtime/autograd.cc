@@ -152,7 +152,7 @@ class BackwardPass {
     }
     if (!computed.empty()) {
       launch(program, pointers_to(operands(node, derivative.saved, seeds)), pointers_to(computed),
-             {node->scalars, node->random});
+             {node->scalars, node->random}, true);
     }
     return results;
   }

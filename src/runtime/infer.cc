@@ -241,7 +241,7 @@ std::vector<StorageType> infer_storage(const SymbolIndex& index,
     sparse::StorageTypes inputs;
     for (const SymbolEntry& input : node->inputs) inputs.push_back(all[index.entry(input)]);
     const ops::Instance& op = node->op->instance;
-    const Procedure* procedure = as_procedure(op);
+    const Procedural* procedure = as_procedure(op);
     sparse::StorageTypes outputs =
         procedure != nullptr
             ? procedure->storage_types(inputs)

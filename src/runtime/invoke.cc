@@ -174,6 +174,7 @@ std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
   auto specialization = specialize(function, inputs, request,
                                    options.cache != nullptr ? *options.cache : PlanCache::eager());
 
+  if (!wanted.empty()) await_gradual_backward();
   std::vector<NDArray> outputs = make_outputs(specialization->forward, options.out, context);
   InlineVector<const NDArray*> output_pointers;
   for (const NDArray& output : outputs) output_pointers.push_back(&output);

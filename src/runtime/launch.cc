@@ -1,6 +1,7 @@
 #include "runtime/launch.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/inline_vector.h"
 #include "runtime/invoke.h"
@@ -9,8 +10,16 @@
 namespace mxrt {
 namespace {
 
+std::atomic<bool> gradual_backward = false;
+
+/// Every gradual plan reads it.
+engine::Variable& backlog() {
+  static auto* const instance = new engine::Variable;
+  return *instance;
+}
+
 void run(const Program& program, Arrays inputs, Arrays outputs,
-         const compiler::Arguments& arguments) {
+         const compiler::Arguments& arguments, compiler::Observers observers = {}) {
   InlineVector<compiler::Tensor> tensors;
   InlineVector<std::byte*> results;
   for (const NDArray* input : inputs) tensors.push_back({input->data(), input->version()});
@@ -18,10 +27,23 @@ void run(const Program& program, Arrays inputs, Arrays outputs,
   blaming(
       [&] {
         const compiler::Plan& plan = program.plan.value();
-        if (!profiler::is_active()) return plan.run(tensors, results, arguments);
-        profiler::run_recorded(program.name, plan, tensors, results, arguments);
+        if (!profiler::is_active()) return plan.run(tensors, results, arguments, observers);
+        profiler::run_recorded(program.name, plan, tensors, results, arguments, observers);
       },
       program.name);
+}
+
+void run_gradually(const Program& program, Arrays inputs, Arrays outputs,
+                   const compiler::Arguments& arguments) {
+  // Views of one array share their variable.
+  std::unordered_map<engine::Variable*, int> unfinished;
+  for (const NDArray* output : outputs) ++unfinished[output->variable()];
+  const std::function<void(size_t)> release = [&](size_t index) {
+    const NDArray& output = *outputs[index];
+    if (--unfinished[output.variable()] == 0)
+      engine::Engine::get().release(*output.variable(), output.backend().mark());
+  };
+  run(program, inputs, outputs, arguments, {.output_done = &release});
 }
 
 std::vector<NDArray> held(Arrays arrays) {
@@ -31,7 +53,7 @@ std::vector<NDArray> held(Arrays arrays) {
 }
 
 void submit(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays outputs,
-            const compiler::Arguments& arguments) {
+            const compiler::Arguments& arguments, bool gradual) {
   InlineVector<engine::Variable*> reads;
   InlineVector<engine::Variable*> writes;
   for (const NDArray* input : inputs) reads.push_back(input->variable());
@@ -39,12 +61,19 @@ void submit(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays
   for (const int input : program->updates) writes.push_back(reads[input]);
 
   engine::Engine& engine = engine::Engine::get();
-  if (engine.try_run({reads, writes}, [&] { run(*program, inputs, outputs, arguments); })) return;
-  engine.push({reads, writes},
-              [program, inputs = held(inputs), outputs = held(outputs), random = arguments.random,
-               scalars = std::vector(arguments.scalars.begin(), arguments.scalars.end())] {
-                run(*program, pointers_to(inputs), pointers_to(outputs), {scalars, random});
-              });
+  if (gradual) {
+    reads.push_back(&backlog());
+  } else if (engine.try_run({reads, writes}, [&] { run(*program, inputs, outputs, arguments); })) {
+    return;
+  }
+  engine.push({reads, writes}, [program, gradual, inputs = held(inputs), outputs = held(outputs),
+                                random = arguments.random,
+                                scalars = std::vector(arguments.scalars.begin(),
+                                                      arguments.scalars.end())] {
+    if (gradual)
+      return run_gradually(*program, pointers_to(inputs), pointers_to(outputs), {scalars, random});
+    run(*program, pointers_to(inputs), pointers_to(outputs), {scalars, random});
+  });
 }
 
 /// The plan knows only about the inputs that it writes itself.
@@ -63,14 +92,23 @@ bool is_spoiled(const Program& program, Arrays inputs, Arrays outputs, int index
 }  // namespace
 
 void launch(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays outputs,
-            const compiler::Arguments& arguments) {
+            const compiler::Arguments& arguments, bool is_backward) {
   std::vector<NDArray> safe;
   for (int i = 0; i < std::ssize(inputs); ++i) {
     if (!is_spoiled(*program, inputs, outputs, i)) continue;
     if (safe.empty()) safe = held(inputs);
     safe[i] = copy_of(safe[i]);
   }
-  submit(program, safe.empty() ? inputs : pointers_to(safe), outputs, arguments);
+  // A single operator has few gradients, and is over too soon to gain from this.
+  constexpr size_t kMostOfAnOperator = 3;
+  submit(program, safe.empty() ? inputs : pointers_to(safe), outputs, arguments,
+         is_backward && gradual_backward && outputs.size() > kMostOfAnOperator);
+}
+
+void set_gradual_backward(bool enabled) { gradual_backward = enabled; }
+
+void await_gradual_backward() {
+  if (gradual_backward) engine::Engine::get().wait({{}, std::array{&backlog()}}, [] {});
 }
 
 }  // namespace mxrt

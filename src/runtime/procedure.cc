@@ -2,8 +2,8 @@
 
 namespace mxrt {
 
-Procedure* as_procedure(const ops::Instance& op) {
-  return op.dispatch() == ir::Dispatch::kProcedure ? static_cast<Procedure*>(&op.implementation())
+Procedural* as_procedure(const ops::Instance& op) {
+  return op.dispatch() == ir::Dispatch::kProcedure ? dynamic_cast<Procedural*>(&op.implementation())
                                                    : nullptr;
 }
 

@@ -183,7 +183,7 @@ void add_marker(std::string_view category, std::string_view name, char scope) {
 
 void run_recorded(const std::string& name, const compiler::Plan& plan,
                   std::span<const compiler::Tensor> inputs, std::span<std::byte* const> outputs,
-                  const compiler::Arguments& arguments) {
+                  const compiler::Arguments& arguments, compiler::Observers observers) {
   const bool is_graph = name.find("the graph of") != std::string::npos;
   const auto [wanted, memory] = [&] {
     const std::lock_guard lock(*profiler().mutex);
@@ -199,8 +199,8 @@ void run_recorded(const std::string& name, const compiler::Plan& plan,
   };
   const double start = now();
   // A GPU's kernels are only enqueued, or not launched singly at all.
-  plan.run(inputs, outputs, arguments,
-           wanted && is_graph && backend.is_host() ? &time_kernel : nullptr);
+  if (wanted && is_graph && backend.is_host()) observers.wrapper = &time_kernel;
+  plan.run(inputs, outputs, arguments, observers);
   if (wanted) {
     backend.synchronize();
     const std::string& custom = custom_operator();

@@ -46,7 +46,7 @@ void add_marker(std::string_view category, std::string_view name, char scope);
 /// Runs a plan and records it. On a GPU it waits for the plan's end.
 void run_recorded(const std::string& name, const compiler::Plan& plan,
                   std::span<const compiler::Tensor> inputs, std::span<std::byte* const> outputs,
-                  const compiler::Arguments& arguments);
+                  const compiler::Arguments& arguments, compiler::Observers observers);
 
 /// Counts what this thread runs as part of a Python operator, or with "" no longer. Returns the
 /// previous name.

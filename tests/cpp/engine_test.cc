@@ -110,6 +110,21 @@ TEST(Engine, ReadersShareAVariableButAWriterWaits) {
   EXPECT_TRUE(engine.try_run({{}, one}, [] {}));
 }
 
+TEST(Engine, AReleasedVariableIsReadBeforeItsWriterEnds) {
+  Engine engine(2);
+  Variable early;
+  Variable late;
+  std::promise<void> was_read;
+  std::future_status waited{};
+  engine.push({{}, std::array{&early, &late}}, [&] {
+    engine.release(early, nullptr);
+    waited = was_read.get_future().wait_for(std::chrono::seconds(30));
+  });
+  engine.wait({std::array{&early}, {}}, [&] { was_read.set_value(); });
+  engine.wait({std::array{&late}, {}}, [] {});
+  EXPECT_EQ(waited, std::future_status::ready);
+}
+
 TEST(Engine, OnlyWritesChangeTheVersion) {
   Variable variable;
   const std::array one{&variable};

@@ -6,6 +6,7 @@
 #include <cublasLt.h>
 #include <cuda.h>
 #include <cudnn.h>
+#include <nccl.h>
 #include <nvrtc.h>
 
 #include <cstddef>
@@ -28,6 +29,7 @@ enum cufftResult : int;
 #define IF_Nvrtc IF_Driver
 #define IF_CublasLt IF_Driver
 #define IF_Cudnn IF_Driver
+#define IF_Nccl IF_Driver
 #define IF_Cusolver IF_OPTIONAL_HEADERS
 #define IF_Cufft IF_OPTIONAL_HEADERS
 

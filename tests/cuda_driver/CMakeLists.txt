@@ -6,8 +6,9 @@ execute_process(
   OUTPUT_VARIABLE nvidia_wheels COMMAND_ERROR_IS_FATAL ANY)
 find_path(CUDA_HEADERS cuda.h PATHS ${nvidia_wheels} PATH_SUFFIXES cu13/include NO_DEFAULT_PATH REQUIRED)
 find_path(CUDNN_HEADERS cudnn.h PATHS ${nvidia_wheels} PATH_SUFFIXES cudnn/include NO_DEFAULT_PATH REQUIRED)
+find_path(NCCL_HEADERS nccl.h PATHS ${nvidia_wheels} PATH_SUFFIXES nccl/include NO_DEFAULT_PATH REQUIRED)
 add_library(nvidia_headers INTERFACE)
-target_include_directories(nvidia_headers SYSTEM INTERFACE ${CUDA_HEADERS} ${CUDNN_HEADERS})
+target_include_directories(nvidia_headers SYSTEM INTERFACE ${CUDA_HEADERS} ${CUDNN_HEADERS} ${NCCL_HEADERS})
 target_compile_options(nvidia_headers INTERFACE -Wno-deprecated-declarations)
 
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
@@ -30,7 +31,7 @@ target_link_libraries(stand_in_machine PUBLIC nvidia_headers Threads::Threads ${
 # Fortified longjmp refuses to leave a fiber's stack.
 target_compile_options(stand_in_machine PRIVATE -U_FORTIFY_SOURCE)
 
-foreach(part driver nvrtc cublas cudnn)
+foreach(part driver nvrtc cublas cudnn nccl)
   file(GLOB sources CONFIGURE_DEPENDS ${part}/*.cc)
   list(FILTER sources EXCLUDE REGEX /version.cc$)
   add_library(stand_in_${part} OBJECT ${sources})
@@ -46,7 +47,7 @@ foreach(file kernel_abi.h nvrtc/builtins.h nvrtc/compile.cc nvrtc/translate.cc)
   file(READ ${file} text)
   string(MD5 recipe "${recipe}${text}")
 endforeach()
-set_source_files_properties(driver/module.cc nvrtc/compile.cc PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(driver/module.cc nvrtc/compile.cc nccl/collectives.cc PROPERTIES COMPILE_DEFINITIONS
   STAND_IN_COMPILED="${compiled}")
 set_property(SOURCE nvrtc/compile.cc APPEND PROPERTY COMPILE_DEFINITIONS STAND_IN_GXX="${GXX}"
   STAND_IN_BUILTINS="${CMAKE_CURRENT_SOURCE_DIR}/nvrtc/builtins.h" STAND_IN_RECIPE="${recipe}")
@@ -69,6 +70,7 @@ foreach(cuda_version 12090 13000)
   add_stand_in(nvrtc libnvrtc.so.${major} ${cuda_version})
   add_stand_in(cublas libcublasLt.so.${major} ${cuda_version})
   add_stand_in(cudnn libcudnn.so.9 ${cuda_version})
+  add_stand_in(nccl libnccl.so.2 ${cuda_version})
 endforeach()
 
 # It has no soname, or the loader would take it for the real library that it depends on.

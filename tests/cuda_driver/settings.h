@@ -21,6 +21,9 @@ inline int64_t bytes_per_device() { return number("MXRT_TEST_DEVICE_BYTES", int6
 inline int64_t multiprocessors() { return number("MXRT_TEST_MULTIPROCESSORS", 4); }
 inline bool peer_access() { return number("MXRT_TEST_PEER_ACCESS", 1); }
 
+// A collective never ends, as when another rank has stopped.
+inline bool nccl_stalls() { return number("MXRT_TEST_NCCL_STALLS", 0); }
+
 // The driver takes real NVRTC's images, and launches do nothing.
 inline bool load_only() { return number("MXRT_TEST_LOAD_ONLY", 0); }
 

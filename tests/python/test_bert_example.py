@@ -6,14 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from launchers import output_of, python_on
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import mxnet as mx
 from mxnet import _core, nd
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "examples"))
-from bert import __main__ as command
-from bert.model import Config, MaskedModel, save_weights
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+sys.path.insert(0, str(EXAMPLES))
+from bert import __main__ as command  # noqa: E402
+from bert.model import Config, MaskedModel, save_weights  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:this CPU has no")
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "good", "bad", "film", "book", "very"]
@@ -84,6 +86,17 @@ def test_accumulated_batches_are_one_large_batch(train):
     more = "--steps 4 --lr 0.01 --dropout 0"
     halves = train("finetune", "a", more + " --batch-size 2 --accumulate 2")
     np.testing.assert_allclose(losses(halves), losses(train("finetune", "b", more)), rtol=1e-4)
+
+
+def test_two_ranks_are_two_accumulated_batches_and_resume(train):
+    more = "--steps 4 --lr 0.01 --dropout 0"
+    expected = losses(train("finetune", "a", more + " --batch-size 2 --accumulate 2"))
+    words = (
+        f"-m bert finetune finetune --model model --out b --length 8 --batch-size 2 --cpu {more}"
+    )
+    for last in ("--stop-at=2", "--resume"):
+        output_of([*python_on("mpich", 2), *words.split(), last], PYTHONPATH=EXAMPLES)
+    np.testing.assert_allclose(losses(Path("b/step-00000004")), expected, rtol=1e-4)
 
 
 def test_a_missing_or_misshapen_tensor_is_refused_by_name(train):

@@ -58,7 +58,7 @@ def test_row_sparse_pull_fetches_each_named_row_once():
 @pytest.mark.parametrize(
     ("misuse", "error", "message"),
     [
-        (lambda s: mx.kv.create("dist_sync"), NotImplementedError, "one process"),
+        (lambda s: mx.kv.create("dist_async"), NotImplementedError, "Use 'dist_sync'"),
         (lambda s: mx.kv.create("lokal"), ValueError, "no store is called 'lokal'"),
         (lambda s: s.init(0, mx.nd.ones(2)), MXNetError, "twice"),
         (lambda s: s.init("a", mx.nd.ones(2)), MXNetError, "cannot be mixed"),

@@ -25,6 +25,7 @@ STAGES = {
     "doctor": Stage(stages.doctor, weight=2),
     "quickstart": Stage(stages.quickstart, weight=3),
     "tests": Stage(suites.run, weight=12),
+    "ranks": Stage(suites.ranks, weight=3),
     "sanitizer": Stage(sanitizer.run, weight=7),
     "benchmark": Stage(partial(stages.benchmark, work=["kernels", "resnet"]), weight=16),
     "bert": Stage(partial(stages.benchmark, work=["bert"]), weight=7),

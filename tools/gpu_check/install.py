@@ -19,8 +19,9 @@ def environment(work: Path) -> dict[str, str]:
         "PYTHONPATH": f"{work / 'site'}{os.pathsep}{os.environ.get('PYTHONPATH', ROOT / 'tools')}",
         "PYTHONUNBUFFERED": "1",
         "MXRT_KERNEL_CACHE": str(work / "kernels"),
-        # pip puts cmake and ninja there.
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "MXRT_MPI_LIBRARY": str(work / "bundle/mpich/lib/libmpi.so.12"),
+        # pip puts cmake and ninja beside Python.
+        "PATH": f"{work / 'bundle/mpich/bin'}:{Path(sys.executable).parent}:{os.environ['PATH']}",
     }
 
 

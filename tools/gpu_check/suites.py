@@ -1,4 +1,4 @@
-"""The tests stage: the operators' case list and the GPU tests, on gpu(0)."""
+"""The stages that run tests: the operators' cases and the GPU tests, and those of NCCL."""
 
 import sys
 from collections import Counter
@@ -60,3 +60,8 @@ def run(check: Check) -> Outcome:
             "GPU tests": run_suite(check, others, 1, share=1),
         }
     )
+
+
+def ranks(check: Check) -> Outcome:
+    """With one rank for each GPU."""
+    return run_suite(check, ["tests/python/distributed/test_gpus.py"], 1, share=1)

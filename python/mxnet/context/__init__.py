@@ -19,6 +19,7 @@ from .. import _core
 from .._defaults import WithDefaults, thread_default
 
 _core.add_python_paths([os.fsencode(path) for path in sys.path], os.fsencode(sys.prefix))
+_core.add_mpi_prefix(os.fsencode(sys.prefix))
 
 
 class _Defaults(threading.local):

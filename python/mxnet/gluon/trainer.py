@@ -24,6 +24,9 @@ class Trainer:
     be taken in two halves. That is the default unless gradients are sparse, or the first call is
     to one of the halves. ``compression_params`` goes to the store's ``set_gradient_compression``.
 
+    With "dist_sync" the sums span the processes, and ``step`` takes the size of their joint batch.
+    All start from the first one's values. A stale gradient that is ignored counts as zero there.
+
     With ``max_norm``, each step first shrinks the gradients, as divided by the batch size, to that
     joint 2-norm. AdamW and LAMB do so within their update. Nothing waits for the device.
     """
@@ -43,7 +46,9 @@ class Trainer:
         self._max_norm = max_norm
         self.loss_scaler: Any = None
         self._loss_factor = 1.0  # what mixed precision has multiplied the present gradients by
+        given: Any = params
         if isinstance(params, ParameterDict | Mapping):
+            given = params.values()
             # Saved states go by position, which must not depend on the order of construction.
             params = [params[name] for name in sorted(params)]
         if not isinstance(params, list | tuple) or not all(
@@ -52,6 +57,9 @@ class Trainer:
             raise ValueError("Trainer takes a list or dict of Parameters: net.collect_params()")
         self._params: list[Parameter] = list(dict.fromkeys(params))
         self._param2idx = {parameter.name: i for i, parameter in enumerate(self._params)}
+        positions = {parameter: i for i, parameter in enumerate(self._params)}
+        # Layers are mostly built as they run, so a backward pass completes these last to first.
+        self._as_built = {positions[parameter]: parameter for parameter in given}
         self._contexts = self._check_contexts()
         self._contains_sparse_weight = any(p._stype != "default" for p in self._params)
         self._contains_sparse_grad = any(p._grad_stype != "default" for p in self._params)
@@ -164,10 +172,10 @@ class Trainer:
                 self._params_to_init.append(parameter)
             elif not isinstance(store, KVStore):
                 store.broadcast(index, parameter._data[0], parameter._data)
-            elif parameter._stype != "default":
-                store._keep(index, parameter._data[0])
             else:
-                store._borrow(index, parameter._data[0])
+                hold = store._borrow if parameter._stype == "default" else store._keep
+                hold(index, parameter._data[0])
+                store._share(index, parameter._data, parameter.name)
 
     def _prepare(self, in_halves: bool = False) -> None:
         if not self._kv_initialized:
@@ -216,23 +224,33 @@ class Trainer:
     def _contributions(self, parameter: Parameter) -> list[NDArray]:
         """The gradients to sum. A device that had no part of the batch still holds an old one."""
         gradients = parameter.list_grad()
-        if not isinstance(self._kvstore, KVStore):  # other workers wait for every key
+        if not isinstance(self._kvstore, KVStore | None):  # other workers wait for every key
             return gradients
-        return [g for g, copy in zip(gradients, parameter._data, strict=True) if copy._fresh_grad]
+        fresh = [g for g, copy in zip(gradients, parameter._data, strict=True) if copy._fresh_grad]
+        if fresh or not self._has_peers():
+            return fresh
+        parameter.zero_grad()
+        return gradients[:1]
+
+    def _has_peers(self) -> bool:
+        return isinstance(self._kvstore, KVStore) and self._kvstore.num_workers > 1
+
+    def _trained(self) -> dict[int, Parameter]:
+        """By position. Processes send their gradients in this order, from the last."""
+        ordered = self._as_built.items() if self._has_peers() else enumerate(self._params)
+        return {index: parameter for index, parameter in ordered if parameter._grad_req != "null"}
 
     def _allreduce_grads(self) -> None:
         if self._kvstore is None or self._update_on_kvstore:
             return
-        for index, parameter in enumerate(self._params):
-            if parameter.grad_req != "null" and (parts := self._contributions(parameter)):
-                all_reduce(self._kvstore, index, parts, parameter.list_grad())
+        parts = {i: own for i, p in self._trained().items() if (own := self._contributions(p))}
+        outs = [self._params[index].list_grad() for index in parts]
+        all_reduce(self._kvstore, list(parts), list(parts.values()), outs)
 
     def _due(self, ignore_stale_grad: bool) -> dict[int, Parameter]:
         """The parameters that have a new gradient, by position."""
-        due = {}
-        for index, parameter in enumerate(self._params):
-            if parameter._grad_req == "null":
-                continue
+        due, trained = {}, self._trained()
+        for index, parameter in trained.items():
             for copy in parameter._data or parameter.list_data():
                 if copy._fresh_grad:
                     due[index] = parameter
@@ -242,7 +260,7 @@ class Trainer:
                         f"{copy.context} since the last step. If the model uses only some of its "
                         "parameters on purpose, pass ignore_stale_grad=True."
                     )
-        return due
+        return trained if self._has_peers() else due
 
     def _update(self, ignore_stale_grad: bool = False) -> None:
         due = self._due(ignore_stale_grad)

@@ -1,4 +1,4 @@
-"""Stores through which devices sum their gradients and share their weights."""
+"""Stores through which devices and processes sum their gradients and share their weights."""
 
 from . import base, kvstore
 from .base import KVStoreBase, TestStore, create

@@ -79,20 +79,8 @@ def check_capability(capability: str) -> None:
         raise ValueError(f"the only capability is {KVStoreBase.OPTIMIZER!r}, not {capability!r}")
 
 
-class OneProcess(KVStoreBase):
-    """A store that no other worker shares."""
-
-    @property
-    def rank(self) -> int:
-        return 0
-
-    @property
-    def num_workers(self) -> int:
-        return 1
-
-
 @KVStoreBase.register
-class TestStore(OneProcess):
+class TestStore(KVStoreBase):
     """The smallest store, as a model for others. It takes one key at a time, and keeps nothing."""
 
     __test__ = False
@@ -115,6 +103,14 @@ class TestStore(OneProcess):
     def type(self) -> str:
         return "teststore"
 
+    @property
+    def rank(self) -> int:
+        return 0
+
+    @property
+    def num_workers(self) -> int:
+        return 1
+
 
 def check_name(name: str) -> None:
     """Raise an error unless ``create`` can make a store of that name."""
@@ -125,6 +121,8 @@ def check_name(name: str) -> None:
 def create(name: str = "local") -> Any:
     """Make a store. "local" sums on the CPU, and "device" on the first device that sends a value.
 
+    "nccl" sums on all the GPUs at once. "dist_sync" and "dist_device_sync" also sum over the
+    processes that ``mpirun`` has started, each of which must make the same calls.
     A class that was registered with ``KVStoreBase.register`` is found by its name too.
     """
     from .kvstore import KVStore

@@ -1,4 +1,4 @@
-"""The store for the devices of one process."""
+"""The built-in store."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..base import _as_list
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater, get_updater
 from ..optimizer.updater import load_states, save_states, update_by_device
-from .base import OneProcess, check_capability
+from .base import KVStoreBase, check_capability
 
 
 def _pairs(key: Any, value: Any) -> Iterator[tuple[Any, NDArray]]:
@@ -31,7 +31,7 @@ def _pairs(key: Any, value: Any) -> Iterator[tuple[Any, NDArray]]:
         yield key if isinstance(key, str) else int(key), array
 
 
-class KVStore(OneProcess):
+class KVStore(KVStoreBase):
     """Arrays by key, into which the devices push sums. ``mx.kv.create`` makes one.
 
     Every method takes one key or a list. A store's keys are all integers or all strings.
@@ -46,12 +46,20 @@ class KVStore(OneProcess):
     def type(self) -> str:
         return self._type
 
+    @property
+    def rank(self) -> int:
+        return self._store.place.rank
+
+    @property
+    def num_workers(self) -> int:
+        return self._store.place.size
+
     def is_capable(self, capability: str) -> bool:
         check_capability(capability)
         return True
 
     def init(self, key: Any, value: Any) -> None:
-        """Give each new key a copy of its first value."""
+        """Give each new key a copy of its first value, that of the first worker."""
         for name, array in _pairs(key, value):
             self._store.init(name, array)
 
@@ -62,13 +70,26 @@ class KVStore(OneProcess):
         """Use the caller's array as a key's value, so that changes pass both ways."""
         self._store.assign(key, array, False)
 
+    def _share(self, key: Any, replicas: Any, label: str = "") -> None:
+        """Give the first worker's value to the others, and to their dense ``replicas``."""
+        if self.num_workers > 1:
+            self._store.share(key, label)
+            self.pull(key, [array for array in replicas if array.stype == "default"])
+
+    def _all_reduce(self, key: Any, value: Any, out: Any) -> None:
+        """Like ``pushpull``, but it stores nothing and may overwrite ``value``."""
+        self._store.all_reduce(list(_pairs(key, value)), list(_pairs(key, out)))
+
     def push(self, key: Any, value: Any, priority: int = 0) -> None:
         """Sum each key's arrays. The sum replaces the stored value, or goes to the optimizer."""
+        self._push(key, value, in_place=False)
+
+    def _push(self, key: Any, value: Any, in_place: bool) -> None:
         pushed = list(_pairs(key, value))
         if self._updater is None:
             return self._store.push(pushed)
         with autograd.pause():
-            rows = self._store.reduce(pushed)
+            rows = self._store.reduce(pushed, in_place)
             if isinstance(self._updater, Updater):
                 return update_by_device(self._updater, rows)
             for row in rows:
@@ -134,4 +155,6 @@ class KVStore(OneProcess):
         load_states(self._optimizer_states(), fname)
 
     def _barrier(self) -> None:
-        """Wait for the other workers, of which there are none."""
+        """Wait for the other workers."""
+        if self._store.spans_ranks:
+            _core.barrier()

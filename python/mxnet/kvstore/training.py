@@ -42,6 +42,7 @@ def _initialize_kvstore(
     for name, replicas in zip(param_names, param_arrays, strict=True):
         if isinstance(kvstore, KVStore):
             kvstore._keep(name, arg_params[name])
+            kvstore._share(name, replicas)
             if update_on_kvstore and replicas[0].stype == "default":
                 kvstore.pull(name, replicas)
         else:
@@ -52,13 +53,12 @@ def _trained(keys: Sequence[Any], weights: Replicas, grads: Replicas) -> Iterato
     return (row for row in zip(keys, weights, grads, strict=True) if row[2][0] is not None)
 
 
-def all_reduce(kvstore: Any, key: Any, parts: Sequence[NDArray], out: Sequence[NDArray]) -> None:
-    """Leave the sum of ``parts`` in each array of ``out``, dense or sparse."""
+def all_reduce(kvstore: Any, keys: Sequence[Any], parts: Replicas, outs: Replicas) -> None:
+    """Leave the sum of each key's ``parts`` in all its ``outs``, dense or sparse."""
     if isinstance(kvstore, KVStore):
-        kvstore.push(key, parts)
-        kvstore.pull(key, out, ignore_sparse=False)
-    else:
-        kvstore.pushpull(key, parts, out)
+        return kvstore._all_reduce(keys, parts, outs)
+    for row in zip(keys, parts, outs, strict=True):
+        kvstore.pushpull(*row)
 
 
 def _update_params_on_kvstore(
@@ -70,7 +70,8 @@ def _update_params_on_kvstore(
         for position, (key, weights, grads) in enumerate(rows):
             kvstore.pushpull(key, grads, weights, priority=-position)
         return
-    kvstore.push([key for key, _, _ in rows], [grads for _, _, grads in rows])
+    keys, gradients = [key for key, _, _ in rows], [grads for _, _, grads in rows]
+    kvstore._push(keys, gradients, in_place=kvstore.num_workers > 1)
     for key, weights, _ in rows:
         if weights[0].stype == "default":
             kvstore.pull(key, weights)
@@ -89,10 +90,12 @@ def _update_params(
 
     The states of parameter ``positions[i]`` have the keys from ``positions[i] * num_device`` on.
     """
+    trained = list(_trained(range(len(param_arrays)), param_arrays, grad_arrays))
+    if kvstore is not None:
+        gradients = [grads for _, _, grads in trained]
+        all_reduce(kvstore, [param_names[i] for i, _, _ in trained], gradients, gradients)
     rows = []
-    for i, weights, grads in _trained(range(len(param_arrays)), param_arrays, grad_arrays):
-        if kvstore is not None:
-            all_reduce(kvstore, param_names[i], grads, grads)
+    for i, weights, grads in trained:
         first = (i if positions is None else positions[i]) * num_device
         rows += [(first + k, grads[k], weights[k]) for k in range(num_device)]
     update_by_device(updater, rows)

@@ -318,8 +318,9 @@ class Module(BaseModule):
             return
         arg_params, names, devices = self.get_params()[0], self._param_names, len(self._context)
         store, on_store = _create_kvstore(kvstore, devices, arg_params)
+        workers = store.num_workers if isinstance(store, KVStore) else 1
         self._optimizer = self._make_optimizer(
-            optimizer, optimizer_params, 1 if on_store else devices
+            optimizer, optimizer_params, 1 if on_store else devices, workers
         )
         self._kvstore, self._update_on_kvstore = store, on_store
         self._updater = None if on_store else optimizers.get_updater(self._optimizer)
@@ -330,14 +331,15 @@ class Module(BaseModule):
             if on_store:
                 store.set_optimizer(self._optimizer)
             _initialize_kvstore(store, self._exec_group.param_arrays, arg_params, names, on_store)
+            self._params_dirty = workers > 1
         self.optimizer_initialized = True
         if self._preload_opt_states is not None:
             self.load_optimizer_states(self._preload_opt_states)
             self._preload_opt_states = None
 
-    def _make_optimizer(self, optimizer: Any, settings: Any, replicas: int) -> Any:
+    def _make_optimizer(self, optimizer: Any, settings: Any, replicas: int, workers: int) -> Any:
         names = dict(enumerate(name for name in self._param_names for _ in range(replicas)))
-        usual_scale = 1 / (self._exec_group.batch_size or 1)
+        usual_scale = 1 / (self._exec_group.batch_size or 1) / workers
         if isinstance(optimizer, str):
             settings = {"rescale_grad": usual_scale} | dict(settings)
             return optimizers.create(optimizer, sym=self._symbol, param_idx2name=names, **settings)

@@ -15,6 +15,25 @@ from .fused import FusedOptimizer
 _dtype = attrgetter("dtype")
 
 
+def update_all(optimizer: Optimizer, indices: Any, weights: Any, grads: Any, states: Any) -> None:
+    """Give the optimizer as many weights of one dtype at a time as it takes."""
+    limit = len(states) if FusedOptimizer.is_stock(optimizer) else optimizer.aggregate_num
+    if limit >= len(states) and len(set(map(_dtype, weights))) == 1:
+        return optimizer.update_multi_precision(indices, weights, grads, states)
+    rows = zip(indices, weights, grads, states, strict=True)
+    if not limit:
+        for row in rows:
+            optimizer.update_multi_precision(*row)
+        return
+    by_dtype: dict[Any, list[Any]] = {}
+    for row in rows:
+        by_dtype.setdefault(row[1].dtype, []).append(row)
+    for group in by_dtype.values():
+        for start in range(0, len(group), limit):
+            columns = zip(*group[start : start + limit], strict=True)
+            optimizer.update_multi_precision(*map(list, columns))
+
+
 class Updater:
     """Called as ``updater(index, grad, weight)``, with one of each or with three lists."""
 
@@ -40,21 +59,7 @@ class Updater:
             states[key] if synced.get(key) else self._prepare_state(key, w)
             for key, w in zip(index, weight, strict=True)
         ]
-        limit = len(own) if FusedOptimizer.is_stock(optimizer) else optimizer.aggregate_num
-        if limit >= len(own) and len(set(map(_dtype, weight))) == 1:
-            return optimizer.update_multi_precision(index, weight, grad, own)
-        rows = zip(index, weight, grad, own, strict=True)
-        if not limit:
-            for row in rows:
-                optimizer.update_multi_precision(*row)
-            return
-        by_dtype: dict[Any, list[Any]] = {}
-        for row in rows:
-            by_dtype.setdefault(row[1].dtype, []).append(row)
-        for group in by_dtype.values():
-            for start in range(0, len(group), limit):
-                columns = zip(*group[start : start + limit], strict=True)
-                optimizer.update_multi_precision(*map(list, columns))
+        update_all(optimizer, index, weight, grad, own)
 
     def _prepare_state(self, index: Any, weight: NDArray) -> Any:
         if index in self.states:

@@ -14,7 +14,14 @@
 namespace mxrt::cpu {
 namespace {
 
-std::atomic<bool> forked = false;
+/// 0 for none.
+std::atomic<int>& thread_limit() {
+  static std::atomic<int> limit = [] {
+    const char* given = std::getenv("MXNET_OMP_MAX_THREADS");
+    return given != nullptr ? static_cast<int>(std::strtol(given, nullptr, 10)) : 0;
+  }();
+  return limit;
+}
 
 bool all_ones(const Ints& entries) {
   return std::all_of(entries.begin(), entries.end(), [](int64_t entry) { return entry == 1; });
@@ -29,7 +36,7 @@ class CpuBackend final : public compiler::Backend {
       omp_pause_resource_all(omp_pause_soft);
     };
     const auto in_child = [this] {
-      forked = true;
+      limit_threads(1);  // the child is one of several workers
       team_.unlock();
     };
     at_fork(ForkStage::kTeam, {before, [this] { team_.unlock(); }, in_child});
@@ -133,14 +140,14 @@ compiler::Backend& backend() {
 int64_t bytes_in_use() { return static_cast<CpuBackend&>(backend()).bytes_in_use(); }
 
 int thread_count() {
-  // A forked child is one of several workers. OpenMP keeps this setting for each thread.
-  static const int kLimit = [] {
-    const char* given = std::getenv("MXNET_OMP_MAX_THREADS");
-    return given != nullptr ? static_cast<int>(std::strtol(given, nullptr, 10)) : 0;
-  }();
-  const int limit = forked ? 1 : kLimit;
+  // OpenMP keeps this setting for each thread.
+  const int limit = thread_limit();
   if (limit > 0 && omp_get_max_threads() > limit) omp_set_num_threads(limit);
   return omp_get_max_threads();
+}
+
+void limit_threads(int count) {
+  if (thread_limit() <= 0 || count < thread_limit()) thread_limit() = count;
 }
 
 void set_thread_count(int count) {

@@ -14,6 +14,8 @@ int thread_count();
 bool has_bfloat16();
 /// For the calling thread.
 void set_thread_count(int count);
+/// For every thread, as when processes share the cores.
+void limit_threads(int count);
 /// By arrays and workspaces.
 int64_t bytes_in_use();
 std::vector<Component> libraries();

@@ -92,6 +92,12 @@ class CudaBackend final : public compiler::Backend {
     }
   }
 
+  std::shared_ptr<void> mark() override {
+    auto event = std::make_shared<Event>();
+    event->record(device_.stream());
+    return event;
+  }
+
   void synchronize() override {
     device_.wait();
     device_.raise_fault();

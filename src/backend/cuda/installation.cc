@@ -165,18 +165,21 @@ class Search {
   int newest_ = 0;
 };
 
-template <class Property>
-Component open_with(Library library, const char* name, const Property& property) {
+Component open_with(Library library, const char* name, std::string (*version)()) {
   Component component{name};
   std::string trouble;
   if (installation().major > 0) component.path = open_first(library, installation().major, trouble);
-  if (component.path.empty()) return component;
+  if (!component.path.empty()) component.version = version();
+  return component;
+}
+
+template <auto& kProperty>
+std::string version_by() {
   int major = 0;
   int minor = 0;
-  property(MAJOR_VERSION, &major);
-  property(MINOR_VERSION, &minor);
-  component.version = join_text(major, ".", minor);
-  return component;
+  kProperty(MAJOR_VERSION, &major);
+  kProperty(MINOR_VERSION, &minor);
+  return join_text(major, ".", minor);
 }
 
 }  // namespace
@@ -187,11 +190,17 @@ const Installation& installation() {
 }
 
 const Component& open_optional(Library library) {
+  if (library == Library::kNccl) {
+    static const Component kNccl =
+        open_with(library, "NCCL", [] { return three_part_version(output_of(ncclGetVersion)); });
+    return kNccl;
+  }
   if (library == Library::kCufft) {
-    static const Component kCufft = open_with(library, "cuFFT", cufftGetProperty);
+    static const Component kCufft = open_with(library, "cuFFT", version_by<cufftGetProperty>);
     return kCufft;
   }
-  static const Component kCusolver = open_with(library, "cuSOLVER", cusolverGetProperty);
+  static const Component kCusolver =
+      open_with(library, "cuSOLVER", version_by<cusolverGetProperty>);
   return kCusolver;
 }
 

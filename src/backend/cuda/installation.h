@@ -31,7 +31,8 @@ struct Installation {
 /// The first call starts the driver, and binds one consistent set of libraries.
 const Installation& installation();
 
-/// Binds cuSOLVER or cuFFT of the same set. Few programs need them, so they wait until asked for.
+/// Binds cuSOLVER, cuFFT or NCCL of the same set. Few programs need them, so they wait until asked
+/// for.
 const Component& open_optional(Library library);
 
 }  // namespace mxrt::cuda

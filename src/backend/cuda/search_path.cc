@@ -16,16 +16,18 @@ struct Names {
   const char* file;
   int version_in_cuda12;
   int version_in_cuda13;
-  /// Its folder under nvidia/ in the wheels for CUDA 12. Those for 13 share one, except cuDNN.
+  /// Its folder under nvidia/ in the wheels for CUDA 12. Those for 13 share one, except cuDNN and
+  /// NCCL.
   const char* wheel;
 };
 
-constexpr std::array<Names, 6> kNames{{{"libcuda", 1, 1, ""},
+constexpr std::array<Names, 7> kNames{{{"libcuda", 1, 1, ""},
                                        {"libnvrtc", 12, 13, "cuda_nvrtc"},
                                        {"libcublasLt", 12, 13, "cublas"},
                                        {"libcudnn", 9, 9, "cudnn"},
                                        {"libcusolver", 11, 12, "cusolver"},
-                                       {"libcufft", 11, 12, "cufft"}}};
+                                       {"libcufft", 11, 12, "cufft"},
+                                       {"libnccl", 2, 2, "nccl"}}};
 
 struct PythonPaths {
   std::vector<std::string> imports;
@@ -77,7 +79,7 @@ std::vector<Candidate> candidates(Library library, int major) {
   if (library == Library::kDriver || !chosen.empty()) return found;
 
   found.push_back({file, true});
-  const bool shares_folder = major > 12 && library != Library::kCudnn;
+  const bool shares_folder = major > 12 && library != Library::kCudnn && library != Library::kNccl;
   const std::string wheel = join_text(
       "nvidia/",
       shares_folder ? join_text("cu", major) : kNames[static_cast<size_t>(library)].wheel, "/lib");

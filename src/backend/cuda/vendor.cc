@@ -51,6 +51,10 @@ std::string explain(cudnnStatus_t status) {
 std::string explain(cusolverStatus_t status) { return join_text("error ", int{status}); }
 std::string explain(cufftResult status) { return join_text("error ", int{status}); }
 
+std::string explain(ncclResult_t status) {
+  return join_text(ncclGetErrorString(status), " ", ncclGetLastError(nullptr));
+}
+
 bool driver_is_lost() { return forked; }
 
 void require_driver() {

@@ -12,7 +12,7 @@
 
 namespace mxrt::cuda {
 
-enum class Library : uint8_t { kDriver, kNvrtc, kCublasLt, kCudnn, kCusolver, kCufft };
+enum class Library : uint8_t { kDriver, kNvrtc, kCublasLt, kCudnn, kCusolver, kCufft, kNccl };
 
 /// Points the library's functions into a handle from dlopen, or for null at nothing.
 void bind(Library library, void* handle);
@@ -63,6 +63,7 @@ std::string explain(cublasStatus_t status);
 std::string explain(cudnnStatus_t status);
 std::string explain(cusolverStatus_t status);
 std::string explain(cufftResult status);
+std::string explain(ncclResult_t status);
 
 /// Whether this is a forked child of a process that had started the driver. CUDA does not survive.
 bool driver_is_lost();

@@ -1,14 +1,11 @@
 // Layers that rescale by statistics of their input.
 
-#include <algorithm>
+#include "ops/nn/normalization.h"
 
-#include "ops/tensor/shared.h"
+#include <algorithm>
 
 namespace mxrt::ops {
 namespace {
-
-constexpr Port kParameter{.typing = Typing::kWidened};
-constexpr Port kRunningStatistic{.typing = Typing::kWidened, .auxiliary = true};
 
 bool varies_along(Value x, const Ints& axes) {
   return std::any_of(axes.begin(), axes.end(), [&](int64_t axis) { return x.size(axis) != 1; });
@@ -33,167 +30,72 @@ Values standardized_gradients(const Values& inputs, Value gradient, const Ints& 
           sum_to(inside ? g : total, gamma.shape())};
 }
 
-/// x brought to mean 0 and variance 1 over some axes, then scaled and shifted.
-struct Standardized {
-  /// gamma and beta have the rank and the widened dtype of x.
-  Standardized(Value x, Value gamma, Value beta, const Ints& axes, double eps) {
-    const Value wide = widen(x);
-    average = mean(wide, axes);
-    // This way both sums take one pass. It cancels less than a half type has already rounded away.
-    variance = is_half(x.dtype()) ? relu(mean(square(wide), axes) - square(average))
-                                  : mean(square(wide - average), axes);
-    deviation = sqrt(variance + eps);
-    reciprocal_deviation = 1 / deviation;
-    const Value centered = wide - average;
-    const Value scaled = varies_along(gamma, axes) ? centered * reciprocal_deviation * gamma
-                                                   : centered * (gamma * reciprocal_deviation);
-    result = with_gradient(cast(scaled + beta, x.dtype()),
-                           {x, gamma, beta, average, reciprocal_deviation},
-                           [axes](const Values& inputs, Value /*result*/, Value gradient) {
-                             return standardized_gradients(inputs, gradient, axes);
-                           });
-  }
-  Value average, variance, deviation, reciprocal_deviation, result;
-};
+}  // namespace
 
-/// A layer whose inputs after the data are vectors of one length.
-struct Normalization : ShapePreserving {
-  double eps = 1e-5;
-  bool output_mean_var = false;
+Standardized::Standardized(Value x, Value gamma, Value beta, const Ints& axes, double eps) {
+  const Value wide = widen(x);
+  average = mean(wide, axes);
+  // This way both sums take one pass. It cancels less than a half type has already rounded away.
+  variance = is_half(x.dtype()) ? relu(mean(square(wide), axes) - square(average))
+                                : mean(square(wide - average), axes);
+  deviation = sqrt(variance + eps);
+  reciprocal_deviation = 1 / deviation;
+  const Value centered = wide - average;
+  const Value scaled = varies_along(gamma, axes) ? centered * reciprocal_deviation * gamma
+                                                 : centered * (gamma * reciprocal_deviation);
+  result =
+      with_gradient(cast(scaled + beta, x.dtype()), {x, gamma, beta, average, reciprocal_deviation},
+                    [axes](const Values& inputs, Value /*result*/, Value gradient) {
+                      return standardized_gradients(inputs, gradient, axes);
+                    });
+}
 
-  virtual int64_t parameter_size(const Shape& data) const = 0;
+Value BatchNorm::gamma_of(const Call& in) const {
+  const Value gamma = parameter(in, 1, "gamma");
+  return fix_gamma ? full_like(gamma, 1) : gamma;
+}
 
-  void declare_eps(Declaration& d) {
-    d.attribute("eps", &eps, "Added to the variance, against division by zero.");
-  }
-  static void declare_inputs(Declaration& d) {
-    d.input("data");
-    d.input("gamma", kParameter);
-    d.input("beta", kParameter);
-  }
-  void declare_statistics(Declaration& d, std::string_view spread, Typing typing) {
-    d.attribute("output_mean_var", &output_mean_var, "Also return the statistics used.");
-    d.output("output");
-    if (!output_mean_var) return;
-    d.output("mean", std::nullopt, typing);
-    d.output(spread, std::nullopt, typing);
-  }
+Values BatchNorm::standardize_by(const Call& in, Value average, Value variance) const {
+  const Value x = in[0];
+  const auto channels = [&](Value vector) { return along_axis(vector, axis, x.rank()); };
+  const Value gamma = gamma_of(in);
+  const Value beta = channels(parameter(in, 2, "beta"));
+  const Value reciprocal_deviation = 1 / sqrt(variance + eps);
+  const Value y = (widen(x) - channels(average)) * channels(gamma * reciprocal_deviation) + beta;
+  return outputs(cast(y, x.dtype()), average, variance, reciprocal_deviation);
+}
 
-  /// The input at `index`, checked and widened.
-  Value parameter(const Call& in, size_t index, std::string_view name) const {
-    expect_float("data", in[0].dtype());
-    expect_shape(name, in[index], {parameter_size(in[0].shape())}, "data ", in[0].shape());
-    return widen(in[index]);
-  }
-  /// x is the data, perhaps reshaped, and the parameters lie along its `channel_axis`.
-  Standardized standardize(const Call& in, Value x, int64_t channel_axis, const Ints& axes) const {
-    return {x, along_axis(parameter(in, 1, "gamma"), channel_axis, x.rank()),
-            along_axis(parameter(in, 2, "beta"), channel_axis, x.rank()), axes, eps};
-  }
-
-  void complete_shapes(PartialShapes& shapes) const override {
-    ShapePreserving::complete_shapes(shapes);
-    const PartialShape& data = shapes.inputs[0];
-    if (!data) return;
-    const Shape vector{parameter_size(*data)};
-    for (size_t i = 1; i < shapes.inputs.size(); ++i) merge(shapes.inputs[i], vector);
-  }
-  /// Parameters of unknown dtype get that of the data, even if it is a half type.
-  bool complete_types(PartialTypes& types) const override {
-    for (std::optional<DType>& dtype : types.inputs) dtype = dtype ? dtype : types.inputs[0];
-    return false;
-  }
-};
-
-struct BatchNorm : Normalization {
-  double momentum = 0.9;
-  bool fix_gamma = true;
-  bool use_global_stats = false;
-  int64_t axis = 1;
-
-  BatchNorm() { eps = 1e-3; }
-
-  void declare_common(Declaration& d) {
-    declare_eps(d);
-    d.attribute("momentum", &momentum, "The weight of the past in the running statistics.");
-    d.attribute("fix_gamma", &fix_gamma, "Use 1 instead of gamma.");
-    d.attribute("use_global_stats", &use_global_stats, "Use running statistics in training too.");
-    declare_statistics(d, "var", Typing::kWidened);
-    declare_inputs(d);
-    d.input("moving_mean", kRunningStatistic);
-    d.input("moving_var", kRunningStatistic);
-  }
-  void declare(Declaration& d) override {
-    declare_common(d);
-    d.attribute("axis", &axis, "The axis of the channels.");
-    d.hint("cudnn_off");
-    d.hint("min_calib_range");
-    d.hint("max_calib_range");
-  }
-  int64_t parameter_size(const Shape& data) const override {
-    return data[normalize_axis(axis, std::ssize(data))];
-  }
-
-  bool complete_types(PartialTypes& /*types*/) const override { return false; }
-
-  /// The output called "var" holds 1 / sqrt(variance + eps), as in 1.9.1.
-  virtual Value reported(Value /*variance*/, Value reciprocal_deviation) const {
-    return reciprocal_deviation;
-  }
-  Values outputs(Value y, Value average, Value variance, Value reciprocal_deviation) const {
-    if (!output_mean_var) return {y};
-    return {y, flat(average), flat(reported(variance, reciprocal_deviation))};
-  }
-  Values lower(Call& in) const override {
-    const Value x = in[0];
-    const auto channels = [&](Value vector) { return along_axis(vector, axis, x.rank()); };
-    Value gamma = parameter(in, 1, "gamma");
-    if (fix_gamma) gamma = full_like(gamma, 1);
-    const Value beta = channels(parameter(in, 2, "beta"));
-    const Value moving_mean = stop_gradient(parameter(in, 3, "moving_mean"));
-    const Value moving_var = stop_gradient(parameter(in, 4, "moving_var"));
-    if (use_global_stats || !in.mode().training) {
-      const Value reciprocal_deviation = 1 / sqrt(moving_var + eps);
-      const Value y =
-          (widen(x) - channels(moving_mean)) * channels(gamma * reciprocal_deviation) + beta;
-      return outputs(cast(y, x.dtype()), moving_mean, moving_var, reciprocal_deviation);
-    }
-    const Standardized batch(x, channels(gamma), beta, without_axis(axis_range(0, x.rank()), axis),
-                             eps);
-    const auto blend = [&](size_t input, Value past, Value present) {
+void BatchNorm::update_running_statistics(Call& in, Value average, Value variance) const {
+  const auto blend = [&](size_t input, std::string_view name, Value present) {
+    const Value past = stop_gradient(parameter(in, input, name));
+    if (in[0].size() > 0)
       in.update(input, cast(past * momentum + flat(present) * (1 - momentum), in[input].dtype()));
-    };
-    if (x.size() > 0) {
-      blend(3, moving_mean, batch.average);
-      blend(4, moving_var, batch.variance);
-    }
-    return outputs(batch.result, batch.average, batch.variance, batch.reciprocal_deviation);
+  };
+  blend(3, "moving_mean", average);
+  blend(4, "moving_var", variance);
+}
+
+Values BatchNorm::lower(Call& in) const {
+  const Value x = in[0];
+  const Value gamma = gamma_of(in);
+  const Value beta = parameter(in, 2, "beta");
+  if (use_global_stats || !in.mode().training) {
+    const Value moving_mean = stop_gradient(parameter(in, 3, "moving_mean"));
+    return standardize_by(in, moving_mean, stop_gradient(parameter(in, 4, "moving_var")));
   }
-};
+  const Standardized batch(x, along_axis(gamma, axis, x.rank()), along_axis(beta, axis, x.rank()),
+                           without_axis(axis_range(0, x.rank()), axis), eps);
+  update_running_statistics(in, batch.average, batch.variance);
+  return outputs(batch.result, batch.average, batch.variance, batch.reciprocal_deviation);
+}
+
+namespace {
 
 struct RectifiedBatchNorm final : BatchNorm {
   Values lower(Call& in) const override {
     Values results = BatchNorm::lower(in);
     results[0] = relu(results[0]);
     return results;
-  }
-};
-
-struct SyncBatchNorm final : BatchNorm {
-  int64_t ndev = 1;
-
-  void declare(Declaration& d) override {
-    declare_common(d);
-    d.attribute("ndev", &ndev, "The devices that share their statistics; only 1 can train.");
-    d.hint("key");
-  }
-  Value reported(Value variance, Value /*reciprocal_deviation*/) const override { return variance; }
-  Values lower(Call& in) const override {
-    if (ndev != 1 && in.mode().training && !use_global_stats) {
-      fail_as(ErrorKind::kNotImplemented, "statistics cannot be shared among ndev=", ndev,
-              " devices yet. With ndev=1, each device uses its own.");
-    }
-    return BatchNorm::lower(in);
   }
 };
 
@@ -320,7 +222,6 @@ const Family kFamily([] {
                     "Standardizes each channel: by the batch in training, which updates the "
                     "running statistics, and by those otherwise.");
   define<RectifiedBatchNorm>("_contrib_BatchNormWithReLU", "BatchNorm, and then relu.");
-  define<SyncBatchNorm>("_contrib_SyncBatchNorm", "BatchNorm, on one device.");
   define<LayerNorm>("LayerNorm", "Standardizes along one axis.");
   define<InstanceNorm>("InstanceNorm", "Standardizes each channel of each example.");
   define<GroupNorm>("GroupNorm", "Standardizes each group of channels of each example.");

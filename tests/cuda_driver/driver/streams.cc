@@ -12,6 +12,7 @@ struct Event {
   CUcontext context;
   Mark mark;
   std::shared_ptr<Capture> capture;  // the one in which it was last recorded
+  int queries = 0;
 };
 using Events = Handles<CUevent, Event, CUDA_ERROR_INVALID_HANDLE>;
 
@@ -66,12 +67,18 @@ CUresult cuEventRecord(CUevent recorded, CUstream handle) {
             "the event and the stream are of different contexts");
     event.mark = end_of(stream);
     event.capture = stream.capture;
+    event.queries = 0;
   });
 }
 
 CUresult cuEventQuery(CUevent handle) {
   return driver_call(__func__, [&] {
     const Event& event = visible_to_host(handle);
+    // Who keeps asking is waiting.
+    constexpr int kPatience = 8;
+    if (!reached(event.mark) && ++Events::at(handle).queries > kPatience &&
+        !event.mark.stream->stalled)
+      run_until(event.mark);
     return reached(event.mark) ? event.context->fault : CUDA_ERROR_NOT_READY;
   });
 }

@@ -35,6 +35,7 @@ auto with_type(Float type, Visitor visit) {
   if (type == Float::kHalf) return visit(_Float16{});
   if (type == Float::kBfloat) return visit(Bfloat(0));
   if (type == Float::kTf32) return visit(Tf32(0));
+  if (type == Float::kInt8) return visit(int8_t{});
   if (type == Float::kInt32) return visit(int32_t{});
   if (type == Float::kInt64) return visit(int64_t{});
   return type == Float::kSingle ? visit(0.0F) : visit(0.0);

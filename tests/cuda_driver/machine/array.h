@@ -8,7 +8,7 @@
 namespace stand_in {
 
 // TF32 is stored as float32. The integers are for lengths, positions and seeds.
-enum class Float : uint8_t { kHalf, kBfloat, kTf32, kSingle, kDouble, kInt32, kInt64 };
+enum class Float : uint8_t { kHalf, kBfloat, kTf32, kSingle, kDouble, kInt8, kInt32, kInt64 };
 
 using Dims = std::vector<int64_t>;
 using Numbers = std::vector<double>;

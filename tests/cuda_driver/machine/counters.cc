@@ -27,6 +27,8 @@ constexpr auto kNames = std::to_array<std::string_view>({
     "cudnn_nondeterministic_executions",
     "cudnn_poolings",
     "cudnn_recurrences",
+    "nccl_calls",
+    "nccl_aborts",
     "cublas_matmuls",
     "cublas_bias_matmuls",
     "misuses",

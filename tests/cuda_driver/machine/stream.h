@@ -34,6 +34,7 @@ struct CUstream_st {
   CUcontext context = nullptr;
   std::deque<std::variant<stand_in::Work, stand_in::Mark>> pending;
   uint64_t steps_done = 0;
+  bool stalled = false;  // asking after its work no longer brings that on
   std::shared_ptr<stand_in::Capture> capture;
 };
 

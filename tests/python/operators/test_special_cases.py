@@ -121,11 +121,9 @@ def test_a_sequence_length_past_the_end_does_not_reach_another_sequence():
         last.asnumpy()
 
 
-def test_sync_batch_norm_refuses_to_train_on_several_devices():
+def test_sync_batch_norm_waits_for_no_other_device_in_inference():
     inputs = [mx.nd.ones((2, 1)), *(mx.nd.ones(1) for _ in range(4))]
     assert mx.nd.contrib.SyncBatchNorm(*inputs, ndev=2, key="a").asnumpy().tolist() == [[1], [1]]
-    with mx.autograd.train_mode(), pytest.raises(MXNetError, match="ndev=2"):
-        mx.nd.contrib.SyncBatchNorm(*inputs, ndev=2, key="a")
 
 
 def test_unique_zipfian_rows_are_distinct_and_start_log_uniform():

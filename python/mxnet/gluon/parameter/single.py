@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import warnings
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +38,8 @@ class _Pending(NamedTuple):
     ctx: list[Context]
     default_init: Any
     data: NDArray | None
+    # It is given the arrays, once there are some.
+    then: Callable[[list[NDArray]], None] | None = None
 
 
 def _context_list(ctx: Contexts) -> list[Context]:
@@ -204,7 +206,7 @@ class Parameter:
                 return
             if not shape_is_known(self._shape):
                 raise self._unknown_shape_error()
-            init, contexts, default, value = self._deferred_init
+            init, contexts, default, value = self._deferred_init[:4]
             if value is None:
                 value = nd.zeros(self._shape, cpu(), self._dtype)
                 fill = default if callable(default) else initializer.create(default)
@@ -220,6 +222,8 @@ class Parameter:
         copies = [value.copyto(ctx) for ctx in ctx_list]
         self._ctx_list = list(ctx_list)
         self._ctx_map = {(c.device_typeid, c.device_id): i for i, c in enumerate(ctx_list)}
+        if then := getattr(self._deferred_init, "then", None):
+            then(copies)
         self._adopt(copies)
         self._deferred_init = ()
 

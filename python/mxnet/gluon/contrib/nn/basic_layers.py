@@ -88,7 +88,10 @@ class SparseEmbedding(Block):
 
 
 class SyncBatchNorm(BatchNorm):
-    """A BatchNorm whose statistics span ``num_devices`` devices, by default all GPUs."""
+    """A BatchNorm whose statistics span ``num_devices`` devices, by default all GPUs.
+
+    In a job of several processes they span those instead, and each must call it as often.
+    """
 
     def __init__(
         self,

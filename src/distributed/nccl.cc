@@ -1,0 +1,157 @@
+#include "distributed/nccl.h"
+
+#include <algorithm>
+#include <list>
+#include <map>
+
+#include "backend/cuda/backend.h"
+#include "backend/cuda/installation.h"
+
+namespace mxrt::distributed {
+namespace {
+
+using namespace cuda;  // NOLINT(google-build-using-namespace): NVIDIA's names are there
+
+void require_nccl() {
+  require(!open_optional(Library::kNccl).path.empty(),
+          "NCCL (libnccl.so.2) was not found. To get it: pip install \"mxrt[cuda",
+          installation().major, "]\"");
+}
+
+ncclDataType_t nccl_type(DType dtype) {
+  static const std::map<DType, ncclDataType_t> kTypes{
+      {DType::kInt8, ncclInt8},       {DType::kUint8, ncclUint8},
+      {DType::kInt32, ncclInt32},     {DType::kInt64, ncclInt64},
+      {DType::kFloat16, ncclFloat16}, {DType::kFloat32, ncclFloat32},
+      {DType::kFloat64, ncclFloat64}, {DType::kBfloat16, ncclBfloat16}};
+  require(kTypes.contains(dtype), "NCCL does not sum ", dtype);
+  return kTypes.at(dtype);
+}
+
+void as_group(const std::function<void()>& calls) {
+  ncclGroupStart();
+  try {
+    calls();
+  } catch (const Error&) {
+    ncclGroupEnd.attempt();
+    throw;
+  }
+  ncclGroupEnd();
+}
+
+/// They last as long as the process. The caller has the Turn of every one of the GPUs.
+const std::vector<ncclComm_t>& communicators_of(const std::vector<int>& gpus) {
+  static std::mutex mutex;
+  static auto* const kKnown = new std::map<std::vector<int>, std::vector<ncclComm_t>>;
+  const std::lock_guard lock(mutex);
+  if (!kKnown->contains(gpus)) {
+    std::vector<ncclComm_t> made(gpus.size());
+    ncclCommInitAll(made.data(), static_cast<int>(gpus.size()), gpus.data());
+    kKnown->emplace(gpus, std::move(made));
+  }
+  return kKnown->at(gpus);
+}
+
+}  // namespace
+
+Nccl::Nccl(int gpu, Mpi& mpi) : device_(&cuda::device(gpu)) {
+  require_nccl();
+  const Current current(device_->context());
+  stream_ = output_of(cuStreamCreate, CU_STREAM_NON_BLOCKING);
+  static ncclUniqueId id;
+  if (mpi.rank() == 0) ncclGetUniqueId(&id);
+  mpi.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
+  ncclCommInitRank(&comm_, mpi.size(), id, mpi.rank());
+}
+
+void Nccl::follow(const std::vector<NDArray>& arrays) {
+  const auto mark_of = [](const NDArray& array) {
+    return static_cast<const Event*>(array.variable()->note());
+  };
+  if (std::ranges::all_of(arrays, mark_of)) {
+    const Current current(device_->context());
+    for (const NDArray& array : arrays) mark_of(array)->hold_back(stream_);
+    return;
+  }
+  const Device::Turn turn(*device_);
+  const Event now;
+  now.record(device_->stream());
+  now.hold_back(stream_);
+}
+
+void Nccl::run(const std::function<void()>& calls) {
+  const Current current(device_->context());
+  as_group(calls);
+  const Event done;
+  done.record(stream_);
+  try {
+    poll([&] {
+      ncclResult_t status{};
+      ncclCommGetAsyncError(comm_, &status);
+      if (status != ncclResult_t{}) fail("NCCL failed: ", explain(status));
+      return !done.is_pending();
+    });
+  } catch (const Error&) {
+    ncclCommAbort.attempt(comm_);  // or its kernel would wait for ever
+    throw;
+  }
+  done.wait();
+}
+
+void Nccl::all_reduce(std::span<const Piece> pieces, ir::Reducer reducer) {
+  const ncclRedOp_t how =
+      std::array{ncclSum, ncclProd, ncclMax, ncclMin}[static_cast<size_t>(reducer)];
+  run([&] {
+    for (const auto& [from, to, count, dtype] : pieces) {
+      if (count > 0) ncclAllReduce(from, to, count, nccl_type(dtype), how, comm_, stream_);
+    }
+  });
+}
+
+void Nccl::broadcast(Bytes bytes, int root) {
+  if (bytes.empty()) return;
+  run([&] {
+    ncclBroadcast(bytes.data(), bytes.data(), bytes.size(), ncclUint8, root, comm_, stream_);
+  });
+}
+
+void Nccl::exchange(std::span<const Bytes> sent, std::span<const Bytes> received) {
+  run([&] {
+    for (int peer = 0; peer < std::ssize(sent); ++peer) {
+      if (!sent[peer].empty())
+        ncclSend(sent[peer].data(), sent[peer].size(), ncclUint8, peer, comm_, stream_);
+      if (!received[peer].empty())
+        ncclRecv(received[peer].data(), received[peer].size(), ncclUint8, peer, comm_, stream_);
+    }
+  });
+}
+
+void sum_over_gpus(const std::vector<NDArray>& parts, const std::vector<NDArray>& sums) {
+  require_nccl();
+  const ncclDataType_t type = nccl_type(parts[0].dtype());
+  // By number, which is also the one order in which Turns may be gathered.
+  std::map<int, std::pair<NDArray, NDArray>> by_gpu;
+  std::vector<engine::Variable*> reads;
+  std::vector<engine::Variable*> writes;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    by_gpu[parts[i].context().id] = {parts[i].detached(), sums[i].detached()};
+    reads.push_back(parts[i].variable());
+    writes.push_back(sums[i].variable());
+  }
+  const auto work = [by_gpu, type] {
+    std::vector<int> gpus;
+    std::list<Device::Turn> turns;
+    for (const auto& entry : by_gpu) turns.emplace_back(device(gpus.emplace_back(entry.first)));
+    auto comm = communicators_of(gpus).begin();
+    as_group([&] {
+      for (const auto& [gpu, arrays] : by_gpu) {
+        ncclAllReduce(arrays.first.data(), arrays.second.data(), arrays.first.type().size(), type,
+                      ncclSum, *comm++, device(gpu).stream());
+      }
+    });
+  };
+  engine::Engine& engine = engine::Engine::get();
+  if (!engine.try_run({reads, writes}, work)) engine.push({reads, writes}, work);
+}
+
+}  // namespace mxrt::distributed
