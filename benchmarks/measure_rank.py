@@ -23,7 +23,7 @@ def communication(work: Any, trace: Path) -> dict[str, float]:
     mx.nd.waitall()
     mx.profiler.dump()
     events = json.loads(trace.read_text())["traceEvents"]
-    backward = max((e for e in events if "backward" in e["name"].lower()), key=lambda e: e["dur"])
+    backward = max((e for e in events if "gradient of" in e["name"]), key=lambda e: e["dur"])
     sends = [e for e in events if e.get("cat") == "communication"]
     end = backward["ts"] + backward["dur"]
     return {

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <future>
+#include <iostream>
 #include <sstream>
 
 #include "backend/cpu/backend.h"
@@ -86,7 +88,12 @@ class World {
     if (status != 0 || getpid() != process_) return;
     on_channel([this] {
       if (!broken_.empty() || mpi_->is_over()) return;
-      if (disagreement({{std::string(kExit)}}, true).empty()) mpi_->finish();
+      const std::string complaint = disagreement({{std::string(kExit)}}, true);
+      if (complaint.empty()) return mpi_->finish();
+      // MPICH's launcher may end the others before they have failed, and then report success.
+      std::cerr << "mxrt: " << complaint << '\n';
+      static_cast<void>(std::fflush(nullptr));
+      _exit(EXIT_FAILURE);
     }).wait();
   }
 

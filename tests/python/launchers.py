@@ -54,7 +54,7 @@ def started(command, **variables):
 
 def output_of(command, fails=False, **variables):
     with started(command, **variables) as process:
-        output = process.communicate(timeout=int(os.environ.get("TMPLIMIT", 240)))[0]
+        output = process.communicate(timeout=240)[0]
     assert (process.returncode != 0) == fails, output[-5000:]
     return output
 

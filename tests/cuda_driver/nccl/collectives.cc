@@ -24,20 +24,21 @@ struct ncclComm {
   int rank;
   int size;
   bool shares_process;
-  std::map<std::pair<int, int>, int> messages{};
+  std::map<int, int> sent{};
+  std::map<int, int> received{};
 
-  std::filesystem::path next(int from, int to) {
-    return folder / (std::to_string(from) + "-" + std::to_string(to) + "-" +
-                     std::to_string(messages[{from, to}]++));
+  std::filesystem::path file(int from, int to, int number) const {
+    return folder /
+           (std::to_string(from) + "-" + std::to_string(to) + "-" + std::to_string(number));
   }
   void send(int to, const void* data, size_t bytes) {
-    const std::filesystem::path path = next(rank, to);
+    const std::filesystem::path path = file(rank, to, sent[to]++);
     const std::string copy(static_cast<const char*>(data), bytes);  // opens the device's memory
     std::ofstream(path.string() + ".part", std::ios::binary) << copy;
     std::filesystem::rename(path.string() + ".part", path);
   }
   std::string receive(int from) {
-    const std::filesystem::path path = next(from, rank);
+    const std::filesystem::path path = file(from, rank, received[from]++);
     while (!std::filesystem::exists(path))
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     std::string bytes(std::filesystem::file_size(path), 0);

@@ -44,7 +44,7 @@ def test_processes_that_mpi_has_not_started_do_not_train_alone():
 
 
 def test_gradients_travel_during_the_backward_pass(tmp_path):
-    """The first layer is by far the slowest, and its gradient comes last."""
+    """The dense layers have a bucket of gradients ready before the slow convolutions begin."""
     source = f"""
         net = mx.gluon.nn.HybridSequential()
         for _ in range(4):
@@ -66,7 +66,7 @@ def test_gradients_travel_during_the_backward_pass(tmp_path):
     run_source("mpich", 2, source)
     events = json.loads((tmp_path / "0.json").read_text())["traceEvents"]
     sends = [event["ts"] for event in events if event.get("cat") == "communication"]
-    passes = [event for event in events if "backward" in event["name"].lower()]
+    passes = [event for event in events if "gradient of" in event["name"]]
     assert any(span["ts"] < start < span["ts"] + span["dur"] for span in passes for start in sends)
 
 
