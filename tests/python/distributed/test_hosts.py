@@ -27,6 +27,8 @@ def namespaces():
     for name, address in zip(names, ADDRESSES, strict=True):
         script += f"ip -n {name} address add {address}/24 dev cable\n"
         script += f"ip -n {name} link set cable up; ip -n {name} link set lo up\n"
+    for name in names:  # MPICH passes over a link that is still coming up
+        script += f"until ip -n {name} link show cable | grep -q 'state UP'; do sleep 0.1; done\n"
     made = subprocess.run(["sh", "-ec", script], capture_output=True, text=True)
     try:
         if made.returncode != 0:
