@@ -20,6 +20,8 @@ PyTypeObject* array_type = nullptr;
 /// By storage type.
 std::array<PyTypeObject*, 3> result_types{};
 
+PyTypeObject* numpy_type = nullptr;
+
 NDArray& contents(PyObject* object) { return reinterpret_cast<ArrayObject*>(object)->array; }
 
 PyObject* wrap(PyTypeObject* type, NDArray array) {
@@ -84,8 +86,9 @@ void check_buffer(const NDArray& array, const py::array& buffer) {
 }  // namespace
 
 NDArray* as_array(py::handle object) {
-  const bool matches =
-      Py_TYPE(object.ptr()) == result_types[0] || PyObject_TypeCheck(object.ptr(), array_type);
+  const bool matches = Py_TYPE(object.ptr()) == result_types[0] ||
+                       Py_TYPE(object.ptr()) == numpy_type ||
+                       PyObject_TypeCheck(object.ptr(), array_type);
   return matches ? &contents(object.ptr()) : nullptr;
 }
 
@@ -96,8 +99,20 @@ NDArray& to_array(py::handle object) {
   return *array;
 }
 
-py::object from_array(NDArray array) {
+bool is_numpy_array(py::handle object) {
+  return Py_TYPE(object.ptr()) != result_types[0] && numpy_type != nullptr &&
+         PyObject_TypeCheck(object.ptr(), numpy_type);
+}
+
+py::list from_arrays(std::vector<NDArray> arrays, bool for_numpy) {
+  py::list all;
+  for (NDArray& array : arrays) all.append(from_array(std::move(array), for_numpy));
+  return all;
+}
+
+py::object from_array(NDArray array, bool for_numpy) {
   PyTypeObject* type = result_types[static_cast<size_t>(array.storage_type())];
+  if (for_numpy && !array.is_sparse()) type = numpy_type;
   PyObject* object = wrap(type, std::move(array));
   if (object == nullptr) throw py::error_already_set();
   return py::reinterpret_steal<py::object>(object);
@@ -110,15 +125,24 @@ void bind_arrays(py::module_& module) {
     require(PyType_IsSubtype(chosen, array_type) != 0, "the array class must derive from Array");
     result_types[static_cast<size_t>(storage)] = chosen;
   });
+  module.def("set_numpy_class", [](py::type type) {
+    auto* chosen = reinterpret_cast<PyTypeObject*>(type.release().ptr());
+    require(PyType_IsSubtype(chosen, array_type) != 0, "the array class must derive from Array");
+    numpy_type = chosen;
+  });
+  module.def("as_numpy", [](py::handle array) { return from_array(to_array(array), true); });
+  module.def("is_numpy_array", is_numpy_array);
   module.def("empty", [](Shape shape, DType dtype, Context context) {
     return NDArray({std::move(shape), dtype}, context);
   });
   module.def("dtype_of", [](py::handle array) { return to_array(array).dtype(); });
   module.def("context_of", [](py::handle array) { return to_array(array).context(); });
   module.def("view", [](py::handle array, int64_t offset, Shape shape) {
-    return to_array(array).view(offset, std::move(shape));
+    return from_array(to_array(array).view(offset, std::move(shape)), is_numpy_array(array));
   });
-  module.def("detach", [](py::handle array) { return to_array(array).detached(); });
+  module.def("detach", [](py::handle array) {
+    return from_array(to_array(array).detached(), is_numpy_array(array));
+  });
   module.def("assign_handle",
              [](py::handle array, const NDArray& other) { to_array(array) = other; });
   module.def("wait_to_read",

@@ -34,7 +34,11 @@ void bind_kvstore(py::module_& module);
 NDArray* as_array(py::handle object);
 /// Throws TypeError for any other object.
 NDArray& to_array(py::handle object);
-py::object from_array(NDArray array);
+/// With `for_numpy`, a dense array gets the class of mx.np.
+py::object from_array(NDArray array, bool for_numpy = false);
+py::list from_arrays(std::vector<NDArray> arrays, bool for_numpy);
+/// Whether it is an array of mx.np. What is computed from one is another, in NumPy-shape mode.
+bool is_numpy_array(py::handle object);
 
 Context to_context(py::handle object);
 py::object from_context(Context context);

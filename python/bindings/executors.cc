@@ -13,7 +13,7 @@ std::vector<GradientRequest> requests_named(const std::vector<std::string>& name
 }
 
 /// The arrays are borrowed from the tuples, not copied: a large network passes hundreds.
-std::vector<NDArray> call(const CachedOp& graph, const py::tuple& inputs, const py::tuple& out) {
+py::list call(const CachedOp& graph, const py::tuple& inputs, const py::tuple& out) {
   std::vector<const NDArray*> input_arrays;
   input_arrays.reserve(inputs.size());
   for (const py::handle input : inputs) input_arrays.push_back(&to_array(input));
@@ -22,8 +22,11 @@ std::vector<NDArray> call(const CachedOp& graph, const py::tuple& inputs, const 
   CallOptions options{.out = out_arrays};
   if (inputs.empty()) options.context = to_context(hook("current_context")());
   std::vector<NDArray> results;
+  const bool for_numpy = std::any_of(inputs.begin(), inputs.end(), is_numpy_array);
+  const StateScope scope;
+  thread_state().numpy_shape |= for_numpy;
   without_gil([&] { results = graph.run(input_arrays, options); });
-  return results;
+  return from_arrays(std::move(results), for_numpy);
 }
 
 /// `show` takes the array's name, the operator's and the array.

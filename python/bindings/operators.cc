@@ -25,11 +25,27 @@ class PythonCall {
     if (inputs_.empty()) complete_creation();
   }
 
+  /// For a function of mx.np: only inputs come by position, and None leaves an argument out.
+  PythonCall(const ops::Definition& definition, std::span<PyObject* const> inputs, PyObject* names)
+      : definition_(&definition), for_numpy_(true) {
+    for (PyObject* input : inputs) {
+      if (input != Py_None) inputs_.push_back(as_array(input));
+    }
+    for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
+      PyObject* value = inputs.data()[inputs.size() + i];
+      if (value == Py_None) continue;
+      add_option(py::handle(PyTuple_GET_ITEM(names, i)).cast<std::string_view>(), value);
+    }
+    if (inputs_.empty()) complete_creation();
+  }
+
   ops::Instance instance() const {
     return {*definition_, attributes_, std::ssize(inputs_), ops::Scalars::kArguments};
   }
 
   py::object run() {
+    const StateScope scope;
+    thread_state().numpy_shape |= for_numpy_;
     const ops::Instance function = instance();
     std::vector<NDArray> results;
     int64_t bytes = 0;
@@ -41,7 +57,14 @@ class PythonCall {
       without_gil([&] { results = invoke(function, inputs_, {.out = out_, .context = context_}); });
     }
     if (out_object_) return py::reinterpret_borrow<py::object>(out_object_);
-    return results.size() == 1 ? from_array(std::move(results[0])) : py::cast(std::move(results));
+    if (results.size() == 1) return from_array(std::move(results[0]), for_numpy_);
+    return from_arrays(std::move(results), for_numpy_);
+  }
+
+  py::object view(int64_t offset) const {
+    const StateScope scope;
+    thread_state().numpy_shape |= for_numpy_;
+    return from_array(invoke_as_view(instance(), *inputs_.at(0), offset), for_numpy_);
   }
 
  private:
@@ -65,7 +88,13 @@ class PythonCall {
     const auto& names = definition_->inputs;
     if (const auto input = std::find(names.begin(), names.end(), name); input != names.end()) {
       set_input(input - names.begin(), value);
-    } else if (name == "out") {
+    } else {
+      add_option(name, value);
+    }
+  }
+
+  void add_option(std::string_view name, py::handle value) {
+    if (name == "out") {
       set_out(value);
     } else if (name == "ctx") {
       if (!value.is_none()) context_ = to_context(hook("as_context")(value));
@@ -94,6 +123,7 @@ class PythonCall {
     if (inputs_[position] != nullptr)
       fail_as(ErrorKind::kType, definition_->name, ": input ", describe(), " is given twice");
     inputs_[position] = array;
+    for_numpy_ = for_numpy_ || is_numpy_array(value);
   }
 
   void set_out(py::handle value) {
@@ -126,6 +156,7 @@ class PythonCall {
   ops::Attributes attributes_;
   std::optional<Context> context_;
   py::handle out_object_;
+  bool for_numpy_ = false;
 };
 
 const ops::Definition& to_definition(PyObject* handle) {
@@ -147,6 +178,37 @@ PyObject* call_operator(PyObject* definition, PyObject* const* arguments, Py_ssi
     py::detail::try_translate_exceptions();
     return nullptr;
   }
+}
+
+/// Whether what mx.np makes from nothing is a symbol.
+thread_local bool symbolic = false;
+
+/// function(*inputs, **attributes), bound to a definition. Python deals with all but arrays.
+PyObject* call_for_numpy(PyObject* handle, PyObject* const* arguments, Py_ssize_t count,
+                         PyObject* names) {
+  try {
+    const std::span inputs(arguments, count);
+    const auto absent = std::ranges::count(inputs, Py_None);
+    if (absent + std::ranges::count_if(inputs, as_array) == count && (absent < count || !symbolic))
+      return PythonCall(to_definition(handle), inputs, names).run().release().ptr();
+    py::list given;
+    py::dict settings;
+    for (const py::handle input : inputs) given.append(input);
+    for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i)
+      settings[py::handle(PyTuple_GET_ITEM(names, i))] = py::handle(arguments[count + i]);
+    return hook("call_with_others")(to_definition(handle).name, given, settings).release().ptr();
+  } catch (const std::exception&) {
+    py::detail::try_translate_exceptions();
+    return nullptr;
+  }
+}
+
+py::object make_numpy_function(const ops::Definition& definition) {
+  static PyMethodDef method{
+      "function", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_for_numpy)),
+      METH_FASTCALL | METH_KEYWORDS, nullptr};
+  return py::reinterpret_steal<py::object>(
+      PyCFunction_New(&method, py::capsule(&definition).ptr()));
 }
 
 py::object make_caller(const ops::Definition& definition) {
@@ -175,17 +237,18 @@ void bind_operators(py::module_& module) {
       .def_readonly("input_count_attribute", &ops::Definition::input_count_attribute)
       .def_readonly("attributes", &ops::Definition::attributes)
       .def_property_readonly("call", make_caller)
+      .def_property_readonly("numpy_function", make_numpy_function)
       .def("refuse_unknown",
            [](const ops::Definition& definition, const std::vector<std::string>& names) {
              ops::Attributes given;
              for (const std::string& name : names) given.emplace_back(name, std::monostate());
              blaming([&] { ops::refuse_unknown(definition, given); }, definition.name);
            })
-      .def("view", [](const ops::Definition& definition, const NDArray& input, int64_t offset,
+      .def("view", [](const ops::Definition& definition, py::handle input, int64_t offset,
                       const py::dict& keywords) {
-        return invoke_as_view(PythonCall(definition, py::make_tuple(input), keywords).instance(),
-                              input, offset);
+        return PythonCall(definition, py::make_tuple(input), keywords).view(offset);
       });
+  module.def("set_symbolic", [](bool value) { return std::exchange(symbolic, value); });
   module.def("all_operators", ops::all_operators, py::return_value_policy::reference);
   module.def("find_operator", ops::find_operator, py::return_value_policy::reference);
 }

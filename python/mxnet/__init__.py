@@ -1,6 +1,8 @@
 """mxrt: an independent implementation of the Apache MXNet 1.9 API."""
 
 # ruff: noqa: F401
+import sys as _sys
+
 from . import context  # isort: skip  # first, since it checks the installation
 from . import (
     attribute,
@@ -27,6 +29,7 @@ from . import (
     name,
     ndarray,
     numpy,
+    numpy_dispatch_protocol,
     numpy_extension,
     operator,
     optimizer,
@@ -56,6 +59,8 @@ from . import visualization as viz
 from .attribute import AttrScope
 from .base import MXNetError, __version__
 from .context import Context, cpu, cpu_pinned, current_context, gpu
+from .symbol import numpy as _symbolic_np
+from .symbol import numpy_extension as _symbolic_npx
 from .util import (
     is_np_array,
     is_np_shape,
@@ -66,3 +71,8 @@ from .util import (
     use_np_array,
     use_np_shape,
 )
+
+# F.np and F.npx. These are built on the two modules, which therefore cannot import them.
+vars(sym).update(np=_symbolic_np, npx=_symbolic_npx)
+vars(nd).update(np=np, numpy=np, npx=npx, numpy_extension=npx)
+_sys.modules |= {"mxnet.ndarray.numpy": np, "mxnet.ndarray.numpy_extension": npx}

@@ -39,6 +39,12 @@ def custom_bridge(attributes: dict[str, str]) -> Any:
     return Bridge(attributes)
 
 
+def call_with_others(operator: str, inputs: list[Any], settings: dict[str, Any]) -> Any:
+    from .numpy import _dispatch
+
+    return _dispatch.call_with_others(operator, inputs, settings)
+
+
 def as_context(context: Any) -> Any:
     """Operators also take a context as text, such as "cpu(0)"."""
     spelled = re.fullmatch(r"(\w+)\((\d+)\)", context) if isinstance(context, str) else None

@@ -55,6 +55,15 @@ def docstring(operator: _core.Operator) -> str:
     return "\n".join(lines)
 
 
+def describe(
+    function: Function, operator: _core.Operator, name: str, module: str, extras: tuple[str, ...]
+) -> None:
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = module
+    function.__doc__ = docstring(operator)
+    vars(function)["__signature__"] = _signature(operator, extras)
+
+
 def publish(
     namespace: MutableMapping[str, Any],
     make_function: Callable[[_core.Operator], Function],
@@ -74,9 +83,6 @@ def publish(
                     continue
                 names.append(name)
                 if name not in namespace:
-                    function = namespace[name] = make_function(operator)
-                    function.__name__ = function.__qualname__ = name
-                    function.__module__ = module
-                    function.__doc__ = docstring(operator)
-                    vars(function)["__signature__"] = _signature(operator, extras)
+                    namespace[name] = make_function(operator)
+                    describe(namespace[name], operator, name, module, extras)
     return names

@@ -85,6 +85,10 @@ def mark_variables(
         _core.mark_variable(variable, buffer, request)
 
 
+def _styled_like(models: Sequence[Any], arrays: list[NDArray]) -> list[NDArray]:
+    return list(map(_core.as_numpy, arrays)) if any(map(_core.is_numpy_array, models)) else arrays
+
+
 class Function:
     """A step with a gradient of its own making. Subclass it, and call an instance once."""
 
@@ -115,8 +119,9 @@ class Function:
             type(self).__name__,
             inputs,
             _as_list(returned),
-            lambda seeds: _as_list(self.backward(*seeds)),
+            lambda seeds: _as_list(self.backward(*_styled_like(inputs, seeds))),
         )
+        outputs = _styled_like(inputs, outputs)
         return outputs[0] if isinstance(returned, NDArray) else type(returned)(outputs)
 
 
@@ -151,7 +156,7 @@ def grad(
     retain = create_graph if retain_graph is None else retain_graph
     arrays = _as_list(heads), _seeds(head_grads), _as_list(variables)
     with _RecordingStateScope(None, train_mode):
-        return _core.gradients(*arrays, bool(retain), bool(create_graph))
+        return _styled_like(arrays[2], _core.gradients(*arrays, bool(retain), bool(create_graph)))
 
 
 def get_symbol(x: NDArray) -> Any:

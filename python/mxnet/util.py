@@ -106,6 +106,16 @@ def is_np_array() -> bool:
     return scope is not None and scope._is_np_array
 
 
+def in_current_style(nested: Any) -> Any:
+    """In NumPy-array mode, turn the classic dense arrays and symbols into those of ``mx.np``."""
+    if not is_np_array():
+        return nested
+    if type(nested) in (list, tuple):
+        return type(nested)(map(in_current_style, nested))
+    is_dense = hasattr(nested, "as_np_ndarray") and getattr(nested, "stype", "default") == "default"
+    return nested.as_np_ndarray() if is_dense else nested
+
+
 def set_np(shape: bool = True, array: bool = True) -> None:
     """Set both NumPy modes for this thread."""
     if array and not shape:

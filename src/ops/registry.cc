@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "base/suggest.h"
+#include "ops/numpy/aliases.h"
 
 namespace mxrt::ops {
 namespace {
@@ -85,6 +86,12 @@ void define_operator(std::string_view names, std::string_view doc, Factory facto
   for (std::string name; words >> name;) {
     enter(name);
     if (kSparseNames.find(join_text(" ", name, " ")) != std::string::npos) enter("_sparse_" + name);
+    if (name.starts_with("_image_")) enter("_npx_" + name);
+    const std::string key = join_text(" ", name, "=");
+    for (size_t at = 0; (at = kNumpyAliases.find(key, at)) != std::string::npos;) {
+      at += key.size();
+      enter(std::string(kNumpyAliases.substr(at, kNumpyAliases.find(' ', at) - at)));
+    }
   }
 }
 

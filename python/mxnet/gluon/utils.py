@@ -13,7 +13,7 @@ from .. import ndarray as nd
 from .._files import replacing as _replacing
 from ..context import Context
 from ..ndarray import NDArray
-from ..util import is_np_shape
+from ..util import in_current_style, is_np_shape
 
 _DEFAULT_REPOSITORY = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
 _DOWNLOAD_TIMEOUT_SECONDS = 60
@@ -32,16 +32,14 @@ def split_data(
         raise ValueError(f"a batch of {size} cannot be cut into {num_slice} equal parts.{hint}")
     edges = itertools.pairwise(i * length + min(i, longer) for i in range(num_slice + 1))
     parts = [nd.slice_axis(data, axis=batch_axis, begin=begin, end=end) for begin, end in edges]
-    return (
-        parts if type(data) is NDArray or data.stype != "default" else list(map(type(data), parts))
-    )
+    return parts if data.stype != "default" else list(map(type(data), parts))
 
 
 def split_and_load(
     data: Any, ctx_list: Sequence[Context], batch_axis: int = 0, even_split: bool = True
 ) -> list[NDArray]:
     """Cut a batch as ``split_data`` does, and put one part on each device."""
-    batch = data if isinstance(data, NDArray) else nd.array(data, ctx_list[0])
+    batch = data if isinstance(data, NDArray) else in_current_style(nd.array(data, ctx_list[0]))
     count = len(ctx_list)
     parts = [batch] if count == 1 else split_data(batch, count, batch_axis, even_split)
     return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]

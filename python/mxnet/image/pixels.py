@@ -11,6 +11,7 @@ from .. import _core
 from .. import ndarray as nd
 from ..base import MXNetError
 from ..ndarray import NDArray, _internal
+from ..util import in_current_style
 
 __all__ = [
     "color_normalize",
@@ -47,7 +48,10 @@ def imdecode(buf: Any, flag: int = 1, to_rgb: bool = True, out: NDArray | None =
         buf = buf.asnumpy()
     if not isinstance(buf, bytes | bytearray | memoryview | np.ndarray):
         raise ValueError(f"imdecode: buf must be bytes or a uint8 array, not {type(buf).__name__}")
-    return _into(out, _core.decode_image(bytes(buf), _is_color("imdecode", flag), bool(to_rgb)))
+    return _into(
+        out,
+        in_current_style(_core.decode_image(bytes(buf), _is_color("imdecode", flag), bool(to_rgb))),
+    )
 
 
 # Operators in 1.9.1, though the shape of their result depends on the data.

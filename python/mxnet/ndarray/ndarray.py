@@ -191,9 +191,7 @@ class NDArray(_core.Array):
 
     def as_np_ndarray(self) -> Any:
         """Return the same array with the rules of ``mx.np``."""
-        from ..numpy import ndarray
-
-        return ndarray(self)
+        return _core.as_numpy(self)
 
     def tostype(self, stype: str) -> NDArray:
         """Return a copy with the given storage type."""

@@ -1,35 +1,55 @@
-"""Arrays with NumPy's rules. Only creation, arithmetic and a few rearrangements exist so far."""
+"""Arrays with NumPy's rules and functions, and with devices and gradients."""
 
-from numpy import bool_, float16, float32, float64, inf, int8, int32, int64, nan, pi, uint8
+# ruff: noqa: F401, F403
+from typing import TYPE_CHECKING, Any
 
-from . import random
-from .creation import arange, array, empty, full, ones, zeros
+from numpy import (
+    bool_,
+    e,
+    finfo,
+    float16,
+    float32,
+    float64,
+    inf,
+    int8,
+    int32,
+    int64,
+    nan,
+    newaxis,
+    pi,
+    set_printoptions,
+    uint8,
+)
+
+from . import (
+    _dispatch,
+    creation,
+    elementwise,
+    fallback,
+    fallback_linalg,
+    joining,
+    linalg,
+    products,
+    random,
+    rearrange,
+    reductions,
+)
+from ._dispatch import array
+from .fallback import *
 from .multiarray import ndarray
-from .rearrange import array_split, concatenate, reshape, split, stack
 
-__all__ = [
-    "arange",
-    "array",
-    "array_split",
-    "bool_",
-    "concatenate",
-    "empty",
-    "float16",
-    "float32",
-    "float64",
-    "full",
-    "inf",
-    "int8",
-    "int32",
-    "int64",
-    "nan",
-    "ndarray",
-    "ones",
-    "pi",
-    "random",
-    "reshape",
-    "split",
-    "stack",
-    "uint8",
-    "zeros",
-]
+_internal = _dispatch.op
+_FUNCTIONS = {
+    name: function
+    for module in (creation, elementwise, joining, products, rearrange, reductions)
+    for name, function in _dispatch.own_functions(module).items()
+}
+globals().update(_FUNCTIONS)
+
+NAN = NaN = nan
+PINF, NINF, PZERO, NZERO = inf, -inf, 0.0, -0.0
+bool = bool
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

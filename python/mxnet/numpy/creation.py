@@ -1,56 +1,172 @@
-"""Functions that make ``mx.np`` arrays."""
+"""Functions that make arrays. The dtype is float32 unless they say otherwise."""
 
 from typing import Any
 
+import numpy as np
+
+from .. import _core
 from .. import ndarray as nd
 from ..context import Context
-from .multiarray import with_numpy_rules
+from ._dispatch import NUMBER, array, check_order, op
 
 
-def _check_order(order: str) -> None:
-    if order != "C":
-        raise NotImplementedError(f"order must be 'C', not {order!r}")
-
-
-@with_numpy_rules
-def array(object: Any, dtype: Any = None, ctx: Context | None = None) -> Any:
-    """Return a copy of an array or of nested lists, float32 unless it is an MXNet array."""
-    return nd.array(object, ctx, dtype)
-
-
-@with_numpy_rules
 def empty(shape: Any, dtype: Any = None, order: str = "C", ctx: Context | None = None) -> Any:
     """Return an array whose contents are undefined."""
-    _check_order(order)
-    return nd.empty(shape, ctx, dtype)
-
-
-@with_numpy_rules
-def full(
-    shape: Any, fill_value: float, dtype: Any = None, order: str = "C", ctx: Context | None = None
-) -> Any:
-    """Return an array filled with one number."""
-    _check_order(order)
-    return nd.full(shape, fill_value, ctx, dtype)
+    check_order(order)
+    return _core.as_numpy(nd.empty(shape, ctx, dtype))
 
 
 def zeros(shape: Any, dtype: Any = None, order: str = "C", ctx: Context | None = None) -> Any:
     """Return an array of zeros."""
-    return full(shape, 0, dtype, order, ctx)
+    check_order(order)
+    return op.zeros(shape=shape, dtype=dtype, ctx=ctx)
 
 
 def ones(shape: Any, dtype: Any = None, order: str = "C", ctx: Context | None = None) -> Any:
     """Return an array of ones."""
-    return full(shape, 1, dtype, order, ctx)
+    check_order(order)
+    return op.ones(shape=shape, dtype=dtype, ctx=ctx)
 
 
-@with_numpy_rules
+def full(
+    shape: Any,
+    fill_value: Any,
+    dtype: Any = None,
+    order: str = "C",
+    ctx: Context | None = None,
+    out: Any = None,
+) -> Any:
+    """Return an array filled with a number, or with an array that broadcasts."""
+    check_order(order)
+    if not isinstance(fill_value, NUMBER):
+        filling = fill_value if dtype is None else op.cast(fill_value, dtype=dtype)
+        return op.broadcast_to(filling, shape=shape, out=out)
+    if dtype is None and isinstance(fill_value, bool | np.bool_):
+        dtype = "bool"
+    return op.full(shape=shape, value=float(fill_value), dtype=dtype, ctx=ctx, out=out)
+
+
+def full_like(
+    a: Any,
+    fill_value: float,
+    dtype: Any = None,
+    order: str = "C",
+    ctx: Context | None = None,
+    out: Any = None,
+) -> Any:
+    """Return an array filled with a number, by default of the dtype and device of ``a``."""
+    check_order(order)
+    result = op.full_like(a, fill_value=float(fill_value), dtype=dtype, out=out)
+    return result.as_in_context(ctx) if ctx and isinstance(result, nd.NDArray) else result
+
+
+def zeros_like(
+    a: Any, dtype: Any = None, order: str = "C", ctx: Context | None = None, out: Any = None
+) -> Any:
+    """Return ``full_like`` with 0."""
+    return full_like(a, 0, dtype, order, ctx, out)
+
+
+def ones_like(
+    a: Any, dtype: Any = None, order: str = "C", ctx: Context | None = None, out: Any = None
+) -> Any:
+    """Return ``full_like`` with 1."""
+    return full_like(a, 1, dtype, order, ctx, out)
+
+
+def empty_like(
+    prototype: Any, dtype: Any = None, order: str = "C", subok: bool = False, shape: Any = None
+) -> Any:
+    """Return an array like another, whose contents are undefined."""
+    if shape is None:
+        return zeros_like(prototype, dtype, order)
+    return empty(shape, dtype or prototype.dtype, order, prototype.context)
+
+
 def arange(
     start: float,
     stop: float | None = None,
-    step: float = 1,
+    step: float | None = 1,
     dtype: Any = None,
     ctx: Context | None = None,
 ) -> Any:
     """Return the numbers from ``start`` up to ``stop``, or from 0 up to ``start``."""
-    return nd.arange(start, stop, step, ctx=ctx, dtype=dtype)
+    if step == 0:
+        raise ZeroDivisionError("step must not be 0")
+    first, end = (0, start) if stop is None else (start, stop)
+    return op.arange(start=float(first), stop=float(end), step=step, dtype=dtype, ctx=ctx)
+
+
+def _check_ends(start: Any, stop: Any, axis: int) -> None:
+    if axis != 0 or np.ndim(start) or np.ndim(stop):
+        raise NotImplementedError("start and stop must be numbers, and axis 0")
+
+
+def linspace(
+    start: float,
+    stop: float,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: Any = None,
+    axis: int = 0,
+    ctx: Context | None = None,
+) -> Any:
+    """Return evenly spaced numbers, and with ``retstep`` also their distance."""
+    _check_ends(start, stop, axis)
+    ends = {"start": float(start), "stop": float(stop), "endpoint": bool(endpoint)}
+    result = op.linspace(num=num, dtype=dtype, ctx=ctx, **ends)
+    gaps = num - bool(endpoint)
+    return (result, (stop - start) / gaps if gaps > 0 else np.nan) if retstep else result
+
+
+def logspace(
+    start: float,
+    stop: float,
+    num: int = 50,
+    endpoint: bool = True,
+    base: float = 10.0,
+    dtype: Any = None,
+    axis: int = 0,
+    ctx: Context | None = None,
+) -> Any:
+    """Return ``base`` to the powers that ``linspace`` gives."""
+    _check_ends(start, stop, axis)
+    ends = {"start": float(start), "stop": float(stop), "endpoint": bool(endpoint)}
+    return op.logspace(num=num, base=base, dtype=dtype, ctx=ctx, **ends)
+
+
+def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None, **kwargs: Any) -> Any:
+    """Return N rows and M columns, with ones on the k-th diagonal."""
+    check_order(kwargs.pop("order", "C"))
+    return op.eye(N=N, M=M, k=k, dtype=dtype, **kwargs)
+
+
+def identity(n: int, dtype: Any = None, ctx: Context | None = None) -> Any:
+    """Return the identity matrix."""
+    return op.identity(shape=(n, n), dtype=dtype, ctx=ctx)
+
+
+def indices(dimensions: Any, dtype: Any = np.int32, ctx: Context | None = None) -> Any:
+    """Return the coordinates of a grid, along a new first axis."""
+    return op.indices(dimensions=dimensions, dtype=dtype, ctx=ctx)
+
+
+def hanning(M: int, dtype: Any = None, ctx: Context | None = None) -> Any:
+    """Return Hann's window of M points."""
+    return op.hanning(M=M, dtype=dtype, ctx=ctx)
+
+
+def hamming(M: int, dtype: Any = None, ctx: Context | None = None) -> Any:
+    """Return Hamming's window of M points."""
+    return op.hamming(M=M, dtype=dtype, ctx=ctx)
+
+
+def blackman(M: int, dtype: Any = None, ctx: Context | None = None) -> Any:
+    """Return Blackman's window of M points."""
+    return op.blackman(M=M, dtype=dtype, ctx=ctx)
+
+
+def genfromtxt(*args: Any, ctx: Context | None = None, **kwargs: Any) -> Any:
+    """Read a table as ``numpy.genfromtxt`` does."""
+    return array(np.genfromtxt(*args, **kwargs), ctx=ctx)

@@ -2,45 +2,67 @@
 
 from __future__ import annotations
 
-import functools
-import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..base import MXNetError
+from .. import _core
+from .._dtypes import as_dtype
+from ..context import Context
 from ..ndarray import NDArray
 from ..util import np_shape
+from . import elementwise, indexing, products, reductions
+from ._dispatch import check_order, op
+from .methods import Methods, one_or_many
 
 
-def with_numpy_rules(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Run a function of ``mx.nd`` in NumPy-shape mode, and return its array as an ``ndarray``."""
+def _in_place(function: Callable[..., Any]) -> Callable[..., Any]:
+    keeps_integers = function is not elementwise.divide
 
-    @functools.wraps(function)
-    def wrapped(*args: Any, **kwargs: Any) -> Any:
-        with np_shape():
-            result = function(*args, **kwargs)
-        return ndarray(result) if type(result) is NDArray else result
+    def method(self: ndarray, other: Any) -> Any:
+        dtype = self.dtype
+        is_plain = keeps_integers or issubclass(dtype, np.floating)
+        if is_plain and (getattr(other, "dtype", dtype) is dtype and dtype is not np.bool_):
+            return function(self, other, self)
+        return op.cast(function(self, other), dtype=dtype, out=self)
 
-    return wrapped
-
-
-def _comparison(name: str) -> Callable[..., Any]:
-    compare = with_numpy_rules(getattr(NDArray, name))
-    return lambda self, other: compare(self, other).astype(np.bool_)
+    return method
 
 
-class ndarray(NDArray):
-    """An array that can have rank 0 or size 0. Make one with ``mx.np.array``."""
+class ndarray(Methods, NDArray):  # type: ignore[misc]
+    """An array with NumPy's rules. Make one with ``mx.np.array``.
+
+    ``reshape`` and contiguous slices share memory with the original. All else copies.
+    """
 
     __slots__ = ()
+    __hash__ = NDArray.__hash__
+
+    __getitem__, __setitem__ = indexing.get_item, indexing.set_item
+    __iadd__, __isub__ = _in_place(elementwise.add), _in_place(elementwise.subtract)
+    __imul__, __itruediv__ = _in_place(elementwise.multiply), _in_place(elementwise.divide)
+    __imod__, __iand__ = _in_place(elementwise.mod), _in_place(elementwise.bitwise_and)
+    __ior__, __ixor__ = _in_place(elementwise.bitwise_or), _in_place(elementwise.bitwise_xor)
+    __imatmul__ = _in_place(products.matmul)
+
+    def _place(self) -> str:
+        return "" if self.context.device_type.startswith("cpu") else str(self.context)
 
     def __repr__(self) -> str:
-        return repr(self.asnumpy())
+        values = self.asnumpy()
+        text = np.array2string(values, separator=", ", prefix="array(")
+        notes = [f"shape={self.shape}"] * (self.size == 0 and self.ndim > 1)
+        notes += [f"dtype={values.dtype}"] * (self.dtype not in (np.float32, np.bool_))
+        notes += [f"ctx={self._place()}"] * bool(self._place())
+        return f"array({', '.join([text, *notes])})"
 
     def __str__(self) -> str:
-        return str(self.asnumpy())
+        return f"{self.asnumpy()!s} @{self._place()}".removesuffix(" @")
+
+    def __format__(self, spec: str) -> str:
+        return format(self.asnumpy(), spec) if spec else str(self)
 
     def __float__(self) -> float:
         return float(self.asscalar())
@@ -48,33 +70,76 @@ class ndarray(NDArray):
     def __int__(self) -> int:
         return int(self.asscalar())
 
+    def __index__(self) -> int:
+        if self.shape or not np.issubdtype(self.dtype, np.integer):
+            raise TypeError("only an integer array of rank 0 can be an index")
+        return operator.index(self.asscalar())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with np_shape():
+            return super().__reduce__()
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        from ..numpy_dispatch_protocol import call_ufunc
+
+        return call_ufunc(ufunc, method, inputs, kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        from ..numpy_dispatch_protocol import call_function
+
+        return call_function(function, args, kwargs)
+
     def item(self, *args: int) -> Any:
         """Return one element as a Python number."""
         return self.asnumpy().item(*args)
+
+    def tolist(self) -> Any:
+        """Return the elements in nested lists."""
+        return self.asnumpy().tolist()
 
     def as_nd_ndarray(self) -> NDArray:
         """Return the same array with the rules of ``mx.nd``."""
         return NDArray(self)
 
-    @with_numpy_rules
-    def reshape(self, *shape: Any) -> NDArray:
+    def as_np_ndarray(self) -> ndarray:
+        return self
+
+    def as_in_ctx(self, ctx: Context) -> Any:
+        """Return the array itself if it is on that device, or else a copy there."""
+        return self.as_in_context(ctx)
+
+    def copyto(self, other: NDArray | Context) -> Any:
+        with np_shape():
+            result = super().copyto(other)
+        return result if result is other else ndarray(result)
+
+    def astype(
+        self,
+        dtype: Any,
+        order: str = "K",
+        casting: str = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
+    ) -> Any:
+        """Return the array in another dtype; without ``copy``, itself if it has that already."""
+        target = as_dtype(np.float64 if dtype is None else dtype)
+        if casting != "unsafe" and not np.can_cast(self.dtype, target, casting):  # type: ignore[arg-type]
+            raise TypeError(f"casting {as_dtype(self.dtype)} to {target} is not {casting!r}")
+        return self if not copy and target == self.dtype else op.cast(self, dtype=target)
+
+    def reshape(self, *shape: Any, order: str = "C") -> Any:  # type: ignore[override]
         """Return a view with another shape, one of whose sizes may be -1."""
-        sizes = tuple(np.ravel(shape).astype(int).tolist())
-        known = math.prod(size for size in sizes if size != -1)
-        exact = tuple(self.size // max(known, 1) if size == -1 else size for size in sizes)
-        if sizes.count(-1) > 1 or min(exact, default=0) < 0 or math.prod(exact) != self.size:
-            raise MXNetError(f"reshape: an array of shape {self.shape} cannot become {sizes}")
-        return self._view("_np_reshape", newshape=exact)
+        check_order(order)
+        return self._view("_np_reshape", newshape=one_or_many(shape))
+
+    def sort(self, axis: int = -1, kind: Any = None, order: Any = None) -> None:
+        """Sort in place."""
+        self[...] = reductions.sort(self, axis, kind, order)
+
+    @property
+    def grad(self) -> Any:
+        buffer = _core.gradient_of(self)
+        return ndarray(buffer) if type(buffer) is NDArray else buffer
 
 
-for _name in ("add", "sub", "mul", "truediv", "mod", "pow"):
-    for _spelling in (f"__{_name}__", f"__r{_name}__"):
-        setattr(ndarray, _spelling, with_numpy_rules(getattr(NDArray, _spelling)))
-for _name in ("__neg__", "__abs__", "__getitem__", "astype", "copy", "copyto", "detach"):
-    setattr(ndarray, _name, with_numpy_rules(getattr(NDArray, _name)))
-for _name in ("sum", "mean", "prod", "max", "min"):
-    setattr(ndarray, _name, with_numpy_rules(getattr(NDArray, _name)))
-for _name in ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"):
-    setattr(ndarray, _name, _comparison(_name))
-for _name in ("T", "grad"):
-    setattr(ndarray, _name, property(with_numpy_rules(getattr(NDArray, _name).fget)))
+_core.set_numpy_class(ndarray)

@@ -1,70 +1,195 @@
-"""Random ``mx.np`` arrays."""
+"""Random arrays. A parameter is a number or an array, and those broadcast to ``size``."""
 
+from collections.abc import Callable
 from typing import Any
 
-from .. import ndarray as nd
+import numpy as np
+
+from .. import _core
 from ..context import Context
-from ..random import seed
-from .multiarray import with_numpy_rules
-
-__all__ = ["choice", "normal", "randint", "seed", "uniform"]
-
-
-def _shape(size: Any) -> Any:
-    return () if size is None else size
+from ..random import seed as seed
+from ._dispatch import NUMBER, TENSOR, op
+from .rearrange import take
 
 
-@with_numpy_rules
+def _draw(operator: Callable[..., Any], parameters: dict[str, Any], **settings: Any) -> Any:
+    numbers = {name: float(p) for name, p in parameters.items() if isinstance(p, NUMBER)}
+    tensors = [p for name, p in parameters.items() if name not in numbers]
+    if (out := settings.get("out")) is not None:
+        settings |= {"size": out.shape, "dtype": out.dtype}
+    if tensors:
+        settings.pop("ctx", None)
+    return operator(*tensors, **numbers, **settings)
+
+
 def uniform(
-    low: float = 0.0,
-    high: float = 1.0,
+    low: Any = 0.0,
+    high: Any = 1.0,
     size: Any = None,
     dtype: Any = None,
     ctx: Context | None = None,
+    out: Any = None,
 ) -> Any:
     """Draw from [low, high)."""
-    return nd.random.uniform(float(low), float(high), _shape(size), dtype, ctx)
+    return _draw(op.uniform, {"low": low, "high": high}, size=size, dtype=dtype, ctx=ctx, out=out)
 
 
-@with_numpy_rules
 def normal(
-    loc: float = 0.0,
-    scale: float = 1.0,
+    loc: Any = 0.0,
+    scale: Any = 1.0,
     size: Any = None,
     dtype: Any = None,
     ctx: Context | None = None,
+    out: Any = None,
 ) -> Any:
     """Draw from a normal distribution."""
-    return nd.random.normal(float(loc), float(scale), _shape(size), dtype, ctx)
+    return _draw(op.normal, {"loc": loc, "scale": scale}, size=size, dtype=dtype, ctx=ctx, out=out)
 
 
-@with_numpy_rules
+def rand(*size: int, **kwargs: Any) -> Any:
+    """Draw from [0, 1)."""
+    return uniform(size=size, **kwargs)
+
+
+def randn(*size: int, **kwargs: Any) -> Any:
+    """Draw from the standard normal distribution."""
+    return normal(size=size, **kwargs)
+
+
+def lognormal(
+    mean: Any = 0.0,
+    sigma: Any = 1.0,
+    size: Any = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: Any = None,
+) -> Any:
+    """Draw numbers whose logarithm is normal."""
+    return op.exp(normal(mean, sigma, size, dtype, ctx), out=out)
+
+
+def gamma(
+    shape: Any,
+    scale: Any = 1.0,
+    size: Any = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: Any = None,
+) -> Any:
+    """Draw from a gamma distribution."""
+    parameters = {"shape": shape, "scale": scale}
+    return _draw(op.gamma, parameters, size=size, dtype=dtype, ctx=ctx, out=out)
+
+
+def chisquare(df: Any, size: Any = None, dtype: Any = None, ctx: Context | None = None) -> Any:
+    """Draw from the chi-squared distribution with ``df`` degrees of freedom."""
+    return gamma(df / 2, 2, size, dtype, ctx)
+
+
+def beta(a: Any, b: Any, size: Any = None, dtype: Any = None, ctx: Context | None = None) -> Any:
+    """Draw from a beta distribution."""
+    x, y = (gamma(own + 0 * other, 1, size, "float64", ctx) for own, other in ((a, b), (b, a)))
+    return (x / (x + y)).astype(dtype or "float32")
+
+
+def gumbel(
+    loc: Any = 0.0, scale: Any = 1.0, size: Any = None, ctx: Context | None = None, out: Any = None
+) -> Any:
+    """Draw from a Gumbel distribution."""
+    return _draw(op.gumbel, {"loc": loc, "scale": scale}, size=size, ctx=ctx, out=out)
+
+
+def logistic(
+    loc: Any = 0.0, scale: Any = 1.0, size: Any = None, ctx: Context | None = None, out: Any = None
+) -> Any:
+    """Draw from a logistic distribution."""
+    return _draw(op.logistic, {"loc": loc, "scale": scale}, size=size, ctx=ctx, out=out)
+
+
+def exponential(
+    scale: Any = 1.0, size: Any = None, ctx: Context | None = None, out: Any = None
+) -> Any:
+    """Draw from the exponential distribution whose mean is ``scale``."""
+    return _draw(op.exponential, {"scale": scale}, size=size, ctx=ctx, out=out)
+
+
+def rayleigh(
+    scale: Any = 1.0, size: Any = None, ctx: Context | None = None, out: Any = None
+) -> Any:
+    """Draw from a Rayleigh distribution."""
+    return _draw(op.rayleigh, {"scale": scale}, size=size, ctx=ctx, out=out)
+
+
+def weibull(a: Any, size: Any = None, ctx: Context | None = None, out: Any = None) -> Any:
+    """Draw from a Weibull distribution."""
+    return _draw(op.weibull, {"a": a}, size=size, ctx=ctx, out=out)
+
+
+def pareto(a: Any, size: Any = None, ctx: Context | None = None, out: Any = None) -> Any:
+    """Draw from a Pareto distribution that starts at 0."""
+    return _draw(op.pareto, {"a": a}, size=size, ctx=ctx, out=out)
+
+
+def power(a: Any, size: Any = None) -> Any:
+    """Draw from [0, 1], with a density in proportion to x^(a - 1)."""
+    return _draw(op.powerd, {"a": a}, size=size)
+
+
+def multivariate_normal(
+    mean: Any, cov: Any, size: Any = None, check_valid: Any = None, tol: Any = None
+) -> Any:
+    """Draw vectors. ``cov`` must be positive definite, and ``size`` leads the shape."""
+    factor = op.cholesky(op.cast(cov, dtype="float64"))
+    spread = op.add(
+        op.full_like(mean, fill_value=0), op.full_like(op.sum(cov, axis=-1), fill_value=0)
+    )
+    noise = op.normal_n(spread, scale=1, size=size, dtype="float64")
+    drawn = op.einsum(factor, noise, subscripts="...ij,...j->...i") + mean
+    return drawn.astype(getattr(mean, "dtype", "float32"))
+
+
 def randint(
     low: int,
     high: int | None = None,
     size: Any = None,
     dtype: Any = None,
     ctx: Context | None = None,
+    out: Any = None,
 ) -> Any:
-    """Draw integers from [low, high), or from [0, low)."""
-    bounds = (0, low) if high is None else (low, high)
-    return nd.random.randint(*bounds, _shape(size), dtype or "int64", ctx)
+    """Draw integers from [low, high), or from [0, low). They are int64 by default."""
+    least, end = (0, low) if high is None else (low, high)
+    if out is not None:
+        size, dtype = out.shape, out.dtype
+    kind = dtype or "int64"
+    return op.random_randint(
+        low=int(least), high=int(end), shape=size, dtype=kind, ctx=ctx, out=out
+    )
 
 
-@with_numpy_rules
 def choice(
-    a: Any, size: Any = None, replace: bool = True, p: Any = None, ctx: Context | None = None
+    a: Any,
+    size: Any = None,
+    replace: bool = True,
+    p: Any = None,
+    ctx: Context | None = None,
+    out: Any = None,
 ) -> Any:
     """Draw elements of a vector, or of ``range(a)``, with the probabilities ``p``."""
-    pool = a if isinstance(a, nd.NDArray) else nd.arange(a, ctx=ctx, dtype="int64")
-    result = nd.empty(_shape(size), pool.context, pool.dtype)
-    if not replace and result.size > len(pool):
-        raise ValueError(f"{result.size} different elements cannot be drawn from {len(pool)}")
-    weights = nd.ones(len(pool), pool.context) if p is None else nd.array(p, pool.context)
-    if replace:
-        chosen = nd.random.multinomial(weights / weights.sum(), result.size)
-    else:
-        # Each element waits an exponential time with its weight as the rate. The first ones win.
-        waits = -nd.log(nd.random.uniform(shape=len(pool), ctx=pool.context)) / weights
-        chosen = nd.argsort(nd.NDArray(waits), dtype="int64")[: result.size]
-    return nd.reshape_like(nd.take(pool, chosen), result)
+    settings = {"size": size, "replace": replace, "weighted": p is not None}
+    if isinstance(a, NUMBER):
+        return op.choice(p, a=a, ctx=ctx if p is None else None, out=out, **settings)
+    return take(a, op.choice(a, p, **settings), 0, out=out)
+
+
+def multinomial(n: int, pvals: Any, size: Any = None, **kwargs: Any) -> Any:
+    """Count the outcomes of ``n`` trials. The last outcome has the chance that is left."""
+    if isinstance(pvals, TENSOR):
+        return op.multinomial(pvals, n=n, size=size)
+    return op.multinomial(n=n, pvals=str(np.asarray(pvals, float).tolist()), size=size, **kwargs)
+
+
+def shuffle(x: Any) -> None:
+    """Put the slices along the first axis in random order, in place."""
+    if not isinstance(x, _core.Array):
+        raise TypeError(f"shuffle changes an array in place, and cannot take {type(x).__name__}")
+    op.shuffle(x, out=x)

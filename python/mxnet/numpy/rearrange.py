@@ -1,43 +1,193 @@
-"""Functions that reshape, join and split ``mx.np`` arrays."""
+"""Functions that change shapes, and move or select elements. All return copies."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .. import ndarray as nd
-from .multiarray import ndarray, with_numpy_rules
+from .. import _core
+from ._dispatch import NUMBER, array, as_list, check_order, op
+from .creation import full
 
 
-def reshape(a: ndarray, newshape: Any) -> Any:
-    """Return a copy with another shape, one of whose sizes may be -1."""
-    return a.reshape(newshape).copy()
+def shape(a: Any) -> tuple[int, ...]:
+    """Return the size of each axis."""
+    return a.shape if isinstance(a, _core.Array) else np.shape(a)
 
 
-@with_numpy_rules
-def concatenate(seq: Sequence[ndarray], axis: int = 0) -> Any:
-    """Join arrays along an axis that they have."""
-    return nd.concat(*seq, dim=axis)
+def copy(a: Any, out: Any = None) -> Any:
+    """Return a copy."""
+    return op.copy(a, out=out)
 
 
-@with_numpy_rules
-def stack(arrays: Sequence[ndarray], axis: int = 0) -> Any:
-    """Join arrays along a new axis."""
-    return nd.stack(*arrays, axis=axis)
+def reshape(a: Any, newshape: Any, order: str = "C", out: Any = None) -> Any:
+    """Return the elements in another shape, one of whose sizes may be -1."""
+    return op.reshape(a, newshape=newshape, order=order, out=out)
 
 
-def array_split(ary: ndarray, indices_or_sections: Any, axis: int = 0) -> list[ndarray]:
-    """Cut an array at the given positions, or into so many nearly equal parts."""
-    leading = (slice(None),) * (axis % ary.ndim)
-    parts = np.array_split(np.arange(ary.shape[axis]), indices_or_sections)
-    views: list[Any] = [
-        ary[(*leading, slice(p[0], p[-1] + 1) if len(p) else slice(0))] for p in parts
+def ravel(x: Any, order: str = "C") -> Any:
+    """Return the elements as a vector."""
+    check_order(order)
+    return op.reshape(x, newshape=-1)
+
+
+def resize(a: Any, new_shape: Any) -> Any:
+    """Fill a shape with the elements in order, repeated as often as it needs."""
+    return op.resize(a, new_shape=new_shape)
+
+
+def expand_dims(a: Any, axis: int) -> Any:
+    """Insert an axis of size 1."""
+    return op.expand_dims(a, axis=axis)
+
+
+def squeeze(a: Any, axis: Any = None, out: Any = None) -> Any:
+    """Remove axes of size 1."""
+    return op.squeeze(a, axis=axis, out=out)
+
+
+def atleast_1d(*arys: Any) -> Any:
+    """Give each array at least one axis."""
+    return op.atleast_1d(*arys)
+
+
+def atleast_2d(*arys: Any) -> Any:
+    """Give each array at least two axes."""
+    return op.atleast_2d(*arys)
+
+
+def atleast_3d(*arys: Any) -> Any:
+    """Give each array at least three axes."""
+    return op.atleast_3d(*arys)
+
+
+def transpose(a: Any, axes: Any = None) -> Any:
+    """Reorder the axes; by default, reverse them."""
+    return op.transpose(a, axes=axes)
+
+
+def swapaxes(a: Any, axis1: int, axis2: int) -> Any:
+    """Exchange two axes."""
+    return op.swapaxes(a, dim1=axis1, dim2=axis2)
+
+
+def moveaxis(a: Any, source: Any, destination: Any) -> Any:
+    """Move some axes, and leave the others in order."""
+    return op.moveaxis(a, source=source, destination=destination)
+
+
+def flip(m: Any, axis: Any = None, out: Any = None) -> Any:
+    """Reverse the order along some axes, or all."""
+    return op.flip(m, axis=axis, out=out)
+
+
+def flipud(m: Any) -> Any:
+    """Reverse the first axis."""
+    return flip(m, 0)
+
+
+def fliplr(m: Any) -> Any:
+    """Reverse the second axis."""
+    return flip(m, 1)
+
+
+def roll(a: Any, shift: Any, axis: Any = None) -> Any:
+    """Shift the elements. Those that leave at one end come in at the other."""
+    return op.roll(a, shift=shift, axis=axis)
+
+
+def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
+    """Turn by ``k`` quarters, from the first of the axes towards the second."""
+    return op.rot90(m, k=k, axes=axes)
+
+
+def broadcast_to(array: Any, shape: Any) -> Any:
+    """Repeat an array to fill a shape, in which -2 keeps a size."""
+    return full(shape, array) if isinstance(array, NUMBER) else op.broadcast_to(array, shape=shape)
+
+
+def broadcast_arrays(*args: Any) -> list[Any]:
+    """Broadcast arrays to one shape."""
+    common = np.broadcast_shapes(*map(shape, args))
+    return [broadcast_to(x, common) for x in args]
+
+
+def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> list[Any]:
+    """Return the coordinates of the grid that some vectors span."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"indexing is 'xy' or 'ij', not {indexing!r}")
+    axes = list(range(len(xi)))
+    if indexing == "xy":
+        axes[:2] = axes[1::-1]
+    grids = [
+        reshape(x, [-1 if axis == own else 1 for axis in range(len(xi))])
+        for x, own in zip(xi, axes, strict=True)
     ]
-    return [view.copy() for view in views]
+    return grids if sparse else broadcast_arrays(*grids)
 
 
-def split(ary: ndarray, indices_or_sections: Any, axis: int = 0) -> list[ndarray]:
-    """Like ``array_split``, but a number of parts must divide the axis."""
-    if np.ndim(indices_or_sections) == 0 and ary.shape[axis] % indices_or_sections:
-        raise ValueError(f"an axis of {ary.shape[axis]} has no {indices_or_sections} equal parts")
-    return array_split(ary, indices_or_sections, axis)
+def tile(A: Any, reps: Any) -> Any:
+    """Repeat the whole array."""
+    return op.tile(A, reps=reps)
+
+
+def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
+    """Repeat each element, a number of times for all or for each."""
+    if np.size(repeats) == 1:
+        return op.repeat(a, repeats=int(np.asarray(repeats).item()), axis=axis)
+    counts = np.asarray(repeats).astype(np.int64)
+    return take(a, array(np.arange(len(counts)).repeat(counts), ctx=a.context), axis)
+
+
+def take(
+    a: Any, indices: Any, axis: int | None = None, mode: str = "raise", out: Any = None
+) -> Any:
+    """Select along an axis, or from the flattened array. ``mode`` may also be "clip" or "wrap"."""
+    if isinstance(indices, (*NUMBER, list, tuple)):
+        indices = np.asarray(indices, np.int64)
+    return op.take(ravel(a) if axis is None else a, indices, axis=axis, mode=mode, out=out)
+
+
+def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
+    """Return the coordinates of positions in a flattened array, as an array for each axis."""
+    check_order(order)
+    if isinstance(indices, NUMBER):
+        return np.unravel_index(int(indices), shape)
+    rows = _core.find_operator("_unravel_index").numpy_function(indices, shape=shape)
+    return tuple(
+        as_list(op.split(rows, indices=(), sections=np.size(shape), axis=0, squeeze_axis=True))
+    )
+
+
+def diag(array: Any, k: int = 0) -> Any:
+    """Return a diagonal of a matrix, or for a vector the matrix with that diagonal."""
+    return op.diag(array, k=k)
+
+
+def diagflat(array: Any, k: int = 0) -> Any:
+    """Return the matrix that has all the elements on a diagonal."""
+    return op.diagflat(array, k=k)
+
+
+def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+    """Return a diagonal, as the last axis."""
+    return op.diagonal(a, offset=offset, axis1=axis1, axis2=axis2)
+
+
+def diag_indices_from(arr: Any) -> Any:
+    """Return the coordinates of the main diagonal."""
+    rows = op.diag_indices_from(arr)
+    return tuple(rows) if isinstance(rows, _core.Array) else rows
+
+
+def tril(m: Any, k: int = 0) -> Any:
+    """Return a copy with zeros above a diagonal."""
+    return op.tril(m, k=k)
+
+
+def shares_memory(a: Any, b: Any, max_work: Any = None) -> Any:
+    """Return whether two arrays overlap."""
+    answer = op.share_memory(a, b)
+    return bool(answer) if isinstance(answer, _core.Array) else answer
+
+
+may_share_memory = shares_memory

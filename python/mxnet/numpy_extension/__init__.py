@@ -1,20 +1,17 @@
-"""What ``mx.np`` programs need beyond NumPy. Only devices and the mode switches exist so far."""
+"""What ``mx.np`` programs need beyond NumPy: layers, devices, files and the mode switches."""
 
-from ..context import cpu, cpu_pinned, current_context, gpu, num_gpus
+# ruff: noqa: F401
+from typing import TYPE_CHECKING, Any
+
+from ..context import Context, cpu, cpu_pinned, current_context, gpu, gpu_memory_info, num_gpus
 from ..ndarray import waitall
 from ..util import get_cuda_compute_capability, is_np_array, is_np_shape, reset_np, set_np, use_np
+from . import image, random
+from .operators import publish
+from .utils import load, save
 
-__all__ = [
-    "cpu",
-    "cpu_pinned",
-    "current_context",
-    "get_cuda_compute_capability",
-    "gpu",
-    "is_np_array",
-    "is_np_shape",
-    "num_gpus",
-    "reset_np",
-    "set_np",
-    "use_np",
-    "waitall",
-]
+publish(globals(), "_npx_")
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

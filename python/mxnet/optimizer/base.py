@@ -47,6 +47,8 @@ class Optimizer:
         self.multi_precision = multi_precision
         # How many weights `update` takes at once, as lists. With 0 it takes one, and no lists.
         self.aggregate_num = 0
+        # Whether `update` gets the arrays of mx.np as they are, and not as classic ones.
+        self.allow_np_array = False
 
         self.num_update = self.begin_num_update = begin_num_update
         self._index_update_count: dict[Any, int] = {}

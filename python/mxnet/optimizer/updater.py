@@ -6,6 +6,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from .. import _core
 from .._files import replacing
 from ..context import Context
 from ..ndarray import NDArray
@@ -54,6 +55,8 @@ class Updater:
         if not index:
             return
         optimizer, states, synced = self.optimizer, self.states, self.states_synced
+        if _core.is_numpy_array(weight[0]) and not getattr(optimizer, "allow_np_array", False):
+            grad, weight = ([array.as_nd_ndarray() for array in part] for part in (grad, weight))
         optimizer._set_current_context(weight[0].context.device_id)
         own = [
             states[key] if synced.get(key) else self._prepare_state(key, w)

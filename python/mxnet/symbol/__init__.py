@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 # isort: off
 from .symbol import Symbol  # noqa: F401
 from .op import *  # noqa: F403
-from . import _internal, contrib, image, linalg, numpy, op, random, sparse  # noqa: F401
+from . import _internal, contrib, image, linalg, op, random, sparse  # noqa: F401
 from .arithmetic import *  # noqa: F403
 from .creation import *  # noqa: F403
 from .files import *  # noqa: F403

@@ -15,6 +15,8 @@ class SymbolBase(Methods):
 
     # The class of the symbols that operators return.
     result_class: ClassVar[Any]
+    # The same where an input is of this class.
+    numpy_class: ClassVar[Any]
 
     def __init__(self, handle: _core.Symbol) -> None:
         if not isinstance(handle, _core.Symbol):

@@ -51,7 +51,8 @@ class _Composer:
             self.operator.refuse_unknown([key for key in attributes if key not in _HIDDEN])
         attributes |= {key: str(value) for key, value in scoped.items()}
         handle = _core.Symbol.compose(self.operator, name, attributes, positional, named, [])
-        return SymbolBase.result_class(handle)
+        for_numpy = SymbolBase.numpy_class in map(type, (*args, *kwargs.values()))
+        return (SymbolBase.numpy_class if for_numpy else SymbolBase.result_class)(handle)
 
     def _all_by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         if len(args) > len(self.parameters):

@@ -129,11 +129,9 @@ class Symbol(SymbolBase):
     def as_nd_ndarray(self) -> Symbol:
         return self
 
-    def as_np_ndarray(self) -> Symbol:
+    def as_np_ndarray(self) -> Any:
         """Return the same graph, with ``mx.np`` arrays as its results."""
-        from .numpy import _Symbol
-
-        return _Symbol(self.handle)
+        return self.numpy_class(self.handle)
 
     def attr(self, key: str) -> str | None:
         """Return an attribute of the node that makes the outputs, or None."""

@@ -25,6 +25,14 @@ void MXRT_BLAS(dgeqrf_)(const int* m, const int* n, double* a, const int* stride
                         double* work, const int* work_size, int* status);
 void MXRT_BLAS(dorgqr_)(const int* m, const int* n, const int* k, double* a, const int* stride,
                         const double* factors, double* work, const int* work_size, int* status);
+void MXRT_BLAS(dgeev_)(const char* left_job, const char* right_job, const int* n, double* a,
+                       const int* stride, double* real, double* imaginary, double* left,
+                       const int* left_stride, double* right, const int* right_stride, double* work,
+                       const int* work_size, int* status, size_t, size_t);
+void MXRT_BLAS(dgesvd_)(const char* u_job, const char* v_job, const int* m, const int* n, double* a,
+                        const int* stride, double* values, double* u, const int* u_stride,
+                        double* v, const int* v_stride, double* work, const int* work_size,
+                        int* status, size_t, size_t);
 }
 // NOLINTEND(readability-identifier-naming)
 
@@ -131,6 +139,29 @@ void solve_eigen(Problem& p) {
   p.write_matrix();
 }
 
+/// It is given the transpose, which LAPACK takes for the matrix, and leaves the vectors as rows.
+void solve_general_eigen(Problem& p) {
+  const int size = p.rows * kBlock;
+  std::vector<double> work(size);
+  std::vector<double> imaginary(p.rows);
+  int status = 0;
+  MXRT_BLAS(dgeev_)
+  ("N", "V", &p.rows, p.matrix.data(), &p.rows, p.out[0], imaginary.data(), nullptr, &p.rows,
+   p.out[1], &p.rows, work.data(), &size, &status, 1, 1);
+  require(status == 0, "linalg.eig: the eigenvalues did not converge");
+  require(std::ranges::count(imaginary, 0) == p.rows, "linalg.eig: an eigenvalue is complex");
+}
+
+void solve_singular(Problem& p) {
+  const int size = p.columns + p.rows * kBlock;
+  std::vector<double> work(size);
+  int status = 0;
+  MXRT_BLAS(dgesvd_)
+  ("S", "S", &p.columns, &p.rows, p.matrix.data(), &p.columns, p.out[1], p.out[2], &p.columns,
+   p.out[0], &p.rows, work.data(), &size, &status, 1, 1);
+  require(status == 0, "linalg.svd: the singular values did not converge");
+}
+
 void solve_lq(Problem& p) {
   const int size = p.rows * kBlock;
   std::vector<double> work(size);
@@ -211,6 +242,34 @@ Values symmetric_eigen(Value a) {
         const Value mixing = select(gap, (turn - transposed(turn)) / select(gap, gap * 2, 1), 0);
         const Value inner = mixing + identity_like(turn) * expand_dims(g[1], -1);
         return {matmul(matmul(transposed(y[0]), inner), y[0])};
+      });
+}
+
+Values real_eigen(Value a) {
+  if (a.size() == 0) return {reshape(a, without_axis(a.shape(), -1)), a};
+  const Values found =
+      for_each_matrix({transposed(a)}, {{a.size(-1)}, matrix_shape(a)}, solve_general_eigen);
+  return {found[0], transposed(found[1])};
+}
+
+Values singular_factors(Value a) {
+  const Shape square{a.size(-2), a.size(-2)};
+  if (a.size() == 0)
+    return {reshape(a, joined(batch_of(a), square)), reshape(a, without_axis(a.shape(), -1)), a};
+  return with_joint_gradient(
+      for_each_matrix({a}, {square, {a.size(-2)}, matrix_shape(a)}, solve_singular), {a},
+      [](const Values& /*inputs*/, const Values& y, const Values& g) -> Values {
+        const Value by_row = expand_dims(y[1], -1);
+        const Value by_column = expand_dims(y[1], -2);
+        const Value left = matmul(transposed(y[0]), g[0]);
+        const Value right = matmul(y[2], transposed(g[2]));
+        const Value turn =
+            (left - transposed(left)) * by_column + (right - transposed(right)) * by_row;
+        const Value gap = ir::square(by_column) - ir::square(by_row);
+        const Value inner = select(gap, turn / select(gap, gap, 1), 0) +
+                            identity_like(left) * expand_dims(g[1], -1);
+        const Value outside = (g[2] - matmul(transposed(right), y[2])) / select(by_row, by_row, 1);
+        return {matmul(y[0], matmul(inner, y[2]) + outside)};
       });
 }
 

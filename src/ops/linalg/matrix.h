@@ -44,6 +44,10 @@ Value determinant(Value a);
 Values log_determinant(Value a);
 /// The eigenvectors as rows, and the rising eigenvalues. Only the lower triangle of a is read.
 Values symmetric_eigen(Value a);
+/// The eigenvalues, and the eigenvectors as columns. It throws unless all are real.
+Values real_eigen(Value a);
+/// The u, falling s and v of a = u diag(s) v, where a has no more rows than columns.
+Values singular_factors(Value a);
 /// The q with orthonormal rows and the lower l of a = l q.
 Values lq_factors(Value a);
 

@@ -91,14 +91,13 @@ void define_forms(BinaryFn fn, std::string_view what, Names names) {
 const Family kFamily([] {
   define<AddN>("add_n ElementWiseSum", "The sum of any number of arrays of one shape.");
   define_forms(add, "The sum",
-               {"elemwise_add _add _plus _Plus _grad_add", "broadcast_add broadcast_plus _npi_add",
+               {"elemwise_add _add _plus _Plus _grad_add", "broadcast_add broadcast_plus",
                 "_plus_scalar _PlusScalar"});
   define_forms(subtract, "The difference",
-               {"elemwise_sub _sub _minus _Minus", "broadcast_sub broadcast_minus _npi_subtract",
+               {"elemwise_sub _sub _minus _Minus", "broadcast_sub broadcast_minus",
                 "_minus_scalar _MinusScalar", "_rminus_scalar _RMinusScalar"});
-  define_forms(
-      multiply, "The product",
-      {"elemwise_mul _mul _Mul", "broadcast_mul", "_mul_scalar _MulScalar _npi_multiply_scalar"});
+  define_forms(multiply, "The product",
+               {"elemwise_mul _mul _Mul", "broadcast_mul", "_mul_scalar _MulScalar"});
   define_forms(divide, "The quotient",
                {"elemwise_div _div _Div", "broadcast_div", "_div_scalar _DivScalar",
                 "_rdiv_scalar _RDivScalar"});
@@ -106,7 +105,7 @@ const Family kFamily([] {
       mod, "The remainder, with the divisor's sign",
       {"_mod _Mod", "broadcast_mod", "_mod_scalar _ModScalar", "_rmod_scalar _RModScalar"});
   define_forms(power, "The power",
-               {"_power _Power", "broadcast_power", "_power_scalar _PowerScalar _npi_power_scalar",
+               {"_power _Power", "broadcast_power", "_power_scalar _PowerScalar",
                 "_rpower_scalar _RPowerScalar"});
   define_forms(maximum, "The larger",
                {"_maximum _Maximum", "broadcast_maximum", "_maximum_scalar _MaximumScalar"});

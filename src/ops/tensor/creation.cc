@@ -87,12 +87,13 @@ struct Arange final : Operator {
     d.attribute("shape", &shape, "With infer_range: the shape, which inference fills in.");
   }
   bool is_open() const { return infer_range && !stop; }
-  int64_t length(double first) const {
+  int64_t length(double first, bool may_be_empty) const {
     if (is_open()) {
       require(shape.size() == 1, "with infer_range, nothing decides the length. Pass stop.");
       return shape[0];
     }
     const double steps = std::ceil((stop.value_or(start) - first) / step);
+    if (may_be_empty && steps < 0 && step != 0) return 0;
     require(steps >= 0 && steps < 0x1p62, "steps of ", step, " do not lead from ", first, " to ",
             stop.value_or(start));
     return element_count({static_cast<int64_t>(steps), repeat});
@@ -103,7 +104,8 @@ struct Arange final : Operator {
   Values lower(Call& in) const override {
     expect_positive("repeat", repeat);
     const double first = stop || infer_range ? start : 0;
-    const Value index = iota(in.graph(), length(first)) / static_cast<double>(repeat);
+    const Value index =
+        iota(in.graph(), length(first, in.mode().numpy_shape)) / static_cast<double>(repeat);
     // For an integer dtype, 1.9.1 truncates start and step rather than each result.
     const DType working = is_float(dtype) ? DType::kFloat64 : DType::kInt64;
     return {cast(cast(index, working) * step + first, dtype)};
@@ -126,10 +128,7 @@ struct Linspace final : Operator {
     declare_dtype(d, dtype);
   }
   Values lower(Call& in) const override {
-    require(num >= 0, "num must not be negative, but is ", num);
-    const auto gaps = static_cast<double>(std::max<int64_t>(endpoint ? num - 1 : num, 1));
-    const Value index = cast(iota(in.graph(), num), DType::kFloat64);
-    return {cast(select(equal(index, gaps), stop, index * ((stop - start) / gaps) + start), dtype)};
+    return {cast(evenly_spaced(in.graph(), start, stop, num, endpoint), dtype)};
   }
 };
 

@@ -141,7 +141,18 @@ struct SplitV2 final : Splitting {
     d.outputs(sections > 0 ? sections : std::ssize(indices));
   }
   Values lower(Call& in) const override {
-    return sections > 0 ? cut_evenly(in[0], sections) : cut(in[0], indices);
+    if (sections > 0) return cut_evenly(in[0], sections);
+    if (!in.mode().numpy_shape || squeeze_axis) return cut(in[0], indices);
+    // As Python's slices, these may be negative, fall, or lie outside.
+    const int64_t size = in[0].size(axis);
+    const auto place = [&](size_t i) {
+      const int64_t index = i < indices.size() ? indices[i] : size;
+      return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size);
+    };
+    Values parts;
+    for (size_t i = 0; i < indices.size(); ++i)
+      parts.push_back(slice_axis(in[0], axis, place(i), std::max(place(i), place(i + 1))));
+    return parts;
   }
 };
 

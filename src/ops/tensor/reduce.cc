@@ -71,25 +71,6 @@ struct Reduction final : Reducing {
   }
 };
 
-struct NumpySum final : Reducing {
-  std::optional<DType> dtype;
-  std::optional<double> initial;
-
-  void declare(Declaration& d) override {
-    declare_axis(d);
-    d.attribute("dtype", &dtype, "The dtype of the result; by default, that of a.");
-    declare_keepdims(d);
-    d.attribute("initial", &initial, "Added to each sum.");
-    d.input("a");
-    d.output("output", dtype);
-  }
-  Values lower(Call& in) const override {
-    const Ints reduced = axis == Ints() ? Ints() : axes(in[0].rank());
-    const Value total = sum(cast(in[0], dtype.value_or(in[0].dtype())), reduced);
-    return finish(initial ? total + *initial : total, reduced);
-  }
-};
-
 struct CumulativeSum final : Operator {
   std::optional<int64_t> axis;
   std::optional<DType> dtype;
@@ -101,8 +82,16 @@ struct CumulativeSum final : Operator {
     d.output("output", dtype);
   }
   Values lower(Call& in) const override {
-    const Value x = cast(in[0], dtype.value_or(in[0].dtype()));
+    const Value x = cast(in[0], result(in[0].dtype()));
     return {cumulative_sum(axis ? x : flat(x), axis.value_or(0))};
+  }
+  DType result(DType own) const {
+    return dtype.value_or(own == DType::kBool ? DType::kInt64 : own);
+  }
+  bool complete_types(PartialTypes& types) const override {
+    if (types.inputs[0] != DType::kBool) return false;
+    types.outputs[0] = result(DType::kBool);
+    return true;
   }
 };
 
@@ -140,10 +129,7 @@ struct ArgExtreme final : Operator {
     d.input("data");
   }
   Values lower(Call& in) const override {
-    const Value x = in[0];
-    const Value found = cast(arg_reduce(reducer, axis ? x : flat(x), axis.value_or(0)), x.dtype());
-    if (!axis) return {reshape(found, Shape(keepdims ? x.rank() : 0, 1))};
-    return {keepdims ? found : squeeze(found, {*axis})};
+    return {cast(first_extreme(reducer, in[0], axis, keepdims), in[0].dtype())};
   }
 };
 
@@ -163,7 +149,6 @@ const Family kFamily([] {
   define("min min_axis", "The smallest element.", Reduction(reduce_by<Reducer::kMin>));
   define("nansum", "The sum of what is not NaN.", Reduction(nan_sum));
   define("nanprod", "The product of what is not NaN.", Reduction(nan_product));
-  define<NumpySum>("_np_sum", "The sum, by NumPy's rules.");
   define<CumulativeSum>("_np_cumsum cumsum", "The sum of each element and those before it.");
   define<Norm>("norm", "The L1 or L2 norm of the elements.");
   define("argmax", "The position of the first largest element, in the dtype of data.",

@@ -49,6 +49,21 @@ inline Value ramp(Value like, int64_t count) {
   return cast(iota(like.graph(), count), like.dtype());
 }
 
+/// As float64. With `endpoint`, the last is exactly `stop`.
+inline Value evenly_spaced(Graph& graph, double start, double stop, int64_t count, bool endpoint) {
+  require(count >= 0, "num must not be negative, but is ", count);
+  const auto gaps = static_cast<double>(std::max<int64_t>(endpoint ? count - 1 : count, 1));
+  const Value index = cast(iota(graph, count), DType::kFloat64);
+  return select(equal(index, gaps), stop, index * ((stop - start) / gaps) + start);
+}
+
+/// `arg_reduce` along an axis, or else through the flattened array.
+inline Value first_extreme(Reducer reducer, Value x, std::optional<int64_t> axis, bool keepdims) {
+  const Value found = arg_reduce(reducer, axis ? x : flat(x), axis.value_or(0));
+  if (!axis) return reshape(found, Shape(keepdims ? x.rank() : 0, 1));
+  return keepdims ? found : squeeze(found, {*axis});
+}
+
 /// The slice at one position of an axis, which stays with size 1.
 inline Value slice_at(Value x, int64_t axis, int64_t position) {
   return slice_axis(x, axis, position, position + 1);

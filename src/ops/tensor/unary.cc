@@ -197,7 +197,7 @@ const Family kFamily([] {
   define("erfinv", "The inverse of the error function.", Unary(in_reals<erfinv>));
   define("gamma", "The gamma function.", Unary(tgamma));
   define("gammaln", "The logarithm of the gamma function's magnitude.", Unary(lgamma));
-  define("sigmoid _npx_sigmoid", "1 / (1 + exp(-x)).", Unary(sigmoid));
+  define("sigmoid", "1 / (1 + exp(-x)).", Unary(sigmoid));
   define("softsign", "x / (1 + |x|).", Unary(in_reals<softsign>));
   define("logical_not", "1 where x is zero, else 0.", Unary([](Value x) { return equal(x, 0); }));
   define("_contrib_round_ste", "round, with the gradient of a copy.",

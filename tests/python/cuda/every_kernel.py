@@ -29,6 +29,10 @@ def every_function(x, y):
     return sym.where(x, sym.Activation(x, "softrelu") * 3, y)
 
 
+def numpy_functions(x, y):
+    return sym.np.arctan2((x & y | y) ^ x, y)
+
+
 def every_dtype(*inputs):
     return [(x * x).astype(dtype) for x, dtype in zip(inputs, reversed(DTYPES), strict=True)]
 
@@ -41,6 +45,7 @@ def run():
     def empty(*shape, dtype="float32"):
         return nd.empty(shape, dtype=dtype)
 
+    fused(numpy_functions)(*[empty(64, dtype="int32").as_np_ndarray()] * 2)
     for dtype in ["float32", "float64", "int32"]:
         fused(every_function)(empty(64, dtype=dtype), empty(64, dtype=dtype))
     fused(every_dtype)(*[empty(64, dtype=dtype) for dtype in DTYPES])

@@ -123,8 +123,11 @@ def test_an_incomplete_set_is_passed_over(fresh_process, folder):
 @pytest.mark.parametrize(
     ("version", "places"),
     [
-        ("cuda12", {"libnvrtc": "cuda_nvrtc", "libcublasLt": "cublas", CUDNN: "cudnn"}),
-        ("cuda13", {"libnvrtc": "cu13", "libcublasLt": "cu13", CUDNN: "cudnn"}),
+        (
+            "cuda12",
+            {"libnvrtc": "cuda_nvrtc", "libcublasLt": "cublas", CUDNN: "cudnn", "libnccl": "nccl"},
+        ),
+        ("cuda13", {"libnvrtc": "cu13", "libcublasLt": "cu13", CUDNN: "cudnn", "libnccl": "nccl"}),
     ],
 )
 def test_wheels_are_found_on_the_import_path(fresh_process, folder, tmp_path, version, places):

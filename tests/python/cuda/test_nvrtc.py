@@ -61,8 +61,7 @@ def assert_every_kind_is_among(sources):
     table = (SOURCES / "ir/elementwise.def").read_text()
     functions = set(re.findall(r"^\w+ARY\((\w+),", table, re.MULTILINE))
     assert "add" in functions
-    # No operator calls arctan2 yet.
-    assert functions - {"arctan2"} <= set(re.findall(r"\bf_(\w+)\(v", text))
+    assert functions <= set(re.findall(r"\bf_(\w+)\(v", text))
 
     for variant in ["Index = Long", "Index = int", "SCATTER_ADDS 0", "SCATTER_ADDS 1"]:
         assert variant in text

@@ -1,17 +1,13 @@
 """The Python code of Apache's wheel, as a client of our C ABI, beside the same over its own."""
 
 import json
-import shutil
 
 import numpy as np
 import pytest
 
 IMPORTS = """
-    import json, sys, types
-    sys.path[:0] = sys.argv[1:]
-    # These three look up operators of the NumPy interface when they are imported.
-    for name in "numpy_op_signature", "numpy_dispatch_protocol", "numpy_op_fallback":
-        sys.modules["mxnet." + name] = types.ModuleType(name)
+    import json, os, sys
+    os.environ.update({"MXNET_LIBRARY_PATH": path for path in sys.argv[1:]})
     import mxnet as mx, numpy as np
 """
 TRAINING = """
@@ -52,17 +48,18 @@ TRAINING = """
 
     sparse = mx.nd.array(np.eye(4)[:3]).tostype("csr")
     results.append(mx.nd.sparse.dot(sparse, mx.nd.array(x[0].T))[1:, ::2])
+    with mx.np_shape():
+        z = mx.np.array(x[0], "float32")
+        z[z < 0] = 0.5
+        results.append(mx.np.einsum("ij,kj", mx.np.log(z), z).mean(0) / mx.np.linalg.norm(z))
     values = [value for result in results for value in result.asnumpy().ravel().tolist()]
     print(json.dumps(["libmxrt" in open("/proc/self/maps").read(), values]))
 """
 
 
 @pytest.fixture
-def over_ours(build, old_package, tmp_path):
-    skipped = shutil.ignore_patterns("*.so*", "include")
-    shutil.copytree(old_package, tmp_path / "mxnet", ignore=skipped)
-    (tmp_path / "mxnet/libmxnet.so").symlink_to(build / "libmxnet.so")
-    return tmp_path
+def over_ours(build):
+    return build / "libmxnet.so"
 
 
 def test_it_trains_alike_over_either_library(over_ours, reference):

@@ -56,7 +56,9 @@ def test_every_operator_has_a_case():
     # These take code, or have no fixed result, and are tested in other files.
     elsewhere = {"Custom", "_cond", "_foreach", "_while_loop", "_sample_unique_zipfian", *POSTPONED}
     covered = {case.operator for case in (*CASES, *SAMPLERS)}
-    assert covered | elsewhere == {operator.name for operator in _core.all_operators()}
+    names = {operator.name for operator in _core.all_operators()}
+    # Those of mx.np have a list of their own.
+    assert covered | elsewhere >= {name for name in names if not name.startswith("_np")}
 
 
 @pytest.mark.parametrize(("case", "dtype"), [(c, t) for c in CASES for t in c.dtypes], ids=str)

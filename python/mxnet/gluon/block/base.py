@@ -13,7 +13,7 @@ from typing import Any
 from ... import ndarray as nd
 from ..._files import replacing
 from ..parameter import Parameter, ParameterDict
-from ..parameter.collection import named_arrays, restore
+from ..parameter.collection import load_arrays, named_arrays, restore
 from ..parameter.single import DEFAULT_INIT, Contexts
 from ..utils import HookHandle
 from . import structure
@@ -144,7 +144,7 @@ class Block:
     ) -> None:
         """Read a file from ``save_parameters``, ``save_params`` or ``export``."""
         options = ctx, allow_missing, ignore_extra, cast_dtype, dtype_source
-        self._restore(nd.load(filename), filename, *options)
+        self._restore(load_arrays(filename), filename, *options)
 
     def load_dict(
         self,

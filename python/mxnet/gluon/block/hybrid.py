@@ -5,15 +5,17 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from ... import _core, symbol
 from ... import ndarray as nd
-from ... import symbol
 from ..._hooks import MXNetValueError
-from ...base import MXNetError
+from ...base import MXNetError, _as_list
 from ...context import Context
 from ...ndarray import NDArray
 from ...symbol import Symbol
+from ...util import np_shape
 from ..parameter import DeferredInitializationError, Parameter, ParameterDict
 from ..parameter.single import first_call_lock
 from ..utils import _brief_print_list
@@ -22,6 +24,18 @@ from .nesting import ONE, _flatten, _regroup, tensors_in, without_trailing_none
 
 # What these back ends of 1.9.1 fuse, every graph gets here.
 _BACKENDS = ("default", "MKLDNN", "ONEDNN")
+
+
+def _is_for_numpy(tensor: Any) -> bool:
+    return _core.is_numpy_array(tensor) or type(tensor) is Symbol.numpy_class
+
+
+def _shape_mode_for(args: Sequence[Any]) -> AbstractContextManager[None]:
+    return np_shape() if any(map(_is_for_numpy, tensors_in(args))) else nullcontext()
+
+
+def _in_style(tensor: Any, for_numpy: bool) -> Any:
+    return tensor.as_np_ndarray() if for_numpy else tensor.as_nd_ndarray()
 
 
 class _CompiledGraph:
@@ -63,6 +77,8 @@ class HybridBlock(Block):
 
     # The callback of register_op_hook, and whether it sees inputs too.
     _op_hook: tuple[Callable[..., Any], bool] | None = None
+    # Which outputs are arrays of mx.np, if the graph has to do with any.
+    _out_styles: list[bool] | None = None
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
@@ -147,13 +163,16 @@ class HybridBlock(Block):
             return self.hybrid_forward(symbol, *args, **variables)
 
     def _get_graph(self, *args: Any) -> tuple[list[Symbol], Symbol]:
-        with first_call_lock:
+        with first_call_lock, _shape_mode_for(args):
             if not self._cached_graph:
                 leaves, self._in_format = _flatten(args, "inputs")
                 suffixes = [""] if len(leaves) == 1 else map(str, range(len(leaves)))
                 inputs = [symbol.var(f"data{suffix}") for suffix in suffixes]
-                traced = self._trace(*_regroup(inputs, self._in_format))
+                styled = map(_in_style, inputs, map(_is_for_numpy, leaves))
+                traced = self._trace(*_regroup(styled, self._in_format))
                 outputs, self._out_format = _flatten(traced, "outputs")
+                styles = list(map(_is_for_numpy, outputs))
+                self._out_styles = styles if any(map(_is_for_numpy, leaves + outputs)) else None
                 self._cached_graph = inputs, symbol.Group(outputs)
             return self._cached_graph
 
@@ -194,7 +213,7 @@ class HybridBlock(Block):
             parameter.dtype = dtype
 
     def _finish_initialization(self, parameters: Any, args: Sequence[Any]) -> None:
-        with first_call_lock:
+        with first_call_lock, _shape_mode_for(args):
             try:
                 self.infer_shape(*args)
             except MXNetError as error:
@@ -225,6 +244,8 @@ class HybridBlock(Block):
         if outputs is None:  # outside the handler, so that a shape error is reported alone
             self._finish_initialization(graph.parameters, args)
             outputs = graph(arrays, ctx)
+        if self._out_styles:
+            outputs = list(map(_in_style, _as_list(outputs), self._out_styles))
         if isinstance(outputs, NDArray):
             if self._out_format == ONE:
                 return outputs

@@ -36,7 +36,7 @@ def _describe(item: Any, leaves: list[Any], role: str) -> Any:
         return [_describe(part, leaves, role) for part in item]
     if isinstance(item, Symbol):
         count = len(item.list_outputs())
-        leaves.extend(item[i] for i in range(count))
+        leaves.extend(item)
         return ONE if count == 1 else count
     if item is None:
         return ABSENT

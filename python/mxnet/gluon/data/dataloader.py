@@ -10,6 +10,7 @@ import numpy as np
 from ... import ndarray as nd
 from ...context import Context, cpu_pinned
 from ...ndarray import NDArray
+from ...util import in_current_style
 from .dataset import Dataset
 from .sampler import BatchSampler, RandomSampler, SequentialSampler
 
@@ -129,7 +130,7 @@ class DataLoader:
         batches, self._iter = self._iter or self._begin_pass(), None
         pinned = cpu_pinned(self._pin_device_id)
         for batch in batches:
-            yield _as_in_context(batch, pinned) if self._pin_memory else batch
+            yield in_current_style(_as_in_context(batch, pinned) if self._pin_memory else batch)
         if self.auto_reload:
             self.refresh()
 

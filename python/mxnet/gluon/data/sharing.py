@@ -12,6 +12,7 @@ from ... import ndarray as nd
 from ..._dtypes import as_dtype
 from ...context import Context
 from ...ndarray import NDArray
+from ...numpy import ndarray
 
 SHARED = Context("cpu_shared")
 # Below this, a pipe is faster than handing over a descriptor.
@@ -43,7 +44,8 @@ def _reduce_if_shared(array: NDArray) -> tuple[Any, ...]:
 
 def share_every_array() -> None:
     """For a worker, whose arrays then need no copy to ``cpu_shared`` before they are sent."""
-    ForkingPickler.register(NDArray, reduce_ndarray)
+    for kind in (NDArray, ndarray):
+        ForkingPickler.register(kind, reduce_ndarray)
 
 
 ForkingPickler.register(NDArray, _reduce_if_shared)

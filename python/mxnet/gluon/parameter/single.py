@@ -16,6 +16,7 @@ from ..._dtypes import as_dtype, dtype_name
 from ...base import MXNetError, _as_list
 from ...context import Context, cpu, current_context
 from ...ndarray import NDArray
+from ...util import in_current_style, is_np_shape
 from ..utils import shape_is_known
 
 Contexts = Context | Sequence[Context] | None
@@ -138,6 +139,8 @@ class Parameter:
     @property
     def shape(self) -> Any:
         """The sizes. An assignment can fill in unknown ones, but not change the others."""
+        if self._data is None and self._shape and is_np_shape():
+            return tuple(size or -1 for size in self._shape)
         return self._shape
 
     @shape.setter
@@ -185,7 +188,7 @@ class Parameter:
             message = f"Parameter {self.name!r} keeps its value; force_reinit=True would replace it"
             warnings.warn(message, stacklevel=2)
             return
-        known = shape_is_known(self._shape)
+        known = shape_is_known(self.shape)
         if not known and not self._allow_deferred_init:
             raise self._unknown_shape_error()
         self._before_change(new_arrays=True)
@@ -204,11 +207,11 @@ class Parameter:
         with first_call_lock, autograd.pause():
             if not self._deferred_init:
                 return
-            if not shape_is_known(self._shape):
+            if not shape_is_known(self.shape):
                 raise self._unknown_shape_error()
             init, contexts, default, value = self._deferred_init[:4]
             if value is None:
-                value = nd.zeros(self._shape, cpu(), self._dtype)
+                value = in_current_style(nd.zeros(self._shape, cpu(), self._dtype))
                 fill = default if callable(default) else initializer.create(default)
                 if isinstance(fill, initializer.Initializer):
                     init = init or fill  # whatever the name ends in
@@ -219,7 +222,7 @@ class Parameter:
         if self._data is not None:
             self._before_change(new_arrays=True)
         value = self._in_own_storage(data.detach()).astype(self._dtype, copy=False)
-        copies = [value.copyto(ctx) for ctx in ctx_list]
+        copies = in_current_style([value.copyto(ctx) for ctx in ctx_list])
         self._ctx_list = list(ctx_list)
         self._ctx_map = {(c.device_typeid, c.device_id): i for i, c in enumerate(ctx_list)}
         if then := getattr(self._deferred_init, "then", None):
@@ -236,7 +239,7 @@ class Parameter:
 
     def _new_gradient(self, array: NDArray) -> NDArray:
         if self._stype == self._grad_stype == "default":
-            return _core.new_gradient_buffer(array)
+            return type(array)(_core.new_gradient_buffer(array))
         return nd.zeros(array.shape, array.context, array.dtype, stype=self._grad_stype)
 
     def _adopt(self, arrays: list[NDArray]) -> None:
@@ -413,7 +416,7 @@ class Parameter:
         with first_call_lock:
             if self._var is None:
                 self._var = symbol.var(self.name, **self._variable_attributes())
-            return self._var
+            return in_current_style(self._var)  # type: ignore[no-any-return]
 
     def _variable_attributes(self) -> dict[str, Any]:
         names = ("shape", "dtype", "init", "lr_mult", "wd_mult")

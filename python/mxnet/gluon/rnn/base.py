@@ -7,6 +7,7 @@ from typing import Any
 
 from ... import ndarray as nd
 from ..._recurrence import _format_sequence, activate, is_tensor
+from ...util import in_current_style, is_np_shape
 from ..block import Block, HybridBlock
 from ..parameter import ParameterDict
 
@@ -50,6 +51,11 @@ def finish_outputs(
     return _format_sequence(length, outputs, layout, merge_outputs)[0]
 
 
+def batch_size_for(func: Callable[..., Any], batch_size: int) -> int:
+    """A symbol's 0 stands for an unknown size, which NumPy-shape mode writes as -1."""
+    return -1 if batch_size == 0 and is_np_shape() and func is not nd.zeros else batch_size
+
+
 class RecurrentCell(Block):
     """Called with one step's input and a list of states, returns an output and the new states."""
 
@@ -74,11 +80,11 @@ class RecurrentCell(Block):
     ) -> list[Any]:
         """Return the first states, made by ``func`` with the given keywords."""
         states = []
-        for info in self.state_info(batch_size):
+        for info in self.state_info(batch_size_for(func, batch_size)):
             self._init_counter += 1
             name = f"{self._prefix}begin_state_{self._init_counter}"
             states.append(func(name=name, **((info or {}) | kwargs)))
-        return states
+        return list(in_current_style(states))
 
     def unroll(
         self,

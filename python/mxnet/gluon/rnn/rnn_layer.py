@@ -10,10 +10,12 @@ from ... import ndarray as nd
 from ... import symbol
 from ..._recurrence import GATES, is_tensor
 from ...ndarray import NDArray
+from ...util import in_current_style
 from ..block import HybridBlock
 from ..nn.basic_layers import declare
 from ..parameter import Parameter
 from . import rnn_cell
+from .base import batch_size_for
 
 __all__ = ["GRU", "LSTM", "RNN"]
 
@@ -105,8 +107,9 @@ class _RNNLayer(HybridBlock):
         self, batch_size: int = 0, func: Callable[..., Any] = nd.zeros, **kwargs: Any
     ) -> list[Any]:
         """Return the first states, made by ``func`` with the given keywords."""
-        infos = enumerate(self.state_info(batch_size))
-        return [func(name=f"{self.prefix}h0_{i}", **(info | kwargs)) for i, info in infos]
+        infos = enumerate(self.state_info(batch_size_for(func, batch_size)))
+        states = [func(name=f"{self.prefix}h0_{i}", **(info | kwargs)) for i, info in infos]
+        return list(in_current_style(states))
 
     def cast(self, dtype: Any) -> None:
         super().cast(dtype)

@@ -1,13 +1,23 @@
-"""Symbols whose results are ``mx.np`` arrays."""
+"""``F.np`` for symbols: the functions of ``mx.np``, which build a graph."""
 
-from ..symbol import Symbol
+from types import SimpleNamespace
+from typing import Any
+
+from ... import numpy as _eager
+from ...numpy._dispatch import for_symbols, own_functions
+from ._symbol import _Symbol as _Symbol
 
 
-class _Symbol(Symbol):
-    """What ``Symbol.as_np_ndarray`` returns."""
+def mirror(module: Any) -> SimpleNamespace:
+    return SimpleNamespace(**{name: for_symbols(f) for name, f in own_functions(module).items()})
 
-    __slots__ = ()
 
-    def as_nd_ndarray(self) -> Symbol:
-        """Return the same graph with the rules of ``mx.sym``."""
-        return Symbol(self.handle)
+globals().update({name: for_symbols(function) for name, function in _eager._FUNCTIONS.items()})
+linalg, random = mirror(_eager.linalg), mirror(_eager.random)
+
+
+def __getattr__(name: str) -> Any:
+    """The constants and dtypes."""
+    if name in ("array", "ndarray", *_eager.fallback.__all__) or name.startswith("__"):
+        raise AttributeError(f"F.np.{name} needs values, which a hybridized block does not have")
+    return getattr(_eager, name)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .... import ndarray as nd
 from ....base import data_dir
+from ....util import in_current_style
 from ...utils import _get_repo_file_url, _replacing, download
 from ..dataset import Transform, _DownloadedDataset
 from .photographs import ImageFolderDataset, ImageRecordDataset
@@ -79,7 +80,10 @@ class _Published(_DownloadedDataset):
         return Path(download(url, paths[0], sha1_hash=_SHA1[f"{self._namespace}/{name}"]))
 
     def _keep(self, images: Bytes, labels: Bytes) -> None:
-        self._data, self._label = nd.array(images, dtype=np.uint8), labels.astype(np.int32)
+        self._data, self._label = (
+            in_current_style(nd.array(images, dtype=np.uint8)),
+            labels.astype(np.int32),
+        )
 
 
 class MNIST(_Published):

@@ -1,0 +1,94 @@
+"""How the functions of ``mx.np`` reach the operators, for arrays and symbols alike."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .. import ndarray as nd
+from ..context import Context
+from ..symbol.base import SymbolBase
+from ..symbol.register import compose
+from ..util import np_shape
+
+TENSOR = (_core.Array, SymbolBase)
+NUMBER = (int, float, np.number, np.bool_)
+
+
+class _Operators:
+    """``op.sum`` calls ``_np_sum`` or ``_npi_sum``. It leaves out the attributes that are None."""
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        for spelling in (f"_np_{name}", f"_npi_{name}", f"_npx_{name}"):
+            if spelling in _spellings():
+                function: Callable[..., Any] = _core.find_operator(spelling).numpy_function
+                return vars(self).setdefault(name, function)  # type: ignore[no-any-return]
+        raise AttributeError(f"mx.np has no operator {name!r}")
+
+
+@functools.cache
+def _spellings() -> set[str]:
+    return {name for each in _core.all_operators() for name in (each.name, *each.aliases)}
+
+
+op = _Operators()
+
+
+def array(object: Any, dtype: Any = None, ctx: Context | None = None) -> Any:
+    """Return a copy of an array, with its dtype, or of numbers in lists, as float32."""
+    if dtype is None and isinstance(object, np.ndarray):
+        dtype = object.dtype
+    with np_shape():
+        return _core.as_numpy(nd.array(object, ctx, dtype))
+
+
+def call_with_others(operator: str, inputs: list[Any], settings: Any) -> Any:
+    """What an operator does with symbols, or with inputs that have yet to become arrays."""
+    given = [x for x in inputs if x is not None]
+    if any(isinstance(x, SymbolBase) for x in given) or not given:
+        hint = operator.lower().removeprefix("_np_").removeprefix("_npi_").removeprefix("_npx_")
+        chosen = {key: value for key, value in settings.items() if value is not None}
+        result = compose(operator, hint.lstrip("_"), *given, **chosen).as_np_ndarray()
+        return result if result.num_outputs == 1 else list(result)
+    ctx = next((x.context for x in given if isinstance(x, nd.NDArray)), None)
+    arrays = (x if isinstance(x, _core.Array) else array(x, ctx=ctx) for x in given)
+    return _core.find_operator(operator).numpy_function(*arrays, **settings)
+
+
+def for_symbols(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The same function, but what it makes from nothing is a symbol."""
+
+    @functools.wraps(function)
+    def symbolic(*args: Any, **kwargs: Any) -> Any:
+        before = _core.set_symbolic(True)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            _core.set_symbolic(before)
+
+    return symbolic
+
+
+def as_list(results: Any) -> list[Any]:
+    return results if isinstance(results, list) else [results]
+
+
+def check_order(order: str) -> None:
+    if order != "C":
+        raise NotImplementedError(f"order must be 'C', not {order!r}")
+
+
+def own_functions(module: ModuleType) -> dict[str, Callable[..., Any]]:
+    """The public ones that it defines."""
+    return {
+        name: value
+        for name, value in vars(module).items()
+        if isinstance(value, FunctionType)
+        and value.__module__ == module.__name__
+        and name[0] != "_"
+    }

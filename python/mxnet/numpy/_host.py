@@ -1,0 +1,60 @@
+"""Runs NumPy's own functions on copies of arrays."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._dtypes import DTYPE_BY_FLAG
+from ..ndarray import NDArray
+from ._dispatch import array
+
+
+def _each(value: Any, change: Callable[[Any], Any]) -> Any:
+    if not isinstance(value, list | tuple):
+        return change(value)
+    items = [_each(item, change) for item in value]
+    return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+
+
+def run_in_numpy(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+    arrays: list[NDArray] = []
+
+    def to_host(value: Any) -> Any:
+        if not isinstance(value, NDArray):
+            return value
+        if _core.is_recording() and _core.is_on_tape(value):
+            raise ValueError(f"{function.__name__} runs in NumPy, so it cannot be recorded")
+        arrays.append(value)
+        return value.asnumpy()
+
+    def from_host(value: Any) -> Any:
+        if not isinstance(value, np.ndarray) or value.dtype not in DTYPE_BY_FLAG:
+            return value
+        return array(value, ctx=arrays[0].context if arrays else None)
+
+    out = kwargs.get("out")
+    out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
+    result = function(*_each(args, to_host), **{k: _each(v, to_host) for k, v in kwargs.items()})
+    if isinstance(out, NDArray):
+        out[...] = result
+    return _each(result, from_host) if out is None else out
+
+
+def borrow(namespace: dict[str, Any], module: Any, names: str) -> list[str]:
+    """Give a module those of the functions that this NumPy has, and return their names."""
+
+    def borrowed(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            return run_in_numpy(function, args, kwargs)
+
+        call.__name__ = call.__qualname__ = function.__name__
+        call.__doc__ = (
+            f"Run ``{module.__name__}.{function.__name__}`` on copies. It has no gradient."
+        )
+        return call
+
+    found = [name for name in names.split() if name in vars(module)]
+    namespace |= {name: borrowed(getattr(module, name)) for name in found}
+    return found

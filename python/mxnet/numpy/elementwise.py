@@ -1,0 +1,159 @@
+"""Functions that work element by element."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from ._dispatch import NUMBER, TENSOR, op
+
+Function = Callable[..., Any]
+_Array = _core.Array
+_DEFAULTS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None, "subok": True}
+
+
+def _refuse_options(name: str, options: dict[str, Any]) -> None:
+    np.dtype(options.get("dtype"))
+    if options.get("casting", "no") not in ("no", "equiv", "safe", "same_kind", "unsafe"):
+        raise TypeError(f"{name}: {options['casting']!r} is not a kind of casting")
+    for key, value in options.items():
+        if key not in _DEFAULTS:
+            raise TypeError(f"{name} has no argument {key!r}")
+        if value is not _DEFAULTS[key] and not (isinstance(value, str) and value == _DEFAULTS[key]):
+            raise NotImplementedError(f"{name}: {key} can only be {_DEFAULTS[key]!r}")
+
+
+def _named(function: Function, name: str) -> Function:
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"Like ``numpy.{name}``."
+    return function
+
+
+def _unary(name: str, operator: str = "") -> Function:
+    call, is_test = getattr(op, operator or name), name.startswith("is")
+
+    def function(x: Any, out: Any = None, **kwargs: Any) -> Any:
+        if out is None and not kwargs and isinstance(x, _Array):
+            return call(x)
+        _refuse_options(name, kwargs)
+        if is_test and out is not None and out.dtype != np.bool_:
+            raise TypeError(f"{name}: out must be of dtype bool")
+        return getattr(np, name)(x) if isinstance(x, NUMBER) else call(x, out=out)
+
+    return _named(function, name)
+
+
+def _binary(name: str, mirrored: str = "") -> Function:
+    """``mirrored`` is the operator for a number on the left, if the order matters."""
+    on_tensors, on_right = getattr(op, name), getattr(op, f"{name}_scalar")
+    on_left = getattr(op, f"{mirrored or name}_scalar")
+
+    def function(x1: Any, x2: Any, out: Any = None, **kwargs: Any) -> Any:
+        if kwargs:
+            _refuse_options(name, kwargs)
+        if isinstance(x2, _Array) and isinstance(x1, _Array):
+            return on_tensors(x1, x2) if out is None else on_tensors(x1, x2, out=out)
+        if isinstance(x2, NUMBER):
+            if not isinstance(x1, _Array) and isinstance(x1, NUMBER):
+                return getattr(np, name)(x1, x2)
+            return on_right(x1, scalar=float(x2), is_int=not isinstance(x2, _REAL), out=out)
+        if isinstance(x1, NUMBER):
+            return on_left(x2, scalar=float(x1), is_int=not isinstance(x1, _REAL), out=out)
+        for operand in (x1, x2):
+            if not isinstance(operand, _OPERAND):
+                raise TypeError(f"{name} takes arrays and numbers, not {type(operand).__name__}")
+        return on_tensors(x1, x2, out=out)
+
+    return _named(function, name)
+
+
+_REAL = (float, np.floating)
+_OPERAND = (*TENSOR, np.ndarray, list, tuple)
+
+absolute, abs, fabs = _unary("absolute"), _unary("abs"), _unary("fabs", "abs")
+negative, reciprocal, sign = map(_unary, ("negative", "reciprocal", "sign"))
+square, sqrt, cbrt = map(_unary, ("square", "sqrt", "cbrt"))
+exp, expm1, log, log1p, log2, log10 = map(_unary, ("exp", "expm1", "log", "log1p", "log2", "log10"))
+ceil, floor, fix, trunc, rint = map(_unary, ("ceil", "floor", "fix", "trunc", "rint"))
+sin, cos, tan, sinh, cosh, tanh = map(_unary, ("sin", "cos", "tan", "sinh", "cosh", "tanh"))
+arcsin, arccos, arctan = map(_unary, ("arcsin", "arccos", "arctan"))
+arcsinh, arccosh, arctanh = map(_unary, ("arcsinh", "arccosh", "arctanh"))
+degrees, rad2deg = _unary("degrees"), _unary("rad2deg", "degrees")
+radians, deg2rad = _unary("radians"), _unary("deg2rad", "radians")
+isnan, isinf, isfinite = map(_unary, ("isnan", "isinf", "isfinite"))
+isposinf, isneginf, logical_not = map(_unary, ("isposinf", "isneginf", "logical_not"))
+bitwise_not, invert = _unary("bitwise_not"), _unary("invert", "bitwise_not")
+
+add, multiply, maximum, minimum = map(_binary, ("add", "multiply", "maximum", "minimum"))
+hypot, lcm, equal, not_equal = map(_binary, ("hypot", "lcm", "equal", "not_equal"))
+bitwise_and, bitwise_or, bitwise_xor = map(_binary, ("bitwise_and", "bitwise_or", "bitwise_xor"))
+subtract, true_divide, mod, power, arctan2, copysign, ldexp = (
+    _binary(name, f"r{name}")
+    for name in ("subtract", "true_divide", "mod", "power", "arctan2", "copysign", "ldexp")
+)
+divide, remainder = true_divide, mod
+less, less_equal = _binary("less", "greater"), _binary("less_equal", "greater_equal")
+greater, greater_equal = _binary("greater", "less"), _binary("greater_equal", "less_equal")
+
+
+def around(x: Any, decimals: int = 0, out: Any = None, **kwargs: Any) -> Any:
+    """Round to some decimal places. Halves go to the even side."""
+    _refuse_options("around", kwargs)
+    return (
+        np.around(x, decimals)
+        if isinstance(x, NUMBER)
+        else op.around(x, decimals=decimals, out=out)
+    )
+
+
+round = round_ = around
+
+
+def clip(a: Any, a_min: Any, a_max: Any, out: Any = None) -> Any:
+    """Limit each element to a range. One of the bounds may be None."""
+    if a_min is None and a_max is None:
+        raise ValueError("clip needs at least one bound")
+    low, high = -np.inf if a_min is None else a_min, np.inf if a_max is None else a_max
+    if isinstance(a, NUMBER) or not isinstance(low, NUMBER) or not isinstance(high, NUMBER):
+        return minimum(maximum(a, low), high, out)
+    return op.clip(a, a_min=float(low), a_max=float(high), out=out)
+
+
+def nan_to_num(
+    x: Any,
+    copy: bool = True,
+    nan: float = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+    **kwargs: Any,
+) -> Any:
+    """Replace NaN and infinities; without ``copy``, in place."""
+    if isinstance(x, NUMBER):
+        return np.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
+    return op.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf, out=None if copy else x)
+
+
+def nonzero(a: Any) -> tuple[Any, ...]:
+    """Return the coordinates of the elements that are not zero, as an array for each axis."""
+    return tuple(op.transpose(op.nonzero(a)))
+
+
+def where(condition: Any, x: Any = None, y: Any = None) -> Any:
+    """Choose ``x`` where the condition holds and ``y`` elsewhere. Or call ``nonzero``."""
+    if x is None and y is None:
+        return nonzero(condition)
+    if isinstance(condition, NUMBER):
+        return x if condition else y
+    if isinstance(x, NUMBER) and isinstance(y, NUMBER):
+        return op.where_scalar2(condition, x=float(x), y=float(y))
+    if isinstance(x, NUMBER):
+        return op.where_lscalar(condition, y, scalar=float(x))
+    if isinstance(y, NUMBER):
+        return op.where_rscalar(condition, x, scalar=float(y))
+    return op.where(condition, x, y)
+
+
+def polyval(p: Any, x: Any) -> Any:
+    """Evaluate the polynomial with coefficients ``p``, the highest first."""
+    return op.polyval(p, x)

@@ -1,0 +1,7 @@
+"""The functions of ``mx.np.linalg`` that NumPy computes, as in 1.9.1."""
+
+import numpy as np
+
+from ._host import borrow
+
+__all__ = borrow(globals(), np.linalg, "cond lstsq matrix_power matrix_rank multi_dot qr")

@@ -1,0 +1,85 @@
+"""The operators and methods that arrays and symbols of ``mx.np`` share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from . import elementwise, products, rearrange, reductions
+from ._dispatch import NUMBER, check_order, op
+
+
+def _reflected(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, other: function(other, self)
+
+
+def one_or_many(given: tuple[Any, ...]) -> Any:
+    """For a method that takes f(2, 3) as well as f((2, 3))."""
+    return given[0] if len(given) == 1 and not isinstance(given[0], NUMBER) else given
+
+
+class Methods:
+    __slots__ = ()
+
+    __add__ = __radd__ = elementwise.add
+    __mul__ = __rmul__ = elementwise.multiply
+    __and__ = __rand__ = elementwise.bitwise_and
+    __or__ = __ror__ = elementwise.bitwise_or
+    __xor__ = __rxor__ = elementwise.bitwise_xor
+    __sub__, __rsub__ = elementwise.subtract, _reflected(elementwise.subtract)
+    __truediv__, __rtruediv__ = elementwise.divide, _reflected(elementwise.divide)
+    __mod__, __rmod__ = elementwise.mod, _reflected(elementwise.mod)
+    __pow__, __rpow__ = elementwise.power, _reflected(elementwise.power)
+    __matmul__, __rmatmul__ = products.matmul, _reflected(products.matmul)
+    __eq__, __ne__ = elementwise.equal, elementwise.not_equal
+    __lt__, __le__ = elementwise.less, elementwise.less_equal
+    __gt__, __ge__ = elementwise.greater, elementwise.greater_equal
+    __neg__, __abs__, __invert__ = elementwise.negative, elementwise.absolute, elementwise.invert
+    __ceil__, __floor__, __trunc__ = elementwise.ceil, elementwise.floor, elementwise.trunc
+    __round__ = round = elementwise.around
+    __pos__ = rearrange.copy
+
+    prod, mean, var, std = reductions.prod, reductions.mean, reductions.var, reductions.std
+    argmax, argmin, argsort = reductions.argmax, reductions.argmin, reductions.argsort
+    cumsum, nonzero, dot, trace = (
+        reductions.cumsum,
+        elementwise.nonzero,
+        products.dot,
+        products.trace,
+    )
+    flatten = ravel = rearrange.ravel
+    squeeze, swapaxes, diagonal = rearrange.squeeze, rearrange.swapaxes, rearrange.diagonal
+    repeat, take = rearrange.repeat, rearrange.take
+
+    @property
+    def T(self) -> Any:
+        """A copy with the axes reversed."""
+        return op.transpose(self)
+
+    def transpose(self, *axes: Any) -> Any:
+        """Reorder the axes; by default, reverse them."""
+        return op.transpose(self, axes=one_or_many(axes) if axes else None)
+
+    def copy(self, order: str = "C") -> Any:
+        check_order(order)
+        return op.copy(self)
+
+    def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Any:
+        return elementwise.clip(self, min, max, out)
+
+    # These have NumPy's order of arguments, which the functions of 1.9.1 do not.
+
+    def sum(
+        self, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = None
+    ) -> Any:
+        return op.sum(self, axis=axis, dtype=dtype, keepdims=keepdims, out=out)
+
+    def max(self, axis: Any = None, out: Any = None, keepdims: Any = None) -> Any:
+        return op.max(self, axis=axis, keepdims=keepdims, out=out)
+
+    def min(self, axis: Any = None, out: Any = None, keepdims: Any = None) -> Any:
+        return op.min(self, axis=axis, keepdims=keepdims, out=out)
+
+    def all(self, axis: Any = None, out: Any = None, keepdims: Any = None) -> Any:
+        return op.all(self, axis=axis, keepdims=keepdims, out=out)
+
+    def any(self, axis: Any = None, out: Any = None, keepdims: Any = None) -> Any:
+        return op.any(self, axis=axis, keepdims=keepdims, out=out)

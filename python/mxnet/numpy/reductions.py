@@ -1,0 +1,198 @@
+"""Functions that reduce, count or order along axes."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from ._dispatch import NUMBER, TENSOR, op
+from .rearrange import ravel
+
+
+def sum(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    keepdims: bool | None = None,
+    initial: float | None = None,
+    out: Any = None,
+) -> Any:
+    """Add up the elements, in their own dtype by default, and booleans as int64."""
+    return op.sum(a, axis=axis, dtype=dtype, keepdims=keepdims, initial=initial, out=out)
+
+
+def prod(
+    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
+) -> Any:
+    """Multiply the elements."""
+    return op.prod(a, axis=axis, dtype=dtype, keepdims=keepdims, out=out)
+
+
+def mean(
+    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
+) -> Any:
+    """Return the mean, which for integers is float32."""
+    return op.mean(a, axis=axis, dtype=dtype, keepdims=keepdims, out=out)
+
+
+def max(a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+    """Return the largest element."""
+    return op.max(a, axis=axis, keepdims=keepdims, out=out)
+
+
+def min(a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+    """Return the smallest element."""
+    return op.min(a, axis=axis, keepdims=keepdims, out=out)
+
+
+def all(a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+    """Return whether no element is zero."""
+    return op.all(a, axis=axis, keepdims=keepdims, out=out)
+
+
+def any(a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+    """Return whether some element is not zero."""
+    return op.any(a, axis=axis, keepdims=keepdims, out=out)
+
+
+amax, amin, product, sometrue = max, min, prod, any
+
+
+def var(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: int = 0,
+    keepdims: bool = False,
+) -> Any:
+    """Return the variance, with ``ddof`` taken off the count."""
+    return op.var(a, axis=axis, dtype=dtype, ddof=ddof, keepdims=keepdims, out=out)
+
+
+def std(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: int = 0,
+    keepdims: bool = False,
+) -> Any:
+    """Return the square root of ``var``."""
+    return op.std(a, axis=axis, dtype=dtype, ddof=ddof, keepdims=keepdims, out=out)
+
+
+def average(
+    a: Any, axis: Any = None, weights: Any = None, returned: bool = False, out: Any = None
+) -> Any:
+    """Return the weighted mean, and with ``returned`` also the sum of the weights."""
+    weighted = weights is not None
+    return op.average(a, weights, axis=axis, returned=returned, weighted=weighted, out=out)
+
+
+def argmax(a: Any, axis: int | None = None, out: Any = None) -> Any:
+    """Return the position of the first largest element."""
+    return op.argmax(a, axis=axis, out=out)
+
+
+def argmin(a: Any, axis: int | None = None, out: Any = None) -> Any:
+    """Return the position of the first smallest element."""
+    return op.argmin(a, axis=axis, out=out)
+
+
+def cumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Any:
+    """Return the running sums."""
+    return op.cumsum(a, axis=axis, dtype=dtype, out=out)
+
+
+def percentile(
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: Any = None,
+    interpolation: str = "linear",
+    keepdims: bool = False,
+) -> Any:
+    """Return the values below which ``q`` percent of the elements lie."""
+    tensor, number = (None, float(q)) if isinstance(q, NUMBER) else (q, None)
+    return op.percentile(
+        a,
+        tensor,
+        axis=axis,
+        interpolation=interpolation,
+        keepdims=keepdims,
+        q_scalar=number,
+        out=out,
+    )
+
+
+def quantile(
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: Any = None,
+    interpolation: str = "linear",
+    keepdims: bool = False,
+) -> Any:
+    """Like ``percentile``, with ``q`` from 0 to 1."""
+    shares = q if isinstance(q, TENSOR + NUMBER) else np.asarray(q)
+    return percentile(a, shares * 100, axis, out, None, interpolation, keepdims)
+
+
+def _to_sort(a: Any, axis: int | None, order: Any) -> tuple[Any, int]:
+    if order is not None:
+        raise NotImplementedError("arrays have no fields, so order must be None")
+    return (ravel(a), 0) if axis is None else (a, axis)
+
+
+def sort(a: Any, axis: int | None = -1, kind: Any = None, order: Any = None) -> Any:
+    """Return a sorted copy."""
+    data, along = _to_sort(a, axis, order)
+    return op.sort(data, axis=along)
+
+
+def argsort(a: Any, axis: int | None = -1, kind: Any = None, order: Any = None) -> Any:
+    """Return the positions that sort the array. It is stable, whatever ``kind`` is."""
+    data, along = _to_sort(a, axis, order)
+    return op.argsort(data, axis=along, dtype="int64")
+
+
+def unique(
+    ar: Any,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+) -> Any:
+    """Return the distinct elements in order, and what else is asked for."""
+    wanted = {"return_index": return_index, "return_inverse": return_inverse}
+    results = op.unique(ar, return_counts=return_counts, axis=axis, **wanted)
+    return tuple(results) if isinstance(results, list) else results
+
+
+def bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
+    """Count each whole number, or add up its weights."""
+    if minlength < 0:
+        raise ValueError(f"minlength must not be negative, but is {minlength}")
+    return op.bincount(x, weights, minlength=minlength, has_weights=weights is not None)
+
+
+def histogram(
+    a: Any,
+    bins: Any = 10,
+    range: Any = None,
+    normed: Any = None,
+    weights: Any = None,
+    density: Any = None,
+) -> Any:
+    """Return the counts and the edges of the bins, which are given or evenly spaced."""
+    if normed or density or weights is not None or isinstance(bins, str):
+        raise NotImplementedError("histogram only counts, in a number of bins or between edges")
+    if not isinstance(bins, NUMBER):
+        return op.histogram(a, bins)
+    if range is None and not isinstance(a, _core.Array):
+        raise NotImplementedError("the histogram of a symbol needs a range")
+    low, high = range or (min(a).item(), max(a).item())
+    return op.histogram(a, bin_cnt=bins, range=(low, high))

@@ -1,0 +1,82 @@
+"""The symbol class of ``F.np``."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ... import _core
+from ...numpy._dispatch import op
+from ...numpy.methods import Methods, one_or_many
+from ..base import SymbolBase
+from ..symbol import Symbol
+
+_COPY, _SKIP, _COPY_REST = -2, -3, -4
+_coded_reshape = _core.find_operator("_npx_reshape").numpy_function
+
+
+def _select(x: Any, entries: list[Any], from_the_end: bool) -> Any:
+    """Apply the entries of a key to the first axes, or to the last."""
+    if from_the_end:
+        return _select(x.T, entries[::-1], False).T if entries else x
+    spans = [
+        e if isinstance(e, slice) else slice(e, e + 1 or None) for e in entries if e is not None
+    ]
+    if any(span != slice(None) for span in spans):
+        begin, end, step = zip(*((s.start, s.stop, s.step) for s in spans), strict=True)
+        x = op.slice(x, begin=begin, end=end, step=step)
+    codes = [_COPY if isinstance(e, slice) else _SKIP for e in entries if e is not None]
+    if _SKIP in codes:
+        x = _coded_reshape(x, newshape=(*codes, _COPY_REST))
+    for axis, entry in enumerate(e for e in entries if e is None or isinstance(e, slice)):
+        x = op.expand_dims(x, axis=axis) if entry is None else x
+    return x
+
+
+class _Symbol(Methods, Symbol):  # type: ignore[misc]
+    """A symbol with NumPy's rules, whose results are ``mx.np`` arrays."""
+
+    __slots__ = ()
+    __iadd__, __isub__ = Methods.__add__, Methods.__sub__
+    __imul__, __itruediv__ = Methods.__mul__, Methods.__truediv__
+
+    @property
+    def num_outputs(self) -> int:
+        return len(self)
+
+    def __iter__(self) -> Iterator[_Symbol]:
+        return (_Symbol(self.handle.output(i)) for i in range(len(self)))
+
+    def __getitem__(self, key: Any) -> Any:
+        """Index by integers, slices, None and an ellipsis; or choose among several outputs."""
+        if len(self) > 1 or isinstance(key, str):
+            return _Symbol(super().__getitem__(key).handle)
+        entries = list(key) if isinstance(key, tuple) else [key]
+        for entry in entries:
+            if not (
+                entry is None or entry is Ellipsis or isinstance(entry, int | np.integer | slice)
+            ):
+                raise IndexError(f"a symbol cannot be indexed with {entry!r}: see take and where")
+        dots = entries.index(Ellipsis) if Ellipsis in entries else len(entries)
+        return _select(_select(self, entries[dots + 1 :], True), entries[:dots], False)
+
+    def __copy__(self) -> _Symbol:
+        return _Symbol(self.handle.copy())
+
+    def reshape(self, *shape: Any, order: str = "C") -> Any:
+        return op.reshape(self, newshape=one_or_many(shape), order=order)
+
+    def astype(self, dtype: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        return op.cast(self, dtype=np.float64 if dtype is None else dtype)
+
+    def as_nd_ndarray(self) -> Symbol:
+        """Return the same graph with the rules of ``mx.sym``."""
+        return Symbol(self.handle)
+
+    def as_np_ndarray(self) -> _Symbol:
+        return self
+
+
+SymbolBase.numpy_class = _Symbol

@@ -1,0 +1,129 @@
+// Functions of two operands, with broadcasting and mixed dtypes.
+
+#include <numeric>
+
+#include "ir/host.h"
+#include "ops/numpy/shared.h"
+
+namespace mxrt::ops {
+namespace {
+
+enum class Kind : uint8_t { kPlain, kQuotient, kComparison, kWhole };
+
+struct Pairwise : Promoting {
+  using Fn = Value (*)(Operand, Operand);
+  Pairwise(Fn fn, Kind kind) : fn(fn), kind(kind) {}
+  Fn fn;
+  Kind kind;
+
+  DType result_dtype(DType common) const override {
+    if (kind == Kind::kComparison) return DType::kBool;
+    return kind == Kind::kQuotient ? fractional(common) : common;
+  }
+  Value combine(Value a, Value b) const {
+    require(kind != Kind::kWhole || !is_float(a.dtype()), "it takes whole numbers, not ",
+            a.dtype());
+    DType working = a.dtype() == DType::kBool ? DType::kInt8 : a.dtype();
+    if (kind == Kind::kQuotient) working = fractional(working);
+    return fn(cast(a, working), cast(b, working));
+  }
+};
+
+struct OfArrays final : Pairwise {
+  using Pairwise::Pairwise;
+
+  void declare(Declaration& d) override { operands(d, "lhs rhs"); }
+  Values compute(const Call& /*in*/, const Values& x) const override {
+    return {combine(x[0], x[1])};
+  }
+};
+
+struct WithNumber final : Pairwise {
+  WithNumber(Fn fn, Kind kind, bool reversed) : Pairwise(fn, kind), reversed(reversed) {}
+  bool reversed;
+  Scalar scalar{1};
+  bool is_int = true;
+
+  void declare(Declaration& d) override {
+    d.attribute("scalar", &scalar, "The other operand.");
+    d.attribute("is_int", &is_int, "It was given as an integer.");
+    operands(d, "data");
+  }
+  /// As in 1.9.1, arithmetic on integers truncates the number.
+  DType working_for(DType dtype) const {
+    if (is_float(dtype) || kind == Kind::kWhole) return dtype;
+    if (kind == Kind::kQuotient) return DType::kFloat32;
+    if (kind == Kind::kPlain && dtype != DType::kBool) return dtype;
+    if (is_int) return DType::kInt64;
+    return kind == Kind::kPlain ? DType::kFloat32 : DType::kFloat64;
+  }
+  DType result_dtype(DType common) const override {
+    return Pairwise::result_dtype(working_for(common));
+  }
+  Values compute(const Call& in, const Values& x) const override {
+    const Value data = cast(x[0], working_for(x[0].dtype()));
+    const Value number = in.scalar(scalar, data.dtype());
+    return {reversed ? combine(number, data) : combine(data, number)};
+  }
+};
+
+Value copysign(Operand a, Operand b) {
+  const Value negative = logical_or(less(b, 0), less(1 / b, 0));  // the second finds -0
+  return select(negative, -abs(a.value), abs(a.value));
+}
+
+Value ldexp(Operand a, Operand b) { return as_real(a.value) * power(2, as_real(b.value)); }
+
+Value lcm(Operand a, Operand b) {
+  const Shape shape = broadcast_shapes(a.value.shape(), b.value.shape());
+  const auto whole = [&](Value x) { return broadcast_to(cast(x, DType::kInt64), shape); };
+  return on_host({whole(a.value), whole(b.value)}, DType::kInt64, {shape},
+                 [](const HostArrays& in, const HostArrays& out) {
+                   const auto size = [](int64_t n) {
+                     return n < 0 ? 0 - uint64_t(n) : uint64_t(n);
+                   };
+                   for (size_t i = 0; i < out[0].as<uint64_t>().size(); ++i) {
+                     const uint64_t p = size(in[0].as<int64_t>()[i]);
+                     const uint64_t q = size(in[1].as<int64_t>()[i]);
+                     out[0].as<uint64_t>()[i] = p == 0 ? 0 : p / std::gcd(p, q) * q;
+                   }
+                 })[0];
+}
+
+void define_forms(std::string_view name, Pairwise::Fn fn, Kind kind, bool has_reversed = false) {
+  const std::string doc = join_text("NumPy's ", name);
+  define(join_text("_npi_", name), doc + ".", OfArrays(fn, kind));
+  define(join_text("_npi_", name, "_scalar"), doc + ", with a number on the right.",
+         WithNumber(fn, kind, false));
+  if (!has_reversed) return;
+  define(join_text("_npi_r", name, "_scalar"), doc + ", with a number on the left.",
+         WithNumber(fn, kind, true));
+}
+
+const Family kFamily([] {
+  define_forms("add", add, Kind::kPlain);
+  define_forms("subtract", subtract, Kind::kPlain, true);
+  define_forms("multiply", multiply, Kind::kPlain);
+  define_forms("true_divide", divide, Kind::kQuotient, true);
+  define_forms("mod", mod, Kind::kPlain, true);
+  define_forms("power", power, Kind::kPlain, true);
+  define_forms("maximum", maximum, Kind::kPlain);
+  define_forms("minimum", minimum, Kind::kPlain);
+  define_forms("hypot", hypot, Kind::kQuotient);
+  define_forms("arctan2", arctan2, Kind::kQuotient, true);
+  define_forms("copysign", copysign, Kind::kPlain, true);
+  define_forms("ldexp", ldexp, Kind::kPlain, true);
+  define_forms("lcm", lcm, Kind::kWhole);
+  define_forms("bitwise_and", bitwise_and, Kind::kWhole);
+  define_forms("bitwise_or", bitwise_or, Kind::kWhole);
+  define_forms("bitwise_xor", bitwise_xor, Kind::kWhole);
+  define_forms("equal", equal, Kind::kComparison);
+  define_forms("not_equal", not_equal, Kind::kComparison);
+  define_forms("less", less, Kind::kComparison);
+  define_forms("less_equal", less_equal, Kind::kComparison);
+  define_forms("greater", greater, Kind::kComparison);
+  define_forms("greater_equal", greater_equal, Kind::kComparison);
+});
+
+}  // namespace
+}  // namespace mxrt::ops
