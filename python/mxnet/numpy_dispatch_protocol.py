@@ -9,6 +9,9 @@ import numpy as np
 from . import numpy as ours
 from .numpy._host import run_in_numpy
 
+# NumPy 2 returns tuples where NumPy 1 returned lists.
+_SEVERAL = type(np.broadcast_arrays(0))
+
 
 def _counterpart(function: Any) -> Any:
     module = getattr(function, "__module__", "numpy")
@@ -29,7 +32,12 @@ def call_function(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         inspect.signature(own).bind(*args, **kwargs)
     except TypeError:
         return run_in_numpy(function, args, kwargs)
-    return own(*args, **kwargs)
+    result = own(*args, **kwargs)
+    if isinstance(result, tuple) and function.__module__.startswith("numpy.linalg"):
+        return type(function(np.eye(1)))(*result)  # NumPy's tuple with named fields
+    if isinstance(result, list) and "split" not in function.__name__:
+        return _SEVERAL(result)
+    return result
 
 
 def call_ufunc(ufunc: Any, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:

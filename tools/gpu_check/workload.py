@@ -122,8 +122,8 @@ def convolutional_network() -> list[Any]:
 
 
 def attention() -> list[Any]:
-    def attend(*arrays: nd.NDArray) -> Any:
-        return nd.contrib.attention(*arrays, nd.array([0, 19, 37]), heads=3, use_length=True)
+    def attend(q: nd.NDArray, k: nd.NDArray, v: nd.NDArray) -> Any:
+        return nd.contrib.attention(q, k, v, nd.array([0, 19, 37]), heads=3, use_length=True)
 
     x = values(3, 37, 48, dtype="float16")
     return with_gradients(attend, values(3, 21, 48, dtype="float16"), x, -x)

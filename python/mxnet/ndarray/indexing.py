@@ -211,6 +211,8 @@ def get_item(array: NDArray, key: Any) -> NDArray:
     selection = _Selection(array, key)
     shape = selection.shape if selection.shape or is_np_shape() else (1,)
     if 0 in shape:
+        if _core.is_recording() and is_np_shape():
+            return _internal._npi_resize(array, shape)
         return _core.view(array, 0, shape)
     result = selection.read_region()
     if selection.picks:

@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import _core
 from .. import ndarray as nd
+from .._dtypes import as_dtype
 from ..context import Context
 from ..symbol.base import SymbolBase
 from ..symbol.register import compose
@@ -27,7 +28,7 @@ class _Operators:
         for spelling in (f"_np_{name}", f"_npi_{name}", f"_npx_{name}"):
             if spelling in _spellings():
                 function: Callable[..., Any] = _core.find_operator(spelling).numpy_function
-                return vars(self).setdefault(name, function)  # type: ignore[no-any-return]
+                return vars(self).setdefault(name, function)
         raise AttributeError(f"mx.np has no operator {name!r}")
 
 
@@ -43,6 +44,8 @@ def array(object: Any, dtype: Any = None, ctx: Context | None = None) -> Any:
     """Return a copy of an array, with its dtype, or of numbers in lists, as float32."""
     if dtype is None and isinstance(object, np.ndarray):
         dtype = object.dtype
+    elif isinstance(object, list | tuple | int) and as_dtype(dtype).kind in "iu":
+        object = np.asarray(object)  # what does not fit wraps around, as it did before NumPy 2
     with np_shape():
         return _core.as_numpy(nd.array(object, ctx, dtype))
 

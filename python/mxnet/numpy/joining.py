@@ -71,19 +71,27 @@ def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
     return as_list(op.split(ary, axis=axis, **_even_cuts(ary, indices_or_sections, axis)))
 
 
+def _require_axes(ary: Any, least: int) -> None:
+    if isinstance(ary, _core.Array) and len(ary.shape) < least:
+        raise ValueError(f"this split needs at least {least} axes, but the shape is {ary.shape}")
+
+
 def vsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
     """Split the first axis."""
+    _require_axes(ary, 2)
     return split(ary, indices_or_sections, 0)
 
 
 def hsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
     """Split the second axis, or a vector's only one."""
+    _require_axes(ary, 1)
     axis = int(isinstance(ary, _core.Array) and len(ary.shape) > 1)
     return as_list(op.hsplit(ary, **_even_cuts(ary, indices_or_sections, axis)))
 
 
 def dsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
     """Split the third axis."""
+    _require_axes(ary, 3)
     return split(ary, indices_or_sections, 2)
 
 

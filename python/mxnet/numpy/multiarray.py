@@ -13,7 +13,7 @@ from .._dtypes import as_dtype
 from ..context import Context
 from ..ndarray import NDArray
 from ..util import np_shape
-from . import elementwise, indexing, products, reductions
+from . import elementwise, indexing, products
 from ._dispatch import check_order, op
 from .methods import Methods, one_or_many
 
@@ -113,28 +113,31 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
             result = super().copyto(other)
         return result if result is other else ndarray(result)
 
-    def astype(
+    def astype(  # type: ignore[override]
         self,
         dtype: Any,
-        order: str = "K",
+        order: str | bool = "K",
         casting: str = "unsafe",
         subok: bool = True,
         copy: bool = True,
     ) -> Any:
         """Return the array in another dtype; without ``copy``, itself if it has that already."""
+        copy = order if isinstance(order, bool) else copy  # its place for mx.nd
         target = as_dtype(np.float64 if dtype is None else dtype)
         if casting != "unsafe" and not np.can_cast(self.dtype, target, casting):  # type: ignore[arg-type]
             raise TypeError(f"casting {as_dtype(self.dtype)} to {target} is not {casting!r}")
         return self if not copy and target == self.dtype else op.cast(self, dtype=target)
 
-    def reshape(self, *shape: Any, order: str = "C") -> Any:  # type: ignore[override]
+    def reshape(self, *shape: Any, order: str = "C") -> Any:
         """Return a view with another shape, one of whose sizes may be -1."""
         check_order(order)
         return self._view("_np_reshape", newshape=one_or_many(shape))
 
-    def sort(self, axis: int = -1, kind: Any = None, order: Any = None) -> None:
-        """Sort in place."""
-        self[...] = reductions.sort(self, axis, kind, order)
+    def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
+        """As for ``mx.nd``, except that "null" leaves the array with no gradient buffer."""
+        if grad_req == "null":
+            return _core.assign_handle(self, self.detach())
+        super().attach_grad(grad_req, stype)
 
     @property
     def grad(self) -> Any:

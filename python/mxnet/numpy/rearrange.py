@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from ..symbol.base import SymbolBase
 from ._dispatch import NUMBER, array, as_list, check_order, op
 from .creation import full
 
@@ -176,7 +177,7 @@ def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
 def diag_indices_from(arr: Any) -> Any:
     """Return the coordinates of the main diagonal."""
     rows = op.diag_indices_from(arr)
-    return tuple(rows) if isinstance(rows, _core.Array) else rows
+    return rows if isinstance(rows, SymbolBase) else tuple(rows)
 
 
 def tril(m: Any, k: int = 0) -> Any:

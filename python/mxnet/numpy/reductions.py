@@ -137,7 +137,7 @@ def quantile(
     keepdims: bool = False,
 ) -> Any:
     """Like ``percentile``, with ``q`` from 0 to 1."""
-    shares = q if isinstance(q, TENSOR + NUMBER) else np.asarray(q)
+    shares: Any = q if isinstance(q, TENSOR + NUMBER) else np.asarray(q)
     return percentile(a, shares * 100, axis, out, None, interpolation, keepdims)
 
 

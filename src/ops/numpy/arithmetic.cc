@@ -72,6 +72,11 @@ Value copysign(Operand a, Operand b) {
   return select(negative, -abs(a.value), abs(a.value));
 }
 
+/// As in 1.9.1, that of integers has no gradient.
+Value remainder(Operand a, Operand b) {
+  return is_float(a.value.dtype()) ? mod(a, b) : stop_gradient(mod(a, b));
+}
+
 Value ldexp(Operand a, Operand b) { return as_real(a.value) * power(2, as_real(b.value)); }
 
 Value lcm(Operand a, Operand b) {
@@ -105,7 +110,7 @@ const Family kFamily([] {
   define_forms("subtract", subtract, Kind::kPlain, true);
   define_forms("multiply", multiply, Kind::kPlain);
   define_forms("true_divide", divide, Kind::kQuotient, true);
-  define_forms("mod", mod, Kind::kPlain, true);
+  define_forms("mod", remainder, Kind::kPlain, true);
   define_forms("power", power, Kind::kPlain, true);
   define_forms("maximum", maximum, Kind::kPlain);
   define_forms("minimum", minimum, Kind::kPlain);

@@ -103,7 +103,7 @@ struct TensorSolve final : Promoting {
   Values compute(const Call& /*in*/, const Values& x) const override {
     const Ints last = chosen_axes(axes.value_or(Ints()), x[0].rank());
     const Value a = transpose(x[0], joined(other_axes(last, x[0].rank()), last));
-    const Shape unknown = sizes(a.shape(), std::min(x[1].rank(), a.rank()), a.rank());
+    const Shape unknown = sizes(a.shape(), x[1].rank() < a.rank() ? x[1].rank() : 0, a.rank());
     const Value matrix = reshape(a, {x[1].size(), element_count(unknown)});
     return {reshape(solution({matrix, flat(x[1])})[0], unknown)};
   }

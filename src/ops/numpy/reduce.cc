@@ -78,7 +78,8 @@ struct Mean final : Reducing {
   Value reduced(const Values& x, const Ints& axes) const override {
     const DType target = result_dtype(x[0].dtype());
     const double count = count_of(x[0], axes);
-    if (!is_float(target)) return as_real(sum(cast(x[0], target), axes)) / count;
+    if (!is_float(target) && !is_float(x[0].dtype()))
+      return as_real(sum(cast(x[0], target), axes)) / count;
     return sum(as_real(cast(x[0], target == DType::kFloat64 ? target : x[0].dtype())), axes) /
            count;
   }

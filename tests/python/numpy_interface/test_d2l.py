@@ -29,7 +29,7 @@ NOTEBOOK = r"""
     cells = re.findall(r"^```{\.python \.input.*?\n(.*?)^```", page, re.M | re.S)
     ran = 0
     for cell in cells:
-        if tab := re.match(r"(?:%%|#@)tab (.*)\n", cell):
+        if tab := re.search(r"(?:%%|#@)tab (.*)\n", cell):
             cell = cell[tab.end():] if re.search("mxnet|all", tab[1]) else ""
         if cell and "d2lbook" not in cell:
             shell.run_cell(cell.replace("%matplotlib inline", "")).raise_error()

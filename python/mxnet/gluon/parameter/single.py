@@ -416,7 +416,7 @@ class Parameter:
         with first_call_lock:
             if self._var is None:
                 self._var = symbol.var(self.name, **self._variable_attributes())
-            return in_current_style(self._var)  # type: ignore[no-any-return]
+            return in_current_style(self._var)
 
     def _variable_attributes(self) -> dict[str, Any]:
         names = ("shape", "dtype", "init", "lr_mult", "wd_mult")

@@ -68,7 +68,7 @@ class _Symbol(Methods, Symbol):  # type: ignore[misc]
     def reshape(self, *shape: Any, order: str = "C") -> Any:
         return op.reshape(self, newshape=one_or_many(shape), order=order)
 
-    def astype(self, dtype: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def astype(self, dtype: Any, **kwargs: Any) -> Any:
         return op.cast(self, dtype=np.float64 if dtype is None else dtype)
 
     def as_nd_ndarray(self) -> Symbol:
