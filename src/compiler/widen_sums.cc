@@ -5,7 +5,6 @@
 namespace mxrt::compiler {
 
 using ir::Graph;
-using ir::Value;
 using ir::Values;
 
 Graph widen_sums(const Graph& graph) {

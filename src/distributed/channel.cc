@@ -56,7 +56,7 @@ void Channel::supply(const Ticket& job, const std::vector<NDArray>& reads,
     std::vector<NDArray> arrays{};
     bool started = false;
   };
-  std::shared_ptr<Part> part(new Part{this, job});
+  auto part = std::make_shared<Part>(this, job);
   const auto variables_of = [&](const std::vector<NDArray>& arrays) {
     std::vector<engine::Variable*> variables;
     for (const NDArray& array : arrays)

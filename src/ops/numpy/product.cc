@@ -190,7 +190,7 @@ struct Einsum final : Operator {
         std::ranges::max_element(terms.begin() + 1, terms.end(), {}, [&](const Term& t) {
           return std::ranges::count_if(t.labels, [&](int64_t label) { return a.has(label); });
         });
-    const Term b = *partner;
+    const Term b = std::move(*partner);
     terms.erase(partner);
     Roles of_a;
     Roles of_b;
