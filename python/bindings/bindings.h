@@ -25,6 +25,7 @@ void bind_files(py::module_& module);
 void bind_sparse(py::module_& module);
 void bind_callbacks(py::module_& module);
 void bind_dlpack(py::module_& module);
+void bind_primitives(py::module_& module);
 void bind_data(py::module_& module);
 void bind_profiler(py::module_& module);
 void bind_distributed(py::module_& module);

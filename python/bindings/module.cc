@@ -31,6 +31,7 @@ PYBIND11_MODULE(_core, module) {
   bind_sparse(module);
   bind_callbacks(module);
   bind_dlpack(module);
+  bind_primitives(module);
   bind_data(module);
   bind_profiler(module);
   bind_distributed(module);

@@ -28,6 +28,7 @@ from . import (
     ndarray,
     numpy,
     numpy_extension,
+    onnx,
     operator,
     optimizer,
     profiler,

@@ -4,7 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import _doctor, libinfo
+from . import _checkpoint_commands, _doctor, libinfo
+from .base import MXNetError
 
 
 def main() -> None:
@@ -26,6 +27,7 @@ def main() -> None:
     doctor.add_argument(
         "--extra", action="store_true", help="print only the extra that the GPUs lack, if any"
     )
+    _checkpoint_commands.add_to(commands)
     options = parser.parse_args()
     if options.folder:
         folder = Path(libinfo.find_lib_path()[0]).parent / options.folder
@@ -34,6 +36,11 @@ def main() -> None:
         return print(folder)
     if not options.command:
         parser.error("give a command or an option")
+    if options.command != "doctor":
+        try:
+            return options.run(options)
+        except (MXNetError, OSError, ImportError, ValueError) as error:
+            sys.exit(f"error: {error}")
     if not options.extra:
         sys.exit(0 if _doctor.report() else 1)
     if extra := _doctor.missing_extra():

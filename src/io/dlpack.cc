@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "backend/cuda/backend.h"
+#include "backend/cuda/device.h"
 #include "runtime/state.h"
 
 namespace mxrt::io {
@@ -10,58 +12,112 @@ namespace {
 /// DLPack's code for the kind of each dtype, in the order of their flags.
 constexpr std::array<uint8_t, 13> kCodes{2, 2, 2, 1, 0, 0, 0, 6, 0, 1, 1, 1, 4};
 
+/// What a tensor that is lent out points into.
+template <class Managed>
 struct Export {
   NDArray array;
   Shape shape;
-  ManagedTensor tensor{};
+  Ints strides;
+  Managed tensor{};
+
+  static void destroy(Managed* self) { delete static_cast<Export*>(self->manager); }
 };
 
-DType dtype_of(const ManagedTensor& tensor) {
+template <class Managed>
+Managed* lend(const NDArray& array) {
+  std::byte* data = array.expose();
+  auto* held =
+      new Export<Managed>{array.detached(), array.shape(), row_major_strides(array.shape())};
+  const bool on_gpu = array.context().type == DeviceType::kGpu;
+  held->tensor.view = {data,
+                       static_cast<int32_t>(on_gpu ? DeviceType::kGpu : DeviceType::kCpu),
+                       on_gpu ? array.context().id : 0,
+                       static_cast<int32_t>(held->shape.size()),
+                       kCodes[static_cast<size_t>(array.dtype())],
+                       static_cast<uint8_t>(8 * size_of(array.dtype())),
+                       1,
+                       held->shape.data(),
+                       held->strides.data(),
+                       0};
+  held->tensor.manager = held;
+  held->tensor.deleter = Export<Managed>::destroy;
+  return &held->tensor;
+}
+
+DType dtype_of(const TensorView& view) {
   for (size_t flag = 0; flag < kCodes.size(); ++flag) {
     const auto dtype = static_cast<DType>(flag);
-    if (kCodes[flag] == tensor.code && 8 * size_of(dtype) == tensor.bits && tensor.lanes == 1)
+    if (kCodes[flag] == view.code && 8 * size_of(dtype) == view.bits && view.lanes == 1)
       return dtype;
   }
-  fail_as(ErrorKind::kValue, "from_dlpack: no dtype has code ", tensor.code, " and ", tensor.bits,
+  fail_as(ErrorKind::kValue, "from_dlpack: no dtype has code ", view.code, " and ", view.bits,
           " bits");
+}
+
+TensorType type_of(const TensorView& view) {
+  TensorType type{{view.shape, view.shape + view.rank}, dtype_of(view)};
+  const int64_t size = type.size();
+  for (int64_t axis = 0; view.strides != nullptr && axis < view.rank; ++axis) {
+    if (size > 0 && type.shape[axis] > 1 &&
+        view.strides[axis] != element_count(type.shape, axis + 1, view.rank)) {
+      fail_as(ErrorKind::kValue,
+              "from_dlpack: the array must be contiguous and row-major. Make it so first, as with "
+              "numpy.ascontiguousarray or a tensor's contiguous().");
+    }
+  }
+  return type;
+}
+
+/// The lender may reuse its memory at once, on a stream that knows nothing of ours.
+void finish_work_on(Context context) {
+  if (context.type != DeviceType::kGpu) return;
+  try {
+    cuda::device(context.id).wait();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a device that has failed does no work
+  }
+}
+
+template <class Managed>
+NDArray borrow(Managed& tensor, bool transient) {
+  if (tensor.deleter == Export<Managed>::destroy) {
+    // With the same storage, the engine orders the work on both arrays.
+    NDArray own = static_cast<Export<Managed>*>(tensor.manager)->array;
+    if (own.data() == tensor.view.data && own.type() == type_of(tensor.view)) {
+      tensor.release();
+      return own;
+    }
+  }
+  const TensorView& view = tensor.view;
+  const TensorType type = type_of(view);
+  const Context context = make_context(view.device_type, view.device_id);
+  backend_for(context);  // the last thing that can throw
+  const std::shared_ptr<Managed> lender(
+      &tensor, [copy = tensor, transient, context](Managed* original) mutable {
+        finish_work_on(context);
+        (transient ? copy : *original).release();
+      });
+  return {type, context, static_cast<std::byte*>(view.data) + view.byte_offset, lender};
 }
 
 }  // namespace
 
-ManagedTensor* to_dlpack(const NDArray& array) {
-  std::byte* data = array.expose();
-  auto* held = new Export{array.detached(), array.shape()};
-  const bool on_gpu = array.context().type == DeviceType::kGpu;
-  held->tensor = {data,
-                  static_cast<int32_t>(on_gpu ? DeviceType::kGpu : DeviceType::kCpu),
-                  on_gpu ? array.context().id : 0,
-                  static_cast<int32_t>(held->shape.size()),
-                  kCodes[static_cast<size_t>(array.dtype())],
-                  static_cast<uint8_t>(8 * size_of(array.dtype())),
-                  1,
-                  held->shape.data(),
-                  nullptr,
-                  0,
-                  held,
-                  [](ManagedTensor* self) { delete static_cast<Export*>(self->manager); }};
-  return &held->tensor;
+ManagedTensor* to_dlpack(const NDArray& array) { return lend<ManagedTensor>(array); }
+
+VersionedTensor* to_versioned_dlpack(const NDArray& array, uint64_t flags) {
+  auto* tensor = lend<VersionedTensor>(array);
+  tensor->major_version = 1;
+  tensor->flags = flags;
+  return tensor;
 }
 
-NDArray from_dlpack(ManagedTensor& tensor, bool transient) {
-  const TensorType type{{tensor.shape, tensor.shape + tensor.rank}, dtype_of(tensor)};
-  const int64_t size = type.size();
-  for (int64_t axis = 0; tensor.strides != nullptr && axis < tensor.rank; ++axis) {
-    if (size > 0 && type.shape[axis] > 1 &&
-        tensor.strides[axis] != element_count(type.shape, axis + 1, tensor.rank))
-      fail_as(ErrorKind::kValue, "from_dlpack: the array must be contiguous and row-major");
+NDArray from_dlpack(ManagedTensor& tensor, bool transient) { return borrow(tensor, transient); }
+
+NDArray from_dlpack(VersionedTensor& tensor) {
+  if (tensor.major_version != 1) {
+    fail_as(ErrorKind::kValue, "from_dlpack: the tensor is of DLPack ", tensor.major_version,
+            ", but only 1 is known");
   }
-  const Context context = make_context(tensor.device_type, tensor.device_id);
-  backend_for(context);  // the last thing that can throw
-  const std::shared_ptr<ManagedTensor> lender(
-      &tensor, [copy = tensor, transient](ManagedTensor* original) mutable {
-        (transient ? copy : *original).release();
-      });
-  return {type, context, static_cast<std::byte*>(tensor.data) + tensor.byte_offset, lender};
+  return borrow(tensor, false);
 }
 
 }  // namespace mxrt::io

@@ -205,6 +205,24 @@ class NDArray(_core.Array):
 
     to_dlpack_for_write = to_dlpack_for_read
 
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Return a capsule as the array API standard says. Any stream may use it at once."""
+        from .sharing import lend
+
+        return lend(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        from .sharing import dlpack_device
+
+        return dlpack_device(self.context)
+
     def _sync_copyfrom(self, source_array: Any) -> None:
         self[:] = np.asarray(source_array)
 

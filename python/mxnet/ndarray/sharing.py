@@ -5,10 +5,14 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from ..context import Context, cpu, gpu
 from .creation import array
 from .ndarray import NDArray
 
 __all__ = ["from_dlpack", "from_numpy", "to_dlpack_for_read", "to_dlpack_for_write"]
+
+# DLPack's numbers for kinds of device.
+_CPU, _CUDA, _CUDA_HOST = 1, 2, 3
 
 
 def to_dlpack_for_read(data: NDArray) -> Any:
@@ -19,9 +23,79 @@ def to_dlpack_for_read(data: NDArray) -> Any:
 to_dlpack_for_write = to_dlpack_for_read
 
 
-def from_dlpack(dlpack: Any) -> NDArray:
-    """Return an array over the memory of a DLPack capsule, which can be used only once."""
-    return _core.from_dlpack(dlpack)
+def dlpack_device(context: Context) -> tuple[int, int]:
+    return (_CUDA, context.device_id) if context.device_type == "gpu" else (_CPU, 0)
+
+
+def _context_at(device: tuple[int, int]) -> Context:
+    kind, number = device
+    if kind not in (_CPU, _CUDA, _CUDA_HOST):
+        raise BufferError(f"mxrt cannot use the memory of DLPack device type {int(kind)}")
+    return gpu(number) if kind == _CUDA else cpu()
+
+
+def _placed(data: NDArray, context: Context, copy: bool | None) -> NDArray:
+    """The array itself, unless it must be copied."""
+    if dlpack_device(context) == dlpack_device(data.context) and not copy:
+        return data
+    if copy is False:
+        raise BufferError(f"an array on {data.context} cannot reach {context} with copy=False")
+    return _core.copy_to(_core.detach(data), context)
+
+
+def lend(
+    data: NDArray,
+    stream: Any,
+    max_version: tuple[int, int] | None,
+    dl_device: tuple[int, int] | None,
+    copy: bool | None,
+) -> Any:
+    """Do the work of ``NDArray.__dlpack__``."""
+    if data.stype != "default":
+        raise BufferError("DLPack takes only dense arrays. Convert it with tostype('default').")
+    context = data.context if dl_device is None else _context_at(dl_device)
+    if context.device_type != "gpu" and stream not in (None, -1):
+        raise ValueError(f"an array on {context} takes no stream, but got {stream!r}")
+    if stream is not None and (not isinstance(stream, int) or stream == 0 or stream < -1):
+        raise ValueError(f"stream must be None, -1, 1, 2 or a stream's handle, not {stream!r}")
+    lent = _placed(data, context, copy)
+    if max_version is None or max_version[0] < 1:
+        return _core.to_dlpack(lent)
+    return _core.to_versioned_dlpack(lent, lent is not data)
+
+
+def _capsule_of(source: Any, copy: bool | None) -> Any:
+    context = _context_at(source.__dlpack_device__())
+    # Told our stream, the producer makes it wait for the work that is still under way.
+    options = (
+        {"stream": _core.gpu_stream(context.device_id)} if context.device_type == "gpu" else {}
+    )
+    try:
+        return source.__dlpack__(
+            max_version=(1, 0), copy=False if copy is False else None, **options
+        )
+    except TypeError:  # the standard's way to tell a producer from before DLPack 1.0
+        return source.__dlpack__(**options)
+
+
+def from_dlpack(dlpack: Any, *, device: Context | None = None, copy: bool | None = None) -> NDArray:
+    """Return an array over the memory of an object with ``__dlpack__``, or of a DLPack capsule.
+
+    It is a copy with ``copy=True``, for another ``device``, and for memory that is read-only.
+    ``copy=False`` raises a BufferError instead. A capsule can be used only once.
+    """
+    if isinstance(dlpack, NDArray):
+        data, read_only = _core.detach(dlpack), False
+    else:
+        capsule = _capsule_of(dlpack, copy) if hasattr(dlpack, "__dlpack__") else dlpack
+        data, read_only = _core.from_dlpack(capsule)
+    if read_only and copy is False:
+        raise BufferError("the memory is read-only, so it cannot be taken with copy=False")
+    placed = _placed(data, device or data.context, read_only or copy)
+    if placed is not data:
+        # The owner is free to change the original as soon as this returns.
+        _core.wait_to_read(placed)
+    return placed
 
 
 def from_numpy(ndarray: np.ndarray[Any, Any], zero_copy: bool = True) -> NDArray:

@@ -1,0 +1,3 @@
+"""The older home of ``mx.onnx``."""
+
+from ..onnx import *  # noqa: F403
