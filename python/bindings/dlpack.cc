@@ -74,6 +74,8 @@ void bind_dlpack(py::module_& module) {
   module.def("to_dlpack", to_capsule);
   module.def("to_versioned_dlpack", to_versioned_capsule);
   module.def("from_dlpack", from_capsule);
+  module.def("dlpack_device",
+             [](py::handle array) { return io::dlpack_device(to_array(array).context()); });
   module.def("gpu_stream",
              [](int id) { return reinterpret_cast<uintptr_t>(cuda::device(id).stream()); });
 }

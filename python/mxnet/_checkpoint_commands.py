@@ -79,7 +79,7 @@ def _to_onnx(files: _saved_models.Files, options: argparse.Namespace) -> None:
     arrays = _saved_models.without_roles(
         _saved_models.read_arrays(files.arrays) if files.arrays else {}
     )
-    steps = Steps(symbol)
+    steps = Steps(symbol, _saved_models.is_numpy_graph(files.symbol))
     names = steps.inputs(arrays)
     if names != _inspection.inputs_of(steps, arrays):
         raise MXNetError(f"there are no parameters beside {files.symbol}. Give their file as well.")
@@ -91,7 +91,7 @@ def _to_onnx(files: _saved_models.Files, options: argparse.Namespace) -> None:
         )
     shapes = {name: given.shape for name, given in inputs.items()}
     dtypes = {name: given.dtype for name, given in inputs.items()}
-    export_model(symbol, arrays, shapes, dtypes, options.output, opset_version=options.opset)
+    export_model(files.symbol, arrays, shapes, dtypes, options.output, opset_version=options.opset)
 
 
 def _convert(options: argparse.Namespace) -> None:

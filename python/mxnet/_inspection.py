@@ -31,7 +31,7 @@ def _table(heading: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[st
 def _spelled(shape: Sequence[int] | None) -> str:
     if shape is None:
         return "?"
-    return f"({', '.join('?' if size == _UNKNOWN else str(size) for size in shape)})"
+    return str(tuple(shape)).replace(str(_UNKNOWN), "?")
 
 
 def _totals(arrays: Mapping[str, NDArray]) -> str:
@@ -69,7 +69,7 @@ def inputs_of(steps: Steps, arrays: Mapping[str, NDArray]) -> list[str]:
 
 def _graph(path: Path, arrays: dict[str, NDArray], shapes_for: ShapesFor) -> Iterator[str]:
     symbol = _saved_models.read_symbol(path)
-    steps = Steps(symbol)
+    steps = Steps(symbol, _saved_models.is_numpy_graph(path))
     names, used = inputs_of(steps, arrays), set(steps.variables.values())
     known = {name: array.shape for name, array in arrays.items() if name in used}
     for name, shape in shapes_for(names).items():

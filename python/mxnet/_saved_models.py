@@ -143,3 +143,8 @@ def is_implemented(operator: str) -> bool:
 def read_symbol(path: FileName) -> Symbol:
     with np_shape(False):
         return load_symbol(path)
+
+
+def is_numpy_graph(path: FileName) -> bool:
+    """Whether a symbol's file was saved in NumPy-shape mode."""
+    return b'"is_np_shape"' in Path(path).read_bytes()

@@ -7,7 +7,6 @@ from typing import Any
 
 from . import _core
 from .symbol.symbol import Symbol
-from .util import is_np_shape
 
 # Their label only steers the gradient.
 LOSS_LAYERS = {
@@ -43,10 +42,10 @@ def _parsed(text: str) -> Any:
 class Steps:
     """Leaves out what only the labels of loss layers need."""
 
-    def __init__(self, symbol: Symbol) -> None:
+    def __init__(self, symbol: Symbol, numpy_shape: bool) -> None:
         nodes = _core.Lowerer(symbol.handle, False).nodes()
-        self.numpy_shape = is_np_shape() or any((node[1] or "").startswith("_np") for node in nodes)
-        self.lowerer = _core.Lowerer(symbol.handle, self.numpy_shape)
+        numpy_shape = numpy_shape or any((node[1] or "").startswith("_np") for node in nodes)
+        self.lowerer = _core.Lowerer(symbol.handle, numpy_shape)
         self.outputs = self.lowerer.outputs()
         self.steps: list[Step] = []
         # The name of each entry that is a variable.

@@ -28,10 +28,10 @@ Managed* lend(const NDArray& array) {
   std::byte* data = array.expose();
   auto* held =
       new Export<Managed>{array.detached(), array.shape(), row_major_strides(array.shape())};
-  const bool on_gpu = array.context().type == DeviceType::kGpu;
+  const auto [device_type, device_id] = dlpack_device(array.context());
   held->tensor.view = {data,
-                       static_cast<int32_t>(on_gpu ? DeviceType::kGpu : DeviceType::kCpu),
-                       on_gpu ? array.context().id : 0,
+                       device_type,
+                       device_id,
                        static_cast<int32_t>(held->shape.size()),
                        kCodes[static_cast<size_t>(array.dtype())],
                        static_cast<uint8_t>(8 * size_of(array.dtype())),
@@ -100,6 +100,11 @@ NDArray borrow(Managed& tensor, bool transient) {
 }
 
 }  // namespace
+
+std::pair<int32_t, int32_t> dlpack_device(Context context) {
+  const Context place = context.type == DeviceType::kGpu ? context : Context();
+  return {static_cast<int32_t>(place.type), place.id};
+}
 
 ManagedTensor* to_dlpack(const NDArray& array) { return lend<ManagedTensor>(array); }
 

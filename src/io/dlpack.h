@@ -46,6 +46,9 @@ struct VersionedTensor {
   }
 };
 
+/// DLPack's type and number of a device. All the host's memory is the one CPU.
+std::pair<int32_t, int32_t> dlpack_device(Context context);
+
 /// These wait for all work on the array, so any stream may use it. The receiver releases the
 /// result.
 ManagedTensor* to_dlpack(const NDArray& array);

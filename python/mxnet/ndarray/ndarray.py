@@ -214,14 +214,15 @@ class NDArray(_core.Array):
         copy: bool | None = None,
     ) -> Any:
         """Return a capsule as the array API standard says. Any stream may use it at once."""
+        is_plain = stream is dl_device is None and not copy and self.stype == "default"
+        if is_plain and max_version is not None and max_version[0] >= 1:
+            return _core.to_versioned_dlpack(self, False)
         from .sharing import lend
 
         return lend(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        from .sharing import dlpack_device
-
-        return dlpack_device(self.context)
+        return _core.dlpack_device(self)
 
     def _sync_copyfrom(self, source_array: Any) -> None:
         self[:] = np.asarray(source_array)

@@ -23,10 +23,6 @@ def to_dlpack_for_read(data: NDArray) -> Any:
 to_dlpack_for_write = to_dlpack_for_read
 
 
-def dlpack_device(context: Context) -> tuple[int, int]:
-    return (_CUDA, context.device_id) if context.device_type == "gpu" else (_CPU, 0)
-
-
 def _context_at(device: tuple[int, int]) -> Context:
     kind, number = device
     if kind not in (_CPU, _CUDA, _CUDA_HOST):
@@ -36,7 +32,8 @@ def _context_at(device: tuple[int, int]) -> Context:
 
 def _placed(data: NDArray, context: Context, copy: bool | None) -> NDArray:
     """The array itself, unless it must be copied."""
-    if dlpack_device(context) == dlpack_device(data.context) and not copy:
+    place = (_CUDA, context.device_id) if context.device_type == "gpu" else (_CPU, 0)
+    if place == _core.dlpack_device(data) and not copy:
         return data
     if copy is False:
         raise BufferError(f"an array on {data.context} cannot reach {context} with copy=False")
@@ -65,17 +62,13 @@ def lend(
 
 
 def _capsule_of(source: Any, copy: bool | None) -> Any:
-    context = _context_at(source.__dlpack_device__())
+    kind, number = source.__dlpack_device__()
     # Told our stream, the producer makes it wait for the work that is still under way.
-    options = (
-        {"stream": _core.gpu_stream(context.device_id)} if context.device_type == "gpu" else {}
-    )
+    stream = _core.gpu_stream(number) if kind == _CUDA else None
     try:
-        return source.__dlpack__(
-            max_version=(1, 0), copy=False if copy is False else None, **options
-        )
+        return source.__dlpack__(stream=stream, max_version=(1, 0), copy=None if copy else copy)
     except TypeError:  # the standard's way to tell a producer from before DLPack 1.0
-        return source.__dlpack__(**options)
+        return source.__dlpack__(stream=stream)
 
 
 def from_dlpack(dlpack: Any, *, device: Context | None = None, copy: bool | None = None) -> NDArray:
@@ -89,6 +82,8 @@ def from_dlpack(dlpack: Any, *, device: Context | None = None, copy: bool | None
     else:
         capsule = _capsule_of(dlpack, copy) if hasattr(dlpack, "__dlpack__") else dlpack
         data, read_only = _core.from_dlpack(capsule)
+    if device is None and not copy and not read_only:
+        return data
     if read_only and copy is False:
         raise BufferError("the memory is read-only, so it cannot be taken with copy=False")
     placed = _placed(data, device or data.context, read_only or copy)

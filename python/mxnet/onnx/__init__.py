@@ -109,10 +109,10 @@ def import_to_gluon(
     return Imported(model_file, in_shapes or {}).block(ctx)
 
 
-def get_model_metadata(model_file: FileName) -> dict[str, list[tuple[str, tuple[int, ...]]]]:
-    """Return (name, shape) pairs under "input_tensor_data" and "output_tensor_data".
+def get_model_metadata(model_file: FileName) -> dict[str, list[tuple[Any, ...]]]:
+    """Return the lists "input_tensor_data" and "output_tensor_data", of names with shapes.
 
-    A size that the file leaves open is 0.
+    An input also has ONNX's number for its dtype. A size that the file leaves open is 0.
     """
     _require_onnx()
     from ._import.model import metadata

@@ -209,5 +209,30 @@ def test_the_older_spelling_and_outputs_that_compute_nothing(path):
     assert [y.tolist() for y in outputs] == [[[10, 20]], [1, 2], [[11, 22]], [[11, 22]]]
 
 
+def test_outputs_are_named_as_by_mxnet(path):
+    export(sym.Group([sym.split(x, 2, name="sp"), sym.relu(x, name="r")]), {}, path, x=(None, 4))
+    assert [output.name for output in onnx.load(path).graph.output] == ["sp0", "sp1", "r"]
+
+
+@pytest.mark.parametrize(("numpy_shape", "shape"), [(False, (1,)), (True, ())])
+def test_a_file_keeps_the_shape_mode_that_it_was_saved_in(numpy_shape, shape, tmp_path, path):
+    with mx.np_shape(numpy_shape):
+        x.sum().save(tmp_path / "sum.json")
+    with mx.np_shape(not numpy_shape):
+        run = export(tmp_path / "sum.json", {}, path, x=(None,))
+    assert_agree(run(x=np.float32([1, 2])), [np.full(shape, 3, "float32")])
+
+
+def test_a_float16_network_agrees(path):
+    net = gluon.model_zoo.vision.resnet18_v1(classes=10, thumbnail=True)
+    symbol, data = net(x), normal(2, 3, 8, 8).astype("float16")
+    parameters = {
+        name: array if "batchnorm" in name else array.astype("float16")
+        for name, array in seeded_parameters(symbol, x=data.shape).items()
+    }
+    mx.onnx.export_model(symbol, parameters, [data.shape], np.float16, path)
+    assert_agree(session_for(path)(x=data), predict(symbol, parameters, x=data), 5e-3)
+
+
 def test_importing_mxnet_does_not_import_onnx(fresh_process):
     assert fresh_process("import sys, mxnet; print('onnx' in sys.modules)") == "False\n"

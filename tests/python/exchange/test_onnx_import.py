@@ -116,13 +116,16 @@ def test_shapes_that_the_model_computes_stay_dynamic(path):
         node("Gather", ["shape", "one"], ["length"]),
         node("Range", ["zero", "length", "one"], ["places"]),
         node("Gather", ["table", "places"], ["rows"]),
-        node("Add", ["x", "rows"], ["placed"]),
+        node("Equal", ["shape", "keep"], ["is_kept"]),
+        node("Where", ["is_kept", "one", "shape"], ["whole"]),
+        node("Expand", ["rows", "whole"], ["all_rows"]),
+        node("Add", ["x", "all_rows"], ["placed"]),
         node("Cast", ["length"], ["count"], to=TensorProto.FLOAT),
         node("Div", ["placed", "count"], ["y"]),
     ]
     constants = {"swap": [1, 0], "rest": [2, -1], "zero": 0, "one": 1, "table": normal(9, 6)}
     outputs = {"turned": ["t", "n", 2, 3], "y": ["n", "t", 6]}
-    save(path, nodes, {"x": ["n", "t", 6]}, outputs, **constants)
+    save(path, nodes, {"x": ["n", "t", 6]}, outputs, keep=-1, **constants)
     net = mx.onnx.import_to_gluon(path, mx.cpu())
     for data in (normal(2, 5, 6), normal(4, 1, 6)):
         assert_agree([y.asnumpy() for y in net(nd.array(data))], session_for(path)(x=data))
@@ -152,7 +155,7 @@ def test_a_block_takes_the_inputs_in_order_and_can_be_trained(path, ctx):
     assert y.asscalar() == 32
     assert net.params["w"].grad().asnumpy().tolist() == [[2, 3]]
     assert mx.contrib.onnx.get_model_metadata(path) == {
-        "input_tensor_data": [("a", (0, 2)), ("b", (0, 2))],
+        "input_tensor_data": [("a", (0, 2), TensorProto.FLOAT), ("b", (0, 2), TensorProto.FLOAT)],
         "output_tensor_data": [("y", (0, 1))],
     }
 

@@ -149,7 +149,8 @@ class Builder:
         if not isinstance(value, Varying):
             return number(value, dtype)
         if all(float(sample).is_integer() for sample in value.values):
-            working, result = INT64, self.size(Varying(tuple(map(int, value.values))))
+            working: DType = INT64
+            result = self.size(Varying(tuple(map(int, value.values))))
         else:
             working = dtype if dtype == np.float64 else FLOAT32
             result = self._evaluate(formulas.for_real(value, self._variables()), working)

@@ -1,6 +1,6 @@
 """Operators that become ONNX's own layers, for which other runtimes have fast kernels.
 
-A rule takes the attributes, with ``result_shape`` among them, and floating-point inputs. It returns
+A rule takes the attributes, with ``result_shape`` among them, and the inputs. It returns
 None for a case that it leaves to the primitives.
 """
 
@@ -78,6 +78,11 @@ def _dense(g: Builder, a: Attributes, x: Tensor, weight: Tensor, bias: Tensor | 
         return None
     y = g("MatMul", x, g.transpose(weight.ref, (1, 0)))
     return g("Add", y, shift) if bias else y
+
+
+def _embedding(g: Builder, a: Attributes, ids: Tensor, weight: Tensor) -> Ref:
+    limits = number(0, INT64), number(a.input_dim - 1, INT64)
+    return g("Gather", weight, g("Clip", g.as_dtype(ids, INT64), *limits))
 
 
 def _moved(g: Builder, x: Tensor, axis: int, place: int, layer: Callable[[Ref], Ref]) -> Ref:
@@ -198,7 +203,7 @@ def _attention(
         # Where no key is seen, one is let in against NaN, and the result is cleared afterwards.
         limits = g("Reshape", g("Max", lengths, number(1, INT64)), [-1, 1, 1, 1])
         seen = g("Less", g.positions(keys), limits)
-    if g.opset >= ATTENTION_OPSET:
+    if g.opset >= ATTENTION_OPSET and query.dtype != np.float64:
         mask = [g("Expand", seen, [1, 1, queries, 1])] if seen else []
         heads = {"q_num_heads": a.heads, "kv_num_heads": a.heads}
         y = g("Attention", query, key, value, *mask, **heads, is_causal=a.causal)
@@ -228,6 +233,7 @@ _RULES: dict[str, Callable[..., Ref]] = {
     "Convolution": _convolution,
     "Pooling": _pooling,
     "FullyConnected": _dense,
+    "Embedding": _embedding,
     "BatchNorm": _batch_norm,
     "_contrib_SyncBatchNorm": _batch_norm,
     "_contrib_BatchNormWithReLU": _rectified_batch_norm,
@@ -260,4 +266,4 @@ def rule_for(operator: str, dtype: DType) -> Callable[..., Ref] | None:
     rule = _RULES.get(operator)
     if dtype == np.float64 and rule in _ROUNDING:
         return None
-    return rule if is_float(dtype) or operator in LOSS_LAYERS else None
+    return rule if is_float(dtype) or operator in (*LOSS_LAYERS, "Embedding") else None

@@ -74,7 +74,7 @@ def _step(slices: list[Listed], axis: int) -> int:
 
 
 def _merged_fields(found: list[Listed]) -> dict[str, Any]:
-    fields = {}
+    fields: dict[str, Any] = {}
     for key, first in found[0].fields.items():
         values = [node.fields[key] for node in found]
         if key == "step" and found[0].kind == "slice":

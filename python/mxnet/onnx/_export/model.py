@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from ..._steps import Steps
 from ...base import MXNetError
 from ...ndarray.ndarray import NDArray
 from ...symbol.symbol import Symbol
+from ...util import is_np_shape
 from .._support import ATTENTION_OPSET, OPSETS, Unsupported, check_opset, read_exportable
 from .builder import Builder, Tensor, onnx_dtype
 from .sampling import Sampler
@@ -89,7 +91,7 @@ def export(
     if not Path(path).parent.is_dir():
         raise FileNotFoundError(f"there is no folder {Path(path).parent} to write {path} in")
     symbol, arrays = _symbol_of(sym), _arrays_of(params)
-    steps = Steps(symbol)
+    steps = Steps(symbol, is_np_shape() if symbol is sym else _saved_models.is_numpy_graph(sym))
     weights = {n: _values_of(n, arrays[n]) for n in steps.variables.values() if n in arrays}
     signature = Signature(
         steps.inputs(arrays), [n for n in symbol.list_inputs() if n not in arrays]
@@ -108,7 +110,7 @@ def export(
         for name, dtype in input_dtypes.items()
     }
     graph.begin("", inputs.values())
-    names = [graph.unique(name.removesuffix("_output")) for name in symbol.list_outputs()]
+    names = [graph.unique(re.sub(r"_output(?=\d*$)", "", name)) for name in symbol.list_outputs()]
     variables = dict(inputs)
     for name, values in weights.items():
         graph.constant(values, name)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .builder import Builder, Ref, Tensor, number
+from .sizes import at
 
 # ONNX's operator, and where each of its gates is in MXNet's order.
 _CELLS = {
@@ -56,7 +57,7 @@ def recurrent_layers(g: Builder, a: Attributes, x: Tensor, packed: Any, *states:
 
     y, last_states = x.ref, []
     for layer in range(a.num_layers):
-        width = directions * units if layer else x.shape[2]
+        width = directions * units if layer else at(x.shape[2], 0)
         sets = [
             (weights.take(width), weights.take(units), g.concat([biases.take(), biases.take()], 1))
             for _ in range(directions)

@@ -48,8 +48,8 @@ def _power(node: Node, base: Value, exponent: Value) -> Symbol:
     if exponent.constant is not None and exponent.constant.tolist() == 2:
         return sym.square(base.symbol)
     working = base.dtype if base.dtype.kind == "f" else "float64"
-    operands = (sym.cast(x.symbol, working) for x in (base, exponent))
-    return sym.cast(sym.broadcast_power(*operands), base.dtype)
+    a, b = (sym.cast(x.symbol, working) for x in (base, exponent))
+    return sym.cast(sym.broadcast_power(a, b), base.dtype)
 
 
 def _mod(node: Node, a: Value, b: Value) -> Symbol:
@@ -67,7 +67,8 @@ def _round(node: Node, x: Value) -> Symbol:
 def _where(node: Node, *operands: Value) -> Symbol:
     parts = [sym.cast(x.symbol, node.dtype) for x in operands]
     nothing = reduce(sym.broadcast_add, map(sym.zeros_like, parts))
-    return sym.where(*(sym.broadcast_add(part, nothing) for part in parts))
+    condition, a, b = (sym.broadcast_add(part, nothing) for part in parts)
+    return sym.where(condition, a, b)
 
 
 def _clip(node: Node, x: Value, *bounds: Value | None) -> Symbol:

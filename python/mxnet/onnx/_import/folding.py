@@ -51,8 +51,15 @@ def sizes_in(proto: onnx.NodeProto, node: Node) -> Array | None:
     inputs = [value for value in node.inputs if value is not None]
     if node.operator == "Shape" and inputs[0].sizes is not None:
         return np.array(inputs[0].shape[node.get("start") : node.get("end")], object)
-    if node.dtype != np.int64 or any(v.contents is None and v.constant is None for v in inputs):
+    if any(value.contents is None and value.constant is None for value in inputs):
         return None
+    # PyTorch looks for -1 in a shape this way.
+    if node.operator == "Equal" and inputs[1].constant is not None and (inputs[1].values < 0).all():
+        return np.array(_elements(inputs[0]) == _elements(inputs[1]), object)
+    if node.dtype != np.int64:
+        return None
+    if node.operator == "Where" and inputs[0].constant is not None:
+        return np.where(inputs[0].values, _elements(inputs[1]), _elements(inputs[2]))
     if node.operator in _MOVERS:
         return _moved(proto, node, inputs)
     if node.operator == "Cast":

@@ -35,8 +35,10 @@ def _gemm(node: Node, a: Value, b: Value, c: Value | None = None) -> Symbol:
 
 def _matmul(node: Node, a: Value, b: Value) -> Symbol:
     if b.rank == 2 and b.constant is not None:
-        settings = {"num_hidden": b.size(1), "no_bias": True, "flatten": False}
-        return sym.FullyConnected(a.symbol, _transposed(b), **settings)
+        units = b.size(1)
+        return sym.FullyConnected(
+            a.symbol, _transposed(b), num_hidden=units, no_bias=True, flatten=False
+        )
     rank = max(a.rank, b.rank, 3)
     shapes = [a.shape, b.shape if b.rank > 1 else (*b.shape, 1)]
     sides = [a.symbol, b.symbol if b.rank > 1 else sym.expand_dims(b.symbol, 1)]
@@ -49,16 +51,21 @@ def _matmul(node: Node, a: Value, b: Value) -> Symbol:
             sides[own] = sym.broadcast_like(sides[own], sides[other], lhs_axes=axes, rhs_axes=axes)
     added = {0: max(a.rank, b.rank) < 3, rank - 2: a.rank == 1, rank - 1: b.rank == 1}
     axes = tuple(axis for axis, is_added in added.items() if is_added)
-    return sym.squeeze(sym.batch_dot(*sides), axes) if axes else sym.batch_dot(*sides)
+    product = sym.batch_dot(sides[0], sides[1])
+    return sym.squeeze(product, axes) if axes else product
 
 
 def _batch_norm(node: Node, x: Value, gamma: Value, beta: Value, *statistics: Value) -> Symbol:
     node.require("training_mode", 0)
     node.require("spatial", 1)
     # Training writes them, so they must not be shared with equal constants.
-    own = (v.symbol if v.constant is None else v.parameter(v.constant) for v in statistics)
+    mean, variance = (
+        v.symbol if v.constant is None else v.parameter(v.constant) for v in statistics
+    )
     settings = {"eps": node.get("epsilon", 1e-5), "momentum": node.get("momentum", 0.9)}
-    return sym.BatchNorm(x.symbol, gamma.symbol, beta.symbol, *own, fix_gamma=False, **settings)
+    return sym.BatchNorm(
+        x.symbol, gamma.symbol, beta.symbol, mean, variance, fix_gamma=False, **settings
+    )
 
 
 def _standardized(node: Node, x: Symbol, axes: tuple[int, ...], centres: bool = True) -> Symbol:

@@ -37,13 +37,15 @@ def _inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
     return [declared for declared in graph.input if declared.name not in weights]
 
 
-def metadata(path: FileName) -> dict[str, list[tuple[str, tuple[int, ...]]]]:
+def metadata(path: FileName) -> dict[str, list[tuple[Any, ...]]]:
     def described(declared: onnx.ValueInfoProto) -> tuple[str, tuple[int, ...]]:
         return declared.name, tuple(dim.dim_value for dim in declared.type.tensor_type.shape.dim)
 
     graph = _read(path, with_weights=False).graph
     return {
-        "input_tensor_data": list(map(described, _inputs(graph))),
+        "input_tensor_data": [
+            (*described(x), x.type.tensor_type.elem_type) for x in _inputs(graph)
+        ],
         "output_tensor_data": list(map(described, graph.output)),
     }
 

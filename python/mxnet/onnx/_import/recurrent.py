@@ -1,5 +1,7 @@
 """ONNX's recurrent layers as the operator RNN."""
 
+from typing import Any
+
 import numpy as np
 
 from ... import symbol as sym
@@ -43,7 +45,7 @@ def _recurrent(node: Node, x: Value, of_input: Value, of_state: Value, *_: Value
     bias, lengths, units = node.input(3), node.input(4), of_state.size(2)
     biases = bias.values if bias else np.zeros((directions, 2 * of_state.size(1)), x.dtype)
     packed = _packed(_CELLS[node.operator][0], of_input.values, of_state.values, biases)
-    states = {}
+    states: dict[str, Any] = {}
     for index, name in enumerate(("state", "state_cell")[: 1 + (node.operator == "LSTM")], 5):
         given = node.input(index)
         states[name] = given.symbol if given else zeros([directions, x.shape[1], units], x.dtype)

@@ -50,7 +50,8 @@ def _attribute(proto: onnx.AttributeProto) -> Any:
 
 
 def _type_of(value: Value) -> onnx.TypeProto:
-    dims = value.sizes and [s.name if isinstance(s, OpenSize) else s for s in value.sizes]
+    names = [size.name if isinstance(size, OpenSize) else size for size in value.sizes or ()]
+    dims = None if value.sizes is None else names
     return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(value.dtype), dims)
 
 
@@ -143,7 +144,7 @@ class Translation:
         node = Node(proto.op_type, self._opset, attributes, inputs, dtype, len(proto.output))
         contents = folding.sizes_in(proto, node)
         if contents is not None and not any(isinstance(s, OpenSize) for s in contents.flat):
-            return self._add_constant(proto.output[0], contents.astype("int64"))
+            return self._add_constant(proto.output[0], contents.astype(dtype))
         made = RULES[proto.op_type](node, *inputs)
         symbols = made if isinstance(made, list) else [made]
         if not needed.isdisjoint(filter(None, proto.output[len(symbols) :])):

@@ -125,7 +125,7 @@ class Node:
         return value
 
 
-# Takes the node and its inputs. It returns a symbol, a constant, or a list with one for each output.
+# Takes the node and its inputs. It returns a symbol, or a list with one for each output.
 Rule = Callable[..., Any]
 
 

@@ -44,7 +44,8 @@ def _filters(node: Node, x: Value, weight: Value, bias: Value | None) -> dict[st
 
 
 def _convolution(node: Node, x: Value, weight: Value, bias: Value | None = None) -> Symbol:
-    settings = _filters(node, x, weight, bias) | {"num_filter": weight.size(0)}
+    settings = _filters(node, x, weight, bias)
+    settings["num_filter"] = weight.size(0)
     before, after = _margins(node, x, settings["kernel"])
     if before == after:
         return sym.Convolution(x.symbol, **settings, pad=tuple(before))
@@ -72,7 +73,7 @@ def _pool(node: Node, x: Value) -> Symbol:
     before, after = _margins(node, x, kernel)
     is_max, counts_padding = node.operator == "MaxPool", bool(node.get("count_include_pad"))
     rounds_up = node.get("ceil_mode") and node.get("auto_pad", "NOTSET") == "NOTSET"
-    settings = {
+    settings: dict[str, Any] = {
         "kernel": kernel,
         "stride": strides,
         "pool_type": "max" if is_max else "avg",
