@@ -31,6 +31,7 @@ from . import (
     numpy,
     numpy_dispatch_protocol,
     numpy_extension,
+    onnx,
     operator,
     optimizer,
     profiler,

@@ -203,6 +203,25 @@ class NDArray(_core.Array):
 
     to_dlpack_for_write = to_dlpack_for_read
 
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Return a capsule as the array API standard says. Any stream may use it at once."""
+        is_plain = stream is dl_device is None and not copy and self.stype == "default"
+        if is_plain and max_version is not None and max_version[0] >= 1:
+            return _core.to_versioned_dlpack(self, False)
+        from .sharing import lend
+
+        return lend(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _core.dlpack_device(self)
+
     def _sync_copyfrom(self, source_array: Any) -> None:
         self[:] = np.asarray(source_array)
 
