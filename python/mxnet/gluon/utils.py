@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from .. import ndarray as nd
+from .. import numpy
 from .._files import replacing as _replacing
 from ..context import Context
 from ..ndarray import NDArray
-from ..util import in_current_style, is_np_shape
+from ..util import is_np_array, is_np_shape
 
 _DEFAULT_REPOSITORY = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
 _DOWNLOAD_TIMEOUT_SECONDS = 60
@@ -39,7 +40,11 @@ def split_and_load(
     data: Any, ctx_list: Sequence[Context], batch_axis: int = 0, even_split: bool = True
 ) -> list[NDArray]:
     """Cut a batch as ``split_data`` does, and put one part on each device."""
-    batch = data if isinstance(data, NDArray) else in_current_style(nd.array(data, ctx_list[0]))
+    batch = (
+        data
+        if isinstance(data, NDArray)
+        else (numpy if is_np_array() else nd).array(data, ctx=ctx_list[0])
+    )
     count = len(ctx_list)
     parts = [batch] if count == 1 else split_data(batch, count, batch_axis, even_split)
     return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]
@@ -56,8 +61,11 @@ def _values_by_device(arrays: Iterable[NDArray]) -> list[list[NDArray]]:
 
 def _global_norm(arrays: Sequence[NDArray]) -> NDArray:
     home = arrays[0].context
-    squares = [nd.multi_sum_sq(*own).sum().as_in_context(home) for own in _values_by_device(arrays)]
-    return nd.add_n(nd.zeros(1, home), *squares).sqrt()
+    squares = [
+        nd.sum(nd.multi_sum_sq(*own), keepdims=True).as_in_context(home)
+        for own in _values_by_device(arrays)
+    ]
+    return nd.sqrt(nd.add_n(nd.zeros(1, home), *squares))
 
 
 def clip_global_norm(
@@ -74,7 +82,7 @@ def clip_global_norm(
     for array in arrays:
         scale = factor.as_in_context(array.context).astype(array.dtype, copy=False)
         if array.stype == "default":
-            array *= scale
+            array *= scale if array.shape else nd.reshape_like(scale, array)
         else:
             (array * scale.asscalar()).copyto(array)
     if not check_isfinite:

@@ -23,6 +23,7 @@ from numpy import (
 
 from . import (
     _dispatch,
+    _internal,
     creation,
     elementwise,
     fallback,
@@ -38,13 +39,12 @@ from ._dispatch import array
 from .fallback import *
 from .multiarray import ndarray
 
-_internal = _dispatch.op
 _FUNCTIONS = {
     name: function
     for module in (creation, elementwise, joining, products, rearrange, reductions)
     for name, function in _dispatch.own_functions(module).items()
 }
-globals().update(_FUNCTIONS)
+globals().update(_FUNCTIONS | fallback.former)
 
 NAN = NaN = nan
 PINF, NINF, PZERO, NZERO = inf, -inf, 0.0, -0.0

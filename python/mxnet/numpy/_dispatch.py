@@ -24,12 +24,17 @@ NUMBER = (int, float, np.number, np.bool_)
 class _Operators:
     """``op.sum`` calls ``_np_sum`` or ``_npi_sum``. It leaves out the attributes that are None."""
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
+    @staticmethod
+    def spelling_of(name: str) -> str:
         for spelling in (f"_np_{name}", f"_npi_{name}", f"_npx_{name}"):
             if spelling in _spellings():
-                function: Callable[..., Any] = _core.find_operator(spelling).numpy_function
-                return vars(self).setdefault(name, function)
+                return spelling
         raise AttributeError(f"mx.np has no operator {name!r}")
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        function: Callable[..., Any] = _core.find_operator(self.spelling_of(name)).numpy_function
+        vars(self)[name] = function
+        return function
 
 
 @functools.cache
@@ -42,7 +47,7 @@ op = _Operators()
 
 def array(object: Any, dtype: Any = None, ctx: Context | None = None) -> Any:
     """Return a copy of an array, with its dtype, or of numbers in lists, as float32."""
-    if dtype is None and isinstance(object, np.ndarray):
+    if dtype is None and isinstance(object, np.ndarray | np.generic):
         dtype = object.dtype
     elif isinstance(object, list | tuple | int) and as_dtype(dtype).kind in "iu":
         object = np.asarray(object)  # what does not fit wraps around, as it did before NumPy 2

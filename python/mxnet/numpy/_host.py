@@ -42,19 +42,17 @@ def run_in_numpy(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]
     return _each(result, from_host) if out is None else out
 
 
-def borrow(namespace: dict[str, Any], module: Any, names: str) -> list[str]:
-    """Give a module those of the functions that this NumPy has, and return their names."""
+def borrow(namespace: dict[str, Any], source: dict[str, Any], names: str) -> list[str]:
+    """Give a module those of the functions that ``source`` has, and return their names."""
 
-    def borrowed(function: Callable[..., Any]) -> Callable[..., Any]:
+    def borrowed(name: str) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
-            return run_in_numpy(function, args, kwargs)
+            return run_in_numpy(source[name], args, kwargs)
 
-        call.__name__ = call.__qualname__ = function.__name__
-        call.__doc__ = (
-            f"Run ``{module.__name__}.{function.__name__}`` on copies. It has no gradient."
-        )
+        call.__name__ = call.__qualname__ = name
+        call.__doc__ = f"Run NumPy's ``{name}`` on copies. It has no gradient."
         return call
 
-    found = [name for name in names.split() if name in vars(module)]
-    namespace |= {name: borrowed(getattr(module, name)) for name in found}
+    found = [name for name in names.split() if name in source]
+    namespace |= {name: borrowed(name) for name in found}
     return found

@@ -1,5 +1,6 @@
 """Functions that make arrays. The dtype is float32 unless they say otherwise."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -144,6 +145,8 @@ def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None, **kwargs: A
 
 def identity(n: int, dtype: Any = None, ctx: Context | None = None) -> Any:
     """Return the identity matrix."""
+    if operator.index(n) < 0:
+        raise ValueError(f"n must not be negative, but is {n}")
     return op.identity(shape=(n, n), dtype=dtype, ctx=ctx)
 
 

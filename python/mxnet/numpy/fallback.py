@@ -1,5 +1,7 @@
 """The functions of ``mx.np`` that NumPy computes, as in 1.9.1."""
 
+from typing import Any
+
 import numpy as np
 
 from ._host import borrow
@@ -14,4 +16,14 @@ _NAMES = """allclose apply_along_axis apply_over_axes argpartition argwhere arra
     take_along_axis trapz tril_indices_from trim_zeros triu_indices_from union1d unpackbits unwrap
     vander"""
 
-__all__ = borrow(globals(), np, _NAMES)
+# NumPy 2 has dropped or renamed these.
+_FORMER = {
+    "alltrue": np.all,
+    "msort": lambda a: np.sort(a, axis=0),
+    "trapz": vars(np).get("trapezoid"),
+    "in1d": lambda ar1, *args, **kwargs: np.isin(np.ravel(ar1), *args, **kwargs),
+}
+
+__all__ = borrow(globals(), vars(np), _NAMES)
+former: dict[str, Any] = {}
+borrow(former, _FORMER, " ".join(name for name in _FORMER if name not in __all__))

@@ -14,17 +14,17 @@ from ..context import Context
 from ..ndarray import NDArray
 from ..util import np_shape
 from . import elementwise, indexing, products
-from ._dispatch import check_order, op
+from ._dispatch import op
 from .methods import Methods, one_or_many
 
 
 def _in_place(function: Callable[..., Any]) -> Callable[..., Any]:
-    keeps_integers = function is not elementwise.divide
+    # The kinds of dtype that the function keeps.
+    kinds = "f" if function is elementwise.divide else "fiu"
 
     def method(self: ndarray, other: Any) -> Any:
         dtype = self.dtype
-        is_plain = keeps_integers or issubclass(dtype, np.floating)
-        if is_plain and (getattr(other, "dtype", dtype) is dtype and dtype is not np.bool_):
+        if dtype.kind in kinds and getattr(other, "dtype", dtype) == dtype:
             return function(self, other, self)
         return op.cast(function(self, other), dtype=dtype, out=self)
 
@@ -34,7 +34,7 @@ def _in_place(function: Callable[..., Any]) -> Callable[..., Any]:
 class ndarray(Methods, NDArray):  # type: ignore[misc]
     """An array with NumPy's rules. Make one with ``mx.np.array``.
 
-    ``reshape`` and contiguous slices share memory with the original. All else copies.
+    Contiguous slices share memory with the original. All else copies.
     """
 
     __slots__ = ()
@@ -46,6 +46,10 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
     __imod__, __iand__ = _in_place(elementwise.mod), _in_place(elementwise.bitwise_and)
     __ior__, __ixor__ = _in_place(elementwise.bitwise_or), _in_place(elementwise.bitwise_xor)
     __imatmul__ = _in_place(products.matmul)
+
+    @property
+    def dtype(self) -> Any:
+        return np.dtype(_core.dtype_of(self))
 
     def _place(self) -> str:
         return "" if self.context.device_type.startswith("cpu") else str(self.context)
@@ -64,11 +68,16 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
     def __format__(self, spec: str) -> str:
         return format(self.asnumpy(), spec) if spec else str(self)
 
+    def _number(self) -> Any:
+        if self.size != 1:
+            raise TypeError(f"an array of shape {self.shape} is not one number")
+        return self.item()
+
     def __float__(self) -> float:
-        return float(self.asscalar())
+        return float(self._number())
 
     def __int__(self) -> int:
-        return int(self.asscalar())
+        return int(self._number())
 
     def __index__(self) -> int:
         if self.shape or not np.issubdtype(self.dtype, np.integer):
@@ -129,8 +138,11 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
         return self if not copy and target == self.dtype else op.cast(self, dtype=target)
 
     def reshape(self, *shape: Any, order: str = "C") -> Any:
-        """Return a view with another shape, one of whose sizes may be -1."""
-        check_order(order)
+        """Return a copy with another shape, one of whose sizes may be -1."""
+        return op.reshape(self, newshape=one_or_many(shape), order=order)
+
+    def reshape_view(self, *shape: Any) -> Any:
+        """Like ``reshape``, but the result shares the array's memory."""
         return self._view("_np_reshape", newshape=one_or_many(shape))
 
     def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
@@ -145,4 +157,5 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
         return ndarray(buffer) if type(buffer) is NDArray else buffer
 
 
+ndarray.__module__ = "mxnet.numpy"  # as in the pickles of 1.9.1
 _core.set_numpy_class(ndarray)

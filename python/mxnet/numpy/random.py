@@ -185,6 +185,8 @@ def multinomial(n: int, pvals: Any, size: Any = None, **kwargs: Any) -> Any:
     """Count the outcomes of ``n`` trials. The last outcome has the chance that is left."""
     if isinstance(pvals, TENSOR):
         return op.multinomial(pvals, n=n, size=size)
+    if np.ndim(pvals) != 1:
+        raise ValueError(f"pvals must be a vector, but has shape {np.shape(pvals)}")
     return op.multinomial(n=n, pvals=str(np.asarray(pvals, float).tolist()), size=size, **kwargs)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import _core
 from ..symbol.base import SymbolBase
-from ._dispatch import NUMBER, array, as_list, check_order, op
+from ._dispatch import NUMBER, array, check_order, op
 from .creation import full
 
 
@@ -154,9 +154,7 @@ def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
     if isinstance(indices, NUMBER):
         return np.unravel_index(int(indices), shape)
     rows = _core.find_operator("_unravel_index").numpy_function(indices, shape=shape)
-    return tuple(
-        as_list(op.split(rows, indices=(), sections=np.size(shape), axis=0, squeeze_axis=True))
-    )
+    return rows if isinstance(rows, SymbolBase) else tuple(rows)
 
 
 def diag(array: Any, k: int = 0) -> Any:

@@ -20,7 +20,10 @@ _WITHOUT_ONNX_FORM = """
     _contrib_ROIAlign _contrib_RROIAlign _contrib_MultiBoxDetection _contrib_MultiBoxTarget
     _contrib_Proposal _contrib_MultiProposal _contrib_bipartite_matching _contrib_mrcnn_mask_target
     _linalg_det _linalg_slogdet _linalg_gelqf _linalg_inverse _linalg_potr? _linalg_syevd
-    _linalg_trsm
+    _linalg_trsm _npi_solve _npi_svd _npi_pinv* _npi_eig* _npi_tensorinv _npi_tensorsolve _npi_lcm*
+    _npi_percentile _npi_insert_scalar _npi_insert_tensor _npi_delete _npi_unique _npi_bincount
+    _npx_nonzero _npx_constraint_check _npi_share_memory _npi_boolean_mask_assign_* _npi_choice
+    _npi_multinomial
 """.split()  # noqa: SIM905
 
 

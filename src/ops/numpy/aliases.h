@@ -10,7 +10,7 @@ constexpr std::string_view kNumpyAliases =
     "arcsinh=_npi_arcsinh arctan=_npi_arctan arctanh=_npi_arctanh cbrt=_npi_cbrt ceil=_npi_ceil "
     "cos=_npi_cos cosh=_npi_cosh degrees=_npi_degrees exp=_npi_exp expm1=_npi_expm1 fix=_npi_fix "
     "floor=_npi_floor log=_npi_log log10=_npi_log10 log1p=_npi_log1p log2=_npi_log2 "
-    "negative=_npi_negative radians=_npi_radians reciprocal=_npi_reciprocal rint=_npi_rint "
+    "radians=_npi_radians reciprocal=_npi_reciprocal rint=_npi_rint "
     "sign=_npi_sign sin=_npi_sin sinh=_npi_sinh sqrt=_npi_sqrt square=_npi_square tan=_npi_tan "
     "tanh=_npi_tanh trunc=_npi_trunc "
     "_zeros=_npi_zeros _ones=_npi_ones _full=_npi_full _arange=_npi_arange _linspace=_npi_linspace "

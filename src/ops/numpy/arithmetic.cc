@@ -21,8 +21,7 @@ struct Pairwise : Promoting {
     return kind == Kind::kQuotient ? fractional(common) : common;
   }
   Value combine(Value a, Value b) const {
-    require(kind != Kind::kWhole || !is_float(a.dtype()), "it takes whole numbers, not ",
-            a.dtype());
+    if (kind == Kind::kWhole) a = whole_numbers(a);
     DType working = a.dtype() == DType::kBool ? DType::kInt8 : a.dtype();
     if (kind == Kind::kQuotient) working = fractional(working);
     return fn(cast(a, working), cast(b, working));

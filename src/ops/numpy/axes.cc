@@ -83,6 +83,8 @@ struct AlongAxes final : Operator {
 };
 
 Value permuted(Value x, const std::optional<Ints>& axes) {
+  if (axes && std::set(axes->begin(), axes->end()).size() != axes->size())
+    fail_as(ErrorKind::kValue, "axes ", axes, " name one axis twice");
   return axes ? transpose(x, *axes) : result_of("transpose", {x});
 }
 

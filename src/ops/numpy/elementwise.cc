@@ -23,9 +23,11 @@ Value is_finite(Value x) { return less(abs(x), kInfinity); }
 Value is_highest(Value x) { return equal(x, kInfinity); }
 Value is_lowest(Value x) { return equal(x, -kInfinity); }
 
+DType signed_dtype(DType dtype) { return dtype == DType::kBool ? DType::kInt64 : dtype; }
+
 Values inverted(const Values& x) {
-  require(!is_float(x[0].dtype()), "it takes whole numbers, not ", x[0].dtype());
-  return {x[0].dtype() == DType::kBool ? is_zero(x[0]) : -1 - cast(x[0], DType::kInt64)};
+  return {x[0].dtype() == DType::kBool ? is_zero(x[0])
+                                       : -1 - cast(whole_numbers(x[0]), DType::kInt64)};
 }
 
 struct Around final : Promoting {
@@ -139,6 +141,11 @@ const Family kFamily([] {
   define("_npi_isposinf", "True where x is positive infinity.", test_of<is_highest>());
   define("_npi_isneginf", "True where x is negative infinity.", test_of<is_lowest>());
   define("_npi_bitwise_not", "Flips each bit.", Formula("x", inverted));
+  define(
+      "_npi_negative", "The negation; of booleans, as int64.",
+      Formula(
+          "x", [](const Values& x) -> Values { return {-cast(x[0], signed_dtype(x[0].dtype()))}; },
+          signed_dtype));
   define("_np_copy", "A copy.", Formula("a", [](const Values& x) { return x; }));
   define("_npi_polyval", "The polynomial with coefficients p, highest first, at x.",
          Formula("p x", polynomial));

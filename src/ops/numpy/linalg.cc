@@ -148,7 +148,8 @@ struct Norm final : Promoting {
   }
   Values compute(const Call& /*in*/, const Values& x) const override {
     const Value a = precise(x[0]);
-    const Ints axes = chosen_axes(axis, a.rank());
+    const bool of_last_two = !axis && a.rank() > 2 && flag != kOfAll;
+    const Ints axes = chosen_axes(of_last_two ? Ints{-2, -1} : axis, a.rank());
     Value norm;
     if (flag == kOfAll || flag == kFrobenius ||
         (axes.size() == 1 && order == 2 && flag != kNuclear)) {

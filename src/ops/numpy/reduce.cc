@@ -19,7 +19,9 @@ struct Reducing : Promoting {
   }
   virtual Value reduced(const Values& x, const Ints& axes) const = 0;
   Values compute(const Call& /*in*/, const Values& x) const override {
-    const Ints axes = chosen_axes(axis, x[0].rank());
+    // A scalar may be reduced as if it had one axis.
+    const bool is_none = x[0].rank() == 0 && (axis == Ints{0} || axis == Ints{-1});
+    const Ints axes = is_none ? Ints() : chosen_axes(axis, x[0].rank());
     const Value result = reduced(x, axes);
     return {keepdims ? result : squeeze(result, axes)};
   }
@@ -45,7 +47,7 @@ struct Fold final : Reducing {
   }
   Value reduced(const Values& x, const Ints& axes) const override {
     const DType target = result_dtype(x[0].dtype());
-    const DType working = is_float(target) ? promoted(x[0].dtype(), target) : target;
+    const DType working = promoted(x[0].dtype(), target);
     const Value result = reduce(reducer, cast(x[0], working), axes);
     if (!initial) return result;
     if (accumulates()) return reducer == Reducer::kSum ? result + *initial : result * *initial;
@@ -147,7 +149,7 @@ struct Search final : Promoting {
   }
   DType result_dtype(DType /*common*/) const override { return DType::kInt64; }
   Values compute(const Call& /*in*/, const Values& x) const override {
-    return {first_extreme(reducer, x[0], axis, keepdims)};
+    return {first_extreme(reducer, x[0], x[0].rank() == 0 ? std::nullopt : axis, keepdims)};
   }
 };
 

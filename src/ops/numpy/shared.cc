@@ -63,6 +63,12 @@ Value insisting(Value condition, const std::string& message) {
                  })[0];
 }
 
+Value whole_numbers(Value x) {
+  if (!is_float(x.dtype())) return x;
+  const std::string message = join_text("this function takes whole numbers, not ", x.dtype());
+  return cast(x, DType::kInt64) * cast(insisting(full_like(x, 0), message), DType::kInt64);
+}
+
 void Promoting::operands(Declaration& d, std::string_view names) {
   while (!names.empty()) {
     const size_t length = std::min(names.find(' '), names.size());

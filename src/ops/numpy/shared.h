@@ -27,6 +27,10 @@ Shape sizes_of(Value x, const Ints& axes);
 /// A boolean of rank 0 that is true, or else raises a ValueError where it is read.
 Value insisting(Value condition, const std::string& message);
 
+/// x, or for a floating-point type an error where it is read. It cannot be raised at once, since
+/// shapes are inferred with float32 in the place of every dtype.
+Value whole_numbers(Value x);
+
 /// An operator whose inputs are brought to one dtype. It declares them with `operands`.
 class Promoting : public Operator {
  public:

@@ -53,6 +53,7 @@ SMOOTH = """
     abs(np.linalg.eigh(m + m.swapaxes(1, 2))[1]); np.linalg.svd(a)[1]; abs(np.linalg.svd(a)[0])
     abs(np.linalg.svd(a)[2][:, :3]); np.linalg.tensorinv(m[0], 1)
     np.linalg.tensorsolve(m[0], v[:3])
+    -a; s.sum(0)
 """
 OTHERS = """
     a == b; a != a; a < b; a <= b; a > b; a >= b; i == 7; i != 7; i < 0.5; i <= 1; 1.5 < i; i >= 7

@@ -11,8 +11,8 @@ import mxnet as mx
 from mxnet import _core
 
 EVERY = listed(SMOOTH + OTHERS)
-# They take apart a result whose shape depends on values.
-EAGER_ONLY = {"np.nonzero(i)"}
+# For arrays they give a tuple, whose length a symbol does not know.
+EAGER_ONLY = {"np.nonzero(i)", "np.unravel_index(j, (2, 2))"}
 
 
 class Expression(mx.gluon.HybridBlock):

@@ -62,7 +62,9 @@ npx.set_np()
 i, h = np.array([1, 2], "int32"), np.array([1.5, 2.5], "float16")
 arrays = [i / 2, i + 1.5, i * h, i.sum(), i.mean(), (i > 1).sum(), h.argmax(), h[0], i > 1]
 arrays += [np.zeros((0, 2)), np.array(numpy.ones((2, 2))), np.array([True]), np.full(2, True)]
-out["texts"] = [[repr(x), str(x)] for x in arrays]
+i.reshape(-1)[0] = 9  # changes a copy
+arrays += [i, h.sum(dtype="int32"), np.array(numpy.float64(2)), np.msort(h), np.in1d(i, i)]
+out["texts"] = [[repr(x), str(x), repr(x.dtype), str(type(x))] for x in arrays]
 """
     ours, theirs = both(source)
     assert ours == theirs
@@ -113,6 +115,19 @@ def test_operators_that_only_apaches_front_end_calls():
     assert op.boolean_mask_assign_scalar(data, mask, value=3).tolist() == [[0, 0], [3, 3]]
     written = op.boolean_mask_assign_tensor(data, mask, mx.np.array([[1], [2]]), start_axis=1)
     assert written.tolist() == [[0, 1], [0, 2]]
+
+
+def test_bitwise_functions_refuse_floats_but_have_shapes():
+    assert (~mx.sym.var("x").as_np_ndarray() & 1).infer_shape(x=(2,))[1] == [(2,)]
+    with pytest.raises(ValueError, match="whole numbers, not float32"):
+        (mx.np.ones(2) & 1).asnumpy()
+
+
+@mx.use_np
+def test_gradients_are_clipped():
+    arrays = [mx.np.array([3]), mx.np.array(4)]
+    assert mx.gluon.utils.clip_global_norm(arrays, 1) == 5
+    assert [x.item() for x in arrays] == pytest.approx([0.6, 0.8])
 
 
 def test_npx():

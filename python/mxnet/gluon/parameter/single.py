@@ -441,7 +441,9 @@ class Constant(Parameter):
     """A parameter that starts as ``value`` and is never trained."""
 
     def __init__(self, name: str, value: Any) -> None:
-        self.value = array = value if isinstance(value, NDArray) else nd.array(value)
+        self.value = array = (
+            value if isinstance(value, NDArray) else in_current_style(nd.array(value))
+        )
         fill = initializer.Constant(array)
         super().__init__(name, "null", array.shape, array.dtype, init=fill, differentiable=False)
 
