@@ -90,14 +90,16 @@ Value for_rows_of(Value matrix, Value addend) {
 
 }  // namespace
 
-Graph fuse_epilogues(const Graph& graph, const Interface& interface, Preferences preferences) {
+Graph fuse_epilogues(const Graph& graph, const Interface& interface, const Backend& backend) {
+  std::optional<Stability> stability;
   const auto takes_epilogue = [&](Value value) {
     const ir::Primitive& primitive = ir::node_of(value).primitive;
     return ir::is<ir::Convolution>(primitive) ||
-           (preferences.matmul_epilogue && ir::is<ir::MatMul>(primitive) && value.rank() == 2);
+           has_packed_weight(value.graph(), value.id(), *stability, backend) ||
+           (backend.preferences().matmul_epilogue && ir::is<ir::MatMul>(primitive) &&
+            value.rank() == 2);
   };
   const std::vector<int> uses = ir::count_uses(graph);
-  std::optional<Stability> stability;
   // Batch norm widens a half-precision product. For inference it is folded through that cast.
   std::unordered_set<int> widened_products;
   const auto widen_product = [&](Value product) {

@@ -32,7 +32,19 @@ Recipe recipe_for(const Graph& graph, int id) {
 
 }  // namespace
 
-std::vector<Recipe> hoist_stable_work(Graph& graph, Interface& interface) {
+bool has_packed_weight(const Graph& graph, int id, Stability& stability, const Backend& backend) {
+  // With fewer rows a product waits for memory, and a second copy of the weight gains nothing.
+  constexpr int64_t kLeastRows = 8;
+  const ir::Node& node = graph[id];
+  const Shape& shape = node.type.shape;
+  const bool is_host_product = ir::is<ir::MatMul>(node.primitive) && backend.is_host() &&
+                               graph[node.operands[1]].type.dtype == DType::kFloat32 &&
+                               shape.size() == 2 && shape[0] >= kLeastRows;
+  return (is_host_product || ir::is<ir::Convolution>(node.primitive)) &&
+         stability.is_stable(node.operands[1]);
+}
+
+std::vector<Recipe> hoist_stable_work(Graph& graph, Interface& interface, const Backend& backend) {
   Stability stability(graph, interface);
   const std::vector<int> uses = ir::count_uses(graph);
   Graph rest;
@@ -50,14 +62,13 @@ std::vector<Recipe> hoist_stable_work(Graph& graph, Interface& interface) {
     while (ir::is_view(graph[id].primitive)) id = graph[id].operands[0];
     if (stability.is_stable(id) && !bound.contains(id)) bound[id] = hoist(id, false);
   };
-  // Each convolution gets a weight of its own, since two may want it packed differently.
+  // Each product gets a weight of its own, since two may want it packed differently.
   std::unordered_map<int, Value> packed_weights;
   for (int id = graph.input_count(); id < graph.size(); ++id) {
     if (uses[id] == 0 || stability.is_fixed(id)) continue;
     const ir::Node& node = graph[id];
     for (size_t i = 0; i < node.operands.size(); ++i) {
-      if (i == 1 && ir::is<ir::Convolution>(node.primitive) &&
-          stability.is_stable(node.operands[i])) {
+      if (i == 1 && has_packed_weight(graph, id, stability, backend)) {
         packed_weights[id] = hoist(node.operands[i], true);
       } else {
         hoist_behind_views(node.operands[i]);

@@ -24,9 +24,9 @@ ir::Graph simplify(const ir::Graph& graph);
 ir::Graph simplify(const ir::Graph& graph, int& boundary);
 
 /// Folds bias, residual and ReLU into convolutions, and scaling too where the weights are stable.
-/// Folds bias and residual into matrix products for a back end that wants it.
+/// Folds bias and residual into matrix products that are packed, or whose back end wants it.
 ir::Graph fuse_epilogues(const ir::Graph& graph, const Interface& interface,
-                         Preferences preferences);
+                         const Backend& backend);
 
 /// Whether each node depends on stable inputs, and on nothing that changes from call to call.
 class Stability {
@@ -53,8 +53,13 @@ struct Recipe {
   ir::Ids sources;
 };
 
+/// Whether the back end is to keep the node's second operand in an arrangement of its own.
+bool has_packed_weight(const ir::Graph& graph, int id, Stability& stability,
+                       const Backend& backend);
+
 /// Takes stable work out of the graph. Each recipe's result becomes a further input.
-std::vector<Recipe> hoist_stable_work(ir::Graph& graph, Interface& interface);
+std::vector<Recipe> hoist_stable_work(ir::Graph& graph, Interface& interface,
+                                      const Backend& backend);
 
 /// Whether the node is a cast to a larger type, and so better repeated than kept.
 inline bool is_widening(const ir::Graph& graph, int id) {

@@ -26,7 +26,7 @@ ir::Graph optimize(const ir::Graph& source, const Interface& interface, const Ba
   ir::Graph graph =
       any_node(source, ir::is_heavy) ? simplify(decompose_unless(source, keep)) : simplify(source);
   if (optimization == Optimization::kFull && any_node(graph, ir::is<ir::Convolution, ir::MatMul>)) {
-    return fuse_epilogues(graph, interface, backend.preferences());
+    return fuse_epilogues(graph, interface, backend);
   }
   return graph;
 }
@@ -62,7 +62,7 @@ Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimi
   const auto is_stable = [](const Interface::Input& input) { return input.stable; };
   std::vector<Recipe> recipes;
   if (fuse && std::any_of(interface.inputs.begin(), interface.inputs.end(), is_stable)) {
-    recipes = hoist_stable_work(optimized, interface);
+    recipes = hoist_stable_work(optimized, interface, backend);
   }
   Schedule schedule =
       make_schedule(optimized, fuse_loops(optimized, fuse), interface, backend.preferences());

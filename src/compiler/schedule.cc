@@ -243,6 +243,8 @@ class Scheduler {
       return;
     }
     Step step{self.primitive, {}, {}};
+    step.packed_weight =
+        in.size() > 1 && in[1] < graph_->input_count() && interface_->inputs[in[1]].packed;
     const bool gives_image =
         ir::is<ir::Convolution, ir::ConvolutionDataGradient, ir::Pool, ir::PoolGradient>(
             self.primitive);
@@ -251,7 +253,6 @@ class Scheduler {
                             ? channels_last(rank(id))
                             : row_major(rank(id));
     if (ir::is<ir::Convolution, ir::ConvolutionDataGradient>(self.primitive)) {
-      step.packed_weight = in[1] < graph_->input_count() && interface_->inputs[in[1]].packed;
       const bool as_image = preferences_.channels_last_weights && !step.packed_weight;
       step.inputs = {image(in[0]), as_image ? image(in[1]) : dense(in[1])};
       if (const auto* convolution = std::get_if<ir::Convolution>(&self.primitive))

@@ -1,11 +1,12 @@
-"""Convolutions wide enough to reach the tuned float32 kernels, against NumPy."""
+"""Convolutions and products wide enough to reach the tuned float32 kernels, against NumPy."""
 
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from mxnet import autograd, nd
+from mxnet import autograd, gluon, nd, sym
 
 
 def pairs(low, high):
@@ -40,9 +41,12 @@ def numpy_convolution(x, w, head, stride, dilate, pad):
     pad=pairs(0, 3),
 )
 def test_output_and_both_gradients(batch, channels, filters, size, **window):
-    kernel = window.pop("kernel")
-    axes = zip(size, kernel, window["dilate"], window["pad"], strict=True)
+    axes = zip(size, window["kernel"], window["dilate"], window["pad"], strict=True)
     assume(all(n + 2 * p > (k - 1) * d for n, k, d, p in axes))
+    check(batch, channels, filters, size, **window)
+
+
+def check(batch, channels, filters, size, kernel, **window):
     random = np.random.default_rng(0)
     x0, w0 = (
         random.normal(size=(batch, channels, *size)),
@@ -61,3 +65,74 @@ def test_output_and_both_gradients(batch, channels, filters, size, **window):
         assert_allclose(
             actual.asnumpy(), expected, rtol=0, atol=1e-5 * max(1, np.abs(expected).max())
         )
+
+
+@settings(max_examples=40)
+@given(
+    batch=st.sampled_from([1, 3, 9]),
+    channels=st.sampled_from([32, 48, 160]),
+    filters=st.sampled_from([32, 64, 96]),
+    size=pairs(7, 27),
+    pad=pairs(0, 3),
+)
+def test_wide_3x3_convolutions_of_stride_one(batch, channels, filters, size, pad):
+    check(batch, channels, filters, size, (3, 3), stride=(1, 1), dilate=(1, 1), pad=pad)
+
+
+@pytest.mark.parametrize("kernel", [1, 3])
+def test_many_channels(kernel):
+    check(
+        8, 800, 288, (8, 7), (kernel, kernel), stride=(1, 1), dilate=(1, 1), pad=(kernel // 2,) * 2
+    )
+
+
+def bound(symbol, weights, **inputs):
+    """A block whose weights are parameters, and so packed."""
+    block = gluon.SymbolBlock(symbol, [sym.var(name) for name in inputs])
+    for name, parameter in block.collect_params().items():
+        parameter.shape = weights[name].shape
+        parameter.initialize()
+        parameter.set_data(nd.array(weights[name]))
+    return block(*map(nd.array, inputs.values()))
+
+
+@settings(max_examples=60)
+@given(
+    batch=st.integers(1, 3),
+    channels=st.sampled_from([5, 32, 80, 800]),
+    filters=st.sampled_from([7, 24, 64, 96]),
+    size=pairs(1, 22),
+    kernel=st.sampled_from([1, 3]),
+    top=st.sampled_from([None, np.inf, 6]),
+)
+def test_packed_weights_with_an_epilogue(batch, channels, filters, size, kernel, top):
+    random = np.random.default_rng(0)
+    x, skip = (random.normal(size=(batch, c, *size)) for c in (channels, filters))
+    w, b = random.normal(size=(filters, channels, kernel, kernel)), random.normal(size=filters)
+    window = {"stride": (1, 1), "dilate": (1, 1), "pad": (kernel // 2,) * 2}
+    y = sym.Convolution(sym.var("x"), name="c", kernel=w.shape[2:], num_filter=filters, **window)
+    y = y + sym.var("skip")
+    expected = numpy_convolution(x, w, skip, **window)[0] + b[:, None, None] + skip
+    limit = 1e-5 * np.abs(expected).max()
+    if top is not None:
+        y, expected = sym.relu(y) if top == np.inf else sym.clip(y, 0, top), expected.clip(0, top)
+    actual = bound(y, {"c_weight": w, "c_bias": b}, x=x, skip=skip)
+    assert_allclose(actual.asnumpy(), expected, rtol=0, atol=limit)
+
+
+@settings(max_examples=60)
+@given(
+    rows=st.sampled_from([1, 8, 13, 150, 301]),
+    depth=st.sampled_from([1, 70, 768, 1601]),
+    units=st.sampled_from([1, 16, 45, 200]),
+    transposed=st.booleans(),
+)
+def test_packed_dense_layers(rows, depth, units, transposed):
+    random = np.random.default_rng(0)
+    x, skip, w = (random.normal(size=s) for s in [(rows, depth), (rows, units), (units, depth)])
+    b = random.normal(size=units)
+    source = sym.transpose(sym.var("x")) if transposed else sym.var("x")
+    y = sym.FullyConnected(source, name="f", num_hidden=units) + sym.var("skip")
+    actual = bound(y, {"f_weight": w, "f_bias": b}, x=x.T if transposed else x, skip=skip)
+    expected = x @ w.T + b + skip
+    assert_allclose(actual.asnumpy(), expected, rtol=0, atol=1e-5 * np.abs(expected).max())

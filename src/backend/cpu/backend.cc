@@ -9,6 +9,7 @@
 #include "backend/cpu/allocator.h"
 #include "backend/cpu/isa.h"
 #include "backend/cpu/kernels.h"
+#include "backend/cpu/quota.h"
 #include "base/fork.h"
 
 namespace mxrt::cpu {
@@ -18,7 +19,9 @@ namespace {
 std::atomic<int>& thread_limit() {
   static std::atomic<int> limit = [] {
     const char* given = std::getenv("MXNET_OMP_MAX_THREADS");
-    return given != nullptr ? static_cast<int>(std::strtol(given, nullptr, 10)) : 0;
+    if (given != nullptr) return static_cast<int>(std::strtol(given, nullptr, 10));
+    // OpenMP's own default follows the affinity mask alone.
+    return std::getenv("OMP_NUM_THREADS") == nullptr ? core_quota() : 0;
   }();
   return limit;
 }

@@ -172,6 +172,8 @@ class WeightGradient final : public ConvolutionKernel {
 
 std::unique_ptr<Kernel> make_convolution(const Step& step) {
   const auto& primitive = std::get<ir::Primitive>(step.work);
+  if (auto own = try_panel_product(step, primitive)) return own;
+  if (auto own = try_winograd(step, primitive)) return own;
   try {
     if (const auto* c = std::get_if<ir::Convolution>(&primitive))
       return std::make_unique<Forward>(step, *c);

@@ -93,6 +93,7 @@ class MatMulKernel final : public Kernel {
 
 std::unique_ptr<Kernel> make_matmul(const Step& step) {
   if (step.inputs[0].dtype == DType::kBfloat16) return make_bfloat16_matmul(step);
+  if (auto own = try_panel_product(step, std::get<ir::Primitive>(step.work))) return own;
   const int64_t widest =
       std::max(Matrices(step.inputs[0]).leading, Matrices(step.inputs[1]).leading);
   require(step.outputs[0].dtype == DType::kFloat32 || widest <= std::numeric_limits<blasint>::max(),

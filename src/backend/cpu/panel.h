@@ -1,0 +1,60 @@
+#pragma once
+
+// The inner loop of our own float32 products: a few rows times a panel of columns, in registers.
+
+#include <array>
+
+#include "backend/cpu/isa.h"
+
+namespace mxrt::cpu {
+
+/// A matrix with any strides.
+struct Strided {
+  const float* data;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+template <int kLaneCount>
+struct Panel {
+  static constexpr int kLanes = kLaneCount;
+  using Vector = typename VectorOf<float, kLanes>::Type;
+  /// A panel is a matrix of this many columns, row-major.
+  static constexpr int64_t kWidth = int64_t{2} * kLanes;
+  /// The totals fill 12 of AVX2's 16 registers, and 24 of AVX-512's 32.
+  static constexpr int kRows = kLanes == 16 ? 12 : 6;
+
+  static Vector& at(float* address) { return *reinterpret_cast<Vector*>(address); }
+  static const Vector& at(const float* address) {
+    return *reinterpret_cast<const Vector*>(address);
+  }
+
+  /// Calls store(row, column, vector) for each part of a times the panel.
+  template <int kMost = kRows, class Store>
+  static void multiply(Strided a, int64_t rows, int64_t depth, const float* panel,
+                       const Store& store, int64_t row = 0) {
+    for (; row + kMost <= rows; row += kMost) {
+      // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array would drop the vector's attributes
+      Vector sums[2 * kMost] = {};
+      const float* column = a.data + row * a.row_stride;
+#pragma GCC unroll 2
+      for (int64_t k = 0; k < depth; ++k, column += a.column_stride) {
+        const Vector left = at(panel + k * kWidth);
+        const Vector right = at(panel + k * kWidth + kLanes);
+#pragma GCC unroll 12
+        for (int i = 0; i < kMost; ++i) {
+          sums[2 * i] += column[i * a.row_stride] * left;
+          sums[2 * i + 1] += column[i * a.row_stride] * right;
+        }
+      }
+#pragma GCC unroll 24
+      for (int i = 0; i < 2 * kMost; ++i) store(row + i / 2, i % 2 * kLanes, sums[i]);
+    }
+    if constexpr (kMost > 1) {
+      constexpr int kFewer = kMost > 8 ? 8 : kMost > 4 ? 4 : kMost / 2;
+      if (row < rows) multiply<kFewer>(a, rows, depth, panel, store, row);
+    }
+  }
+};
+
+}  // namespace mxrt::cpu
