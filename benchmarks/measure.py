@@ -1,4 +1,7 @@
-"""Time one case on one framework, and print JSON. Usage: measure.py mxrt|torch CASE SECONDS"""
+"""Time one case on one framework, and print JSON.
+
+Usage: measure.py mxrt|wheel|torch[:MODE] CASE SECONDS
+"""
 
 import importlib
 import json
@@ -35,20 +38,23 @@ def median_seconds(
 
 
 def main(framework: str, name: str, seconds: str) -> None:
+    framework, _, mode = framework.partition(":")
     started = time.perf_counter()
-    importlib.import_module({"mxrt": "mxnet", "torch": "torch"}[framework])
+    importlib.import_module("torch" if framework == "torch" else "mxnet")
     import_seconds = time.perf_counter() - started
 
     import numpy as np
     from networks import CASES
 
-    layers = importlib.import_module(f"use_{framework}")
+    layers = importlib.import_module("use_torch" if framework == "torch" else "use_mxrt")
     case = CASES[name]
     imported_mib = peak_mib()
     random = np.random.default_rng(0)
-    inputs = random.standard_normal(case.input_shape, dtype=np.float32)
+    inputs: Any = random.standard_normal(case.input_shape, dtype=np.float32)
+    if case.takes_tokens:
+        inputs = random.integers(1000, 20000, case.input_shape)
     labels = random.integers(10, size=case.input_shape[0])
-    work = getattr(layers, case.task)(case.network and case.network(layers), inputs, labels)
+    work = getattr(layers, case.task)(case.network and case.network(layers), inputs, labels, mode)
     results = [layers.finish(work()).ravel().tolist() for _ in range(WARM_UP_CALLS)]
 
     report = {
@@ -58,6 +64,8 @@ def main(framework: str, name: str, seconds: str) -> None:
         "import_seconds": import_seconds,
         "results": results,
     }
+    if (framework, mode) == ("torch", "") and case.network:
+        report["operations"] = layers.count_operations(work)
     print(json.dumps(report))
 
 

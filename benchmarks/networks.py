@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,32 @@ def resnet50(nn: Layers, blocks: tuple[int, ...] = (3, 4, 6, 3)) -> Any:
     return nn.chain(*stem, *residual_stages(nn, blocks, True), nn.dense(features, 1000))
 
 
+def mobilenet_v2(nn: Layers) -> Any:
+    def unit(before: int, after: int, size: int, stride: int = 1, groups: int = 1) -> list[Any]:
+        convolution = nn.conv(before, after, size, stride, size // 2, groups=groups)
+        return [convolution, nn.batch_norm(after), nn.relu6()]
+
+    layers, before = unit(3, 32, 3, 2), 32
+    stages = ((16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1))
+    for after, depth, stride in stages:
+        for index in range(depth):
+            wide = before if after == 16 else 6 * before
+            body = unit(before, wide, 1) if wide != before else []
+            body += unit(wide, wide, 3, 1 if index else stride, groups=wide)
+            block = nn.chain(*body, *normed_conv(nn, wide, after, 1))
+            layers.append(nn.Skip(block) if index else block)
+            before = after
+    head = [*unit(320, 1280, 1), nn.global_average(), nn.flatten(), nn.dense(1280, 1000)]
+    return nn.chain(*layers, *head)
+
+
+def bert(nn: Layers) -> Any:
+    from huggingface_hub import snapshot_download
+
+    files = ["config.json", "model.safetensors"]
+    return nn.Bert(Path(snapshot_download("google-bert/bert-base-uncased", allow_patterns=files)))
+
+
 def lstm(nn: Layers) -> Any:
     return nn.chain(nn.Lstm(200, layers=2), nn.dense(200, 10))
 
@@ -70,11 +97,12 @@ def initial_weight(position: int, shape: tuple[int, ...]) -> np.ndarray:
 @dataclass(frozen=True)
 class Case:
     title: str
-    # "train", "predict" or "add": the function of use_*.py that prepares the work.
+    # The function of use_*.py that prepares the work.
     task: str
     input_shape: tuple[int, ...]
     network: Callable[[Layers], Any] | None = None
     calls_per_sample: int = 1
+    takes_tokens: bool = False
 
 
 CASES = {
@@ -83,10 +111,18 @@ CASES = {
         "ResNet-18 on 32x32, training step, batch 32", "train", (32, 3, 32, 32), resnet18_for_32x32
     ),
     "resnet50": Case("ResNet-50 v1.5 inference, batch 1", "predict", (1, 3, 224, 224), resnet50),
+    "resnet50x8": Case("ResNet-50 v1.5 inference, batch 8", "predict", (8, 3, 224, 224), resnet50),
+    "resnet50train": Case(
+        "ResNet-50 v1.5 training step, batch 8", "train", (8, 3, 224, 224), resnet50
+    ),
+    "mobilenet": Case("MobileNetV2 inference, batch 1", "predict", (1, 3, 224, 224), mobilenet_v2),
+    "bert": Case("BERT-base inference, 1 x 128", "predict", (1, 128), bert, takes_tokens=True),
+    "bertx8": Case("BERT-base inference, 8 x 128", "predict", (8, 128), bert, takes_tokens=True),
     "lstm": Case(
         "Two-layer LSTM, 200 units, 35 steps, batch 20, training step", "train", (20, 35, 200), lstm
     ),
     "add": Case("Eager `a + a` on 16 elements", "add", (16,), calls_per_sample=10_000),
+    "recorded": Case("The same, recorded", "add_recorded", (16,), calls_per_sample=10_000),
 }
 LEARNING_RATE = 0.01
 MOMENTUM = 0.9

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from networks import LEARNING_RATE, MOMENTUM, initial_weight
 
-import mxnet.horovod as hvd
+import mxnet as mx
 from mxnet import autograd, gluon, nd
 from mxnet.gluon import nn
 
@@ -17,9 +17,15 @@ max_pool = nn.MaxPool2D
 
 
 def conv(
-    before: int, after: int, size: int, stride: int = 1, pad: int = 0, bias: bool = False
+    before: int,
+    after: int,
+    size: int,
+    stride: int = 1,
+    pad: int = 0,
+    bias: bool = False,
+    groups: int = 1,
 ) -> Any:
-    return nn.Conv2D(after, size, stride, pad, use_bias=bias, in_channels=before)
+    return nn.Conv2D(after, size, stride, pad, groups=groups, use_bias=bias, in_channels=before)
 
 
 def batch_norm(channels: int) -> Any:
@@ -32,6 +38,10 @@ def dense(before: int, after: int) -> Any:
 
 def relu() -> Any:
     return nn.Activation("relu")
+
+
+def relu6() -> Any:
+    return nn.HybridLambda(lambda F, x: F.clip(x, 0, 6))
 
 
 def tanh() -> Any:
@@ -53,6 +63,28 @@ class Residual(gluon.HybridBlock):
         return F.relu(self.body(x) + self.shortcut(x))
 
 
+class Skip(gluon.HybridBlock):
+    def __init__(self, body: Any) -> None:
+        super().__init__()
+        self.body = body
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return self.body(x) + x
+
+
+class Bert(gluon.HybridBlock):
+    """Gives the hidden states of the pretrained model."""
+
+    def __init__(self, folder: Path) -> None:
+        import bert_mxrt
+
+        super().__init__()
+        self.encoder = bert_mxrt.Bert(folder, "float32", 0, "cpu").net.encoder
+
+    def hybrid_forward(self, F: Any, tokens: Any) -> Any:
+        return self.encoder(tokens, F.zeros_like(tokens), F.sum(F.ones_like(tokens), axis=1))
+
+
 class Lstm(gluon.HybridBlock):
     """Gives the mean of its outputs over the steps."""
 
@@ -64,24 +96,28 @@ class Lstm(gluon.HybridBlock):
         return F.mean(self.cells(x), axis=1)
 
 
-def prepare(net: Any) -> None:
-    net.initialize()
-    weights = [p for p in net.collect_params().values() if len(p.shape) > 1]
-    for position, weight in enumerate(weights):
-        weight.set_data(nd.array(initial_weight(position, weight.shape)))
-    net.hybridize()
+def prepare(net: Any, mode: str = "") -> None:
+    if not isinstance(net, Bert):
+        net.initialize()
+        weights = [p for p in net.collect_params().values() if len(p.shape) > 1]
+        for position, weight in enumerate(weights):
+            weight.set_data(nd.array(initial_weight(position, weight.shape)))
+    net.hybridize(mode != "eager")
 
 
 def join(rank: int, size: int, meeting: Path) -> None:
+    import mxnet.horovod as hvd
+
     hvd.init()
 
 
-def train(net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
-    prepare(net)
+def train(net: Any, inputs: np.ndarray, labels: np.ndarray, mode: str = "") -> Callable[[], Any]:
+    prepare(net, mode)
     x, y = nd.array(inputs), nd.array(labels)
     loss_of = gluon.loss.SoftmaxCrossEntropyLoss()
     loss_of.hybridize()
-    trainer = (hvd.DistributedTrainer if hvd.is_initialized() else gluon.Trainer)(
+    hvd: Any = getattr(mx, "horovod", None)  # Apache's wheel has none
+    trainer = (hvd.DistributedTrainer if hvd and hvd.is_initialized() else gluon.Trainer)(
         net.collect_params(), "sgd", {"learning_rate": LEARNING_RATE, "momentum": MOMENTUM}
     )
 
@@ -95,14 +131,21 @@ def train(net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]
     return step
 
 
-def predict(net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
-    prepare(net)
-    x = nd.array(inputs)
+def predict(net: Any, inputs: np.ndarray, labels: np.ndarray, mode: str) -> Callable[[], Any]:
+    prepare(net, mode)
+    x = nd.array(inputs, dtype=inputs.dtype)
     return lambda: net(x)
 
 
-def add(net: None, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
+def add(net: None, inputs: np.ndarray, labels: np.ndarray, mode: str) -> Callable[[], Any]:
     a = nd.array(inputs)
+    return lambda: a + a
+
+
+def add_recorded(net: None, inputs: np.ndarray, labels: np.ndarray, mode: str) -> Callable[[], Any]:
+    a = nd.array(inputs)
+    a.attach_grad()
+    autograd.set_recording(True)
     return lambda: a + a
 
 

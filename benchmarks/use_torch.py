@@ -1,11 +1,13 @@
-"""The benchmarks on PyTorch in eager mode, as torchvision and the tutorials write them."""
+"""The benchmarks on PyTorch as torchvision and the tutorials write them."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+import use_exported
 from networks import LEARNING_RATE, MOMENTUM, initial_weight
 from torch import nn
 
@@ -18,13 +20,23 @@ tanh = nn.Tanh
 
 
 def conv(
-    before: int, after: int, size: int, stride: int = 1, pad: int = 0, bias: bool = False
+    before: int,
+    after: int,
+    size: int,
+    stride: int = 1,
+    pad: int = 0,
+    bias: bool = False,
+    groups: int = 1,
 ) -> Any:
-    return nn.Conv2d(before, after, size, stride, pad, bias=bias)
+    return nn.Conv2d(before, after, size, stride, pad, groups=groups, bias=bias)
 
 
 def relu() -> Any:
     return nn.ReLU(inplace=True)
+
+
+def relu6() -> Any:
+    return nn.ReLU6(inplace=True)
 
 
 def global_average() -> Any:
@@ -40,6 +52,26 @@ class Residual(nn.Module):
         return self.body(x).add_(self.shortcut(x)).relu_()
 
 
+class Skip(nn.Module):
+    def __init__(self, body: Any) -> None:
+        super().__init__()
+        self.body = body
+
+    def forward(self, x: Any) -> Any:
+        return self.body(x) + x
+
+
+class Bert(nn.Module):
+    def __init__(self, folder: Path) -> None:
+        from transformers import BertModel
+
+        super().__init__()
+        self.encoder = BertModel.from_pretrained(folder, add_pooling_layer=False)
+
+    def forward(self, tokens: Any) -> Any:
+        return self.encoder(tokens).last_hidden_state
+
+
 class Lstm(nn.Module):
     def __init__(self, units: int, layers: int) -> None:
         super().__init__()
@@ -50,6 +82,8 @@ class Lstm(nn.Module):
 
 
 def prepare(net: Any) -> None:
+    if isinstance(net, Bert):
+        return
     with torch.no_grad():
         for position, weight in enumerate(p for p in net.parameters() if p.ndim > 1):
             weight.copy_(torch.from_numpy(initial_weight(position, tuple(weight.shape))))
@@ -58,15 +92,32 @@ def prepare(net: Any) -> None:
                 parameter.zero_()
 
 
+def in_mode(net: Any, inputs: np.ndarray, mode: str) -> tuple[Any, Any]:
+    """Without a mode it is eager. A compiled network is channels-last too, which is faster."""
+    x = torch.from_numpy(inputs)
+    if mode and x.dim() == 4:
+        net, x = (part.to(memory_format=torch.channels_last) for part in (net, x))
+    return torch.compile(net) if mode == "compile" else net, x
+
+
+def count_operations(work: Callable[[], Any]) -> int:
+    """Those of the products and convolutions."""
+    from torch.utils.flop_counter import FlopCounterMode
+
+    with FlopCounterMode(display=False) as counter:
+        work()
+    return int(counter.get_total_flops())
+
+
 def join(rank: int, size: int, meeting: Path) -> None:
     torch.distributed.init_process_group("gloo", meeting.as_uri(), world_size=size, rank=rank)
 
 
-def train(net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
+def train(net: Any, inputs: np.ndarray, labels: np.ndarray, mode: str = "") -> Callable[[], Any]:
     prepare(net)
     if torch.distributed.is_initialized():
         net = nn.parallel.DistributedDataParallel(net, gradient_as_bucket_view=True)
-    x, y = torch.from_numpy(inputs), torch.from_numpy(labels)
+    (net, x), y = in_mode(net, inputs, mode), torch.from_numpy(labels)
     optimizer = torch.optim.SGD(net.parameters(), lr=LEARNING_RATE, momentum=MOMENTUM)
 
     def step() -> Any:
@@ -79,14 +130,22 @@ def train(net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]
     return step
 
 
-def predict(net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
+def predict(net: Any, inputs: np.ndarray, labels: np.ndarray, mode: str) -> Callable[[], Any]:
     prepare(net.eval())
-    x = torch.from_numpy(inputs)
+    if exported := getattr(use_exported, mode, None):
+        return exported(net, inputs)
+    os.environ["TORCHINDUCTOR_FREEZING"] = "1"  # folds and packs the weights
+    net, x = in_mode(net.requires_grad_(False), inputs, mode)
     return torch.inference_mode()(lambda: net(x))
 
 
-def add(net: None, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
+def add(net: None, inputs: np.ndarray, labels: np.ndarray, mode: str) -> Callable[[], Any]:
     a = torch.from_numpy(inputs)
+    return lambda: a + a
+
+
+def add_recorded(net: None, inputs: np.ndarray, labels: np.ndarray, mode: str) -> Callable[[], Any]:
+    a = torch.from_numpy(inputs).requires_grad_()
     return lambda: a + a
 
 

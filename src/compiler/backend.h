@@ -79,6 +79,10 @@ struct Preferences {
   bool channels_last_weights = false;
   /// A matrix product can add a bias and a residual.
   bool matmul_epilogue = false;
+  /// A float32 matrix product gains from a packed weight, and then takes an epilogue.
+  bool packed_products = false;
+  /// A convolution's ReLU can have a ceiling.
+  bool capped_relu = false;
 };
 
 /// What a back end keeps about one plan's runs, in order to repeat them faster.

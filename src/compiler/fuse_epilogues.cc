@@ -79,6 +79,28 @@ Value absorb(Fn fn, Parts parts, Value other, Stability& stability) {
 
 Value source_of(Value value) { return value.graph().value(ir::node_of(value).operands[0]); }
 
+std::optional<double> number_in(Value value) {
+  while (ir::is_view(ir::node_of(value).primitive)) value = source_of(value);
+  const auto* constant = std::get_if<ir::Constant>(&ir::node_of(value).primitive);
+  return constant != nullptr ? std::optional(constant->number) : std::nullopt;
+}
+
+/// minimum(floored, top) as one node, if it clips a convolution from 0 to a constant.
+Value absorb_clip(Value floored, Value top) {
+  const ir::Node& node = ir::node_of(floored);
+  if (node.primitive != ir::Primitive(ir::Elementwise{Fn::maximum})) return {};
+  const Values in = floored.graph().values(node.operands);
+  const auto ceiling = static_cast<float>(number_in(top).value_or(0));
+  if (!ir::is<ir::Convolution>(ir::node_of(in[0]).primitive) || number_in(in[1]) != 0.0 ||
+      !(ceiling > 0))
+    return {};
+  Parts parts(in[0]);
+  if (parts.epilogue().relu) return {};
+  parts.epilogue().relu = true;
+  parts.epilogue().ceiling = ceiling;
+  return parts.assemble();
+}
+
 /// The addend of a matrix whose rows have been given several axes, as that matrix's. May be absent.
 Value for_rows_of(Value matrix, Value addend) {
   if (!ir::is<ir::Broadcast>(ir::node_of(addend).primitive))
@@ -112,6 +134,9 @@ Graph fuse_epilogues(const Graph& graph, const Interface& interface, const Backe
            source_of(x).rank() == 2 && x.rank() > 2 && x.size(-1) == source_of(x).size(1) &&
            (!ir::is<ir::Reshape>(was.primitive) || uses[was.operands[0]] == 1);
   };
+  const auto is_sole_chain = [&](int id) {
+    return uses[id] == 1 && !graph[id].operands.empty() && uses[graph[id].operands[0]] == 1;
+  };
   return ir::rewrite(graph, [&](Graph& target, int id, const Values& operands) {
     if (!stability) stability.emplace(target, interface);
     const ir::Node& node = graph[id];
@@ -125,6 +150,10 @@ Graph fuse_epilogues(const Graph& graph, const Interface& interface, const Backe
     }
     if (const auto* elementwise = std::get_if<ir::Elementwise>(&node.primitive)) {
       const Fn fn = elementwise->fn;
+      if (fn == Fn::minimum && backend.preferences().capped_relu &&
+          is_sole_chain(node.operands[0])) {
+        if (const Value fused = absorb_clip(operands[0], operands[1])) return fused;
+      }
       const size_t sides = fn == Fn::add || fn == Fn::multiply ? 2 : 1;
       for (size_t side = 0; side < sides; ++side) {
         if (uses[node.operands[side]] > 1) continue;

@@ -37,10 +37,10 @@ bool has_packed_weight(const Graph& graph, int id, Stability& stability, const B
   constexpr int64_t kLeastRows = 8;
   const ir::Node& node = graph[id];
   const Shape& shape = node.type.shape;
-  const bool is_host_product = ir::is<ir::MatMul>(node.primitive) && backend.is_host() &&
-                               graph[node.operands[1]].type.dtype == DType::kFloat32 &&
-                               shape.size() == 2 && shape[0] >= kLeastRows;
-  return (is_host_product || ir::is<ir::Convolution>(node.primitive)) &&
+  const bool gains = ir::is<ir::MatMul>(node.primitive) && backend.preferences().packed_products &&
+                     graph[node.operands[1]].type.dtype == DType::kFloat32 && shape.size() == 2 &&
+                     shape[0] >= kLeastRows;
+  return (gains || ir::is<ir::Convolution>(node.primitive)) &&
          stability.is_stable(node.operands[1]);
 }
 

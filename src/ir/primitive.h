@@ -115,6 +115,8 @@ struct Epilogue {
   bool bias = false;
   bool residual = false;
   bool relu = false;
+  /// If positive, the ReLU gives no more than this. Only the CPU is asked for it.
+  float ceiling = 0;
   bool operator==(const Epilogue&) const = default;
 };
 /// (a, b), with the same leading axes, then the epilogue's bias and residual. The compiler may give

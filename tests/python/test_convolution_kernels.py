@@ -136,3 +136,25 @@ def test_packed_dense_layers(rows, depth, units, transposed):
     actual = bound(y, {"f_weight": w, "f_bias": b}, x=x.T if transposed else x, skip=skip)
     expected = x @ w.T + b + skip
     assert_allclose(actual.asnumpy(), expected, rtol=0, atol=1e-5 * np.abs(expected).max())
+
+
+@settings(max_examples=40)
+@given(
+    channels=st.sampled_from([5, 8, 48]),
+    size=pairs(3, 40),
+    stride=pairs(1, 2),
+    pad=pairs(0, 2),
+    bias=st.booleans(),
+)
+def test_clipped_depthwise_convolutions_pass_nan_on(channels, size, bias, **window):
+    random = np.random.default_rng(0)
+    x, w = 3 * random.normal(size=(2, channels, *size)), random.normal(size=(channels, 1, 3, 3))
+    x[1, 2, 1, 1] = np.nan
+    b = random.normal(size=channels) * bias
+    layer = {"kernel": (3, 3), "num_filter": channels, "num_group": channels, "no_bias": not bias}
+    y = sym.clip(sym.Convolution(sym.var("x"), name="c", **layer, **window), 0, 6)
+    actual = bound(y, {"c_weight": w, "c_bias": b}, x=x).asnumpy()
+    for c in range(channels):
+        like = np.zeros(actual[:, [c]].shape)
+        plain = numpy_convolution(x[:, [c]], w[[c]], like, dilate=(1, 1), **window)[0]
+        assert_allclose(actual[:, [c]], (plain + b[c]).clip(0, 6), rtol=0, atol=1e-5)

@@ -45,6 +45,10 @@ class CpuBackend final : public compiler::Backend {
     at_fork(ForkStage::kTeam, {before, [this] { team_.unlock(); }, in_child});
   }
 
+  compiler::Preferences preferences() const override {
+    return {.packed_products = true, .capped_relu = true};
+  }
+
   bool accepts(const ir::Node& node, const ir::Values& operands) const override {
     if (ir::is<ir::ArgReduce>(node.primitive)) return true;
     if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(node.primitive))

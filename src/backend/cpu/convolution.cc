@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "backend/cpu/onednn.h"
+#include "backend/cpu/panel.h"
+#include "backend/cpu/parallel.h"
 
 namespace mxrt::cpu {
 namespace {
@@ -79,10 +81,11 @@ class Forward final : public ConvolutionKernel {
   Forward(const Step& step, const ir::Convolution& c)
       : ConvolutionKernel({c.window, c.groups, step.inputs[0].shape, step.inputs[1].shape,
                            step.outputs[0].shape}),
-        residual_(step.updated_input) {
+        residual_(step.updated_input),
+        epilogue_(c.epilogue) {
     dnnl::post_ops epilogue;
     if (c.epilogue.residual) epilogue.append_sum();
-    if (c.epilogue.relu) {
+    if (c.epilogue.relu && c.epilogue.ceiling == 0) {
       // oneDNN's own ReLU turns NaN into 0. This is x * clamp(x * huge, 0, 1), then + 0 to undo -0.
       // It errs the safer way: a sum that overflowed to -inf becomes NaN.
       epilogue.append_eltwise(dnnl::algorithm::eltwise_hardswish, std::numeric_limits<float>::max(),
@@ -117,11 +120,22 @@ class Forward final : public ConvolutionKernel {
                          {DNNL_ARG_BIAS, bias_, launch.operands[2]},
                          {DNNL_ARG_DST, problem_.y, result},
                          {DNNL_ARG_SCRATCHPAD, scratch_, launch.scratch}});
+    if (epilogue_.ceiling == 0) return;
+    // oneDNN's clip loses NaN too.
+    const auto count = static_cast<int64_t>(problem_.y.get_size() / sizeof(float));
+    parallel_ranges(count, threads_for(count), [&](int64_t begin, int64_t end, int /*part*/) {
+      vectorized<activate_all>()(reinterpret_cast<float*>(result) + begin, end - begin, epilogue_);
+    });
   }
 
  private:
+  static void activate_all(float* values, int64_t count, ir::Epilogue epilogue) {
+    for (int64_t i = 0; i < count; ++i) activate(values[i], epilogue);
+  }
+
   Layout bias_;
   int residual_;
+  ir::Epilogue epilogue_;
 };
 
 class DataGradient final : public ConvolutionKernel {
@@ -175,8 +189,10 @@ std::unique_ptr<Kernel> make_convolution(const Step& step) {
   if (auto own = try_panel_product(step, primitive)) return own;
   if (auto own = try_winograd(step, primitive)) return own;
   try {
-    if (const auto* c = std::get_if<ir::Convolution>(&primitive))
+    if (const auto* c = std::get_if<ir::Convolution>(&primitive)) {
+      if (auto own = try_depthwise(step, *c)) return own;
       return std::make_unique<Forward>(step, *c);
+    }
     if (const auto* c = std::get_if<ir::ConvolutionDataGradient>(&primitive))
       return std::make_unique<DataGradient>(step, *c);
     const auto& c = std::get<ir::ConvolutionWeightGradient>(primitive);

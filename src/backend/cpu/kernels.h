@@ -20,7 +20,8 @@ std::unique_ptr<Kernel> make_bfloat16_matmul(const Step& step);
 std::unique_ptr<Kernel> make_attention(const Step& step, const ir::Primitive& primitive);
 /// A convolution or either of its gradients.
 std::unique_ptr<Kernel> make_convolution(const Step& step);
-/// These three give null where oneDNN is the better choice.
+/// These four give null where oneDNN is the better choice.
+std::unique_ptr<Kernel> try_depthwise(const Step& step, const ir::Convolution& c);
 std::unique_ptr<Kernel> try_panel_product(const Step& step, const ir::Primitive& primitive);
 std::unique_ptr<Kernel> try_winograd(const Step& step, const ir::Primitive& primitive);
 std::unique_ptr<Kernel> try_weight_gradient(const Step& step,

@@ -5,8 +5,17 @@
 #include <array>
 
 #include "backend/cpu/isa.h"
+#include "ir/primitive.h"
 
 namespace mxrt::cpu {
+
+/// The epilogue's ReLU, on a number or a vector. NaN passes.
+template <class T>
+void activate(T& x, const ir::Epilogue& epilogue) {
+  if (!epilogue.relu) return;
+  x = x <= 0 ? 0 : x;
+  if (epilogue.ceiling > 0) x = x > epilogue.ceiling ? epilogue.ceiling : x;
+}
 
 /// A matrix with any strides.
 struct Strided {

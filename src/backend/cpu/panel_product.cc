@@ -39,7 +39,7 @@ struct Block {
   const float* next_panel;
   const float* bias;
   const float* addend;
-  bool relu;
+  ir::Epilogue activation;
   float* result;
   int64_t stride;
 };
@@ -57,7 +57,8 @@ void multiply_block(const Block* block) {
     typename P::Vector total = product;
     if (b.bias != nullptr) total += P::at(b.bias + column);
     if (b.addend != nullptr) total += P::at(b.addend + at);
-    P::at(b.result + at) = b.relu ? (total <= 0 ? 0 : total) : total;
+    activate(total, b.activation);
+    P::at(b.result + at) = total;
   });
 }
 
@@ -139,7 +140,7 @@ class Product final : public Kernel {
                       part_of((panel + 1) % panels_),
                       epilogue_.bias && k == 0 ? launch.operand<float>(2) + column : nullptr,
                       k == 0 ? residual : result,
-                      epilogue_.relu && k + kDepthBlock >= weight_.depth,
+                      k + kDepthBlock >= weight_.depth ? epilogue_ : ir::Epilogue(),
                       result,
                       weight_.columns};
     if (block.width < P::kWidth) return multiply_narrow_block<P>(block);
@@ -177,7 +178,8 @@ std::unique_ptr<Kernel> try_panel_product(const Step& step, const ir::Primitive&
     return make_product(step, x.shape[0], {nullptr, x.strides[0], x.strides[1]},
                         {w.shape[0], w.shape[1], w.strides[0], w.strides[1]}, product->epilogue);
   }
-  // A 1x1 convolution of a channels-last image is such a product too.
+  // A 1x1 convolution of a channels-last image is such a product too. That has been measured
+  // against oneDNN's on AVX2 alone, and gains only with a packed weight.
   const auto* c = std::get_if<ir::Convolution>(&primitive);
   if (c == nullptr || current_isa() != Isa::kAvx2 || !step.packed_weight || c->groups != 1 ||
       c->window.size != Ints{1, 1} || c->window.stride != Ints{1, 1} ||

@@ -58,7 +58,7 @@ struct Block {
   float* products;
   const float* bias;
   const float* residual;
-  bool relu;
+  ir::Epilogue epilogue;
   float* result;
 };
 
@@ -85,7 +85,8 @@ void convolve(const Block* block) {
             typename P::Vector v = total;
             if (b.bias != nullptr) v += P::at(b.bias + filter);
             if (b.residual != nullptr) v += P::at(b.residual + pixel + filter);
-            P::at(b.result + pixel + filter) = b.relu ? (v <= 0 ? 0 : v) : v;
+            activate(v, b.epilogue);
+            P::at(b.result + pixel + filter) = v;
           });
     }
   }
@@ -149,7 +150,7 @@ class Convolution final : public Kernel {
                         products,
                         epilogue_.bias ? launch.operand<float>(2) : nullptr,
                         residual_ >= 0 ? launch.operand<float>(residual_) : nullptr,
-                        epilogue_.relu,
+                        epilogue_,
                         reinterpret_cast<float*>(launch.operands.back())};
       convolve_(&block);
     };
