@@ -2,8 +2,8 @@
 
 #include <cstring>
 
+#include "backend/cpu/isa.h"
 #include "backend/cpu/onednn.h"
-#include "backend/cpu/panel.h"
 #include "backend/cpu/parallel.h"
 
 namespace mxrt::cpu {
@@ -82,7 +82,7 @@ class Forward final : public ConvolutionKernel {
       : ConvolutionKernel({c.window, c.groups, step.inputs[0].shape, step.inputs[1].shape,
                            step.outputs[0].shape}),
         residual_(step.updated_input),
-        epilogue_(c.epilogue) {
+        ceiling_(c.epilogue.ceiling) {
     dnnl::post_ops epilogue;
     if (c.epilogue.residual) epilogue.append_sum();
     if (c.epilogue.relu && c.epilogue.ceiling == 0) {
@@ -120,22 +120,22 @@ class Forward final : public ConvolutionKernel {
                          {DNNL_ARG_BIAS, bias_, launch.operands[2]},
                          {DNNL_ARG_DST, problem_.y, result},
                          {DNNL_ARG_SCRATCHPAD, scratch_, launch.scratch}});
-    if (epilogue_.ceiling == 0) return;
+    if (ceiling_ == 0) return;
     // oneDNN's clip loses NaN too.
     const auto count = static_cast<int64_t>(problem_.y.get_size() / sizeof(float));
     parallel_ranges(count, threads_for(count), [&](int64_t begin, int64_t end, int /*part*/) {
-      vectorized<activate_all>()(reinterpret_cast<float*>(result) + begin, end - begin, epilogue_);
+      vectorized<clip>()(reinterpret_cast<float*>(result) + begin, end - begin, ceiling_);
     });
   }
 
  private:
-  static void activate_all(float* values, int64_t count, ir::Epilogue epilogue) {
-    for (int64_t i = 0; i < count; ++i) activate(values[i], epilogue);
+  static void clip(float* values, int64_t count, float ceiling) {
+    for (int64_t i = 0; i < count; ++i) values[i] = std::clamp(values[i], 0.0F, ceiling);
   }
 
   Layout bias_;
   int residual_;
-  ir::Epilogue epilogue_;
+  float ceiling_;
 };
 
 class DataGradient final : public ConvolutionKernel {

@@ -62,7 +62,7 @@ class Depthwise final : public Kernel {
 #pragma GCC unroll 9
         for (int tap = 0; tap < kTaps; ++tap)
           total += P::at(pixels[tap] + c) * P::at(weight + tap * channels + c);
-        activate(total, epilogue);
+        P::activate(total, epilogue);
         P::at(to + c) = total;
       }
     }

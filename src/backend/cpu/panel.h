@@ -9,14 +9,6 @@
 
 namespace mxrt::cpu {
 
-/// The epilogue's ReLU, on a number or a vector. NaN passes.
-template <class T>
-void activate(T& x, const ir::Epilogue& epilogue) {
-  if (!epilogue.relu) return;
-  x = x <= 0 ? 0 : x;
-  if (epilogue.ceiling > 0) x = x > epilogue.ceiling ? epilogue.ceiling : x;
-}
-
 /// A matrix with any strides.
 struct Strided {
   const float* data;
@@ -36,6 +28,13 @@ struct Panel {
   static Vector& at(float* address) { return *reinterpret_cast<Vector*>(address); }
   static const Vector& at(const float* address) {
     return *reinterpret_cast<const Vector*>(address);
+  }
+
+  /// The epilogue's ReLU. NaN passes.
+  static void activate(Vector& x, const ir::Epilogue& epilogue) {
+    if (!epilogue.relu) return;
+    x = x <= 0 ? 0 : x;
+    if (epilogue.ceiling > 0) x = x > epilogue.ceiling ? epilogue.ceiling : x;
   }
 
   /// Calls store(row, column, vector) for each part of a times the panel.

@@ -57,7 +57,7 @@ void multiply_block(const Block* block) {
     typename P::Vector total = product;
     if (b.bias != nullptr) total += P::at(b.bias + column);
     if (b.addend != nullptr) total += P::at(b.addend + at);
-    activate(total, b.activation);
+    P::activate(total, b.activation);
     P::at(b.result + at) = total;
   });
 }

@@ -85,7 +85,7 @@ void convolve(const Block* block) {
             typename P::Vector v = total;
             if (b.bias != nullptr) v += P::at(b.bias + filter);
             if (b.residual != nullptr) v += P::at(b.residual + pixel + filter);
-            activate(v, b.epilogue);
+            P::activate(v, b.epilogue);
             P::at(b.result + pixel + filter) = v;
           });
     }
