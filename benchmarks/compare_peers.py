@@ -22,7 +22,7 @@ def machine_limits(threads: int) -> list[float]:
         flags = ["-O2", "-march=native", "-ffp-contract=fast", "-fopenmp", "-o", f"{folder}/limits"]
         subprocess.run(["cc", source, *flags], check=True)
         output = subprocess.check_output(
-            flags[-1], env=os.environ | {"OMP_NUM_THREADS": str(threads)}
+            flags[-1], env=os.environ | {"OMP_NUM_THREADS": str(threads), "OMP_PROC_BIND": "spread"}
         )
     return list(map(float, output.split()))
 

@@ -5,15 +5,10 @@ from typing import Any
 
 import numpy as np
 import use_mxrt
-from networks import BRANCH_SCALE, LEARNING_RATE, MOMENTUM
+from networks import LEARNING_RATE, MOMENTUM
 
 import mxnet as mx
 from mxnet import _core, autograd, gluon, nd
-
-
-def damp(block: Any) -> None:
-    if isinstance(block, use_mxrt.Residual):
-        block.body[-1].gamma.data()[:] = BRANCH_SCALE
 
 
 class Framework:
@@ -26,7 +21,7 @@ class Framework:
         with self.device:
             use_mxrt.prepare(net)
             x, y = nd.array(inputs, dtype="float16"), nd.array(labels)
-        net.apply(damp)
+        net.apply(use_mxrt.damp)
         net.cast("float16")
         loss_of = gluon.loss.SoftmaxCrossEntropyLoss()
         loss_of.hybridize()

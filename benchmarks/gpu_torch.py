@@ -6,12 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 import use_torch
-from networks import BRANCH_SCALE, LEARNING_RATE, MOMENTUM
-
-
-def damp(block: Any) -> None:
-    if isinstance(block, use_torch.Residual):
-        torch.nn.init.constant_(block.body[-1].weight, BRANCH_SCALE)
+from networks import LEARNING_RATE, MOMENTUM
 
 
 class Framework:
@@ -23,7 +18,7 @@ class Framework:
 
     def train(self, net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
         use_torch.prepare(net)
-        net.apply(damp)
+        net.apply(use_torch.damp)
         net.to(self.device, memory_format=torch.channels_last)
         x = torch.from_numpy(inputs).to(self.device, torch.half, memory_format=torch.channels_last)
         y = torch.from_numpy(labels).to(self.device)

@@ -10,7 +10,7 @@ enum { kLanes = 16 };
 #else
 enum { kLanes = 8 };
 #endif
-enum { kChains = 12, kSteps = 20000000, kTries = 5 };
+enum { kChains = 12, kSteps = 20000000, kTries = 15 };
 typedef float Vector __attribute__((vector_size(4 * kLanes)));
 
 static volatile float sink;

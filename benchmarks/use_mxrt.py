@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from networks import LEARNING_RATE, MOMENTUM, initial_weight
+from networks import BRANCH_SCALE, LEARNING_RATE, MOMENTUM, initial_weight
 
 import mxnet as mx
 from mxnet import autograd, gluon, nd
@@ -105,6 +105,11 @@ def prepare(net: Any, mode: str = "") -> None:
     net.hybridize(mode != "eager")
 
 
+def damp(block: Any) -> None:
+    if isinstance(block, Residual):
+        block.body[-1].gamma.data()[:] = BRANCH_SCALE
+
+
 def join(rank: int, size: int, meeting: Path) -> None:
     import mxnet.horovod as hvd
 
@@ -113,6 +118,7 @@ def join(rank: int, size: int, meeting: Path) -> None:
 
 def train(net: Any, inputs: np.ndarray, labels: np.ndarray, mode: str = "") -> Callable[[], Any]:
     prepare(net, mode)
+    net.apply(damp)
     x, y = nd.array(inputs), nd.array(labels)
     loss_of = gluon.loss.SoftmaxCrossEntropyLoss()
     loss_of.hybridize()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 import use_exported
-from networks import LEARNING_RATE, MOMENTUM, initial_weight
+from networks import BRANCH_SCALE, LEARNING_RATE, MOMENTUM, initial_weight
 from torch import nn
 
 batch_norm = nn.BatchNorm2d
@@ -109,12 +109,18 @@ def count_operations(work: Callable[[], Any]) -> int:
     return int(counter.get_total_flops())
 
 
+def damp(block: Any) -> None:
+    if isinstance(block, Residual):
+        torch.nn.init.constant_(block.body[-1].weight, BRANCH_SCALE)
+
+
 def join(rank: int, size: int, meeting: Path) -> None:
     torch.distributed.init_process_group("gloo", meeting.as_uri(), world_size=size, rank=rank)
 
 
 def train(net: Any, inputs: np.ndarray, labels: np.ndarray, mode: str = "") -> Callable[[], Any]:
     prepare(net)
+    net.apply(damp)
     if torch.distributed.is_initialized():
         net = nn.parallel.DistributedDataParallel(net, gradient_as_bucket_view=True)
     (net, x), y = in_mode(net, inputs, mode), torch.from_numpy(labels)
