@@ -16,16 +16,22 @@ from typing import Any
 
 import numpy as np
 from bert_batches import make_batch
+from compare_peers import cell
 from measure import peak_mib
 
 BATCH, LENGTH = 8, 128
 WARM_UP_STEPS = 2
+PRECISIONS = ["float32", "bfloat16"]
+SIDES = ["mxrt", "torch", "torch:compile"]
 
 
 def work(side: str, job: str, precision: str, folder: str, steps: str, report: str) -> None:
     checking = job == "check"
+    side, _, compiled = side.partition(":")
     module = importlib.import_module(f"bert_{side}")
     bert = module.Bert(Path(folder), precision, 0 if checking else 0.1, "cpu")
+    if compiled:
+        bert.net.compile()
     states = None
     if checking:
         batch = make_batch(0, BATCH, LENGTH, padded=True)
@@ -46,6 +52,7 @@ def main() -> int:
     parser.add_argument("--torch-python", required=True)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--jobs", nargs="+", choices=["check", "time"], default=["check", "time"])
+    parser.add_argument("--precisions", nargs="+", choices=PRECISIONS, default=PRECISIONS)
     options = parser.parse_args()
     files = ["config.json", "model.safetensors"]
     folder = snapshot_download("google-bert/bert-base-uncased", allow_patterns=files)
@@ -80,20 +87,19 @@ def main() -> int:
         print(f"PyTorch's own in bfloat16 are at most {abs(autocast).max():.1e} apart")
         print(f"The loss falls from {ours['losses'][0]:.3f} to {ours['losses'][-1]:.3f}")
     if "time" in options.jobs:
-        print("| Precision | mxrt | PyTorch | Speed-up | Peak MiB |\n" + "| --- " * 5 + "|")
-        for precision in "float32", "bfloat16":
+        print(
+            "| Precision | mxrt | PyTorch eager | torch.compile | Peak MiB |\n" + "| --- " * 5 + "|"
+        )
+        for precision in options.precisions:
             rounds = [
-                [run(side, "time", precision, WARM_UP_STEPS + 5) for side in ("mxrt", "torch")]
+                [run(side, "time", precision, WARM_UP_STEPS + 5) for side in SIDES]
                 for _ in range(options.rounds)
             ]
-            (a, b), (c, d) = (
-                [median(results[key] for results in side) for side in zip(*rounds, strict=True)]
-                for key in ("seconds", "peak")
-            )
-            print(
-                f"| {precision} | {a:.2f} s | {b:.2f} s | {b / a:.2f}x | {c:.0f} vs {d:.0f} |",
-                flush=True,
-            )
+            ours, *peers = sides = [list(side) for side in zip(*rounds, strict=True)]
+            seconds = median(report["seconds"] for report in ours)
+            ratios = " | ".join(cell(ours, peer) for peer in peers)
+            peaks = ", ".join(f"{median(report['peak'] for report in side):.0f}" for side in sides)
+            print(f"| {precision} | {seconds:.2f} s | {ratios} | {peaks} |", flush=True)
     return int(not agree)
 
 

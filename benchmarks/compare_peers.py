@@ -1,6 +1,7 @@
 """Run each case in mxrt and in every peer, alternately, and print a Markdown table."""
 
 import argparse
+import math
 import os
 import subprocess
 import sys
@@ -62,8 +63,8 @@ def main() -> None:
     )
     titles = [peer.removeprefix("torch:") for peer in options.peers]
     print(
-        f"| Work | mxrt | Of the peak | {' | '.join(titles)} |\n"
-        + "| --- " * (3 + len(titles))
+        f"| Work | mxrt | Of the peak | {' | '.join(titles)} | Peak MiB, and PyTorch's least |\n"
+        + "| --- " * (4 + len(titles))
         + "|"
     )
     for name in options.cases:
@@ -76,8 +77,13 @@ def main() -> None:
             check_same_work(f"{name} in {peer}", runs["mxrt"][0], reports[0])
         seconds = median(report["seconds"] for report in runs["mxrt"])
         operations = runs.get("torch", [{}])[0].get("operations")
-        share = f"{operations / seconds / arithmetic:.0%}" if operations else ""
+        # PyTorch's counter skips recurrent layers.
+        counted = operations and name != "lstm"
+        share = f"{operations / seconds / arithmetic:.0%}" if counted else ""
+        peaks = {peer: median(r["peak_mib"] for r in reports) for peer, reports in runs.items()}
+        least = min(peaks.get(mode, math.inf) for mode in TORCH_MODES)
         cells = " | ".join(cell(runs["mxrt"], runs.get(peer)) for peer in options.peers)
+        cells += f" | {peaks['mxrt']:.0f} vs {least:.0f}"
         print(f"| {CASES[name].title} | {duration(seconds)} | {share} | {cells} |", flush=True)
 
 

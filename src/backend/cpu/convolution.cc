@@ -186,18 +186,16 @@ class WeightGradient final : public ConvolutionKernel {
 
 std::unique_ptr<Kernel> make_convolution(const Step& step) {
   const auto& primitive = std::get<ir::Primitive>(step.work);
-  if (auto own = try_panel_product(step, primitive)) return own;
-  if (auto own = try_winograd(step, primitive)) return own;
+  for (const auto attempt : {try_winograd, try_depthwise, try_patch_product, try_patch_gradient}) {
+    if (auto own = attempt(step, primitive)) return own;
+  }
   try {
-    if (const auto* c = std::get_if<ir::Convolution>(&primitive)) {
-      if (auto own = try_depthwise(step, *c)) return own;
+    if (const auto* c = std::get_if<ir::Convolution>(&primitive))
       return std::make_unique<Forward>(step, *c);
-    }
     if (const auto* c = std::get_if<ir::ConvolutionDataGradient>(&primitive))
       return std::make_unique<DataGradient>(step, *c);
-    const auto& c = std::get<ir::ConvolutionWeightGradient>(primitive);
-    if (auto own = try_weight_gradient(step, c)) return own;
-    return std::make_unique<WeightGradient>(step, c);
+    return std::make_unique<WeightGradient>(step,
+                                            std::get<ir::ConvolutionWeightGradient>(primitive));
   } catch (const dnnl::error& error) {
     fail("oneDNN has no convolution for operands of shapes ", step.inputs[0].shape, " and ",
          step.inputs[1].shape, ": ", error.what());

@@ -8,6 +8,7 @@ namespace mxrt::cpu {
 namespace {
 
 constexpr int64_t kTaps = 9;
+constexpr int64_t kMostPixels = 8;
 
 template <class P>
 class Depthwise final : public Kernel {
@@ -16,7 +17,7 @@ class Depthwise final : public Kernel {
       : x_(step.inputs[0].shape),
         y_(step.outputs[0].shape),
         convolution_(c),
-        zeros_(x_[1]),
+        zeros_(x_[1] * kMostPixels * c.window.stride[1]),
         threads_(threads_for(step.outputs[0].size())) {}
 
   /// The channels of one tap lie together, as those of a pixel do.
@@ -47,8 +48,14 @@ class Depthwise final : public Kernel {
     const float* bias = epilogue.bias ? launch->operand<float>(2) : self->zeros_.data();
     float* to = reinterpret_cast<float*>(launch->operands.back()) + row * self->y_[3] * channels;
     const int64_t top = row % self->y_[2] * window.stride[0] - window.padding[0];
-    for (int64_t column = 0; column < self->y_[3]; ++column, to += channels) {
-      const int64_t left = column * window.stride[1] - window.padding[1];
+    const int64_t across = self->y_[3];
+    const int64_t stride = window.stride[1];
+    const int64_t padding = window.padding[1];
+    for (int64_t column = 0; column < across;) {
+      // Neighbours that see no padding at their sides share the weights in registers.
+      const int64_t left = column * stride - padding;
+      int64_t count = left < 0 ? 1 : std::min(kMostPixels, across - column);
+      while (count > 1 && left + (count - 1) * stride + 3 > width) --count;
       std::array<const float*, kTaps> pixels{};
 #pragma GCC unroll 9
       for (int tap = 0; tap < kTaps; ++tap) {
@@ -58,13 +65,20 @@ class Depthwise final : public Kernel {
         pixels[tap] = inside ? image + (h * width + w) * channels : self->zeros_.data();
       }
       for (int64_t c = 0; c < channels; c += P::kLanes) {
-        typename P::Vector total = P::at(bias + c);
+        // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array would drop the vector's attributes
+        typename P::Vector taps[kTaps];
 #pragma GCC unroll 9
-        for (int tap = 0; tap < kTaps; ++tap)
-          total += P::at(pixels[tap] + c) * P::at(weight + tap * channels + c);
-        P::activate(total, epilogue);
-        P::at(to + c) = total;
+        for (int tap = 0; tap < kTaps; ++tap) taps[tap] = P::at(weight + tap * channels + c);
+        const typename P::Vector start = P::at(bias + c);
+        for (int64_t i = 0, at = c; i < count; ++i, at += stride * channels) {
+          typename P::Vector total = start;
+#pragma GCC unroll 9
+          for (int tap = 0; tap < kTaps; ++tap) total += P::at(pixels[tap] + at) * taps[tap];
+          P::activate(total, epilogue);
+          P::at(to + (column + i) * channels + c) = total;
+        }
       }
+      column += count;
     }
   }
 
@@ -76,10 +90,13 @@ class Depthwise final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> try_depthwise(const Step& step, const ir::Convolution& c) {
+std::unique_ptr<Kernel> try_depthwise(const Step& step, const ir::Primitive& primitive) {
+  if (!ir::is<ir::Convolution>(primitive)) return nullptr;
+  const auto& c = std::get<ir::Convolution>(primitive);
   const int64_t channels = step.inputs[0].shape[1];
   if (!step.packed_weight || c.groups != channels || step.outputs[0].shape[1] != channels ||
-      c.window.size != Ints{3, 3} || c.window.dilation != Ints{1, 1} || c.epilogue.residual)
+      c.window.size != Ints{3, 3} || c.window.dilation != Ints{1, 1} || c.window.stride[1] > 3 ||
+      c.epilogue.residual)
     return nullptr;
   if (current_isa() == Isa::kAvx512 && channels % 16 == 0)
     return std::make_unique<Depthwise<Panel<16>>>(step, c);

@@ -20,12 +20,13 @@ std::unique_ptr<Kernel> make_bfloat16_matmul(const Step& step);
 std::unique_ptr<Kernel> make_attention(const Step& step, const ir::Primitive& primitive);
 /// A convolution or either of its gradients.
 std::unique_ptr<Kernel> make_convolution(const Step& step);
-/// These four give null where oneDNN is the better choice.
-std::unique_ptr<Kernel> try_depthwise(const Step& step, const ir::Convolution& c);
+/// These give null for other primitives, and where oneDNN is the better choice.
 std::unique_ptr<Kernel> try_panel_product(const Step& step, const ir::Primitive& primitive);
+std::unique_ptr<Kernel> try_depthwise(const Step& step, const ir::Primitive& primitive);
 std::unique_ptr<Kernel> try_winograd(const Step& step, const ir::Primitive& primitive);
-std::unique_ptr<Kernel> try_weight_gradient(const Step& step,
-                                            const ir::ConvolutionWeightGradient& c);
+std::unique_ptr<Kernel> try_patch_product(const Step& step, const ir::Primitive& primitive);
+std::unique_ptr<Kernel> try_patch_gradient(const Step& step, const ir::Primitive& primitive);
+std::unique_ptr<Kernel> try_lstm(const Step& step, const ir::Primitive& primitive);
 /// Pool or PoolGradient.
 std::unique_ptr<Kernel> make_pool(const Step& step);
 /// Recurrence or RecurrenceGradient.

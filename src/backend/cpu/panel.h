@@ -37,13 +37,17 @@ struct Panel {
     if (epilogue.ceiling > 0) x = x > epilogue.ceiling ? epilogue.ceiling : x;
   }
 
-  /// Calls store(row, column, vector) for each part of a times the panel.
-  template <int kMost = kRows, class Store>
-  static void multiply(Strided a, int64_t rows, int64_t depth, const float* panel,
-                       const Store& store, int64_t row = 0) {
-    for (; row + kMost <= rows; row += kMost) {
+  /// Calls finish(first row, sums) for each few rows of a times the panel. The sums are an array,
+  /// with kVectors for each row. With one, only the panel's left half is used.
+  template <int kVectors, int kMost = (kVectors == 2 ? kRows : 8), class Finish>
+  static void multiply_rows(Strided a, int64_t rows, int64_t depth, const float* panel,
+                            const Finish& finish, int64_t row = 0) {
+    constexpr int kFewer = kMost > 8 ? 8 : kMost > 4 ? 4 : kMost / 2;
+    // Two even parts keep the multipliers busier than a whole one and a scrap.
+    for (; row + kMost <= rows && (kMost <= 4 || kMost == 8 || rows - row != 2 * kFewer);
+         row += kMost) {
       // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array would drop the vector's attributes
-      Vector sums[2 * kMost] = {};
+      Vector sums[kVectors * kMost] = {};
       const float* column = a.data + row * a.row_stride;
 #pragma GCC unroll 2
       for (int64_t k = 0; k < depth; ++k, column += a.column_stride) {
@@ -51,17 +55,26 @@ struct Panel {
         const Vector right = at(panel + k * kWidth + kLanes);
 #pragma GCC unroll 12
         for (int i = 0; i < kMost; ++i) {
-          sums[2 * i] += column[i * a.row_stride] * left;
-          sums[2 * i + 1] += column[i * a.row_stride] * right;
+          sums[kVectors * i] += column[i * a.row_stride] * left;
+          if constexpr (kVectors == 2) sums[2 * i + 1] += column[i * a.row_stride] * right;
         }
       }
-#pragma GCC unroll 24
-      for (int i = 0; i < 2 * kMost; ++i) store(row + i / 2, i % 2 * kLanes, sums[i]);
+      finish(row, sums);
     }
     if constexpr (kMost > 1) {
-      constexpr int kFewer = kMost > 8 ? 8 : kMost > 4 ? 4 : kMost / 2;
-      if (row < rows) multiply<kFewer>(a, rows, depth, panel, store, row);
+      if (row < rows) multiply_rows<kVectors, kFewer>(a, rows, depth, panel, finish, row);
     }
+  }
+
+  /// Calls store(row, column, vector) for each part of a times the panel.
+  template <class Store>
+  static void multiply(Strided a, int64_t rows, int64_t depth, const float* panel,
+                       const Store& store) {
+    multiply_rows<2>(a, rows, depth, panel, [&](int64_t row, const auto& sums) {
+      constexpr int kCount = sizeof(sums) / sizeof(Vector);
+#pragma GCC unroll 24
+      for (int i = 0; i < kCount; ++i) store(row + i / 2, i % 2 * kLanes, sums[i]);
+    });
   }
 };
 

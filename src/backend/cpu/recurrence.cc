@@ -217,6 +217,7 @@ bool accepts_recurrence(const ir::Node& node, const ir::Values& operands) {
 }
 
 std::unique_ptr<Kernel> make_recurrence(const Step& step, const ir::Primitive& primitive) {
+  if (auto own = try_lstm(step, primitive)) return own;
   const Layer layer({ir::cell_of(primitive), step.inputs[0].shape, step.inputs[2].shape});
   if (const auto* forward = std::get_if<ir::Recurrence>(&primitive))
     return std::make_unique<Forward>(layer, forward->keeps_notes);
