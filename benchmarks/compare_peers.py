@@ -1,7 +1,6 @@
 """Run each case in mxrt and in every peer, alternately, and print a Markdown table."""
 
 import argparse
-import math
 import os
 import subprocess
 import sys
@@ -34,7 +33,9 @@ def can_run(peer: str, name: str) -> bool:
         return case.task == "predict"
     if peer == "torch:channels_last":
         return len(case.input_shape) == 4
-    return not (peer == "wheel" and case.takes_tokens) and (peer == "torch" or bool(case.network))
+    if peer == "wheel":
+        return not case.takes_tokens  # our BERT uses operators that it lacks
+    return peer == "torch" or bool(case.network)
 
 
 def cell(ours: list[Report], theirs: list[Report] | None) -> str:
@@ -81,9 +82,9 @@ def main() -> None:
         counted = operations and name != "lstm"
         share = f"{operations / seconds / arithmetic:.0%}" if counted else ""
         peaks = {peer: median(r["peak_mib"] for r in reports) for peer, reports in runs.items()}
-        least = min(peaks.get(mode, math.inf) for mode in TORCH_MODES)
+        least = min((peaks[mode] for mode in TORCH_MODES if mode in peaks), default=None)
         cells = " | ".join(cell(runs["mxrt"], runs.get(peer)) for peer in options.peers)
-        cells += f" | {peaks['mxrt']:.0f} vs {least:.0f}"
+        cells += f" | {peaks['mxrt']:.0f}" + (f" vs {least:.0f}" if least else "")
         print(f"| {CASES[name].title} | {duration(seconds)} | {share} | {cells} |", flush=True)
 
 
