@@ -6,6 +6,7 @@ option(MXRT_PYTHON "Build the Python extension module" OFF)
 option(MXRT_PYPI_DEPENDENCIES "Take oneDNN and OpenBLAS from Python packages, and install copies" ${MXRT_PYTHON})
 option(MXRT_STATIC "Also build libmxnet.a" OFF)
 option(MXRT_TESTS "Build the C++ tests" OFF)
+option(MXRT_SANITIZE "Build with Clang's AddressSanitizer, UBSan and coverage for libFuzzer" OFF)
 option(MXRT_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -25,6 +26,15 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     -Wno-stringop-overflow -Wno-stringop-overread)
 endif()
 
+if(MXRT_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only")
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  set(strict_linking LINKER:--no-undefined)
+  set(kernel_level -O3)
+endif()
+
 include(cmake/Dependencies.cmake)
 
 # The runtime, libmxrt.so, is private. The C ABI and the Python module are both over it.
@@ -39,16 +49,16 @@ add_library(mxrt SHARED)
 target_link_libraries(mxrt PRIVATE runtime_objects)
 target_include_directories(mxrt INTERFACE include src)
 # Its threads outlive any call, so it must never be unloaded.
-target_link_options(mxrt PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined LINKER:-z,nodelete)
+target_link_options(mxrt PRIVATE LINKER:-Bsymbolic-functions ${strict_linking} LINKER:-z,nodelete)
 include(cmake/EmbedKernels.cmake)
 
 # These let loops with comparisons and square roots become vector code. Results stay IEEE.
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/backend/cpu/*.cc)
 set_source_files_properties(${kernel_sources} PROPERTIES
-  COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math;-fwrapv")
+  COMPILE_OPTIONS "${kernel_level};-fno-math-errno;-fno-trapping-math;-fwrapv")
 
 file(GLOB image_sources CONFIGURE_DEPENDS src/io/image/*.cc src/io/iterators/image_records.cc)
-set_source_files_properties(${image_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+set_source_files_properties(${image_sources} PROPERTIES COMPILE_OPTIONS "${kernel_level};-fno-trapping-math")
 include(cmake/ImageCodecs.cmake)
 include(cmake/CLibrary.cmake)
 include(cmake/Install.cmake)
@@ -65,4 +75,6 @@ if(MXRT_TESTS)
   endif()
   add_subdirectory(tests/cpp)
   add_subdirectory(tests/c_api)
+  add_subdirectory(tests/fuzz)
+  include(cmake/PrecompiledHeaders.cmake)
 endif()

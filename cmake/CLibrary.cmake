@@ -9,7 +9,7 @@ add_library(mxnet SHARED)
 target_link_libraries(mxnet PRIVATE c_api_objects mxrt)
 target_include_directories(mxnet INTERFACE include ${PROJECT_BINARY_DIR}/include)
 target_link_options(mxnet PRIVATE
-  LINKER:--version-script=${export_map} LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+  LINKER:--version-script=${export_map} LINKER:-Bsymbolic-functions ${strict_linking})
 set_target_properties(mxnet PROPERTIES LINK_DEPENDS ${export_map})
 # A wheel cannot hold links, so there the soname is the file's name, as it is in 1.9.1.
 if(NOT SKBUILD)
@@ -27,7 +27,8 @@ add_dependencies(mxnet operators_header)
 
 if(MXRT_STATIC)
   # As one object, since a linker would drop the operators, which nothing refers to by name.
-  set(objects $<TARGET_OBJECTS:runtime_objects> $<TARGET_OBJECTS:c_api_objects>)
+  set(objects "$<FILTER:$<TARGET_OBJECTS:runtime_objects>,EXCLUDE,gch$>"
+    "$<FILTER:$<TARGET_OBJECTS:c_api_objects>,EXCLUDE,gch$>")
   add_custom_command(OUTPUT mxnet.o COMMAND ${CMAKE_LINKER} -r -o mxnet.o ${objects}
     DEPENDS runtime_objects c_api_objects ${objects} COMMAND_EXPAND_LISTS)
   add_library(mxnet_static STATIC ${PROJECT_BINARY_DIR}/mxnet.o)

@@ -1,6 +1,6 @@
 #include "runtime/autograd.h"
 
-#include "bindings.h"
+#include "interrupt.h"
 #include "runtime/tape.h"
 
 namespace mxrt::python {
@@ -36,13 +36,13 @@ void bind_autograd(py::module_& module) {
                             bool retain_graph, bool training) {
     const StateScope scope;
     thread_state().training = training;
-    without_gil([&] { backward(heads, with_gaps(seeds), retain_graph); });
+    interruptibly([&] { backward(heads, with_gaps(seeds), retain_graph); });
   });
   module.def(
       "gradients", [](const std::vector<NDArray>& heads, const OptionalArrays& seeds,
                       const std::vector<NDArray>& variables, bool retain_graph, bool create_graph) {
         std::vector<NDArray> results;
-        without_gil([&] {
+        interruptibly([&] {
           results = gradients(heads, with_gaps(seeds), variables, retain_graph, create_graph);
         });
         return results;

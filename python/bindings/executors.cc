@@ -1,6 +1,6 @@
 // The two ways to run a symbol.
 
-#include "bindings.h"
+#include "interrupt.h"
 #include "runtime/executor.h"
 
 namespace mxrt::python {
@@ -25,7 +25,7 @@ py::list call(const CachedOp& graph, const py::tuple& inputs, const py::tuple& o
   const bool for_numpy = std::any_of(inputs.begin(), inputs.end(), is_numpy_array);
   const StateScope scope;
   thread_state().numpy_shape |= for_numpy;
-  without_gil([&] { results = graph.run(input_arrays, options); });
+  interruptibly([&] { results = graph.run(input_arrays, options); });
   return from_arrays(std::move(results), for_numpy);
 }
 
@@ -76,12 +76,12 @@ void bind_executors(py::module_& module) {
       .def("forward",
            [](Executor& executor, bool training) {
              bool replaced = false;
-             without_gil([&] { replaced = executor.forward(training); });
+             interruptibly([&] { replaced = executor.forward(training); });
              return replaced;
            })
       .def("backward",
            [](Executor& executor, const OptionalArrays& seeds, bool training) {
-             without_gil([&] { executor.backward(with_gaps(seeds), training); });
+             interruptibly([&] { executor.backward(with_gaps(seeds), training); });
            })
       .def("describe", &Executor::describe)
       .def("reshaped", &Executor::reshaped);

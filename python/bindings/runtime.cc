@@ -1,8 +1,8 @@
 // Switches, and facts about the machine.
 
 #include "backend/cpu/backend.h"
-#include "bindings.h"
 #include "info/features.h"
+#include "interrupt.h"
 #include "ops/registry.h"
 #include "runtime/plan_cache.h"
 #include "runtime/random.h"
@@ -42,6 +42,9 @@ void bind_runtime(py::module_& module) {
   module.def("seed", [](uint32_t seed, py::handle context) {
     seed_random(seed, context.is_none() ? std::nullopt : std::optional(to_context(context)));
   });
+  module.def("random_state", random_state);
+  module.def("set_random_state", set_random_state);
+  module.def("watch_for_ctrl_c", watch_for_ctrl_c);
   module.def("wait_for_all", [] { without_gil(wait_for_all); });
   module.def("empty_cache",
              [](Context context) { without_gil([&] { backend_for(context).empty_cache(); }); });

@@ -1,10 +1,13 @@
 """mxrt: an independent implementation of the Apache MXNet 1.9 API."""
 
 # ruff: noqa: F401
+import signal as _signal
 import sys as _sys
+import threading as _threading
 
 from . import context  # isort: skip  # first, since it checks the installation
 from . import (
+    _core,
     attribute,
     autograd,
     base,
@@ -77,3 +80,9 @@ from .util import (
 vars(sym).update(np=_symbolic_np, npx=_symbolic_npx)
 vars(nd).update(np=np, numpy=np, npx=npx, numpy_extension=npx)
 _sys.modules |= {"mxnet.ndarray.numpy": np, "mxnet.ndarray.numpy_extension": npx}
+
+if (
+    _threading.current_thread() is _threading.main_thread()
+    and _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler
+):
+    _core.watch_for_ctrl_c()

@@ -1,5 +1,6 @@
 """What NumPy's own functions do when they are given arrays of ``mx.np``."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,7 @@ from .numpy._host import run_in_numpy
 
 # NumPy 2 returns tuples where NumPy 1 returned lists.
 _SEVERAL = type(np.broadcast_arrays(0))
+_signature = functools.cache(inspect.signature)
 
 
 def _counterpart(function: Any) -> Any:
@@ -26,10 +28,10 @@ def call_function(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     own = _counterpart(function)
     # Ours order their later arguments as in 1.9.1, so those are passed by name.
     if own is not None and function.__name__ in ("sum", "max", "amax", "min", "amin", "all", "any"):
-        kwargs = inspect.signature(function).bind(*args, **kwargs).arguments
+        kwargs = _signature(function).bind(*args, **kwargs).arguments
         args = (kwargs.pop("a"),)
     try:
-        inspect.signature(own).bind(*args, **kwargs)
+        _signature(own).bind(*args, **kwargs)
     except TypeError:
         return run_in_numpy(function, args, kwargs)
     result = own(*args, **kwargs)
@@ -56,20 +58,20 @@ def with_array_function_protocol(function: Callable[..., Any]) -> Callable[..., 
 with_array_ufunc_protocol = with_array_function_protocol
 
 # The names that 1.9.1 lists as dispatched.
-_FUNCTIONS = """all any sometrue argmin argmax around round round_ argsort sort append
-    broadcast_arrays broadcast_to clip concatenate copy cumsum diag diagonal diagflat dot
-    expand_dims fix flip flipud fliplr inner insert max amax mean min amin nonzero ones_like
-    atleast_1d atleast_2d atleast_3d prod product ravel repeat reshape roll split array_split hsplit
-    vsplit dsplit squeeze stack std sum swapaxes take tensordot tile transpose unique unravel_index
-    diag_indices_from delete var vdot vstack column_stack hstack dstack zeros_like linalg.norm
-    linalg.cholesky linalg.inv linalg.solve linalg.tensorinv linalg.tensorsolve linalg.pinv
-    linalg.eigvals linalg.eig linalg.eigvalsh linalg.eigh shape trace tril meshgrid outer einsum
-    polyval shares_memory may_share_memory quantile percentile diff ediff1d resize where full_like
-    bincount empty_like nan_to_num isnan isfinite isposinf isneginf isinf pad"""
-_UFUNCS = """abs fabs add arctan2 copysign degrees hypot lcm subtract multiply true_divide negative
-    power mod matmul absolute rint sign exp log log2 log10 expm1 sqrt square cbrt reciprocal invert
-    bitwise_not remainder sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh arctanh
-    maximum minimum ceil trunc floor bitwise_and bitwise_xor bitwise_or logical_not equal not_equal
-    less less_equal greater greater_equal"""
+_FUNCTIONS = """all amax amin any append argmax argmin argsort around array_split atleast_1d
+    atleast_2d atleast_3d bincount broadcast_arrays broadcast_to clip column_stack concatenate copy
+    cumsum delete diag diag_indices_from diagflat diagonal diff dot dsplit dstack ediff1d einsum
+    empty_like expand_dims fix flip fliplr flipud full_like hsplit hstack inner insert isfinite
+    isinf isnan isneginf isposinf linalg.cholesky linalg.eig linalg.eigh linalg.eigvals
+    linalg.eigvalsh linalg.inv linalg.norm linalg.pinv linalg.solve linalg.tensorinv
+    linalg.tensorsolve max may_share_memory mean meshgrid min nan_to_num nonzero ones_like outer pad
+    percentile polyval prod product quantile ravel repeat reshape resize roll round round_ shape
+    shares_memory sometrue sort split squeeze stack std sum swapaxes take tensordot tile trace
+    transpose tril unique unravel_index var vdot vsplit vstack where zeros_like"""
+_UFUNCS = """abs absolute add arccos arccosh arcsin arcsinh arctan arctan2 arctanh bitwise_and
+    bitwise_not bitwise_or bitwise_xor cbrt ceil copysign cos cosh degrees equal exp expm1 fabs
+    floor greater greater_equal hypot invert lcm less less_equal log log10 log2 logical_not matmul
+    maximum minimum mod multiply negative not_equal power reciprocal remainder rint sign sin sinh
+    sqrt square subtract tan tanh true_divide trunc"""
 _NUMPY_ARRAY_FUNCTION_LIST = [n for n in _FUNCTIONS.split() if n.partition(".")[0] in vars(np)]
 _NUMPY_ARRAY_UFUNC_LIST = _UFUNCS.split()

@@ -1,5 +1,10 @@
 """Random numbers: the seed, and the samplers of ``mx.nd.random``."""
 
+import random as _python_random
+from typing import Any
+
+import numpy as _numpy
+
 from . import _core
 from .base import integer_types
 from .context import Context
@@ -15,3 +20,32 @@ def seed(seed_state: int, ctx: Context | str = "all") -> None:
     if not isinstance(seed_state, integer_types):
         raise ValueError(f"the seed must be an int, not {type(seed_state).__name__}")
     _core.seed(int(seed_state) % 2**32, None if ctx == "all" else Context(ctx))
+
+
+def get_state() -> dict[str, Any]:
+    """Return where every device's generator stands, as data that ``json`` or ``pickle`` can save.
+
+    It covers the global generators of NumPy and Python too, which shuffle and augment data.
+    """
+    return {
+        "mxnet": _core.random_state(),
+        "numpy": [_numpy.asarray(part).tolist() for part in _numpy.random.get_state()],
+        "python": _python_random.getstate(),
+    }
+
+
+def set_state(state: dict[str, Any]) -> None:
+    """Go on from what ``get_state`` returned. A state that is refused changes nothing."""
+
+    def restore(parts: dict[str, Any]) -> None:
+        version, words, spare = parts["python"]
+        _python_random.setstate((version, tuple(words), spare))
+        _numpy.random.set_state(tuple(parts["numpy"]))
+        _core.set_random_state(parts["mxnet"])
+
+    before = get_state()
+    try:
+        restore(state)
+    except (LookupError, TypeError, ValueError, OverflowError) as error:
+        restore(before)
+        raise ValueError("expected what mx.random.get_state returned") from error

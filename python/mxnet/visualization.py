@@ -172,11 +172,16 @@ def plot_network(
             RuntimeWarning,
             stacklevel=2,
         )
-    drawing = graphviz.Digraph(name=title, format=save_format)
+    drawing = graphviz.Digraph(name=graphviz.escape(title), format=save_format)
 
-    def key(node: _Node) -> Any:
-        # Graphviz would read a colon as a port, and angle brackets as HTML.
-        return graphviz.escape(node.name.replace(":", "_"))
+    # Graphviz would read a colon as a port, and angle brackets as HTML.
+    keys: dict[str, str] = {}
+    taken = {node.name for node in nodes}
+    for node in nodes:
+        plain = re.sub('[:<>"\\\\]', "_", node.name)
+        while plain != node.name and plain in taken:
+            plain += "_"
+        taken.add(keys.setdefault(node.name, plain))
 
     shown = [node for node in nodes if not (hide_weights and node.is_parameter)]
     for node in shown:
@@ -184,7 +189,9 @@ def plot_network(
         style["fillcolor"] = _COLORS.get(node.op, "#e5e5e5")
         if node.op == "null":
             style["shape"] = "oval"
-        drawing.node(key(node), graphviz.escape(node.caption()), **style)
+        drawing.node(
+            keys[node.name], graphviz.escape(node.caption().replace("&", "&amp;")), **style
+        )
     for node in shown:
         for source, output in node.inputs:
             if hide_weights and source.is_parameter:
@@ -192,5 +199,7 @@ def plot_network(
             label = source.size_text(output) if shape is not None else ""
             if output < len(source.dtypes):
                 label += f"({np.dtype(source.dtypes[output])})"
-            drawing.edge(key(node), key(source), label or None, dir="back", arrowtail="open")
+            drawing.edge(
+                keys[node.name], keys[source.name], label or None, dir="back", arrowtail="open"
+            )
     return drawing

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/inline_vector.h"
+#include "base/interrupt.h"
 #include "compiler/passes.h"
 #include "compiler/stable_value.h"
 #include "ir/decompose.h"
@@ -129,9 +130,12 @@ void Plan::run(std::span<const Tensor> inputs, std::span<std::byte* const> outpu
 
 void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
                       const Arguments& arguments, Observers observers) const {
+  // A GPU's kernels are only queued here, perhaps into a recording.
+  const bool stoppable = launches_.size() > 1 && backend_->is_host();
   const auto body = [&](std::byte* workspace) {
     InlineVector<std::byte*> operands;
     for (const PlannedLaunch& launch : launches_) {
+      if (stoppable) stop_if_interrupted();
       operands.clear();
       for (const Address& address : launch.operands) {
         std::byte* base = workspace;

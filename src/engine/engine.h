@@ -11,6 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/interrupt.h"
+
 namespace mxrt::engine {
 
 struct Task;
@@ -75,6 +77,9 @@ class Engine {
     std::exception_ptr error;
     try {
       if (!inherited) work();
+    } catch (const Interrupted&) {
+      finish(access, nullptr, nullptr);
+      throw;
     } catch (...) {
       error = std::current_exception();
     }

@@ -75,9 +75,14 @@ NDArray read_values(Source& source, const TensorType& type, Context context) {
 
 DType read_dtype(Source& source) { return dtype_from_flag(source.read<int32_t>("its dtype")); }
 
+/// 1.9.1 gives an empty matrix no row pointers. They take memory that the file's size does not
+/// vouch for, so a file may leave out only so many.
+constexpr int64_t kMostUnstoredRows = int64_t{1} << 24;
+
 /// What follows the dtype. `stored` is the shape of the values.
 NDArray read_sparse(Source& source, StorageType storage, const TensorType& type,
-                    const Shape& stored, Context context) {
+                    const Shape& stored, Context context, int64_t& unstored_rows) {
+  require(type.size() >= 0 && !type.shape.empty(), "it is damaged: a sparse array has no axes");
   std::vector<TensorType> index_types(storage == StorageType::kCsr ? 2 : 1);
   for (TensorType& index : index_types) {
     index.dtype = read_dtype(source);
@@ -87,11 +92,11 @@ NDArray read_sparse(Source& source, StorageType storage, const TensorType& type,
   std::vector<Ints> lists;
   for (const TensorType& index : index_types)
     lists.push_back(download_integers(read_values(source, index, Context())));
-  // 1.9.1 gives an empty matrix no row pointers.
   if (values.type().size() == 0 && lists.front().empty()) {
-    constexpr int64_t kMostUnstoredRows = int64_t{1} << 28;
-    require(storage != StorageType::kCsr || type.shape[0] <= kMostUnstoredRows,
-            "it is damaged: it has ", type.shape[0], " rows, but no row pointers");
+    if (storage == StorageType::kCsr) unstored_rows += type.shape[0];
+    require(unstored_rows <= kMostUnstoredRows, "it has ", type.shape[0],
+            " rows, but no row pointers. A file may leave out those of ", kMostUnstoredRows,
+            " rows");
     return sparse::zeros(storage, type, context);
   }
   NDArray array = sparse::make(
@@ -102,7 +107,7 @@ NDArray read_sparse(Source& source, StorageType storage, const TensorType& type,
   return array;
 }
 
-NDArray read_array(Source& source, bool in_any_mode = false) {
+NDArray read_array(Source& source, int64_t& unstored_rows, bool in_any_mode = false) {
   const auto first = source.read<uint32_t>("its header");
   const StorageType storage =
       first == kV2 || first == kV3 ? read_storage(source) : StorageType::kDense;
@@ -116,17 +121,19 @@ NDArray read_array(Source& source, bool in_any_mode = false) {
   const Context gpu{DeviceType::kGpu, source.read<int32_t>("its device")};
   const Context context = from_gpu && is_available(gpu) ? gpu : Context();
   const TensorType type{*shape, read_dtype(source)};
-  return storage == StorageType::kDense ? read_values(source, type, context)
-                                        : read_sparse(source, storage, type, stored, context);
+  return storage == StorageType::kDense
+             ? read_values(source, type, context)
+             : read_sparse(source, storage, type, stored, context, unstored_rows);
 }
 
 ArrayList read_list(Source source) {
   check_start(source);
   ArrayList list;
+  int64_t unstored_rows = 0;
   const auto count = source.read<uint64_t>("the number of arrays");
   source.expect(count, sizeof(uint32_t), join_text(count, " arrays"));
   for (uint64_t i = 0; i < count; ++i)
-    list.arrays.push_back(blaming([&] { return read_array(source); }, "array ", i));
+    list.arrays.push_back(blaming([&] { return read_array(source, unstored_rows); }, "array ", i));
   const auto name_count = source.read<uint64_t>("the number of names");
   require(name_count == 0 || name_count == count, "it is damaged: it has ", count, " arrays but ",
           name_count, " names");
@@ -210,7 +217,9 @@ std::string array_to_record(const NDArray& array) {
 
 NDArray array_from_record(std::string_view bytes) {
   Source source = Source::over(bytes);
-  NDArray array = blaming([&] { return read_array(source, true); }, "cannot load the record");
+  int64_t unstored_rows = 0;
+  NDArray array =
+      blaming([&] { return read_array(source, unstored_rows, true); }, "cannot load the record");
   require(bool(array), "cannot load the record: it holds no array");
   return array;
 }

@@ -40,8 +40,10 @@ std::string InputFile::read(uint64_t offset, uint64_t bytes) const {
 
 std::vector<InputFile> open_all(const std::string& paths) {
   std::vector<InputFile> files;
+  std::error_code missing;
+  const bool is_one_path = fs::exists(paths, missing);
   for (size_t start = 0; start <= paths.size();) {
-    const size_t end = std::min(paths.find(';', start), paths.size());
+    const size_t end = std::min(is_one_path ? paths.size() : paths.find(';', start), paths.size());
     const std::string path = paths.substr(start, end - start);
     start = end + 1;
     std::error_code not_a_folder;

@@ -1,5 +1,7 @@
 #include "io/record.h"
 
+#include <unistd.h>
+
 #include <cstring>
 
 #include "base/error.h"
@@ -104,8 +106,13 @@ void RecordWriter::write(std::string_view payload) {
   }
   add_part(begin == 0 ? Part::kWhole : Part::kLast, begin, payload.size());
   bytes.resize(padded(bytes.size()));
-  if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size())
-    fail("cannot write '", path_, "': ", std::generic_category().message(errno));
+  if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) {
+    const std::string cause = std::generic_category().message(errno);
+    // Part of a record would make the file unreadable. A pipe cannot take it back.
+    if (::ftruncate(fileno(file_.get()), static_cast<off_t>(position_)) == 0)
+      static_cast<void>(::fseeko(file_.get(), 0, SEEK_END));
+    fail("cannot write '", path_, "': ", cause);
+  }
   position_ += bytes.size();
 }
 
@@ -142,7 +149,10 @@ std::vector<ListedImage> read_image_list(const std::string& path) {
   std::vector<ListedImage> images;
   lines_of(path).visit_all([&](int64_t /*place*/, std::string_view line) {
     auto fields = split_fields(line, '\t');
-    std::erase(fields, std::string_view());
+    // Doubled tabs line the columns up, unless they leave a row with fewer labels than the last.
+    const bool had_gaps = std::erase(fields, std::string_view()) > 0;
+    require(!had_gaps || images.empty() || fields.size() >= images.back().labels.size() + 2,
+            "a label is missing between two tabs");
     require(fields.size() >= 3, "expected an id, one or more labels and a path, separated by tabs");
     ListedImage image{parse_whole(fields.front()), {}, std::string(fields.back())};
     for (size_t i = 1; i + 1 < fields.size(); ++i) image.labels.push_back(parse_real(fields[i]));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/limits.h"
 #include "base/suggest.h"
 #include "io/array_list.h"
 #include "io/file.h"
@@ -19,7 +20,10 @@ using Json = nlohmann::json;
 constexpr int64_t kUnversioned = 800;
 constexpr int64_t kFirstWithStateInputs = 900;
 constexpr int64_t kFirstWithOptionalAxis = 905;
-constexpr int kMaxNesting = 64;
+/// A subgraph adds four levels.
+constexpr int64_t kMaxNesting = 8 * kMaxSubgraphDepth;
+constexpr int64_t kMaxValues = 32 * kMaxNodes;
+constexpr uint64_t kMaxBytes = uint64_t{1} << 30;
 
 void check_start(std::string_view start) {
   refuse_lookalike(start);
@@ -27,9 +31,12 @@ void check_start(std::string_view start) {
           "it is a list of arrays, not a symbol. Parameters are read with mx.nd.load.");
 }
 
-/// The parser's own hook for this takes quadratic time on a long list of nodes.
-void check_nesting(std::string_view text) {
+/// Before anything is built. The parser's own hook takes quadratic time on a long list of nodes.
+void check_limits(std::string_view text) {
+  constexpr int64_t kDepthOfNodes = 3;
   int64_t depth = 0;
+  int64_t values = 0;
+  size_t nodes = 0;
   bool in_string = false;
   for (size_t i = 0; i < text.size(); ++i) {
     const char character = text[i];
@@ -39,12 +46,15 @@ void check_nesting(std::string_view text) {
     if (character == '[' || character == '{') ++depth;
     if (character == ']' || character == '}') --depth;
     require(depth <= kMaxNesting, "it is nested more than ", kMaxNesting, " levels deep");
+    if (character == '{' && depth == kDepthOfNodes) check_graph_size(++nodes, 0);
+    if (character == ',')
+      require(++values <= kMaxValues, "it has more than ", kMaxValues, " values");
   }
 }
 
 Json parse(std::string_view text) {
   check_start(text);
-  check_nesting(text);
+  check_limits(text);
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
@@ -104,17 +114,20 @@ std::map<std::string, SymbolAttributes> take_input_annotations(SymbolAttributes&
 
 class Reader {
  public:
-  explicit Reader(const Json& graph) : Reader(graph, graph) {}
-  /// A subgraph has no version of its own.
-  Reader(const Json& graph, const Json& file)
+  /// A subgraph has no version of its own. `entries` counts the outputs of the whole file's nodes.
+  Reader(const Json& graph, const Json& file, size_t* entries)
       : graph_(&graph),
         file_(&file),
+        entries_(entries),
         version_(graph_attribute(file, "mxnet_version", kUnversioned)),
         has_numpy_shapes_(graph_attribute(file, "is_np_shape", 0) != 0) {}
 
   LoadedSymbol run() {
-    for (const Json& node : member(*graph_, "nodes", Json::value_t::array))
+    for (const Json& node : member(*graph_, "nodes", Json::value_t::array)) {
       nodes_.push_back(blaming([&] { return read_node(node); }, "node ", nodes_.size()));
+      *entries_ += nodes_.back().outputs().size();
+      check_graph_size(nodes_.size(), *entries_);
+    }
     const std::vector<Symbol> heads =
         blaming([&] { return read_entries(*graph_, "heads"); }, "heads");
     require(!heads.empty(), "'heads' is empty, so the symbol has no outputs");
@@ -146,8 +159,8 @@ class Reader {
     std::vector<Symbol> subgraphs;
     if (!node.contains("subgraphs")) return subgraphs;
     for (const Json& graph : member(node, "subgraphs", Json::value_t::array))
-      subgraphs.push_back(blaming([&] { return Reader(graph, *file_).run().symbol; }, "subgraph ",
-                                  subgraphs.size()));
+      subgraphs.push_back(blaming([&] { return Reader(graph, *file_, entries_).run().symbol; },
+                                  "subgraph ", subgraphs.size()));
     return subgraphs;
   }
 
@@ -206,10 +219,17 @@ class Reader {
 
   const Json* graph_;
   const Json* file_;
+  size_t* entries_;
   int64_t version_;
   bool has_numpy_shapes_;
   std::vector<Symbol> nodes_;
 };
+
+LoadedSymbol read_symbol(std::string_view text) {
+  const Json file = parse(text);
+  size_t entries = 0;
+  return Reader(file, file, &entries).run();
+}
 
 std::string in_quotes(const std::string& text) {
   return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -274,17 +294,18 @@ std::string read_file(const std::string& path) {
   const std::string start =
       source.read_text(std::min<uint64_t>(source.remaining(), kLookalikeBytes), "the text");
   check_start(start);
+  require(source.remaining() < kMaxBytes, "it is larger than 1 GiB");
   return start + source.read_text(source.remaining(), "the text");
 }
 
 }  // namespace
 
 LoadedSymbol load_symbol(const std::string& path) {
-  return blaming([&] { return Reader(parse(read_file(path))).run(); }, "cannot load '", path, "'");
+  return blaming([&] { return read_symbol(read_file(path)); }, "cannot load '", path, "'");
 }
 
 LoadedSymbol symbol_from_json(std::string_view text) {
-  return blaming([&] { return Reader(parse(text)).run(); }, "cannot load the symbol's JSON");
+  return blaming([&] { return read_symbol(text); }, "cannot load the symbol's JSON");
 }
 
 std::string symbol_to_json(const Symbol& symbol) { return Writer(symbol).run(); }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/key.h"
+#include "base/limits.h"
 #include "base/suggest.h"
 #include "ir/graph.h"
 #include "ir/host.h"
@@ -9,9 +10,6 @@
 
 namespace mxrt::ops {
 namespace {
-
-/// The most inputs or outputs of one operator.
-constexpr int64_t kMaxPorts = 1 << 20;
 
 bool is_one_of(std::string_view word, std::string_view choices) {
   return join_text("|", choices, "|").find(join_text("|", word, "|")) != std::string::npos &&

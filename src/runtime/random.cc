@@ -32,6 +32,25 @@ void seed_random(uint32_t seed, std::optional<Context> context) {
   }
 }
 
+RandomState random_state() {
+  Generators& all = generators();
+  const std::lock_guard lock(all.mutex);
+  RandomState state{all.seed, {}};
+  for (const auto& [context, key] : all.keys)
+    state.second.emplace_back(static_cast<uint8_t>(context.first), context.second, key.seed,
+                              key.offset);
+  return state;
+}
+
+void set_random_state(const RandomState& state) {
+  Generators& all = generators();
+  const std::lock_guard lock(all.mutex);
+  all.seed = state.first;
+  all.keys.clear();
+  for (const auto& [type, id, seed, offset] : state.second)
+    all.keys[{static_cast<DeviceType>(type), id}] = {seed, offset};
+}
+
 compiler::RandomKey take_random_streams(Context context, int streams) {
   Generators& all = generators();
   const std::lock_guard lock(all.mutex);

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <unordered_set>
 
+#include "base/limits.h"
 #include "base/suggest.h"
 #include "runtime/procedure.h"
 #include "runtime/symbol_index.h"
@@ -115,6 +116,13 @@ SymbolOperator::SymbolOperator(const ops::Definition& definition,
   const size_t needed = procedure != nullptr ? procedure->subgraph_count() : 0;
   instance.blamed([&] {
     require(subgraphs.size() == needed, "it takes ", needed, " subgraphs, not ", subgraphs.size());
+    for (const Symbol& body : subgraphs) {
+      const SymbolIndex index(body);
+      for (const SymbolNodePointer& node : index.nodes())
+        depth = std::max(depth, 1 + (node->op ? node->op->depth : 0));
+    }
+    require(depth <= kMaxSubgraphDepth, "control flow may be nested at most ", kMaxSubgraphDepth,
+            " levels deep");
     if (needed > 0) procedure->set_subgraphs(subgraphs);
   });
 }

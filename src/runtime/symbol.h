@@ -31,6 +31,8 @@ struct SymbolOperator {
   ops::Signature signature;
   /// The bodies of a control-flow operator.
   std::vector<Symbol> subgraphs;
+  /// The levels of them.
+  int64_t depth = 0;
 };
 
 /// A variable or an operator. What it computes never changes, so symbols share nodes freely.

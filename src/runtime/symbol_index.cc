@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "base/limits.h"
 #include "base/suggest.h"
 
 namespace mxrt {
@@ -39,10 +40,18 @@ SymbolIndex::SymbolIndex(Symbol symbol) : symbol_(std::move(symbol)) {
 }
 
 void SymbolIndex::append(const SymbolNodePointer& node) {
+  check_graph_size(nodes_.size() + 1, entry_count() + node->output_count());
   if (node->is_variable()) variables_.push_back({node.get(), entry_count(), false});
   positions_.emplace(node.get(), nodes_.size());
   nodes_.push_back(node);
   first_entries_.push_back(entry_count() + node->output_count());
+}
+
+void check_graph_size(size_t nodes, size_t entries) {
+  require(nodes <= kMaxNodes, "a symbol may have at most ", kMaxNodes,
+          " nodes. A loop needs few if it is written with foreach or while_loop");
+  require(entries <= kMaxEntries, "a symbol's nodes may have at most ", kMaxEntries,
+          " outputs in all");
 }
 
 void require_variables(const SymbolIndex& index, const std::vector<std::string_view>& names) {

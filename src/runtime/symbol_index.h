@@ -41,6 +41,9 @@ class SymbolIndex {
   std::vector<size_t> first_entries_{0};
 };
 
+/// Throws past the limits on nodes, and on their outputs.
+void check_graph_size(size_t nodes, size_t entries);
+
 /// Throws, and suggests a similar name, unless the symbol has a variable of each of these names.
 void require_variables(const SymbolIndex& index, const std::vector<std::string_view>& names);
 

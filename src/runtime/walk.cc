@@ -23,7 +23,7 @@ bool has_unnamed_input(const ops::Instance& op) {
 void show(const Monitor& monitor, const SymbolNode& node, const std::vector<NDArray>& operands,
           const std::vector<NDArray>& results) {
   const Unrecorded unrecorded;
-  const auto& [instance, signature, subgraphs] = *node.op;
+  const auto& [instance, signature, subgraphs, depth] = *node.op;
   const std::string& op = instance.definition().name;
   for (size_t i = 0; monitor.inputs && i < operands.size(); ++i) {
     const SymbolNode& source = *node.inputs[i].node;

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <future>
+#include <numeric>
 #include <random>
 
 namespace mxrt::engine {
@@ -69,6 +70,31 @@ TEST_P(EngineWithWorkers, RandomTaskGraphsGiveTheSerialResult) {
   }
 }
 
+TEST_P(EngineWithWorkers, TasksFromSeveralThreadsNeverSeeHalfATransfer) {
+  std::array<Variable, 4> variables;
+  std::array<int, 4> accounts{};
+  const std::array all{&variables[0], &variables[1], &variables[2], &variables[3]};
+  Engine engine(GetParam());
+  const auto transfer_at_random = [&](unsigned seed) {
+    std::mt19937 random(seed);
+    for (int task = 0; task < 300; ++task) {
+      const size_t from = random() % 4;
+      const size_t to = random() % 4;
+      const std::array writes{all[from], all[to]};
+      const Engine::Work work = [&accounts, from, to, task] {
+        accounts[from] -= task;
+        accounts[to] += task;
+      };
+      if (random() % 2 == 0 || !engine.try_run({{}, writes}, work)) engine.push({{}, writes}, work);
+      if (random() % 8 == 0)
+        engine.wait({all, {}},
+                    [&] { EXPECT_EQ(std::reduce(accounts.begin(), accounts.end()), 0); });
+    }
+  };
+  std::vector<std::jthread> threads;
+  for (unsigned seed = 0; seed < 4; ++seed) threads.emplace_back(transfer_at_random, seed);
+}
+
 TEST_P(EngineWithWorkers, AnErrorFollowsTheDataAndIsRaisedOnce) {
   Variable failed;
   Variable derived;
@@ -123,6 +149,15 @@ TEST(Engine, AReleasedVariableIsReadBeforeItsWriterEnds) {
   engine.wait({std::array{&early}, {}}, [&] { was_read.set_value(); });
   engine.wait({std::array{&late}, {}}, [] {});
   EXPECT_EQ(waited, std::future_status::ready);
+}
+
+TEST(Engine, AnInterruptReachesTheCallerAndSpoilsNothing) {
+  Variable variable;
+  const std::array one{&variable};
+  Engine engine(1);
+  EXPECT_THROW(engine.try_run({{}, one}, [] { throw Interrupted(); }), Interrupted);
+  EXPECT_NO_THROW(engine.wait({one, {}}, [] {}));
+  EXPECT_NO_THROW(engine.wait_for_all());
 }
 
 TEST(Engine, OnlyWritesChangeTheVersion) {

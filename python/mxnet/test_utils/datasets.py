@@ -82,7 +82,7 @@ def get_zip_data(data_dir: str, url: str, data_origin_name: str) -> None:
     """Download a zip archive to ``data_dir`` and unpack it, unless it is there already."""
     import zipfile  # slow to import
 
-    if not Path(data_dir, data_origin_name).exists():
+    if not Path(data_dir, data_origin_name).exists():  # zipfile keeps every member inside
         with zipfile.ZipFile(download(url, data_origin_name, data_dir)) as archive:
             archive.extractall(data_dir)
 

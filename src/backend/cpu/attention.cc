@@ -1,8 +1,6 @@
 // Attention, a tile of queries at a time. A tile holds its scores for all keys, so memory grows
 // linearly with the sequence, and the gradient can compute them again from the inputs alone.
 
-#include <dnnl.h>
-
 #include <atomic>
 
 #include "backend/cpu/draw.h"
@@ -10,6 +8,7 @@
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
 #include "backend/cpu/scalar_math.h"
+#include "backend/cpu/sgemm.h"
 
 namespace mxrt::cpu {
 namespace {
@@ -99,9 +98,8 @@ class AttentionKernel final : public Kernel {
     bool succeeded = true;
     const auto multiply = [&](Matrix a, Matrix b, Matrix c, std::array<int64_t, 3> sizes,
                               float scale, float kept) {
-      succeeded &=
-          dnnl_sgemm(a.order, b.order, sizes[0], sizes[1], sizes[2], scale, a.data, a.leading,
-                     b.data, b.leading, kept, c.data, c.leading) == dnnl_success;
+      succeeded &= sgemm(a.order, b.order, sizes[0], sizes[1], sizes[2], scale, a.data, a.leading,
+                         b.data, b.leading, kept, c.data, c.leading);
     };
     const Matrix key = head_of(launch.operand<float>(1), keys_);
     const Matrix value = head_of(launch.operand<float>(2), keys_);

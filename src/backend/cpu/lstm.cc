@@ -1,12 +1,11 @@
 // A float32 LSTM layer and its gradient. Each thread takes some sequences through all the steps,
 // so nothing waits between steps. What does not depend on the step before is one large product.
 
-#include <dnnl.h>
-
 #include "backend/cpu/block_product.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
 #include "backend/cpu/scalar_math.h"
+#include "backend/cpu/sgemm.h"
 #include "ir/recurrence.h"
 
 namespace mxrt::cpu {
@@ -62,10 +61,10 @@ void retreat(int64_t units, const float* gates, const float* before, const float
 /// result (+)= a b, of dense matrices. `turned` has a T for each that is stored transposed.
 void product(std::string_view turned, int64_t rows, int64_t columns, int64_t depth, const float* a,
              const float* b, float* result, bool adds = false) {
-  const dnnl_status_t status =
-      dnnl_sgemm(turned[0], turned[1], rows, columns, depth, 1, a, turned[0] == 'T' ? rows : depth,
-                 b, turned[1] == 'T' ? depth : columns, adds ? 1 : 0, result, columns);
-  require(status == dnnl_success, "oneDNN could not multiply the matrices of an LSTM");
+  const bool succeeded =
+      sgemm(turned[0], turned[1], rows, columns, depth, 1, a, turned[0] == 'T' ? rows : depth, b,
+            turned[1] == 'T' ? depth : columns, adds ? 1 : 0, result, columns);
+  require(succeeded, "oneDNN could not multiply the matrices of an LSTM");
 }
 
 class Lstm : public Kernel {

@@ -1,12 +1,11 @@
 // float32 goes to oneDNN, float64 to OpenBLAS. Neither call has a set-up cost.
 
-#include <dnnl.h>
-
 #include <atomic>
 
 #include "backend/cpu/blas.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
+#include "backend/cpu/sgemm.h"
 #include "compiler/matrices.h"
 
 namespace mxrt::cpu {
@@ -42,12 +41,12 @@ class MatMulKernel final : public Kernel {
     const bool by_batch = count_ % threads_ == 0 || count_ >= int64_t{4} * threads_;
     parallel_ranges(count_, by_batch ? threads_ : 1, [&](int64_t begin, int64_t end, int /*part*/) {
       for (int64_t i = begin; i < end; ++i) {
-        const dnnl_status_t status =
-            dnnl_sgemm(a_.transposed ? 'T' : 'N', b_.transposed ? 'T' : 'N', rows_, columns_,
-                       depth_, 1, launch.operand<float>(0) + a_.offset(batch_, i), a_.leading,
-                       launch.operand<float>(1) + b_.offset(batch_, i), b_.leading, 0,
-                       launch.operand<float>(2) + i * rows_ * columns_, columns_);
-        if (status != dnnl_success) failed = true;
+        const bool succeeded =
+            sgemm(a_.transposed ? 'T' : 'N', b_.transposed ? 'T' : 'N', rows_, columns_, depth_, 1,
+                  launch.operand<float>(0) + a_.offset(batch_, i), a_.leading,
+                  launch.operand<float>(1) + b_.offset(batch_, i), b_.leading, 0,
+                  launch.operand<float>(2) + i * rows_ * columns_, columns_);
+        if (!succeeded) failed = true;
       }
     });
     require(!failed, "oneDNN could not multiply matrices of shapes ", Shape{rows_, depth_}, " and ",

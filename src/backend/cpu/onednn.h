@@ -5,6 +5,7 @@
 #include <dnnl.hpp>
 
 #include "backend/cpu/kernels.h"
+#include "backend/cpu/signals.h"
 
 namespace mxrt::cpu {
 
@@ -28,6 +29,9 @@ inline void execute(const dnnl::primitive& primitive, std::initializer_list<Bind
   for (const auto& [argument, layout, data] : bindings) {
     if (layout.get_size() > 0) arguments.emplace(argument, dnnl::memory(layout, engine(), data));
   }
+  // The other kinds may be built on its product.
+  std::optional<SignalsHeld> held;
+  if (primitive.get_kind() != dnnl::primitive::kind::reorder) held.emplace();
   primitive.execute(stream, arguments);
   stream.wait();
 }

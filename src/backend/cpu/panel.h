@@ -47,7 +47,7 @@ struct Panel {
     for (; row + kMost <= rows && (kMost <= 4 || kMost == 8 || rows - row != 2 * kFewer);
          row += kMost) {
       // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array would drop the vector's attributes
-      Vector sums[kVectors * kMost] = {};
+      alignas(sizeof(Vector)) Vector sums[kVectors * kMost] = {};
       const float* column = a.data + row * a.row_stride;
 #pragma GCC unroll 2
       for (int64_t k = 0; k < depth; ++k, column += a.column_stride) {

@@ -1,10 +1,12 @@
 #include "backend/cuda/disk_cache.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
-#include <random>
-#include <sstream>
+#include <memory>
 
 #include "base/error.h"
 
@@ -24,32 +26,48 @@ fs::path folder() {
   return {};
 }
 
+std::string entry_of(const std::string& key, const std::string& image) {
+  return digest(image) + '\n' + key + '\0' + image;
+}
+
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+/// An entry is code that the GPU will run, so nobody else may have been able to write it.
+std::string read_own_file(const fs::path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  const File file(::fdopen(descriptor, "rb"), std::fclose);
+  struct stat status{};
+  if (!file || ::fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
+      status.st_uid != ::geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
+    return {};
+  std::string bytes(status.st_size, '\0');
+  bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
+  return bytes;
+}
+
 }  // namespace
 
 // An entry is a line with the image's digest, the key, a zero byte and the image.
 
 std::optional<std::string> read_cached(const std::string& key) {
   if (folder().empty()) return std::nullopt;
-  std::ifstream file(folder() / digest(key), std::ios::binary);
-  std::string stored_digest;
-  std::string stored_key;
-  std::ostringstream image;
-  std::getline(file, stored_digest);
-  std::getline(file, stored_key, '\0');
-  image << file.rdbuf();
-  if (stored_key != key || stored_digest != digest(image.view())) return std::nullopt;
-  return std::move(image).str();
+  const std::string entry = read_own_file(folder() / digest(key));
+  std::string image = entry.substr(entry.find('\0') + 1);
+  if (entry != entry_of(key, image)) return std::nullopt;
+  return image;
 }
 
 void write_cached(const std::string& key, const std::string& image) {
   if (folder().empty()) return;
   std::error_code ignored;
-  fs::create_directories(folder(), ignored);
-  const fs::path draft = folder() / join_text("draft-", std::random_device()());
-  std::ofstream file(draft, std::ios::binary);
-  file << digest(image) << '\n' << key << '\0' << image;
-  file.close();
-  if (file) fs::rename(draft, folder() / digest(key), ignored);
+  if (fs::create_directories(folder(), ignored))
+    fs::permissions(folder(), fs::perms::owner_all, ignored);
+  std::string draft = folder() / "draft-XXXXXX";
+  const File file(::fdopen(::mkostemp(draft.data(), O_CLOEXEC), "wb"), std::fclose);
+  if (!file) return;
+  const std::string entry = entry_of(key, image);
+  if (std::fwrite(entry.data(), entry.size(), 1, file.get()) == 1 && std::fflush(file.get()) == 0)
+    fs::rename(draft, folder() / digest(key), ignored);
   fs::remove(draft, ignored);
 }
 

@@ -37,6 +37,11 @@ class TableReader : public Reader {
       labels_.emplace(open_all(label_path_));
       require(labels_->size() >= data_->size(), "'", data_path_, "' has ", data_->size(),
               " samples, but '", label_path_, "' has labels for only ", labels_->size());
+      if (labels_->size() > data_->size()) {
+        warnings.push_back(join_text("'", data_path_, "' has ", data_->size(), " samples, but '",
+                                     label_path_, "' has ", labels_->size(),
+                                     " labels. Blank lines are skipped, so they may not match."));
+      }
     }
     if (!labels_ || label_shape_ == Ints{1}) label_type.shape = {batching.batch_size};
     return data_->size();

@@ -1,3 +1,4 @@
+import hashlib
 import zipfile
 from collections import Counter
 
@@ -48,6 +49,10 @@ def test_a_published_file_comes_from_the_repository(tmp_path, monkeypatch):
     with zipfile.ZipFile(folder / "wiki.simple.zip", "w") as archive:
         archive.writestr("wiki.simple.vec", "2 2\nx 1 2\ny 3 4\n")
     monkeypatch.setenv("MXNET_GLUON_REPO", tmp_path.as_uri())
+    with pytest.raises(ValueError, match="does not have the digest"):
+        embedding.create("fasttext", embedding_root=tmp_path / "home")
+    digest = hashlib.sha1(b"2 2\nx 1 2\ny 3 4\n").hexdigest()
+    monkeypatch.setitem(embedding.FastText.pretrained_file_name_sha1, "wiki.simple.vec", digest)
     words = vocab.Vocabulary(Counter("y"))
     found = embedding.create("fasttext", embedding_root=tmp_path / "home", vocabulary=words)
     found.update_token_vectors("<unk>", mx.nd.array([8, 9]))

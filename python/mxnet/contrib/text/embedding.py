@@ -101,6 +101,8 @@ class _TokenEmbedding(Vocabulary):
         digest = cls.pretrained_file_name_sha1[pretrained_file_name]
         if path.is_file() and (digest is None or check_sha1(path, digest)):
             return str(path)
+        # Only downloads are held to the published digests.
+        digest = digest or _published.SHA1.get(pretrained_file_name)
         archive = cls._get_download_file_name(pretrained_file_name)
         if archive == pretrained_file_name:
             return download(cls._get_pretrained_file_url(archive), path, sha1_hash=digest)
