@@ -69,7 +69,12 @@ NDArray read_values(Source& source, const TensorType& type, Context context) {
   const std::string what = join_text("its ", type.dtype, " values of shape ", type.shape);
   source.expect(type.size(), size_of(type.dtype), what);
   NDArray array(type, context);
-  array.write([&](std::byte* data) { source.read(data, array.bytes(), what); });
+  array.write([&](std::byte* data) {
+    source.read(data, array.bytes(), what);
+    // Kernels count on a bool being 0 or 1.
+    for (int64_t i = 0; type.dtype == DType::kBool && i < array.bytes(); ++i)
+      data[i] = std::min(data[i], std::byte{1});
+  });
   return array;
 }
 
@@ -86,6 +91,7 @@ NDArray read_sparse(Source& source, StorageType storage, const TensorType& type,
   std::vector<TensorType> index_types(storage == StorageType::kCsr ? 2 : 1);
   for (TensorType& index : index_types) {
     index.dtype = read_dtype(source);
+    require(!is_float(index.dtype), "it is damaged: its indices are ", index.dtype);
     index.shape = read_shape(source, kV2).value_or(Shape{0});
   }
   const NDArray values = read_values(source, {stored, type.dtype}, context);

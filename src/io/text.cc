@@ -1,6 +1,7 @@
 #include "io/text.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -24,6 +25,13 @@ std::optional<Number> parse(std::string_view text) {
   return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
 }
 
+/// What a spreadsheet leaves in a cell whose formula failed begins like a comment.
+bool is_comment(const InputFile& file, uint64_t offset) {
+  const std::string start = file.read(offset, std::min<uint64_t>(file.size() - offset, 8));
+  const std::array errors{"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+  return std::ranges::none_of(errors, [&](const char* error) { return start.starts_with(error); });
+}
+
 }  // namespace
 
 Lines::Lines(std::vector<InputFile> files) : files_(std::move(files)) {
@@ -38,22 +46,24 @@ void Lines::find_lines(uint32_t file) {
   refuse_lookalike(head);
   uint64_t start = head.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
   int64_t number = 1;
-  char first = 0;  // of the line, apart from blanks and separators
+  bool blank = true;  // the line has only blanks and separators so far
+  bool comment = false;
   char previous = 0;
   const auto end_line = [&](uint64_t end) {
     require(end - start <= UINT32_MAX, "line ", number, " is longer than 4 GiB");
-    if (first != 0 && first != '#')
+    if (!blank && !comment)
       lines_.push_back({start, number, static_cast<uint32_t>(end - start), file});
     start = end + 1;
-    first = 0;
+    blank = true;
   };
   for (uint64_t offset = start; offset < input.size();) {
     for (const char c : input.read(offset, std::min(kChunkBytes, input.size() - offset))) {
       if (c == '\n' || c == '\r') {
         end_line(offset);
         if (c == '\r' || previous != '\r') ++number;
-      } else if (first == 0 && c != ' ' && c != '\t' && c != ',' && c != ';') {
-        first = c;
+      } else if (blank && c != ' ' && c != '\t' && c != ',' && c != ';') {
+        blank = false;
+        comment = c == '#' && is_comment(input, offset);
       }
       previous = c;
       ++offset;

@@ -76,17 +76,27 @@ void submit(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays
   });
 }
 
-/// The plan knows only about the inputs that it writes itself.
-bool is_spoiled(const Program& program, Arrays inputs, Arrays outputs, int index) {
-  const NDArray& input = *inputs[index];
-  const auto overlaps = [&](const NDArray* array) { return array->overlaps(input); };
-  const auto other_overlaps = [&](int other) { return other != index && overlaps(inputs[other]); };
-  const auto holds_it = [&](const std::vector<int>& list) {
-    return std::find(list.begin(), list.end(), index) != list.end();
-  };
-  return (std::any_of(outputs.begin(), outputs.end(), overlaps) ||
-          std::any_of(program.updates.begin(), program.updates.end(), other_overlaps)) &&
-         !holds_it(program.replaces) && !holds_it(program.updates);
+/// The inputs that the plan overwrites unknowingly: it knows only of those that it writes itself.
+/// The written arrays are sorted by variable, since a graph may have thousands on either side.
+void find_spoiled(const Program& program, Arrays inputs, Arrays outputs,
+                  std::pmr::vector<int>& spoiled) {
+  using Written = std::pair<const engine::Variable*, const NDArray*>;
+  InlineVector<Written> written;
+  for (const NDArray* output : outputs) written.emplace_back(output->variable(), output);
+  for (const int input : program.updates)
+    written.emplace_back(inputs[input]->variable(), inputs[input]);
+  std::ranges::sort(written);
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    const auto same = std::ranges::equal_range(written, inputs[i]->variable(), {}, &Written::first);
+    if (std::ranges::any_of(same, [&](const Written& w) { return w.second->overlaps(*inputs[i]); }))
+      spoiled.push_back(i);
+  }
+  if (spoiled.empty()) return;
+  InlineVector<int> known;
+  for (const auto* list : {&program.replaces, &program.updates})
+    known.insert(known.end(), list->begin(), list->end());
+  std::ranges::sort(known);
+  std::erase_if(spoiled, [&](int input) { return std::ranges::binary_search(known, input); });
 }
 
 }  // namespace
@@ -94,8 +104,9 @@ bool is_spoiled(const Program& program, Arrays inputs, Arrays outputs, int index
 void launch(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays outputs,
             const compiler::Arguments& arguments, bool is_backward) {
   std::vector<NDArray> safe;
-  for (int i = 0; i < std::ssize(inputs); ++i) {
-    if (!is_spoiled(*program, inputs, outputs, i)) continue;
+  InlineVector<int> spoiled;
+  find_spoiled(*program, inputs, outputs, spoiled);
+  for (const int i : spoiled) {
     if (safe.empty()) safe = held(inputs);
     safe[i] = copy_of(safe[i]);
   }

@@ -38,7 +38,8 @@ TEST(Compiler, ElementwiseWorkAndItsReductionsShareOneKernel) {
 TEST(Compiler, AWidenedValueIsNotWrittenForTheNextLoop) {
   Graph graph;
   const Value x = graph.add_input({{1000, 64}, DType::kFloat16});
-  const Value centered = ir::widen(x) - graph.add_input({{64}});
+  const Value mean = graph.add_input({{64}});
+  const Value centered = ir::widen(x) - mean;
   graph.add_output(ir::cast(centered * ir::sum(ir::square(centered), {0}), x.dtype()));
   EXPECT_EQ(compile(graph).kernel_count(), 2);
   EXPECT_LT(compile(graph).workspace_bytes(), x.type().bytes() / 2);

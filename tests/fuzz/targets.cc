@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "io/array_list.h"
 #include "io/iterators/iterator.h"
 #include "io/record.h"
@@ -78,16 +80,28 @@ void symbol(std::string_view bytes) {
   });
 }
 
+/// The item of that name. Any other text picks one too, or few inputs would reach a value.
+template <class Items, class Name>
+const auto& choose(const Items& items, std::string_view text, const Name& name) {
+  require(!items.empty(), "there is nothing to choose from");
+  const auto found = std::ranges::find(items, text, name);
+  return found != items.end() ? *found : items[std::hash<std::string_view>()(text) % items.size()];
+}
+
 /// A line with an operator's name, then lines of `attribute=value`.
 void attributes(std::string_view bytes) {
   const auto lines = io::split_fields(bytes, '\n');
   require(!lines.empty(), "there is no operator");
+  const ops::Definition& op = *choose(ops::all_operators(), lines[0], &ops::Definition::name);
   SymbolAttributes given;
   for (const std::string_view line : std::span(lines).subspan(1)) {
     const size_t sign = line.find('=');
-    given.emplace(line.substr(0, sign), line.substr(sign + 1));
+    std::string name(line.substr(0, sign));
+    if (name != op.input_count_attribute)
+      name = choose(op.attributes, name, &ops::AttributeInfo::name).name;
+    given.emplace(name, line.substr(sign + 1));
   }
-  Symbol::compose(ops::find_operator(lines[0]), "node", given, {});
+  Symbol::compose(op, "node", given, {});
 }
 
 void records(std::string_view bytes) {

@@ -122,13 +122,13 @@ class CpuBackend final : public compiler::Backend {
 
   bool is_host() const override { return true; }
   void upload(std::byte* to, const std::byte* host, int64_t bytes) override {
-    std::memcpy(to, host, bytes);
+    std::copy_n(host, bytes, to);
   }
   void download(std::byte* host, const std::byte* from, int64_t bytes) override {
-    std::memcpy(host, from, bytes);
+    std::copy_n(from, bytes, host);
   }
   void fetch(std::byte* to, Backend& /*peer*/, const std::byte* from, int64_t bytes) override {
-    std::memcpy(to, from, bytes);
+    std::copy_n(from, bytes, to);
   }
 
  private:

@@ -36,6 +36,11 @@ To convert(From number) {
   } else if constexpr (std::is_same_v<From, Bfloat16> || std::is_same_v<To, Bfloat16>) {
     return static_cast<To>(static_cast<float>(number));
   } else if constexpr (std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+    if constexpr (!std::is_integral_v<From>) {
+      // C++ leaves NaN and the huge undefined. This is what x86 and so NumPy give.
+      const auto real = static_cast<Working<From>>(number);
+      if (!(real > -0x1p63F && real < 0x1p63F)) return static_cast<To>(INT64_MIN);
+    }
     return static_cast<To>(static_cast<int64_t>(number));  // out-of-range values wrap, as in NumPy
   } else {
     return static_cast<To>(number);

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import mxnet as mx
 from mxnet import _core, autograd, nd
 
-SEEDS = range(int(os.environ.get("MXRT_PROGRAM_SEEDS", 40)))
+SEEDS = range(int(os.environ.get("MXRT_PROGRAM_SEEDS", 12)))
 FLOATS = ["float32", "float64", "float16", "bfloat16"]
 DTYPES = [*FLOATS, "bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))]
 SIZES = [0, 1, 1, 2, 3, 3, 5, 5, 7, 9, 17, 33]

@@ -64,6 +64,7 @@ def test_the_result_is_that_of_the_clean_file(kind, habit, tmp_path):
         ("csv", "a,b\n1,2\n", "line 1: 'a' is not a number.*header"),
         ("csv", "1;2\n1,5;2,5\n", "line 2: '1,5' is not a number"),
         ("csv", "1,2\r\n\r\n3\r\n", "line 3: there are 1 values"),
+        ("csv", "# note\n#N/A,2\n3,4\n", "line 2: '#N/A' is not a number"),
         ("libsvm", "label features\n1 0:1\n", "line 1: 'label' is not a number"),
         ("libsvm", "1 0:1\n1 0:1,5\n", "line 2: '1,5' is not a number"),
         ("lst", "id\tlabel\tpath\n0\t1\ta\n", "line 1: 'id' is not a number"),
