@@ -80,6 +80,9 @@ void submit(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays
 /// The written arrays are sorted by variable, since a graph may have thousands on either side.
 void find_spoiled(const Program& program, Arrays inputs, Arrays outputs,
                   std::pmr::vector<int>& spoiled) {
+  const auto is_apart = [&](const NDArray* input) { return !input->overlaps(*outputs[0]); };
+  if (outputs.size() == 1 && program.updates.empty() && std::ranges::all_of(inputs, is_apart))
+    return;
   using Written = std::pair<const engine::Variable*, const NDArray*>;
   InlineVector<Written> written;
   for (const NDArray* output : outputs) written.emplace_back(output->variable(), output);

@@ -12,13 +12,14 @@ using Row = Panel<kSquare>;
 
 template <class P, int kVectors>
 void multiply_vectors(const Block* block) {
+  using Vector = typename P::Vector;
   const Block& b = *block;
   constexpr int64_t kLine = 16;
   const int64_t lines =
       b.next_panel == nullptr ? 0 : ceil_div(b.depth * P::kWidth * P::kRows, kLine * b.rows);
   const float* ahead = b.next_panel;
-  const auto finish = [&](int64_t row, auto& sums) {
-    constexpr int kCount = sizeof(sums) / sizeof(sums[0]);
+  const auto finish = [&](int64_t row, Vector* sums, auto count) {
+    constexpr int kCount = decltype(count)::value;
     const int64_t stride = b.stride;
     const auto each = [&](const auto& body) {
 #pragma GCC unroll 24
@@ -26,16 +27,16 @@ void multiply_vectors(const Block* block) {
         body(sums[i], (row + i / kVectors) * stride, i % kVectors * P::kLanes);
     };
     if (const float* bias = b.bias)
-      each([&](auto& sum, int64_t /*at*/, int column) { sum += P::at(bias + column); });
+      each([&](Vector& sum, int64_t /*at*/, int column) { sum += P::at(bias + column); });
     if (const float* addend = b.addend)
-      each([&](auto& sum, int64_t at, int column) { sum += P::at(addend + at + column); });
+      each([&](Vector& sum, int64_t at, int column) { sum += P::at(addend + at + column); });
     // NaN passes both limits.
-    if (b.activation.relu) each([](auto& sum, int64_t, int) { sum = sum <= 0 ? 0 : sum; });
+    if (b.activation.relu) each([](Vector& sum, int64_t, int) { sum = sum <= 0 ? 0 : sum; });
     if (const float ceiling = b.activation.ceiling; ceiling > 0)
-      each([&](auto& sum, int64_t, int) { sum = sum > ceiling ? ceiling : sum; });
+      each([&](Vector& sum, int64_t, int) { sum = sum > ceiling ? ceiling : sum; });
     float* result = b.result;
-    each([&](auto& sum, int64_t at, int column) { P::at(result + at + column) = sum; });
-    for (int64_t i = std::min<int64_t>(lines, 4 * kCount); i > 0; --i, ahead += kLine)
+    each([&](Vector& sum, int64_t at, int column) { P::at(result + at + column) = sum; });
+    for (int64_t i = std::min<int64_t>(lines, int64_t{4} * kCount); i > 0; --i, ahead += kLine)
       __builtin_prefetch(ahead, 0, 2);
   };
   P::template multiply_rows<kVectors>(b.left, b.rows, b.depth, b.panel, finish);

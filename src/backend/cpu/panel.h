@@ -37,14 +37,14 @@ struct Panel {
     if (epilogue.ceiling > 0) x = x > epilogue.ceiling ? epilogue.ceiling : x;
   }
 
-  /// Calls finish(first row, sums) for each few rows of a times the panel. The sums are an array,
-  /// with kVectors for each row. With one, only the panel's left half is used.
+  /// Calls finish(first row, sums, their count) for each few rows of a times the panel. There are
+  /// kVectors for each row. With one, only the panel's left half is used.
   template <int kVectors, int kMost = (kVectors == 2 ? kRows : 8), class Finish>
   static void multiply_rows(Strided a, int64_t rows, int64_t depth, const float* panel,
                             const Finish& finish, int64_t row = 0) {
     constexpr int kFewer = kMost > 8 ? 8 : kMost > 4 ? 4 : kMost / 2;
     // Two even parts keep the multipliers busier than a whole one and a scrap.
-    for (; row + kMost <= rows && (kMost <= 4 || kMost == 8 || rows - row != 2 * kFewer);
+    for (; row + kMost <= rows && (kMost <= 4 || kMost == 8 || rows - row != int64_t{2} * kFewer);
          row += kMost) {
       // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array would drop the vector's attributes
       alignas(sizeof(Vector)) Vector sums[kVectors * kMost] = {};
@@ -59,7 +59,7 @@ struct Panel {
           if constexpr (kVectors == 2) sums[2 * i + 1] += column[i * a.row_stride] * right;
         }
       }
-      finish(row, sums);
+      finish(row, &sums[0], std::integral_constant<int, kVectors * kMost>());
     }
     if constexpr (kMost > 1) {
       if (row < rows) multiply_rows<kVectors, kFewer>(a, rows, depth, panel, finish, row);
@@ -70,8 +70,8 @@ struct Panel {
   template <class Store>
   static void multiply(Strided a, int64_t rows, int64_t depth, const float* panel,
                        const Store& store) {
-    multiply_rows<2>(a, rows, depth, panel, [&](int64_t row, const auto& sums) {
-      constexpr int kCount = sizeof(sums) / sizeof(Vector);
+    multiply_rows<2>(a, rows, depth, panel, [&](int64_t row, const Vector* sums, auto count) {
+      constexpr int kCount = decltype(count)::value;
 #pragma GCC unroll 24
       for (int i = 0; i < kCount; ++i) store(row + i / 2, i % 2 * kLanes, sums[i]);
     });

@@ -183,7 +183,7 @@ class WeightGradient final : public Kernel {
             for (int64_t row = 0; row < rows; ++row) __builtin_prefetch(to + row * P::kWidth, 1);
             P::multiply({strips + f / P::kRows * kStripSize, 1, P::kRows}, rows, some.count,
                         packed + (panel - group) * kPanelSize,
-                        [&](int64_t row, int lane, const auto& sum) {
+                        [&](int64_t row, int lane, const P::Vector& sum) {
                           auto& total = P::at(to + row * P::kWidth + lane);
                           total = first == pixels.first ? sum : total + sum;
                         });

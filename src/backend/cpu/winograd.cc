@@ -71,7 +71,9 @@ void convolve(const Block* block) {
     float* to = b.products + point * stride;
     P::multiply({b.tiles + point * b.point_stride, b.tiling->row_stride(), 1}, b.count, channels,
                 b.weights + point * (channels * P::kWidth + kGap),
-                [&](int64_t row, int f, const auto& v) { P::at(to + row * P::kWidth + f) = v; });
+                [&](int64_t row, int f, const typename P::Vector& v) {
+                  P::at(to + row * P::kWidth + f) = v;
+                });
   }
   for (int64_t tile = 0; tile < b.count; ++tile) {
     const auto offsets = b.tiling->offsets<kSide>(b.first + tile);
@@ -280,7 +282,7 @@ class WeightGradient final : public Kernel {
       P::multiply(
           {scratch + point * tiling.point_stride(self->chunk_) + channel, 1, tiling.row_stride()},
           rows, count, scratch + self->gradient_offset(panel) + point * self->gradient_stride(),
-          [&](int64_t row, int f, const auto& v) {
+          [&](int64_t row, int f, const typename P::Vector& v) {
             auto& total = P::at(totals + point * kTotalsStride + row * P::kWidth + f);
             total = first == 0 ? v : total + v;
           });
