@@ -20,7 +20,7 @@ def _sync(path: Path) -> None:
 def replacing(path: Any) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of ``path`` only if all goes well.
 
-    It keeps the rules of ``replace_file`` in src/io/file.h.
+    A symbolic link is followed, and an existing file keeps its permissions.
     """
     if os.path.exists(path) and not os.path.isfile(path):
         yield Path(path)  # a rename would put a plain file in the place of a pipe or a device

@@ -87,7 +87,8 @@ constexpr int64_t kMostUnstoredRows = int64_t{1} << 24;
 /// What follows the dtype. `stored` is the shape of the values.
 NDArray read_sparse(Source& source, StorageType storage, const TensorType& type,
                     const Shape& stored, Context context, int64_t& unstored_rows) {
-  require(type.size() >= 0 && !type.shape.empty(), "it is damaged: a sparse array has no axes");
+  element_count(type.shape);  // refuses impossible shapes
+  require(!type.shape.empty(), "it is damaged: a sparse array has no axes");
   std::vector<TensorType> index_types(storage == StorageType::kCsr ? 2 : 1);
   for (TensorType& index : index_types) {
     index.dtype = read_dtype(source);

@@ -82,9 +82,9 @@ def get_zip_data(data_dir: str, url: str, data_origin_name: str) -> None:
     """Download a zip archive to ``data_dir`` and unpack it, unless it is there already."""
     import zipfile  # slow to import
 
-    if not Path(data_dir, data_origin_name).exists():  # zipfile keeps every member inside
+    if not Path(data_dir, data_origin_name).exists():
         with zipfile.ZipFile(download(url, data_origin_name, data_dir)) as archive:
-            archive.extractall(data_dir)
+            archive.extractall(data_dir)  # it keeps every member inside
 
 
 def get_bz2_data(data_dir: str, data_name: str, url: str, data_origin_name: str) -> None:
