@@ -7,8 +7,10 @@
 namespace mxrt::compiler {
 
 /// Puts an Attention node where a graph spells one out, or returns null if it cannot have any.
-/// Unlike the rest, this comes before differentiation.
+/// This pass and the next come before differentiation.
 std::optional<ir::Graph> find_attention(const ir::Graph& graph);
+/// Moves max pooling ahead of the activation before it, or returns null if there is none such.
+std::optional<ir::Graph> pool_first(const ir::Graph& graph);
 
 /// For a backward graph. Where a half-precision product or sum is an output as float32, as a
 /// parameter's gradient is in mixed precision, it is written so at once and never rounded.
@@ -22,6 +24,9 @@ ir::Graph decompose_unless(const ir::Graph& graph,
 ir::Graph simplify(const ir::Graph& graph);
 /// The same, but it merges only nodes before `boundary`, and moves that to where they now end.
 ir::Graph simplify(const ir::Graph& graph, int& boundary);
+
+/// Tells each RecurrenceGradient whether the gradient of its input is read.
+ir::Graph trim_gradients(const ir::Graph& graph);
 
 /// Folds bias, residual and ReLU into convolutions, and scaling too where the weights are stable.
 /// Folds bias and residual into matrix products that are packed, or whose back end wants it.

@@ -26,9 +26,10 @@ ir::Graph optimize(const ir::Graph& source, const Interface& interface, const Ba
   };
   ir::Graph graph =
       any_node(source, ir::is_heavy) ? simplify(decompose_unless(source, keep)) : simplify(source);
-  if (optimization == Optimization::kFull && any_node(graph, ir::is<ir::Convolution, ir::MatMul>)) {
+  if (optimization != Optimization::kFull) return graph;
+  if (any_node(graph, ir::is<ir::RecurrenceGradient>)) graph = trim_gradients(graph);
+  if (any_node(graph, ir::is<ir::Convolution, ir::MatMul>))
     return fuse_epilogues(graph, interface, backend);
-  }
   return graph;
 }
 

@@ -167,6 +167,8 @@ struct Recurrence {
 /// operands' gradients are packed into one vector.
 struct RecurrenceGradient {
   Cell cell;
+  /// If not, a kernel may leave the input's part unwritten.
+  bool of_input = true;
   bool operator==(const RecurrenceGradient&) const = default;
 };
 

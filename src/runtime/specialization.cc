@@ -60,7 +60,9 @@ class Specializer {
       graph_.add_output(value);
     }
     if (request.optimization == compiler::Optimization::kFull) {
-      if (std::optional<Graph> fused = compiler::find_attention(graph_)) graph_ = std::move(*fused);
+      for (const auto pass : {compiler::find_attention, compiler::pool_first}) {
+        if (std::optional<Graph> better = pass(graph_)) graph_ = std::move(*better);
+      }
     }
     if (!request.wanted.empty()) {
       result_->derivative = std::make_unique<Derivative>();

@@ -7,6 +7,8 @@
 #include "backend/cpu/backend.h"
 #include "compiler/passes.h"
 #include "compiler/plan.h"
+#include "ir/gradient.h"
+#include "ir/recurrence.h"
 
 namespace mxrt::compiler {
 namespace {
@@ -82,6 +84,36 @@ TEST(Compiler, AResidualBlockIsItsConvolutionsBetweenTwoLayoutChanges) {
   graph.add_output(ir::relu(layer(ir::relu(layer(x))) + x));
   const Interface::Input stable{.strides = {}, .stable = true};
   EXPECT_EQ(compile(graph, {.inputs = {{}, stable, stable}, .outputs = {}}).kernel_count(), 4);
+}
+
+TEST(Compiler, AnActivationSeesOnlyWhatMaxPoolingKeeps) {
+  Graph graph;
+  const Value x = graph.add_input({{2, 16, 8, 8}});
+  const ir::Window window{{2, 2}, {2, 2}, {1, 1}, {0, 0}};
+  graph.add_output(ir::pool(ir::Reducer::kMax, ir::tanh(x), window, {4, 4}));
+  const Graph moved = pool_first(graph).value_or(graph);
+  const ir::Node& last = moved[moved.outputs()[0]];
+  EXPECT_EQ(last.primitive, ir::Primitive(ir::Elementwise{ir::Fn::tanh}));
+  EXPECT_EQ(moved[last.operands[0]].operands, ir::Ids{x.id()});
+}
+
+TEST(Compiler, ARecurrentLayerSkipsTheGradientOfItsInputIfUnread) {
+  for (const bool wanted : {false, true}) {
+    Graph graph;
+    const Value x = graph.add_input({{3, 2, 4}});
+    const Value weight = graph.add_input({{4, 4}});
+    const Value bias = graph.add_input({{4}});
+    const Value state = graph.add_input({{2, 4}});
+    const Value y = ir::recur({ir::Cell::kTanh, x, weight, weight, bias, {state}}, true)[0];
+    graph.add_output(ir::gradients({y}, {y}, {wanted ? x : weight})[0]);
+    const Graph trimmed = trim_gradients(simplify(graph));
+    std::vector<bool> found;
+    for (int id = 0; id < trimmed.size(); ++id) {
+      if (const auto* gradient = std::get_if<ir::RecurrenceGradient>(&trimmed[id].primitive))
+        found.push_back(gradient->of_input);
+    }
+    EXPECT_EQ(found, std::vector<bool>{wanted});
+  }
 }
 
 TEST(Compiler, ALongChainNeedsRoomForOnlyTwoLinks) {

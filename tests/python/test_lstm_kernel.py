@@ -59,3 +59,23 @@ def test_results_and_gradients(steps, batch, inputs, units):
     pairs = zip(evaluate(fused, "float32"), evaluate(spelled_out, "float64"), strict=True)
     for actual, expected in pairs:
         assert_allclose(actual, expected, rtol=0, atol=1e-5 * max(1, np.abs(expected).max()))
+
+
+def test_weights_learn_from_an_input_without_a_gradient():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(3, 8, 5))
+    shapes = [(24, 5), (24, 6), (24,), (8, 6), (8, 6)]
+    first = [random.normal(size=shape) / 2 for shape in shapes]
+
+    def gradients(layer, dtype):
+        operands = [nd.array(value, dtype=dtype) for value in first]
+        for operand in operands:
+            operand.attach_grad()
+        with autograd.record():
+            y = layer(nd.array(x, dtype=dtype), *operands)[0]
+        y.backward()
+        return [operand.grad.asnumpy() for operand in operands]
+
+    pairs = zip(gradients(fused, "float32"), gradients(spelled_out, "float64"), strict=True)
+    for actual, expected in pairs:
+        assert_allclose(actual, expected, rtol=0, atol=1e-5 * max(1, np.abs(expected).max()))

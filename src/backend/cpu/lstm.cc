@@ -163,8 +163,9 @@ class Forward final : public Lstm {
 
 class Backward final : public Lstm {
  public:
-  explicit Backward(const ir::RecurrenceSizes& s)
-      : Lstm(s, {{4 * s.units, s.units}, {s.units, 1}}, s.steps * s.batch * 4 * s.units) {}
+  Backward(const ir::RecurrenceSizes& s, bool of_input)
+      : Lstm(s, {{4 * s.units, s.units}, {s.units, 1}}, s.steps * s.batch * 4 * s.units),
+        of_input_(of_input) {}
 
   void run(const Launch& launch) const override {
     const int64_t units = sizes_.units;
@@ -193,8 +194,10 @@ class Backward final : public Lstm {
                      of_hidden + first * units, false);
       }
     });
-    product("NN", rows(), sizes_.inputs, gates(), of_gates, launch.operand<float>(kInputWeight),
-            gradient(kX));
+    if (of_input_) {
+      product("NN", rows(), sizes_.inputs, gates(), of_gates, launch.operand<float>(kInputWeight),
+              gradient(kX));
+    }
     product("TN", gates(), sizes_.inputs, rows(), of_gates, launch.operand<float>(kX),
             gradient(kInputWeight));
     product("TN", gates(), units, batch, of_gates, launch.operand<float>(kHidden),
@@ -210,6 +213,9 @@ class Backward final : public Lstm {
         std::transform(row + begin, row + end, of_bias + begin, of_bias + begin, std::plus());
     });
   }
+
+ private:
+  bool of_input_;
 };
 
 }  // namespace
@@ -226,7 +232,7 @@ std::unique_ptr<Kernel> try_lstm(const Step& step, const ir::Primitive& primitiv
     return nullptr;
   if (const auto* forward = std::get_if<ir::Recurrence>(&primitive))
     return std::make_unique<Forward>(sizes, forward->keeps_notes);
-  return std::make_unique<Backward>(sizes);
+  return std::make_unique<Backward>(sizes, std::get<ir::RecurrenceGradient>(primitive).of_input);
 }
 
 }  // namespace mxrt::cpu
