@@ -8,16 +8,17 @@ namespace mxrt::cpu {
 namespace {
 
 constexpr int64_t kTaps = 9;
-constexpr int64_t kMostPixels = 8;
+/// Neighbours in a row are computed together, and share what they read.
+constexpr int kPixels = 8;
 
-template <class P>
+template <class P, int kStride>
 class Depthwise final : public Kernel {
  public:
   Depthwise(const Step& step, const ir::Convolution& c)
       : x_(step.inputs[0].shape),
         y_(step.outputs[0].shape),
         convolution_(c),
-        zeros_(x_[1] * kMostPixels * c.window.stride[1]),
+        zeros_(x_[1]),
         threads_(threads_for(step.outputs[0].size())) {}
 
   /// The channels of one tap lie together, as those of a pixel do.
@@ -31,12 +32,16 @@ class Depthwise final : public Kernel {
   }
 
   void run(const Launch& launch) const override {
-    parallel_ranges(y_[0] * y_[2], threads_, [&](int64_t begin, int64_t end, int /*part*/) {
-      for (int64_t row = begin; row < end; ++row) vectorized<compute_row>()(this, &launch, row);
+    parallel_items(y_[0] * y_[2], threads_, [&](int64_t row, int /*part*/) {
+      vectorized<compute_row>()(this, &launch, row);
     });
   }
 
  private:
+  using Vector = typename P::Vector;
+  /// The pixels that they see in a line.
+  static constexpr int kSpan = (kPixels - 1) * kStride + 3;
+
   static void compute_row(const Depthwise* self, const Launch* launch, int64_t row) {
     const ir::Window& window = self->convolution_.window;
     const ir::Epilogue epilogue = self->convolution_.epilogue;
@@ -49,36 +54,45 @@ class Depthwise final : public Kernel {
     float* to = reinterpret_cast<float*>(launch->operands.back()) + row * self->y_[3] * channels;
     const int64_t top = row % self->y_[2] * window.stride[0] - window.padding[0];
     const int64_t across = self->y_[3];
-    const int64_t stride = window.stride[1];
-    const int64_t padding = window.padding[1];
-    for (int64_t column = 0; column < across;) {
-      // Neighbours that see no padding at their sides share the weights in registers.
-      const int64_t left = column * stride - padding;
-      int64_t count = left < 0 ? 1 : std::min(kMostPixels, across - column);
-      while (count > 1 && left + (count - 1) * stride + 3 > width) --count;
-      std::array<const float*, kTaps> pixels{};
-#pragma GCC unroll 9
-      for (int tap = 0; tap < kTaps; ++tap) {
-        const int64_t h = top + tap / 3;
-        const int64_t w = left + tap % 3;
-        const bool inside = h >= 0 && h < height && w >= 0 && w < width;
-        pixels[tap] = inside ? image + (h * width + w) * channels : self->zeros_.data();
+    for (int64_t column = 0; column < across; column += kPixels) {
+      const int64_t count = std::min<int64_t>(kPixels, across - column);
+      std::array<const float*, size_t{3} * kSpan> pixels;  // NOLINT(*-member-init)
+      for (int line = 0; line < 3; ++line) {
+        for (int i = 0; i < kSpan; ++i) {
+          const int64_t h = top + line;
+          const int64_t w = column * kStride - window.padding[1] + i;
+          const bool inside = h >= 0 && h < height && w >= 0 && w < width;
+          pixels[line * kSpan + i] =
+              inside ? image + (h * width + w) * channels : self->zeros_.data();
+        }
       }
       for (int64_t c = 0; c < channels; c += P::kLanes) {
         // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array would drop the vector's attributes
-        typename P::Vector taps[kTaps];
-#pragma GCC unroll 9
-        for (int tap = 0; tap < kTaps; ++tap) taps[tap] = P::at(weight + tap * channels + c);
-        const typename P::Vector start = P::at(bias + c);
-        for (int64_t i = 0, at = c; i < count; ++i, at += stride * channels) {
-          typename P::Vector total = start;
-#pragma GCC unroll 9
-          for (int tap = 0; tap < kTaps; ++tap) total += P::at(pixels[tap] + at) * taps[tap];
-          P::activate(total, epilogue);
-          P::at(to + (column + i) * channels + c) = total;
+        alignas(sizeof(Vector)) Vector totals[kPixels];
+#pragma GCC unroll 8
+        for (Vector& total : totals) total = P::at(bias + c);
+#pragma GCC unroll 1
+        for (int64_t line = 0; line < 3; ++line)
+          add_line(&pixels[line * kSpan], weight + line * 3 * channels, channels, c, totals);
+#pragma GCC unroll 8
+        for (int i = 0; i < kPixels; ++i) {
+          P::activate(totals[i], epilogue);
+          if (i < count) P::at(to + (column + i) * channels + c) = totals[i];
         }
       }
-      column += count;
+    }
+  }
+
+  static void add_line(const float* const* pixels, const float* taps, int64_t channels, int64_t c,
+                       Vector* totals) {
+    const Vector left = P::at(taps + c);
+    const Vector middle = P::at(taps + channels + c);
+    const Vector right = P::at(taps + 2 * channels + c);
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < kPixels; ++i) {
+      totals[i] += P::at(pixels[i * kStride] + c) * left;
+      totals[i] += P::at(pixels[i * kStride + 1] + c) * middle;
+      totals[i] += P::at(pixels[i * kStride + 2] + c) * right;
     }
   }
 
@@ -88,6 +102,12 @@ class Depthwise final : public Kernel {
   int threads_;
 };
 
+template <class P>
+std::unique_ptr<Kernel> make_depthwise(const Step& step, const ir::Convolution& c) {
+  if (c.window.stride[1] == 1) return std::make_unique<Depthwise<P, 1>>(step, c);
+  return std::make_unique<Depthwise<P, 2>>(step, c);
+}
+
 }  // namespace
 
 std::unique_ptr<Kernel> try_depthwise(const Step& step, const ir::Primitive& primitive) {
@@ -95,13 +115,13 @@ std::unique_ptr<Kernel> try_depthwise(const Step& step, const ir::Primitive& pri
   const auto& c = std::get<ir::Convolution>(primitive);
   const int64_t channels = step.inputs[0].shape[1];
   if (!step.packed_weight || c.groups != channels || step.outputs[0].shape[1] != channels ||
-      c.window.size != Ints{3, 3} || c.window.dilation != Ints{1, 1} || c.window.stride[1] > 3 ||
+      c.window.size != Ints{3, 3} || c.window.dilation != Ints{1, 1} || c.window.stride[1] > 2 ||
       c.epilogue.residual)
     return nullptr;
   if (current_isa() == Isa::kAvx512 && channels % 16 == 0)
-    return std::make_unique<Depthwise<Panel<16>>>(step, c);
+    return make_depthwise<Panel<16>>(step, c);
   if (current_isa() != Isa::kBaseline && channels % 8 == 0)
-    return std::make_unique<Depthwise<Panel<8>>>(step, c);
+    return make_depthwise<Panel<8>>(step, c);
   return nullptr;
 }
 

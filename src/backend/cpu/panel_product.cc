@@ -14,13 +14,34 @@ namespace {
 constexpr int64_t kDepthBlock = 768;
 /// A weight of so many elements stays in the cache from one block of rows to the next.
 constexpr int64_t kSmallWeight = 32768;
+/// The panels in one thread's item of work. Patches are unfolded for each item, so it has more.
+constexpr int64_t kPanelGroup = 4;
+constexpr int64_t kPanelsPerUnfolding = 16;
+
+/// An axis in nearly equal pieces, which begin at multiples of `unit`.
+class Pieces {
+ public:
+  /// None is longer than `most`, and there are a multiple of `ways` if the axis allows.
+  Pieces(int64_t size, int64_t unit, int64_t most, int64_t ways)
+      : size_(size),
+        unit_(unit),
+        units_(ceil_div(size, unit)),
+        count_(std::min(round_up(ceil_div(units_, most / unit), ways), units_)) {}
+
+  int64_t count() const { return count_; }
+  Range operator[](int64_t i) const { return {start(i), start(i + 1) - start(i)}; }
+
+ private:
+  int64_t start(int64_t i) const { return std::min(units_ * i / count_ * unit_, size_); }
+
+  int64_t size_, unit_, units_, count_;
+};
 
 class Product final : public Kernel {
  public:
   Product(const Step& step, int64_t rows, Strided left, std::optional<Patches> patches,
           Unpacked weight, ir::Epilogue epilogue)
-      : rows_(rows),
-        left_(left),
+      : left_(left),
         patches_(std::move(patches)),
         weight_(weight),
         epilogue_(epilogue),
@@ -30,9 +51,16 @@ class Product final : public Kernel {
         small_(weight.packed_size() <= kSmallWeight),
         // With few rows at a time, the result is written nearly in order.
         row_block_(small_ ? 24 : Block::kMostRows),
-        depth_block_(ceil_div(weight.rows.size, ceil_div(weight.rows.size, kDepthBlock))) {
-    if (patches_) left_ = {nullptr, Patches::stride_for(depth_block_), 1};
-  }
+        depth_block_(ceil_div(weight.rows.size, ceil_div(weight.rows.size, kDepthBlock))),
+        // Threads divide the weight only if it outweighs the input and the result.
+        by_row_(rows * (weight.rows.size + weight.columns.size) > weight.packed_size()),
+        // Blocks end with a whole tile of registers, unless that would load threads unevenly.
+        row_blocks_(rows, rows / threads_ >= 48 ? 12 : 1, row_block_, by_row_ ? threads_ : 1),
+        panel_groups_(weight.panels(), 1,
+                      small_     ? weight.panels()
+                      : patches_ ? kPanelsPerUnfolding
+                                 : kPanelGroup,
+                      by_row_ ? 1 : threads_) {}
 
   int64_t scratch_bytes() const override {
     return (threads_ * buffer_size() + (packed_ ? 0 : weight_.packed_size())) * kFloat;
@@ -50,46 +78,55 @@ class Product final : public Kernel {
     auto* buffers = reinterpret_cast<float*>(launch.scratch);
     float* panels = packed_ ? launch.operand<float>(1) : buffers + threads_ * buffer_size();
     if (!packed_) weight_.pack(launch.operand<float>(1), panels);
-    // Threads divide the larger operand.
-    const bool by_row = rows_ > weight_.columns.size;
-    parallel_ranges(by_row ? rows_ : weight_.panels(), threads_,
-                    [&](int64_t begin, int64_t end, int part) {
-                      const Range share{begin, end - begin};
-                      const Range rows = by_row ? share : Range{0, rows_};
-                      for (int64_t row = rows.first; row < rows.end(); row += row_block_) {
-                        for (int64_t k = 0; k < weight_.rows.size; k += depth_block_) {
-                          multiply_rows(launch, panels, buffers + part * buffer_size(),
-                                        {row, std::min(row_block_, rows.end() - row)},
-                                        {k, std::min(depth_block_, weight_.rows.size - k)},
-                                        by_row ? Range{0, weight_.panels()} : share);
-                        }
-                      }
-                    });
+    const int64_t blocks = row_blocks_.count();
+    const int64_t groups = panel_groups_.count();
+    parallel_items(blocks * groups, threads_, [&](int64_t item, int part) {
+      for (int64_t k = 0; k < weight_.rows.size; k += depth_block_) {
+        multiply_rows(launch, panels, buffers + part * buffer_size(),
+                      row_blocks_[by_row_ ? item / groups : item % blocks],
+                      {k, std::min(depth_block_, weight_.rows.size - k)},
+                      panel_groups_[by_row_ ? item % groups : item / blocks]);
+      }
+    });
   }
 
  private:
   static constexpr int64_t kFloat = sizeof(float);
 
-  int64_t buffer_size() const { return patches_ ? row_block_ * left_.row_stride : 0; }
+  int64_t buffer_stride() const { return Patches::stride_for(depth_block_); }
+  int64_t buffer_size() const { return patches_ ? row_block_ * buffer_stride() : 0; }
+
+  Strided left_block(const float* left, float* buffer, Range rows, Range depth) const {
+    if (!patches_) {
+      return {left + rows.first * left_.row_stride + depth.first * left_.column_stride,
+              left_.row_stride, left_.column_stride};
+    }
+    patches_->unfold(left, rows, depth, buffer, buffer_stride());
+    return {buffer, buffer_stride(), 1};
+  }
 
   void multiply_rows(const Launch& launch, const float* packed, float* buffer, Range rows,
                      Range depth, Range panels) const {
     const int64_t width = panel_width();
     const int64_t stride = weight_.columns.size;
-    Block block{.left = left_, .rows = rows.count, .depth = depth.count, .stride = stride};
-    if (patches_) patches_->unfold(launch.operand<float>(0), rows, depth, buffer, left_.row_stride);
-    block.left.data = patches_ ? buffer
-                               : launch.operand<float>(0) + rows.first * left_.row_stride +
-                                     depth.first * left_.column_stride;
+    Block block{.left = left_block(launch.operand<float>(0), buffer, rows, depth),
+                .rows = rows.count,
+                .depth = depth.count,
+                .stride = stride};
     if (depth.end() == weight_.rows.size) block.activation = epilogue_;
-    const auto part_of = [&](int64_t i) {
-      return packed + (i * weight_.rows.size + depth.first) * width;
+    const auto part_of = [&](int64_t panel, int64_t k) {
+      return packed + (panel * weight_.rows.size + k) * width;
     };
+    // After a group's last panel comes its next depth, or else the next group.
+    const float* after_group = depth.end() < weight_.rows.size
+                                   ? part_of(panels.first, depth.end())
+                                   : part_of(panels.end() % weight_.panels(), 0);
     for (int64_t panel = panels.first; panel < panels.end(); ++panel) {
       const int64_t at = rows.first * stride + panel * width;
       block.width = std::min(width, stride - panel * width);
-      block.panel = part_of(panel);
-      if (!small_) block.next_panel = part_of(panel + 1 < panels.end() ? panel + 1 : panels.first);
+      block.panel = part_of(panel, depth.first);
+      if (!small_)
+        block.next_panel = panel + 1 < panels.end() ? part_of(panel + 1, depth.first) : after_group;
       block.result = reinterpret_cast<float*>(launch.operands.back()) + at;
       if (depth.first > 0) {
         block.addend = block.result;
@@ -101,7 +138,6 @@ class Product final : public Kernel {
     }
   }
 
-  int64_t rows_;
   Strided left_;
   std::optional<Patches> patches_;
   Unpacked weight_;
@@ -112,6 +148,9 @@ class Product final : public Kernel {
   bool small_;
   int64_t row_block_;
   int64_t depth_block_;
+  bool by_row_;
+  Pieces row_blocks_;
+  Pieces panel_groups_;
 };
 
 }  // namespace

@@ -59,11 +59,14 @@ void transfer(void* target, TileStrides to_strides, const void* source, TileStri
               TileShape shape) {
   auto* to = static_cast<To*>(target);
   const auto* from = static_cast<const From*>(source);
-  if (to_strides.row == 1 && to_strides.column != 1) {  // write along the unbroken axis
+  const auto turn = [&] {
     std::swap(to_strides.row, to_strides.column);
     std::swap(from_strides.row, from_strides.column);
     std::swap(shape.rows, shape.columns);
-  }
+  };
+  if (to_strides.row == 1 && to_strides.column != 1) turn();  // write along the unbroken axis
+  // Unless it is as short as an image's colours, which would cost a loop for each pixel.
+  if (shape.columns <= 4 && shape.rows > 4 && from_strides.row == 1) turn();
   if constexpr (std::is_same_v<From, float> && std::is_same_v<To, float>) {
     if (to_strides.column == 1 && from_strides.row == 1 && from_strides.column > 1 &&
         shape.rows >= 8 && shape.columns >= 8) {

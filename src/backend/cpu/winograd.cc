@@ -135,8 +135,8 @@ class Convolution final : public Kernel {
     const float* weight = launch.operand<float>(1);
     const int64_t stride = tiling_.point_stride(by_panel_ ? tiling_.count : kChunk);
     const auto each = [&](int64_t count, const auto& body) {
-      parallel_ranges(count, threads_, [&](int64_t begin, int64_t end, int part) {
-        for (int64_t i = begin; i < end; ++i) body(i, shared + shared_size() + part * own_size());
+      parallel_items(count, threads_, [&](int64_t i, int part) {
+        body(i, shared + shared_size() + part * own_size());
       });
     };
     const auto first_of = [&](int64_t chunk) { return tiling_.count * chunk / chunks_; };
