@@ -123,7 +123,7 @@ def test_packed_weights_with_an_epilogue(batch, channels, filters, size, kernel,
 @settings(max_examples=60)
 @given(
     rows=st.sampled_from([1, 8, 13, 150, 301]),
-    depth=st.sampled_from([1, 70, 768, 1601]),
+    depth=st.sampled_from([1, 70, 768, 1601, 2048]),
     units=st.sampled_from([1, 16, 45, 200]),
     transposed=st.booleans(),
 )

@@ -112,6 +112,20 @@ def test_lesser_instruction_sets_pass_the_random_programs(fresh_process, limit, 
     )
 
 
+def test_kernels_held_to_avx2(fresh_process):
+    if _core.instruction_set() != "avx512":
+        pytest.skip("this processor has nothing above avx2")
+    source = """
+        import sys, pytest
+        from mxnet import _core
+        print(_core.instruction_set())
+        sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", *sys.argv[1:]]))
+    """
+    names = ["test_convolution_kernels.py", "test_lstm_kernel.py"]
+    tests = [Path(__file__).with_name(name) for name in names]
+    assert fresh_process(source, *tests, ONEDNN_MAX_CPU_ISA="AVX2").split()[0] == "avx2"
+
+
 def test_the_eager_plan_cache_is_bounded():
     x = nd.zeros(3000)
     for size in range(1, 3000):

@@ -227,8 +227,8 @@ std::unique_ptr<Kernel> try_lstm(const Step& step, const ir::Primitive& primitiv
   // choice must not depend on the thread count, since backward reads forward's notes.
   constexpr int64_t kLeastBatch = 8;
   constexpr int64_t kMostUnits = 768;
-  if (sizes.cell != ir::Cell::kLstm || current_isa() != Isa::kAvx2 || sizes.batch < kLeastBatch ||
-      sizes.units > kMostUnits)
+  if (sizes.cell != ir::Cell::kLstm || current_isa() == Isa::kBaseline ||
+      sizes.batch < kLeastBatch || sizes.units > kMostUnits)
     return nullptr;
   if (const auto* forward = std::get_if<ir::Recurrence>(&primitive))
     return std::make_unique<Forward>(sizes, forward->keeps_notes);

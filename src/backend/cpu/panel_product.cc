@@ -14,9 +14,9 @@ namespace {
 constexpr int64_t kDepthBlock = 768;
 /// A weight of so many elements stays in the cache from one block of rows to the next.
 constexpr int64_t kSmallWeight = 32768;
-/// The panels in one thread's item of work. Patches are unfolded for each item, so it has more.
+/// The panels in one thread's item of work. An item that must first fill a buffer has more.
 constexpr int64_t kPanelGroup = 4;
-constexpr int64_t kPanelsPerUnfolding = 16;
+constexpr int64_t kPanelsPerBuffer = 16;
 
 /// An axis in nearly equal pieces, which begin at multiples of `unit`.
 class Pieces {
@@ -37,6 +37,21 @@ class Pieces {
   int64_t size_, unit_, units_, count_;
 };
 
+/// Rows a multiple of 4 KiB apart share one set of the first-level cache. It has eight ways, too
+/// few for the twelve rows that AVX-512 takes at a time.
+bool crowds_cache(const Strided& left) {
+  return current_isa() == Isa::kAvx512 && left.column_stride == 1 && left.row_stride % 1024 == 0;
+}
+
+/// On AVX-512, our 1x1 convolutions for inference beat oneDNN's only where the channels are not
+/// multiples of 64, or where clipping would cost it a second pass.
+bool wins_as_pointwise(const Step& step, const ir::Convolution* c) {
+  const Shape& weight = step.inputs[1].shape;
+  return c != nullptr && step.packed_weight && c->groups == 1 && c->window.size == Ints{1, 1} &&
+         current_isa() == Isa::kAvx512 &&
+         (weight[0] % 64 != 0 || weight[1] % 64 != 0 || c->epilogue.ceiling > 0);
+}
+
 class Product final : public Kernel {
  public:
   Product(const Step& step, int64_t rows, Strided left, std::optional<Patches> patches,
@@ -52,14 +67,15 @@ class Product final : public Kernel {
         // With few rows at a time, the result is written nearly in order.
         row_block_(small_ ? 24 : Block::kMostRows),
         depth_block_(ceil_div(weight.rows.size, ceil_div(weight.rows.size, kDepthBlock))),
+        buffered_(patches_ || (weight.panels() >= kPanelGroup && crowds_cache(left))),
         // Threads divide the weight only if it outweighs the input and the result.
         by_row_(rows * (weight.rows.size + weight.columns.size) > weight.packed_size()),
         // Blocks end with a whole tile of registers, unless that would load threads unevenly.
         row_blocks_(rows, rows / threads_ >= 48 ? 12 : 1, row_block_, by_row_ ? threads_ : 1),
         panel_groups_(weight.panels(), 1,
-                      small_     ? weight.panels()
-                      : patches_ ? kPanelsPerUnfolding
-                                 : kPanelGroup,
+                      small_      ? weight.panels()
+                      : buffered_ ? kPanelsPerBuffer
+                                  : kPanelGroup,
                       by_row_ ? 1 : threads_) {}
 
   int64_t scratch_bytes() const override {
@@ -94,14 +110,17 @@ class Product final : public Kernel {
   static constexpr int64_t kFloat = sizeof(float);
 
   int64_t buffer_stride() const { return Patches::stride_for(depth_block_); }
-  int64_t buffer_size() const { return patches_ ? row_block_ * buffer_stride() : 0; }
+  int64_t buffer_size() const { return buffered_ ? row_block_ * buffer_stride() : 0; }
 
   Strided left_block(const float* left, float* buffer, Range rows, Range depth) const {
-    if (!patches_) {
-      return {left + rows.first * left_.row_stride + depth.first * left_.column_stride,
-              left_.row_stride, left_.column_stride};
+    if (patches_) {
+      patches_->unfold(left, rows, depth, buffer, buffer_stride());
+    } else {
+      left += rows.first * left_.row_stride + depth.first * left_.column_stride;
+      if (!buffered_) return {left, left_.row_stride, left_.column_stride};
+      for (int64_t row = 0; row < rows.count; ++row)
+        std::copy_n(left + row * left_.row_stride, depth.count, buffer + row * buffer_stride());
     }
-    patches_->unfold(left, rows, depth, buffer, buffer_stride());
     return {buffer, buffer_stride(), 1};
   }
 
@@ -148,6 +167,7 @@ class Product final : public Kernel {
   bool small_;
   int64_t row_block_;
   int64_t depth_block_;
+  bool buffered_;
   bool by_row_;
   Pieces row_blocks_;
   Pieces panel_groups_;
@@ -177,7 +197,8 @@ std::unique_ptr<Kernel> try_patch_product(const Step& step, const ir::Primitive&
   }
   const auto* c = std::get_if<ir::Convolution>(&primitive);
   // Runs of a few channels cost more to copy than they gain.
-  if (!goes_by_patches(c) || step.inputs[0].shape[1] < 8) return nullptr;
+  if (!(goes_by_patches(c) || wins_as_pointwise(step, c)) || step.inputs[0].shape[1] < 8)
+    return nullptr;
   const Patches patches{c->window, step.inputs[0].shape, step.outputs[0].shape};
   const int64_t depth = patches.columns();
   return std::make_unique<Product>(
