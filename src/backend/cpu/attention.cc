@@ -70,11 +70,9 @@ class AttentionKernel final : public Kernel {
 
   void run(const Launch& launch) const override {
     std::atomic<bool> failed = false;
-    parallel_ranges(batch_ * heads_, threads_, [&](int64_t begin, int64_t end, int part) {
+    parallel_items(batch_ * heads_, threads_, [&](int64_t index, int part) {
       float* scratch = reinterpret_cast<float*>(launch.scratch) + part * floats_per_thread();
-      for (int64_t index = begin; index < end; ++index) {
-        if (!run_head(launch, index, scratch)) failed = true;
-      }
+      if (!run_head(launch, index, scratch)) failed = true;
     });
     require(!failed, "oneDNN could not multiply the matrices of attention");
   }

@@ -39,6 +39,7 @@ class LoopKernel final : public Kernel {
     translate(loop);
     route_results(step, loop);
     assign_registers(loop);
+    spread_prefetches(step);
 
     threads_ = threads_for(element_count(loop.domain) * std::ssize(loop.program) / 3);
     // Too few tasks to share out: threads split each one, and their totals are merged afterwards.
@@ -65,6 +66,11 @@ class LoopKernel final : public Kernel {
   }
 
  private:
+  /// Bytes of an input, counted from its current tile.
+  struct Prefetch {
+    size_t operand;
+    int64_t begin, end;
+  };
   struct Instruction {
     TileFunction function = nullptr;
     /// Wraps the result of arithmetic on integers narrower than the working type.
@@ -83,6 +89,7 @@ class LoopKernel final : public Kernel {
     bool invariant = false;
     /// A broadcast load, whose tile is often the one loaded last.
     bool repeats = false;
+    std::vector<Prefetch> prefetches;
   };
   struct Store {
     int instruction;
@@ -197,6 +204,27 @@ class LoopKernel final : public Kernel {
     }
   }
 
+  /// Memory would idle while a tile is computed, so each instruction asks for part of the next.
+  void spread_prefetches(const Step& step) {
+    constexpr int64_t kLeastBytes = int64_t{512} * 1024;
+    const auto works = [](const Instruction& i) { return !i.invariant && (i.function || i.load); };
+    const int64_t turns = std::ranges::count_if(program_, works);
+    for (size_t input = 0; input < step.inputs.size(); ++input) {
+      const View& view = step.inputs[input];
+      const int64_t ahead = tiling_.advance(input);
+      if (ahead == 0 || !tiling_.is_dense(input) ||
+          compiler::footprint(view) * size_of(view.dtype) < kLeastBytes)
+        continue;
+      const int64_t lines = ceil_div(tiling_.full_tile().size() * size_of(view.dtype), kCacheLine);
+      const auto start = [&](int64_t turn) { return ahead + lines * turn / turns * kCacheLine; };
+      for (int64_t turn = 0; Instruction& instruction : program_) {
+        if (!works(instruction)) continue;
+        instruction.prefetches.push_back({input, start(turn), start(turn + 1)});
+        ++turn;
+      }
+    }
+  }
+
   std::byte* totals_of(const Launch& launch, int64_t set) const {
     return launch.scratch + threads_ * register_bytes_ +
            set * std::ssize(reductions_) * totals_bytes_;
@@ -229,6 +257,10 @@ class LoopKernel final : public Kernel {
     for (size_t i = 0; i < program_.size(); ++i) {
       const Instruction& instruction = program_[i];
       if (instruction.invariant) continue;
+      for (const auto& [operand, begin, end] : instruction.prefetches) {
+        for (int64_t at = begin; at < end; at += kCacheLine)
+          __builtin_prefetch(frame.address(operand) + at, 0, 2);
+      }
       if (instruction.home >= 0) frame.tiles[i] = frame.address(instruction.home);
       if (instruction.function != nullptr) {
         compute(instruction, frame, frame.tiles[i], shape.size());

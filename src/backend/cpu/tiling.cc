@@ -72,6 +72,11 @@ bool Tiling::is_dense(size_t operand) const {
                                   !cuts_columns(across_tasks_) && !cuts_columns(within_task_));
 }
 
+int64_t Tiling::advance(size_t operand) const {
+  const std::vector<Level>& levels = within_task_.empty() ? across_tasks_ : within_task_;
+  return levels.empty() ? 0 : levels[0].byte_strides[operand];
+}
+
 TileShape Tiling::locate(int64_t task, int64_t tile, int64_t* offsets) const {
   TileShape shape = full_tile_;
   std::fill_n(offsets, strides_.size(), 0);

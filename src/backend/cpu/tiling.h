@@ -25,6 +25,8 @@ class Tiling {
   TileStrides strides(size_t operand) const { return strides_[operand]; }
   /// Whether the operand's part of every tile is one unbroken run, in the tile's own order.
   bool is_dense(size_t operand) const;
+  /// The bytes from most of the operand's tiles to the next.
+  int64_t advance(size_t operand) const;
 
   /// Writes the byte offset of the tile in each operand, and returns its shape.
   TileShape locate(int64_t task, int64_t tile, int64_t* offsets) const;
