@@ -86,6 +86,12 @@ def test_many_channels(kernel):
     )
 
 
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize(("channels", "filters"), [(1, 1), (3, 40), (72, 17)])
+def test_1x1_convolutions(channels, filters, stride):
+    check(6, channels, filters, (23, 18), (1, 1), stride=(stride,) * 2, dilate=(1, 1), pad=(0, 0))
+
+
 def bound(symbol, weights, **inputs):
     """A block whose weights are parameters, and so packed."""
     block = gluon.SymbolBlock(symbol, [sym.var(name) for name in inputs])
@@ -135,6 +141,22 @@ def test_packed_dense_layers(rows, depth, units, transposed):
     y = sym.FullyConnected(source, name="f", num_hidden=units) + sym.var("skip")
     actual = bound(y, {"f_weight": w, "f_bias": b}, x=x.T if transposed else x, skip=skip)
     expected = x @ w.T + b + skip
+    assert_allclose(actual.asnumpy(), expected, rtol=0, atol=1e-5 * np.abs(expected).max())
+
+
+@settings(max_examples=60)
+@given(
+    rows=st.sampled_from([15, 16, 37, 301]),
+    depth=st.sampled_from([128, 333, 2048]),
+    units=st.sampled_from([32, 45, 700]),
+    margin=st.sampled_from([0, 3]),
+)
+def test_dense_layers_whose_weights_change(rows, depth, units, margin):
+    random = np.random.default_rng(0)
+    x, w = (random.normal(size=(count, depth + margin)) for count in (rows, units))
+    left, right = (sym.var(name).slice_axis(axis=1, begin=margin, end=None) for name in "xw")
+    actual = bound(sym.FullyConnected(left, right, num_hidden=units, no_bias=True), {}, x=x, w=w)
+    expected = x[:, margin:] @ w[:, margin:].T
     assert_allclose(actual.asnumpy(), expected, rtol=0, atol=1e-5 * np.abs(expected).max())
 
 

@@ -14,8 +14,8 @@ using compiler::View;
 
 std::unique_ptr<Kernel> make_loop(const Step& step);
 std::unique_ptr<Kernel> make_matmul(const Step& step);
-/// Of two matrices, on a processor that `has_bfloat16`.
-std::unique_ptr<Kernel> make_bfloat16_matmul(const Step& step);
+/// Of two matrices: float32, or bfloat16 on a processor that `has_bfloat16`.
+std::unique_ptr<Kernel> make_generated_matmul(const Step& step);
 /// Attention or AttentionGradient, in float32.
 std::unique_ptr<Kernel> make_attention(const Step& step, const ir::Primitive& primitive);
 /// A convolution or either of its gradients.

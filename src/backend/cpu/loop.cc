@@ -217,7 +217,7 @@ class LoopKernel final : public Kernel {
         continue;
       const int64_t lines = ceil_div(tiling_.full_tile().size() * size_of(view.dtype), kCacheLine);
       const auto start = [&](int64_t turn) { return ahead + lines * turn / turns * kCacheLine; };
-      for (int64_t turn = 0; Instruction& instruction : program_) {
+      for (int64_t turn = 0; Instruction & instruction : program_) {
         if (!works(instruction)) continue;
         instruction.prefetches.push_back({input, start(turn), start(turn + 1)});
         ++turn;

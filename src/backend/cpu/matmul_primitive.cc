@@ -21,7 +21,7 @@ bool has_bfloat16() {
   return (dnnl_get_effective_cpu_isa() & kNeeded) == kNeeded;
 }
 
-std::unique_ptr<Kernel> make_bfloat16_matmul(const Step& step) {
+std::unique_ptr<Kernel> make_generated_matmul(const Step& step) {
   const dnnl::matmul::primitive_desc choice(engine(), layout_of(step.inputs[0]),
                                             layout_of(step.inputs[1]), layout_of(step.outputs[0]),
                                             with_own_scratch());

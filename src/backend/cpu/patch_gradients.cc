@@ -6,6 +6,7 @@
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
 #include "backend/cpu/patches.h"
+#include "backend/cpu/sgemm.h"
 
 namespace mxrt::cpu {
 namespace {
@@ -58,14 +59,15 @@ class DataGradient final : public Kernel {
 
   void add_rows(const Launch& launch, const float* panels, float* buffer, Range rows) const {
     const int64_t filters = patches_.output[1];
+    const int64_t width = panel_width();
     Block block{.left = {launch.operand<float>(0) + rows.first * filters, filters, 1},
                 .rows = rows.count,
                 .depth = filters,
                 .stride = stride_};
     for (int64_t first = 0; first < patches_.columns(); first += kColumns) {
       const Range columns{first, std::min(kColumns, patches_.columns() - first)};
-      for (int64_t column = first; column < columns.end(); column += P::kWidth) {
-        block.width = std::min(P::kWidth, round_up(columns.end() - column, P::kLanes));
+      for (int64_t column = first; column < columns.end(); column += width) {
+        block.width = std::min(width, round_up(columns.end() - column, width / 2));
         block.panel = panels + column * filters;
         block.result = buffer + column - first;
         multiply(block);
@@ -233,17 +235,39 @@ class WeightGradient final : public Kernel {
   bool by_pixels_;
 };
 
+/// The gradient, transposed, times an image that already is the matrix of its patches.
+std::unique_ptr<Kernel> make_plain_weight_gradient(const Patches& patches) {
+  return kernel_from([pixels = patches.rows(), channels = patches.input[1],
+                      filters = patches.output[1]](const Launch& launch) {
+    const bool succeeded =
+        sgemm('T', 'N', filters, channels, pixels, 1, launch.operand<float>(1), filters,
+              launch.operand<float>(0), channels, 0, launch.operand<float>(2), channels);
+    require(succeeded, "oneDNN could not multiply the matrices of a 1x1 convolution");
+  });
+}
+
+/// On AVX-512, oneDNN's data gradient loses only where the convolution shrinks the image, or where
+/// the channels would leave most lanes empty.
+bool wins_on_avx512(const Patches& patches) {
+  const bool shrinks =
+      2 * patches.input[2] * patches.input[3] >= 3 * patches.output[2] * patches.output[3];
+  return current_isa() == Isa::kAvx512 && !patches.is_image() && (shrinks || patches.input[1] <= 4);
+}
+
 }  // namespace
 
 std::unique_ptr<Kernel> try_patch_gradient(const Step& step, const ir::Primitive& primitive) {
-  if (const auto* c = std::get_if<ir::ConvolutionWeightGradient>(&primitive); goes_by_patches(c)) {
+  if (const auto* c = std::get_if<ir::ConvolutionWeightGradient>(&primitive); has_patches(c)) {
     const Patches patches{c->window, step.inputs[0].shape, step.inputs[1].shape};
-    if (patches.columns() >= 2 * P::kWidth) return std::make_unique<WeightGradient>(patches);
+    if (goes_by_patches(c) && patches.columns() >= 2 * P::kWidth)
+      return std::make_unique<WeightGradient>(patches);
+    if (current_isa() == Isa::kAvx512 && patches.is_image())
+      return make_plain_weight_gradient(patches);
   }
-  if (const auto* c = std::get_if<ir::ConvolutionDataGradient>(&primitive); goes_by_patches(c)) {
+  if (const auto* c = std::get_if<ir::ConvolutionDataGradient>(&primitive); has_patches(c)) {
     const Patches patches{c->window, step.outputs[0].shape, step.inputs[0].shape};
     auto kernel = std::make_unique<DataGradient>(patches);
-    if (kernel->is_balanced()) return kernel;
+    if ((goes_by_patches(c) || wins_on_avx512(patches)) && kernel->is_balanced()) return kernel;
   }
   return nullptr;
 }

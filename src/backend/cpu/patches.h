@@ -37,11 +37,12 @@ struct Patches {
   Shape input, output;
 };
 
-/// For a convolution or a gradient of one, or null. On AVX-512, oneDNN's kernels are 4% to 16%
-/// faster.
-bool goes_by_patches(const auto* c) {
-  return c != nullptr && current_isa() == Isa::kAvx2 && c->groups == 1 &&
-         c->window.size.size() == 2;
+/// For a convolution or a gradient of one, or null.
+bool has_patches(const auto* c) {
+  return c != nullptr && c->groups == 1 && c->window.size.size() == 2;
 }
+
+/// On AVX-512, oneDNN's kernels are faster for most shapes.
+bool goes_by_patches(const auto* c) { return has_patches(c) && current_isa() == Isa::kAvx2; }
 
 }  // namespace mxrt::cpu

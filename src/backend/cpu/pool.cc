@@ -47,6 +47,13 @@ struct Patch {
 
   template <class Body>
   void for_each(const Body& body) const {
+    if (counts[0] == 1 && counts[1] == 2 && counts[2] == 2) {  // the usual window, without loops
+      body(first);
+      body(first + strides[2]);
+      body(first + strides[1]);
+      body(first + strides[1] + strides[2]);
+      return;
+    }
     for (int64_t d = 0; d < counts[0]; ++d) {
       for (int64_t h = 0; h < counts[1]; ++h) {
         for (int64_t w = 0; w < counts[2]; ++w)
