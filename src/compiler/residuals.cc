@@ -24,6 +24,32 @@ Ids read_by_backward(const JointGraph& joint, const std::function<bool(int)>& is
   return found;
 }
 
+/// Leaves out the operands of products that a short loop can derive from other residuals, such as
+/// the result of GELU. Beside the product, that loop costs little.
+Ids without_cheap_factors(const JointGraph& joint, Ids residuals) {
+  const Graph& graph = joint.graph;
+  std::vector<bool> kept(graph.size());
+  for (const int id : residuals) kept[id] = true;
+  int budget = 0;
+  const std::function<bool(int)> is_derived = [&](int id) {
+    const ir::Node& node = graph[id];
+    return --budget >= 0 &&
+           (is_free(graph, id) || ir::is<ir::Elementwise, ir::Cast>(node.primitive)) &&
+           std::ranges::all_of(node.operands,
+                               [&](int from) { return kept[from] || is_derived(from); });
+  };
+  for (int product = 0; product < joint.backward_begin; ++product) {
+    if (!ir::is<ir::MatMul>(graph[product].primitive)) continue;
+    int id = graph[product].operands[0];
+    while (ir::is_view(graph[id].primitive)) id = graph[id].operands[0];
+    constexpr int kMostNodes = 32;
+    budget = kMostNodes;
+    if (kept[id] && is_derived(id)) kept[id] = false;
+  }
+  std::erase_if(residuals, [&](int id) { return !kept[id]; });
+  return residuals;
+}
+
 /// The last forward node that reads each one, be it through free nodes.
 Ids last_readers(const JointGraph& joint) {
   Ids last(joint.backward_begin);
@@ -73,7 +99,7 @@ Ids find_residuals(const JointGraph& joint, bool recompute) {
     return id < joint.backward_begin && !is_free(joint.graph, id);
   };
   Ids residuals = read_by_backward(joint, takes_memory);
-  if (!recompute) return residuals;
+  if (!recompute) return without_cheap_factors(joint, std::move(residuals));
   const Ids last_reader = last_readers(joint);
   const Ids cuts = choose_cuts(joint, residuals, last_reader);
   return read_by_backward(joint, [&](int id) {

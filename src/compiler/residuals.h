@@ -14,7 +14,7 @@ struct JointGraph {
   ir::Ids roots;
 };
 
-/// The forward values that the backward nodes read, inputs included, leaving out what is free to
+/// The forward values that the backward nodes read, inputs included, leaving out what is cheap to
 /// derive again. To `recompute`, it cuts the function into about the square root as many stretches
 /// as it has layers, and takes only what passes from one to another.
 ir::Ids find_residuals(const JointGraph& joint, bool recompute);

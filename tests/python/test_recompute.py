@@ -62,3 +62,41 @@ def test_the_backward_pass_holds_only_a_stretch_at_a_time(fresh_process):
     assert int(fresh_process(source, True)) < plain / 2
     assert int(fresh_process(source, MXNET_BACKWARD_DO_MIRROR="1")) < plain / 2
     assert int(fresh_process(source, False, MXNET_BACKWARD_DO_MIRROR="1")) > plain * 0.9
+
+
+def test_a_dense_layer_does_not_keep_the_result_of_gelu(fresh_process):
+    source = """
+        import mxnet as mx
+        net = mx.gluon.nn.HybridSequential()
+        for _ in range(32):
+            net.add(mx.gluon.nn.GELU(), mx.gluon.nn.Dense(16, in_units=16))
+        net.initialize()
+        net.hybridize()
+        x = mx.nd.ones((1 << 16, 16))
+        def peak():
+            mx.nd.waitall()
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+        before = peak()
+        with mx.autograd.record():
+            y = net(x)
+        y.backward()
+        print((peak() - before) * 1024 / (32 * x.size * 4))
+    """
+    arrays_per_layer = float(fresh_process(source))
+    assert arrays_per_layer < 1.5
+
+
+def test_operands_derived_again_give_the_eager_gradients(ctx):
+    net = nn.HybridSequential()
+    net.add(nn.Dense(9), nn.GELU(), nn.Dense(7, flatten=False), nn.Swish(), nn.Dense(3))
+    net.initialize(mx.init.Xavier(), ctx)
+    x = nd.random.normal(shape=(16, 8), ctx=ctx)
+    gradients = []
+    for active in False, True:
+        net.hybridize(active)
+        with autograd.record():
+            y = net(x)
+        y.backward()
+        gradients.append([p.grad().asnumpy() for p in net.collect_params().values()])
+    for expected, actual in zip(*gradients, strict=True):
+        np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-5)
