@@ -40,14 +40,8 @@ def test_gradients_dropout_and_running_statistics_are_unchanged(ctx, layers):
         np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-5)
 
 
-def test_the_backward_pass_holds_only_a_stretch_at_a_time(fresh_process):
-    source = """
-        import sys
-        import mxnet as mx
-        net = mx.gluon.nn.HybridSequential()
-        net.add(*(mx.gluon.nn.Dense(16, "tanh", in_units=16) for _ in range(64)))
-        net.initialize()
-        net.hybridize(**dict(zip(["recompute"], sys.argv[1:])))
+# Prints the KiB that a step of `net` adds to the peak. Its input takes INPUT_KIB.
+MEASURE_STEP = """
         x = mx.nd.ones((1 << 16, 16))
         def peak():
             mx.nd.waitall()
@@ -57,7 +51,20 @@ def test_the_backward_pass_holds_only_a_stretch_at_a_time(fresh_process):
             y = net(x)
         y.backward()
         print(peak() - before)
+"""
+INPUT_KIB = 4096
+
+
+def test_the_backward_pass_holds_only_a_stretch_at_a_time(fresh_process):
+    source = """
+        import sys
+        import mxnet as mx
+        net = mx.gluon.nn.HybridSequential()
+        net.add(*(mx.gluon.nn.Dense(16, "tanh", in_units=16) for _ in range(64)))
+        net.initialize()
+        net.hybridize(**dict(zip(["recompute"], sys.argv[1:])))
     """
+    source += MEASURE_STEP
     plain = int(fresh_process(source))
     assert int(fresh_process(source, True)) < plain / 2
     assert int(fresh_process(source, MXNET_BACKWARD_DO_MIRROR="1")) < plain / 2
@@ -72,17 +79,8 @@ def test_a_dense_layer_does_not_keep_the_result_of_gelu(fresh_process):
             net.add(mx.gluon.nn.GELU(), mx.gluon.nn.Dense(16, in_units=16))
         net.initialize()
         net.hybridize()
-        x = mx.nd.ones((1 << 16, 16))
-        def peak():
-            mx.nd.waitall()
-            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-        before = peak()
-        with mx.autograd.record():
-            y = net(x)
-        y.backward()
-        print((peak() - before) * 1024 / (32 * x.size * 4))
     """
-    arrays_per_layer = float(fresh_process(source))
+    arrays_per_layer = int(fresh_process(source + MEASURE_STEP)) / (32 * INPUT_KIB)
     assert arrays_per_layer < 1.5
 
 
