@@ -49,6 +49,9 @@ class Kernel {
   virtual int64_t scratch_bytes() const { return 0; }
   /// For a step with a packed weight: null if the kernel wants it row-major after all.
   virtual std::shared_ptr<const Packing> packing() const { return nullptr; }
+
+  /// What the profiler shows after the step's kind. May be empty.
+  std::string detail;
 };
 
 /// A kernel from a function of the Launch.
@@ -133,6 +136,9 @@ class Backend {
   virtual std::shared_ptr<void> mark() { return nullptr; }
   /// Waits for deferred work, and raises an error that it met.
   virtual void synchronize() {}
+  /// During a run: calls `launch`. The result gives the microseconds that the device spent on that
+  /// work, once it is done.
+  virtual std::function<double()> timed(const std::function<void()>& launch);
 
   /// Whether the host can address this memory.
   virtual bool is_host() const = 0;

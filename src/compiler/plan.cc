@@ -39,20 +39,6 @@ bool copies_onto_itself(const Step& step, const std::vector<Buffer>& buffers) {
          buffers[step.inputs[0].buffer].same_memory(buffers[step.outputs[0].buffer]);
 }
 
-std::string_view kind_of(const Step& step) {
-  if (const auto* loop = std::get_if<Loop>(&step.work)) return loop->is_copy() ? "copy" : "loop";
-  const auto& primitive = std::get<ir::Primitive>(step.work);
-  if (ir::is<ir::MatMul>(primitive)) return "matmul";
-  if (ir::is<ir::Convolution>(primitive)) return "convolution";
-  if (ir::is<ir::ConvolutionDataGradient>(primitive)) return "convolution data gradient";
-  if (ir::is<ir::ConvolutionWeightGradient>(primitive)) return "convolution weight gradient";
-  if (ir::is<ir::Pool, ir::PoolGradient>(primitive)) return "pooling";
-  if (ir::is<ir::Attention, ir::AttentionGradient>(primitive)) return "attention";
-  if (ir::is<ir::Gather, ir::Scatter>(primitive)) return "indexing";
-  if (ir::is<ir::ArgReduce, ir::ArgSort>(primitive)) return "ordering";
-  return ir::is<ir::Random>(primitive) ? "random" : "other";
-}
-
 }  // namespace
 
 Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimization optimization)
@@ -147,7 +133,8 @@ void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const
       const auto run = [&] {
         launch.kernel->run({operands, workspace + launch.scratch_offset, arguments});
       };
-      observers.wrapper == nullptr ? run() : (*observers.wrapper)(launch.kind, run);
+      observers.wrapper == nullptr ? run()
+                                   : (*observers.wrapper)(launch.kind, launch.kernel->detail, run);
       if (observers.output_done == nullptr) continue;
       for (const size_t output : launch.last_to_touch) (*observers.output_done)(output);
     }

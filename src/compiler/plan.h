@@ -14,8 +14,10 @@ enum class Optimization : uint8_t {
 
 class StableValue;
 
-/// Is given a kernel's kind, such as "matmul", and the call that launches it, which it must make.
-using KernelWrapper = std::function<void(std::string_view, const std::function<void()>&)>;
+/// Is given a kernel's kind, such as "matmul", its detail, and the call that launches it, which it
+/// must make.
+using KernelWrapper =
+    std::function<void(std::string_view, std::string_view, const std::function<void()>&)>;
 
 /// How a caller follows a run. With either, the kernels are launched one by one.
 struct Observers {

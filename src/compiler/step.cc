@@ -19,6 +19,24 @@ std::vector<const View*> Step::operands() const {
   return all;
 }
 
+std::string_view kind_of(const ir::Primitive& primitive) {
+  if (ir::is<ir::MatMul>(primitive)) return "matmul";
+  if (ir::is<ir::Convolution>(primitive)) return "convolution";
+  if (ir::is<ir::ConvolutionDataGradient>(primitive)) return "convolution data gradient";
+  if (ir::is<ir::ConvolutionWeightGradient>(primitive)) return "convolution weight gradient";
+  if (ir::is<ir::Pool, ir::PoolGradient>(primitive)) return "pooling";
+  if (ir::is<ir::Attention, ir::AttentionGradient>(primitive)) return "attention";
+  if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(primitive)) return "recurrent layer";
+  if (ir::is<ir::Gather, ir::Scatter>(primitive)) return "indexing";
+  if (ir::is<ir::ArgReduce, ir::ArgSort>(primitive)) return "ordering";
+  return ir::is<ir::Random>(primitive) ? "random" : "other";
+}
+
+std::string_view kind_of(const Step& step) {
+  if (const auto* loop = std::get_if<Loop>(&step.work)) return loop->is_copy() ? "copy" : "loop";
+  return kind_of(std::get<ir::Primitive>(step.work));
+}
+
 std::vector<LoopAxis> merged_axes(const Step& step) {
   const auto& loop = std::get<Loop>(step.work);
   const std::vector<const View*> operands = step.operands();

@@ -53,6 +53,10 @@ struct Step {
   bool may_overwrite(size_t output, int buffer) const;
 };
 
+/// A word or two for the profiler, such as "matmul".
+std::string_view kind_of(const ir::Primitive& primitive);
+std::string_view kind_of(const Step& step);
+
 /// An axis of a loop's domain, or several that every operand steps through as one.
 struct LoopAxis {
   int64_t size;

@@ -58,7 +58,7 @@ void check_window(const Window& window) {
   check("pad", window.padding, 0);
 }
 
-Value matmul(Value a, Value b) {
+Value matmul(Value a, Value b, bool exact) {
   require(a.rank() >= 2 && b.rank() >= 2 && a.size(-1) == b.size(-2), "shapes ", a.shape(), " and ",
           b.shape(),
           " cannot be multiplied as matrices. The first must have as many columns as "
@@ -70,7 +70,7 @@ Value matmul(Value a, Value b) {
     shape.insert(shape.end(), {rows, columns});
     return shape;
   };
-  return add_product(MatMul{}, broadcast_to(a, matrices(a.size(-2), a.size(-1))),
+  return add_product(MatMul{{}, exact}, broadcast_to(a, matrices(a.size(-2), a.size(-1))),
                      broadcast_to(b, matrices(b.size(-2), b.size(-1))),
                      matrices(a.size(-2), b.size(-1)));
 }

@@ -80,12 +80,13 @@ struct Rules {
     };
     return {reversed(cumulative_sum(reversed(g), 1))};
   }
-  Values operator()(const MatMul& /*unused*/) const {
+  Values operator()(const MatMul& product) const {
     const auto flip = [](Value matrix) { return swap_axes(matrix, -1, -2); };
     // A transposed operand gets its gradient transposed too, so that the two cancel.
     const auto product_for = [&](Value operand, Value left, Value right) {
-      return is<Transpose>(node_of(operand).primitive) ? flip(matmul(flip(right), flip(left)))
-                                                       : matmul(left, right);
+      return is<Transpose>(node_of(operand).primitive)
+                 ? flip(matmul(flip(right), flip(left), product.exact))
+                 : matmul(left, right, product.exact);
     };
     return {product_for(in[0], g, flip(in[1])), product_for(in[1], flip(in[0]), g)};
   }

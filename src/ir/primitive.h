@@ -123,6 +123,8 @@ struct Epilogue {
 /// a product of half types a float32 result.
 struct MatMul {
   Epilogue epilogue;
+  /// A device may not shorten float32 operands, as TF32 does.
+  bool exact = false;
   bool operator==(const MatMul&) const = default;
 };
 /// (x, weight), then the epilogue's bias and residual.

@@ -125,7 +125,10 @@ Value put_along(Value base, Value indices, Value updates, int64_t axis, Combine 
 // Heavy primitives. Images have axes (batch, channels, spatial...), whatever their memory layout.
 
 /// The matrix product over the last two axes; any before them broadcast.
-Value matmul(Value a, Value b);
+Value matmul(Value a, Value b, bool exact = false);
+/// For a product that is only a step of some other formula, and that the program has not named. It
+/// and its gradients use every bit of float32 operands.
+inline Value exact_matmul(Value a, Value b) { return matmul(a, b, true); }
 
 /// A window sliding over the spatial axes. Every member has one entry for each of them.
 struct Window {

@@ -191,22 +191,29 @@ void run_recorded(const std::string& name, const compiler::Plan& plan,
     return std::pair{is_graph ? settings.graphs : settings.operators, settings.memory};
   }();
   compiler::Backend& backend = plan.backend();
-  std::vector<Event> kernels;
-  const compiler::KernelWrapper time_kernel = [&](std::string_view kind, const auto& run) {
-    const double start = now();
-    run();
-    kernels.push_back({"kernel", std::string(kind), 'X', start, now() - start});
+  std::vector<std::pair<Event, std::function<double()>>> kernels;
+  const compiler::KernelWrapper time_kernel = [&](std::string_view kind, std::string_view detail,
+                                                  const auto& run) {
+    Event event{"kernel", join_text(kind, detail.empty() ? "" : ": ", detail), 'X', now(), 0};
+    kernels.emplace_back(std::move(event), backend.timed(run));
   };
   const double start = now();
-  // A GPU's kernels are only enqueued, or not launched singly at all.
-  if (wanted && is_graph && backend.is_host()) observers.wrapper = &time_kernel;
+  // On a GPU, the time of a single operator is mostly that of waiting for it.
+  if (wanted && (is_graph || !backend.is_host())) observers.wrapper = &time_kernel;
   plan.run(inputs, outputs, arguments, observers);
   if (wanted) {
     backend.synchronize();
     const std::string& custom = custom_operator();
     add_span(custom.empty() ? "operator" : "Custom Operator",
              custom.empty() ? name : custom + "::" + name, start);
-    for (Event& kernel : kernels) add(std::move(kernel));
+    double busy_until = 0;
+    for (auto& [kernel, length] : kernels) {
+      // A GPU starts a kernel once it has been launched and the one before has ended.
+      kernel.start = std::max(kernel.start, busy_until);
+      kernel.value = length();
+      busy_until = kernel.start + kernel.value;
+      add(std::move(kernel));
+    }
   }
   if (memory && backend.is_host()) add_counter(kMemory, "Memory: cpu/0", cpu::bytes_in_use());
 }

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "base/fallbacks.h"
 #include "base/suggest.h"
 #include "ops/attribute.h"
 
@@ -94,11 +95,19 @@ std::string summary(bool reset, bool as_json, int order, bool ascending) {
     figures["Max"] = row.most / 1000;
     figures["Avg"] = row.total / static_cast<double>(row.count) / 1000;
   }
+  const std::vector<Fallback> slower = fallbacks();
+  for (const auto& [work, instead, reason, count] : slower) {
+    report["Fallbacks"].push_back(
+        {{"Work", work}, {"Instead", instead}, {"Reason", reason}, {"Count", count}});
+  }
   if (as_json) return report.dump(2, ' ', true, Json::error_handler_t::replace);
   std::ostringstream out;
   out << std::fixed << std::setprecision(4) << "Profile Statistics:";
   write_tables(out, report["Time"], "ms");
   write_tables(out, report["Memory"], "kB");
+  if (!slower.empty()) out << "\n\nFallbacks since the process began:";
+  for (const auto& [work, instead, reason, count] : slower)
+    out << '\n' << std::setw(8) << count << "  " << work << ": " << instead << ", since " << reason;
   return out.str() + '\n';
 }
 

@@ -67,7 +67,7 @@ struct Gram final : Operator {
   Values lower(Call& in) const override {
     expect_matrices("A", in[0]);
     const Value a = flipped ? transposed(in[0]) : in[0];
-    return {scaled(matmul(a, transposed(a)), alpha)};
+    return {scaled(exact_matmul(a, transposed(a)), alpha)};
   }
 };
 
@@ -97,7 +97,7 @@ struct Triangular final : Operator {
     require(batch_of(a) == batch_of(b) && a.size(-1) == b.size(-2), "A ", in[0].shape(),
             " does not fit on the ", rightside ? "right" : "left", " of B ", in[1].shape());
     const Value y = solves ? solve_triangular(precise(a), precise(b), is_lower != turned)
-                           : matmul(triangle(a, is_lower != turned), b);
+                           : exact_matmul(triangle(a, is_lower != turned), b);
     return {cast(scaled(rightside ? transposed(y) : y, alpha), b.dtype())};
   }
   void complete_shapes(PartialShapes& shapes) const override {
@@ -124,7 +124,7 @@ struct Cholesky final : ShapePreserving {
     const Value a = precise(is_lower ? in[0] : transposed(in[0]));
     if (!inverts) return {cast(is_lower ? cholesky(a) : transposed(cholesky(a)), in[0].dtype())};
     const Value root = solve_triangular(a, identity_like(a), true);
-    return {cast(matmul(transposed(root), root), in[0].dtype())};
+    return {cast(exact_matmul(transposed(root), root), in[0].dtype())};
   }
 };
 

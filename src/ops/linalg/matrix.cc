@@ -122,7 +122,7 @@ Value invert(Value a, bool strict) {
     p.write_matrix();
   })[0];
   return with_gradient(result, {a}, [](const Values& /*inputs*/, Value y, Value g) -> Values {
-    return {-matmul(matmul(transposed(y), g), transposed(y))};
+    return {-exact_matmul(exact_matmul(transposed(y), g), transposed(y))};
   });
 }
 
@@ -191,7 +191,7 @@ Value solve_triangular(Value a, Value b, bool lower) {
   })[0];
   return with_gradient(x, {a, b}, [lower](const Values& inputs, Value y, Value g) -> Values {
     const Value sent = solve_triangular(transposed(inputs[0]), g, !lower);
-    return {triangle(-matmul(sent, transposed(y)), lower), sent};
+    return {triangle(-exact_matmul(sent, transposed(y)), lower), sent};
   });
 }
 
@@ -206,7 +206,7 @@ Value cholesky(Value a) {
   return with_gradient(
       triangle(factor, true), {a}, [](const Values& /*inputs*/, Value l, Value g) -> Values {
         const Value upper = transposed(l);
-        const Value half = solve_triangular(upper, mirrored(matmul(upper, g)), false);
+        const Value half = solve_triangular(upper, mirrored(exact_matmul(upper, g)), false);
         return {solve_triangular(upper, transposed(half), false) * 0.5};
       });
 }
@@ -237,11 +237,11 @@ Values symmetric_eigen(Value a) {
   return with_joint_gradient(
       {found[0] * sign(largest), found[1]}, {a},
       [](const Values& /*inputs*/, const Values& y, const Values& g) -> Values {
-        const Value turn = matmul(g[0], transposed(y[0]));
+        const Value turn = exact_matmul(g[0], transposed(y[0]));
         const Value gap = expand_dims(y[1], -1) - expand_dims(y[1], -2);
         const Value mixing = select(gap, (turn - transposed(turn)) / select(gap, gap * 2, 1), 0);
         const Value inner = mixing + identity_like(turn) * expand_dims(g[1], -1);
-        return {matmul(matmul(transposed(y[0]), inner), y[0])};
+        return {exact_matmul(exact_matmul(transposed(y[0]), inner), y[0])};
       });
 }
 
@@ -261,15 +261,16 @@ Values singular_factors(Value a) {
       [](const Values& /*inputs*/, const Values& y, const Values& g) -> Values {
         const Value by_row = expand_dims(y[1], -1);
         const Value by_column = expand_dims(y[1], -2);
-        const Value left = matmul(transposed(y[0]), g[0]);
-        const Value right = matmul(y[2], transposed(g[2]));
+        const Value left = exact_matmul(transposed(y[0]), g[0]);
+        const Value right = exact_matmul(y[2], transposed(g[2]));
         const Value turn =
             (left - transposed(left)) * by_column + (right - transposed(right)) * by_row;
         const Value gap = ir::square(by_column) - ir::square(by_row);
         const Value inner = select(gap, turn / select(gap, gap, 1), 0) +
                             identity_like(left) * expand_dims(g[1], -1);
-        const Value outside = (g[2] - matmul(transposed(right), y[2])) / select(by_row, by_row, 1);
-        return {matmul(y[0], matmul(inner, y[2]) + outside)};
+        const Value outside =
+            (g[2] - exact_matmul(transposed(right), y[2])) / select(by_row, by_row, 1);
+        return {exact_matmul(y[0], exact_matmul(inner, y[2]) + outside)};
       });
 }
 
@@ -281,8 +282,9 @@ Values lq_factors(Value a) {
       {found[0], triangle(found[1], true)}, {a},
       [](const Values& /*inputs*/, const Values& y, const Values& g) -> Values {
         const Value upper = transposed(y[1]);
-        const Value inner = mirrored(matmul(upper, g[1]) - matmul(g[0], transposed(y[0])));
-        return {solve_triangular(upper, g[0] + matmul(inner, y[0]), false)};
+        const Value inner =
+            mirrored(exact_matmul(upper, g[1]) - exact_matmul(g[0], transposed(y[0])));
+        return {solve_triangular(upper, g[0] + exact_matmul(inner, y[0]), false)};
       });
 }
 

@@ -19,8 +19,8 @@ Value square_matrices(Value a) {
 
 Values solution(const Values& x) {
   const Value inverted = inverse(square_matrices(x[0]));
-  if (x[1].rank() + 1 != inverted.rank()) return {matmul(inverted, precise(x[1]))};
-  return {squeeze(matmul(inverted, expand_dims(precise(x[1]), -1)), {-1})};
+  if (x[1].rank() + 1 != inverted.rank()) return {exact_matmul(inverted, precise(x[1]))};
+  return {squeeze(exact_matmul(inverted, expand_dims(precise(x[1]), -1)), {-1})};
 }
 
 /// u, s and v of any shape of matrix.
@@ -50,7 +50,7 @@ struct PseudoInverse final : Promoting {
     const Value share = takes_number ? constant(in.graph(), rcond, DType::kFloat64) : precise(x[1]);
     const Value counts = greater(f[1], expand_dims(share, -1) * slice_at(f[1], -1, 0));
     const Value scales = select(counts, 1 / select(counts, f[1], 1), 0);
-    return {matmul(transposed(f[2]) * expand_dims(scales, -2), transposed(f[0]))};
+    return {exact_matmul(transposed(f[2]) * expand_dims(scales, -2), transposed(f[0]))};
   }
 };
 

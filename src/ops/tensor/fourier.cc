@@ -34,8 +34,8 @@ Complex transform(const Complex& x) {
   while (a > 1 && n % a != 0) --a;
   if (n <= kShort || a == 1) {
     const Complex w = unit_roots(x.real, n, n);
-    return {matmul(x.real, w.real) - matmul(x.imaginary, w.imaginary),
-            matmul(x.real, w.imaginary) + matmul(x.imaginary, w.real)};
+    return {exact_matmul(x.real, w.real) - exact_matmul(x.imaginary, w.imaginary),
+            exact_matmul(x.real, w.imaginary) + exact_matmul(x.imaginary, w.real)};
   }
   const int64_t b = n / a;
   const auto regrouped = [&](const Complex& z, int64_t outer, const Shape& shape) {
