@@ -1,16 +1,30 @@
 # libjpeg-turbo and libpng are optional. Without them, decoding an image is an error that says so.
 
+option(MXRT_REQUIRE_CODECS "Fail without libjpeg-turbo and libpng, as a wheel for others must" OFF)
+
 find_package(JPEG)
 find_package(PNG 1.6)
+# Before 2.1, decoding only a part of an image can give wrong pixels, as for progressive files.
 if(JPEG_FOUND)
-  file(STRINGS ${JPEG_INCLUDE_DIR}/jpeglib.h jpeg_is_turbo REGEX jpeg_crop_scanline)
+  include(CheckCSourceCompiles)
+  set(CMAKE_REQUIRED_INCLUDES ${JPEG_INCLUDE_DIRS})
+  unset(jpeg_is_recent CACHE)  # the library may have been replaced since the last look
+  check_c_source_compiles([[
+    #include <jconfig.h>
+    #if LIBJPEG_TURBO_VERSION_NUMBER < 2001000
+    #error
+    #endif
+    int main(void) { return 0; }]] jpeg_is_recent)
+  unset(CMAKE_REQUIRED_INCLUDES)
 endif()
 
-if(jpeg_is_turbo AND PNG_FOUND)
+if(JPEG_FOUND AND jpeg_is_recent AND PNG_FOUND)
   set_source_files_properties(src/io/image/decode.cc PROPERTIES
     COMPILE_DEFINITIONS MXRT_IMAGE_CODECS INCLUDE_DIRECTORIES "${JPEG_INCLUDE_DIRS};${PNG_INCLUDE_DIRS}")
   set(codec_libraries ${JPEG_LIBRARIES} ${PNG_LIBRARIES})
   target_link_libraries(runtime_objects PRIVATE ${codec_libraries})
+elseif(MXRT_REQUIRE_CODECS)
+  message(FATAL_ERROR "This build needs libjpeg-turbo 2.1 or later, and libpng 1.6.")
 else()
-  message(WARNING "libjpeg-turbo or libpng is missing, so this build cannot decode images.")
+  message(WARNING "Without libjpeg-turbo 2.1 or later and libpng 1.6, this build cannot decode images.")
 endif()

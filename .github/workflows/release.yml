@@ -16,15 +16,30 @@ jobs:
       - uses: actions/checkout@v4
       - name: Check that the tag is the version
         run: grep --line-regexp --fixed-strings "version = \"${GITHUB_REF_NAME#v}\"" pyproject.toml
-      - run: dnf install --assumeyes libjpeg-turbo-devel libpng-devel
+      - run: dnf install --assumeyes --enablerepo powertools libpng-devel nasm
+      - name: Build libjpeg-turbo 3.1.4, since the image has 1.5
+        run: |
+          git init /tmp/jpeg && cd /tmp/jpeg
+          git fetch --depth 1 https://github.com/libjpeg-turbo/libjpeg-turbo e352b02f794f701407b39af08576035ba3360d60
+          git checkout FETCH_HEAD
+          cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX=/opt/jpeg -DCMAKE_INSTALL_LIBDIR=lib \
+            -DREQUIRE_SIMD=ON -DENABLE_STATIC=OFF -DWITH_TURBOJPEG=OFF
+          cmake --build build --parallel "$(nproc)" --target install
+          install -D --target-directory /usr/share/licenses/libjpeg-turbo LICENSE.md README.ijg
       - run: tools/wheel /opt/python/cp3{10-cp310,11-cp311,12-cp312,13-cp313}/bin/python
-      - name: Train with each wheel
+        env:
+          CMAKE_PREFIX_PATH: /opt/jpeg
+          # auditwheel looks the library up by a soname that the image's has too.
+          LD_LIBRARY_PATH: /opt/jpeg/lib
+      - name: Train and decode with each wheel
         run: |
           for tag in cp310 cp311 cp312 cp313; do
             "/opt/python/$tag-$tag/bin/python" -m venv "/tmp/$tag"
-            "/tmp/$tag/bin/pip" install --prefer-binary "$(echo dist/*-"$tag"-*.whl)[examples]"
+            "/tmp/$tag/bin/pip" install --prefer-binary "$(echo dist/*-"$tag"-*.whl)[examples]" \
+              hypothesis pillow pytest
             "/tmp/$tag/bin/python" -m mxnet doctor
             "/tmp/$tag/bin/python" examples/digits.py --epochs 1 --out "/tmp/$tag/model"
+            "/tmp/$tag/bin/pytest" tests/python/data/test_image_records.py -k decoding_only_the_crop
           done
       - uses: actions/upload-artifact@v4
         with:
