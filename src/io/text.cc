@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "base/error.h"
@@ -34,12 +35,12 @@ bool is_comment(const InputFile& file, uint64_t offset) {
 
 }  // namespace
 
-Lines::Lines(std::vector<InputFile> files) : files_(std::move(files)) {
+Lines::Lines(std::vector<InputFile> files, EmptyRows empty_rows) : files_(std::move(files)) {
   for (uint32_t file = 0; file < files_.size(); ++file)
-    blaming([&] { find_lines(file); }, "'", files_[file].path(), "'");
+    blaming([&] { find_lines(file, empty_rows); }, "'", files_[file].path(), "'");
 }
 
-void Lines::find_lines(uint32_t file) {
+void Lines::find_lines(uint32_t file, EmptyRows empty_rows) {
   const InputFile& input = files_[file];
   if (input.size() == 0) return;
   const std::string head = input.read(0, std::min<uint64_t>(input.size(), kLookalikeBytes));
@@ -49,10 +50,17 @@ void Lines::find_lines(uint32_t file) {
   bool blank = true;  // the line has only blanks and separators so far
   bool comment = false;
   char previous = 0;
+  const size_t first = lines_.size();
+  std::map<char, int64_t> first_empty_row;  // by its separator
   const auto end_line = [&](uint64_t end) {
     require(end - start <= UINT32_MAX, "line ", number, " is longer than 4 GiB");
     if (!blank && !comment)
       lines_.push_back({start, number, static_cast<uint32_t>(end - start), file});
+    if (blank && end > start && empty_rows == EmptyRows::kError) {
+      const std::string row = input.read(start, end - start);
+      const char separator = separator_of(row);
+      if (row.find(separator) != std::string::npos) first_empty_row.try_emplace(separator, number);
+    }
     start = end + 1;
     blank = true;
   };
@@ -70,6 +78,25 @@ void Lines::find_lines(uint32_t file) {
     }
   }
   end_line(input.size());
+  // Unless tabs separate the values, a line of them is merely blank.
+  const auto has_tabbed_values = [&] {
+    if (lines_.size() == first) return false;
+    const std::string row = input.read(lines_[first].offset, lines_[first].length);
+    return separator_of(row) == '\t' && split_fields(row, '\t').size() > 1;
+  };
+  for (const auto& [separator, line] : first_empty_row) {
+    require(separator == '\t' && !has_tabbed_values(), "line ", line,
+            " has separators but no values. Fill them in, or remove the line and its label");
+  }
+}
+
+std::vector<int64_t> Lines::gaps() const {
+  std::vector<int64_t> positions;
+  for (int64_t i = 1; i < size(); ++i) {
+    if (lines_[i].file == lines_[i - 1].file && lines_[i].number > lines_[i - 1].number + 1)
+      positions.push_back(i);
+  }
+  return positions;
 }
 
 void Lines::visit(std::span<const int64_t> positions, const Visitor& visitor) const {
@@ -104,6 +131,11 @@ void Lines::visit_all(const Visitor& visitor) const {
 std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
   return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+}
+
+char separator_of(std::string_view row) {
+  const auto has = [&](char c) { return row.find(c) != std::string_view::npos; };
+  return has(';') ? ';' : has(',') ? ',' : '\t';
 }
 
 std::vector<std::string_view> split_fields(std::string_view line, char separator) {

@@ -34,15 +34,26 @@ class CsvReader final : public TableReader {
       default:
         fail("dtype must be float32, float64, int32 or int64, not ", data_type.dtype);
     }
-    return open_files();
+    const int64_t count = open_files(Lines::EmptyRows::kError);
+    if (labels_ && element_count(data_shape_) == 1 && element_count(label_shape_) == 1)
+      check_gaps();
+    return count;
+  }
+
+  /// In a file of one column, a blank line may be a missing value. One in each file leaves their
+  /// lengths equal, and shifts the labels in between.
+  void check_gaps() const {
+    const Ints ours = data_->gaps();
+    const Ints theirs = labels_->gaps();
+    require(ours.empty() || theirs.empty() || ours == theirs, "'", data_path_, "' and '",
+            label_path_, "' have blank lines in different places, which may be missing values. ",
+            "Fill them in, or remove them");
   }
 
   template <class Element>
   static void parse_line(std::string_view line, std::string_view name, const Ints& shape,
                          std::byte* target) {
-    // A semicolon rules the comma out, which is then a decimal mark and gets its own message.
-    const auto has = [&](char c) { return line.find(c) != std::string_view::npos; };
-    const auto fields = split_fields(line, has(';') ? ';' : has(',') ? ',' : '\t');
+    const auto fields = split_fields(line, separator_of(line));
     const int64_t count = element_count(shape);
     for (int64_t i = 0; i < std::min(count, std::ssize(fields)); ++i)
       reinterpret_cast<Element*>(target)[i] = parse_as<Element>(fields[i]);

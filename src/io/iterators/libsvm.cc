@@ -76,7 +76,7 @@ class LibSvmReader final : public TableReader {
     require(label_shape_.size() == 1 && (label_shape_[0] > 1) == (label_path_ != kNoFile),
             "label_shape must have one size: above 1 with label_libsvm, and 1 without. It is ",
             label_shape_);
-    return open_files();
+    return open_files(Lines::EmptyRows::kBlank);
   }
 
   Batch allocate() const override { return {}; }

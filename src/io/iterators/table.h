@@ -29,19 +29,17 @@ Element parse_as(std::string_view text) {
 /// A file of samples, and perhaps another with a line of labels for each.
 class TableReader : public Reader {
  protected:
-  int64_t open_files() {
+  int64_t open_files(Lines::EmptyRows empty_rows) {
     data_type.shape = batch_of("data_shape", data_shape_);
     label_type.shape = batch_of("label_shape", label_shape_);
-    data_.emplace(open_all(data_path_));
+    data_.emplace(open_all(data_path_), empty_rows);
     if (label_path_ != kNoFile) {
-      labels_.emplace(open_all(label_path_));
+      labels_.emplace(open_all(label_path_), empty_rows);
       require(labels_->size() >= data_->size(), "'", data_path_, "' has ", data_->size(),
               " samples, but '", label_path_, "' has labels for only ", labels_->size());
-      if (labels_->size() > data_->size()) {
-        warnings.push_back(join_text("'", data_path_, "' has ", data_->size(), " samples, but '",
-                                     label_path_, "' has ", labels_->size(),
-                                     " labels. Blank lines are skipped, so they may not match."));
-      }
+      require(labels_->size() == data_->size(), "'", data_path_, "' has ", data_->size(),
+              " samples, but '", label_path_, "' has ", labels_->size(),
+              " labels. Blank lines and comments count in neither.");
     }
     if (!labels_ || label_shape_ == Ints{1}) label_type.shape = {batching.batch_size};
     return data_->size();

@@ -60,7 +60,7 @@ def csv(tmp_path, content, **options):
     [
         b"\xef\xbb\xbf1,2.5\r\n\r\n3,4",
         b"1,2.5\r3,4\r",
-        b'# a note\n"1", "2.5",\n,,\n +3 ,4e0,\n',
+        b'# a note\n"1", "2.5",\n\n +3 ,4e0,\n',
         b"1;2.5\n3;4\n",
         b"1\t2.5\n3\t4\n",
     ],

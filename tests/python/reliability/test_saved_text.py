@@ -40,6 +40,7 @@ HABITS = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "byte order mark": lambda text: "\ufeff" + text,
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \n"),
+    "blank lines with a tab": lambda text: text.replace("\n", "\n\t\n"),
     "trailing spaces": lambda text: text.replace("\n", "  \n"),
     "no last newline": str.rstrip,
 }
@@ -65,6 +66,10 @@ def test_the_result_is_that_of_the_clean_file(kind, habit, tmp_path):
         ("csv", "1;2\n1,5;2,5\n", "line 2: '1,5' is not a number"),
         ("csv", "1,2\r\n\r\n3\r\n", "line 3: there are 1 values"),
         ("csv", "# note\n#N/A,2\n3,4\n", "line 2: '#N/A' is not a number"),
+        ("csv", "1,2\n,\n3,4\n", "line 2 has separators but no values"),
+        ("csv", "1;2\r\n3;4\r\n ; \r\n", "line 3 has separators but no values"),
+        ("csv", "1\t2\n\t\n3\t4\n", "line 2 has separators but no values"),
+        ("csv", '1,2\n"",""\n', "line 2: there are 0 values"),
         ("libsvm", "label features\n1 0:1\n", "line 1: 'label' is not a number"),
         ("libsvm", "1 0:1\n1 0:1,5\n", "line 2: '1,5' is not a number"),
         ("lst", "id\tlabel\tpath\n0\t1\ta\n", "line 1: 'id' is not a number"),
@@ -81,10 +86,26 @@ def test_what_is_ambiguous_is_refused_with_its_line(kind, text, message, tmp_pat
         read(kind, text, tmp_path)
 
 
-def test_more_labels_than_samples_are_pointed_out(tmp_path):
-    (tmp_path / "x").write_text("1,2\n,\n3,4\n")
-    (tmp_path / "y").write_text("0\n1\n2\n")
-    with pytest.warns(UserWarning, match="2 samples.*3 labels"):
-        mx.io.CSVIter(
-            data_csv=f"{tmp_path}/x", label_csv=f"{tmp_path}/y", data_shape=2, batch_size=1
-        )
+def with_labels(folder, samples, labels, width=1):
+    (folder / "x").write_text(samples)
+    (folder / "y").write_text(labels)
+    return mx.io.CSVIter(
+        data_csv=f"{folder}/x", label_csv=f"{folder}/y", data_shape=width, batch_size=2
+    )
+
+
+def test_more_labels_than_samples_are_refused(tmp_path):
+    with pytest.raises(mx.MXNetError, match=r"2 samples.*3 labels"):
+        with_labels(tmp_path, "1,2\n\n3,4\n", "0\n1\n2\n", width=2)
+    (tmp_path / "x").write_text("0 0:1\n")
+    files = {"data_libsvm": f"{tmp_path}/x", "label_libsvm": f"{tmp_path}/y"}
+    with pytest.raises(mx.MXNetError, match=r"1 samples.*3 labels"):
+        mx.io.LibSVMIter(**files, data_shape=1, label_shape=2, batch_size=1)
+    with pytest.raises(ValueError, match="as many samples"):
+        mx.io.NDArrayIter(mx.nd.ones((2, 4)), mx.nd.ones(3))
+
+
+def test_blank_lines_cannot_shift_the_labels_of_one_column(tmp_path):
+    with pytest.raises(mx.MXNetError, match="blank lines in different places"):
+        with_labels(tmp_path, "1\n\n3\n4\n", "1\n2\n\n4\n")
+    assert rows(with_labels(tmp_path, "1\n\n3\n", "1\n\n3\n")) == [[[[1], [3]], [1, 3]]]
