@@ -27,22 +27,27 @@ int64_t bytes_of(const Transport::Piece& piece) { return piece.count * size_of(p
 }  // namespace
 
 Mpi::Mpi() {
-  constexpr int kThreadFunneled = 1;
-  constexpr int kThreadMultiple = 3;
   int started = 0;
   int level = 0;
   mpi_.check(mpi_.initialized(&started));
   owns_mpi_ = started == 0;
   if (owns_mpi_) {
-    mpi_.check(mpi_.init_thread(nullptr, nullptr, kThreadFunneled, &level));
+    // We call it from one thread, but the program may from its own, as with mpi4py.
+    mpi_.check(mpi_.init_thread(nullptr, nullptr, mpi_.thread_multiple, &level));
   } else {
     mpi_.check(mpi_.query_thread(&level));
-    require(level == kThreadMultiple, "the program has started MPI without MPI_THREAD_MULTIPLE");
+    require(level == mpi_.thread_multiple,
+            "the program has started MPI without MPI_THREAD_MULTIPLE");
   }
   mpi_.check(mpi_.comm_dup(mpi_.world, &comm_));
   mpi_.check(mpi_.comm_set_errhandler(comm_, mpi_.errors_return));
   mpi_.check(mpi_.comm_rank(comm_, &rank_));
   mpi_.check(mpi_.comm_size(comm_, &size_));
+  // A library that cannot reach its launcher makes a world of one, and reports no error.
+  if (const char* variable = variable_that_counts_peers(); variable != nullptr && size_ == 1) {
+    fail(variable, " says that this process is one of several, but MPI has left it alone. Use the ",
+         "launcher that goes with the library, or name the launcher's own in MXRT_MPI_LIBRARY.");
+  }
 }
 
 bool Mpi::is_over() const {

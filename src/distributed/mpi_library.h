@@ -1,7 +1,7 @@
 #pragma once
 
-// MPI, bound at run time. Open MPI's handles are addresses and MPICH's are numbers; on Linux both
-// are passed as a word is.
+// MPI, bound at run time. Open MPI's handles are addresses, and those of MPICH and of the standard
+// ABI are numbers; on Linux all are passed as a word is.
 
 #include <cstdint>
 #include <string>
@@ -10,6 +10,8 @@ namespace mxrt::distributed {
 
 /// Whether mpirun, srun or the like has started this process.
 bool is_launched();
+/// The variable by which a launcher says that this process is one of several, or null.
+const char* variable_that_counts_peers();
 /// Adds a prefix whose lib folder is searched for MPICH's wheel.
 void add_mpi_prefix(std::string prefix);
 
@@ -23,6 +25,7 @@ struct MpiLibrary {
   Handle world, errors_return, status_ignore, in_place;
   Handle byte, int8, int32, int64, float32, float64;
   Handle sum, product, max, min;
+  int thread_multiple;
 
   int (*init_thread)(int*, char***, int, int*);
   int (*initialized)(int*);

@@ -206,11 +206,9 @@ World& world() {
 const Place& join() {
   if (is_launched()) return world().place;
   // Each process would otherwise train alone, and seem to succeed.
-  for (const char* name : {"DMLC_NUM_WORKER", "SLURM_STEP_NUM_TASKS"}) {
-    const char* count = std::getenv(name);
-    require(count == nullptr || std::string_view(count) == "1", name,
-            " counts several processes, but MPI has not started this one. Use mpirun, srun "
-            "--mpi=pmix, or mxrt's tools/launch.py.");
+  if (const char* variable = variable_that_counts_peers()) {
+    fail(variable, " counts several processes, but MPI has not started this one. Use mpirun, srun ",
+         "--mpi=pmix, or mxrt's tools/launch.py.");
   }
   static const Place kAlone;
   return kAlone;
