@@ -13,12 +13,14 @@ import random
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mxnet import MXNetError, _core, recordio
+from mxnet._files import drafting, replacing, together
 
 Entry = tuple[int, list[float], str]
 
@@ -59,7 +61,8 @@ def write_lists(options: argparse.Namespace) -> None:
         stem = options.prefix + (f"_{number}" if options.chunks > 1 else "")
         for suffix, part in ({"": chunk} if options.train_ratio == 1 else parts).items():
             if part:
-                Path(f"{stem}{suffix}.lst").write_bytes(b"".join(part))
+                with replacing(f"{stem}{suffix}.lst") as file:
+                    file.writelines(part)
 
 
 def make_record(entry: Entry, options: argparse.Namespace) -> bytes:
@@ -81,6 +84,21 @@ def make_record(entry: Entry, options: argparse.Namespace) -> bytes:
     return recordio.pack_img(header, image, options.quality, options.encoding)
 
 
+def make_records(
+    path: Path, entries: list[Entry], options: argparse.Namespace
+) -> Iterator[tuple[int, bytes]]:
+    with ThreadPoolExecutor(options.num_thread) as threads:
+        step = 64 * options.num_thread  # bounds the memory of records that wait to be written
+        for start in range(0, len(entries), step):
+            group = entries[start : start + step]
+            made = [threads.submit(make_record, entry, options) for entry in group]
+            for (key, _, _), record in zip(group, made, strict=True):
+                if isinstance(error := record.exception(), OSError | ValueError):
+                    print(f"{path}: image {key} is left out: {error}", file=sys.stderr)
+                else:
+                    yield key, record.result()
+
+
 def pack_list(path: Path, options: argparse.Namespace) -> int:
     """Write the list's .rec and .idx, and return how many images could not be read."""
     entries = [
@@ -93,19 +111,15 @@ def pack_list(path: Path, options: argparse.Namespace) -> int:
     if not options.pack_label and any(len(labels) > 1 for _, labels, _ in entries):
         print(f"{path}: without --pack-label, only each first label is packed", file=sys.stderr)
         entries = [(key, labels[:1], name) for key, labels, name in entries]
-    records = recordio.MXIndexedRecordIO(path.with_suffix(".idx"), path.with_suffix(".rec"), "w")
-    with ThreadPoolExecutor(options.num_thread) as threads:
-        step = 64 * options.num_thread  # bounds the memory of records that wait to be written
-        for start in range(0, len(entries), step):
-            group = entries[start : start + step]
-            made = [threads.submit(make_record, entry, options) for entry in group]
-            for (key, _, _), record in zip(group, made, strict=True):
-                if isinstance(error := record.exception(), OSError | ValueError):
-                    print(f"{path}: image {key} is left out: {error}", file=sys.stderr)
-                else:
-                    records.write_idx(key, record.result())
-    print(f"{records.uri}: {len(records.keys)} images")
-    records.close()
+    names = path.with_suffix(".idx"), path.with_suffix(".rec")
+    with together(*names), drafting(names[0]) as index, drafting(names[1]) as data:
+        index_path, data_path = (f"/proc/self/fd/{draft.fileno()}" for draft in (index, data))
+        with closing(recordio.MXIndexedRecordIO(index_path, data_path, "w")) as records:
+            for key, record in make_records(path, entries, options):
+                records.write_idx(key, record)
+        if entries and not records.keys:
+            raise ValueError(f"none of the images in {path} could be read from {options.root}")
+    print(f"{names[1]}: {len(records.keys)} images")
     return len(entries) - len(records.keys)
 
 

@@ -5,6 +5,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "base/calls.h"
 #include "ops/attribute.h"
 #include "runtime/sparse/pattern.h"
 #include "runtime/tape.h"
@@ -27,6 +28,7 @@ void bind_callbacks(py::module_& module);
 void bind_dlpack(py::module_& module);
 void bind_primitives(py::module_& module);
 void bind_data(py::module_& module);
+void bind_processes(py::module_& module);
 void bind_profiler(py::module_& module);
 void bind_distributed(py::module_& module);
 void bind_kvstore(py::module_& module);
@@ -62,6 +64,7 @@ void without_gil(const Body& body) {
   PyThreadState* const thread = PyEval_SaveThread();
   std::exception_ptr error;
   try {
+    const CallScope inside(true);
     body();
   } catch (...) {
     error = std::current_exception();
@@ -69,6 +72,20 @@ void without_gil(const Body& body) {
   PyEval_RestoreThread(thread);
   if (error) std::rethrow_exception(error);
 }
+
+template <class Body>
+auto result_without_gil(const Body& body) {
+  std::optional<decltype(body())> result;
+  without_gil([&] { result.emplace(body()); });
+  return *std::move(result);
+}
+
+/// Holds the GIL for a call of the user's code, for which no fork should have to wait.
+class InPython {
+  // A thread that has the GIL already could not wait to step in again, so it stays where it is.
+  CallScope outside_{PyGILState_Check() != 0 && is_inside_call()};
+  py::gil_scoped_acquire gil_;
+};
 
 /// A Python object that the library may keep, copy and call without holding the GIL.
 class Callback {
@@ -82,7 +99,7 @@ class Callback {
 
   template <class Result, class... Arguments>
   Result call(const char* method, const Arguments&... arguments) const {
-    const py::gil_scoped_acquire gil;
+    const InPython scope;
     return py::handle(object_.get()).attr(method)(arguments...).template cast<Result>();
   }
 

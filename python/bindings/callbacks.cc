@@ -41,7 +41,7 @@ class PythonBehaviour final : public CustomBehaviour {
 
 void bind_callbacks(py::module_& module) {
   register_custom("", [](const SymbolAttributes& attributes) {
-    const py::gil_scoped_acquire gil;
+    const InPython scope;
     return std::make_shared<PythonBehaviour>(hook("custom_bridge")(attributes));
   });
   module.def("record_rule", [](std::string name, const std::vector<NDArray>& inputs,

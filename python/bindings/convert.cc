@@ -48,8 +48,10 @@ Context to_context(py::handle object) {
     fail_as(ErrorKind::kType, "expected a Context such as mx.cpu(), but got ",
             py::repr(object).cast<std::string>());
   }
-  return make_context(object.attr("device_typeid").cast<int64_t>(),
-                      object.attr("device_id").cast<int64_t>());
+  const Context context = make_context(object.attr("device_typeid").cast<int64_t>(),
+                                       object.attr("device_id").cast<int64_t>());
+  if (context.type == DeviceType::kCpuShared) hook("prepare_sharing")();
+  return context;
 }
 
 py::object from_context(Context context) {

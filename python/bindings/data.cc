@@ -1,43 +1,43 @@
 // Records, images and the iterators over files. Paths cross as bytes.
 
-#include "bindings.h"
+#include "interrupt.h"
 #include "io/image/arrays.h"
 #include "io/image/decode.h"
 #include "io/iterators/iterator.h"
 #include "io/record.h"
-#include "io/shared_memory.h"
 
 namespace mxrt::python {
 namespace {
 
-template <class Body>
-auto result_without_gil(const Body& body) {
-  std::optional<decltype(body())> result;
-  without_gil([&] { result.emplace(body()); });
-  return *std::move(result);
+/// Opening a pipe waits for its other end, which may be a thread of Python's.
+template <class File>
+std::unique_ptr<File> open_file(const std::string& path) {
+  std::unique_ptr<File> file;
+  interruptibly([&] { file = std::make_unique<File>(path); });
+  return file;
 }
 
 void bind_records(py::module_& module) {
   py::class_<io::InputFile>(module, "RecordReader")
-      .def(py::init<std::string>())
+      .def(py::init(&open_file<io::InputFile>))
       .def("read", [](const io::InputFile& file, uint64_t offset) -> py::object {
         const auto record = result_without_gil([&] { return io::read_record(file, offset); });
         if (!record) return py::none();
         return py::make_tuple(py::bytes(record->payload), record->end);
       });
   py::class_<io::RecordWriter>(module, "RecordWriter")
-      .def(py::init<std::string>())
+      .def(py::init(&open_file<io::RecordWriter>))
       .def("write", &io::RecordWriter::write)
       .def("tell", &io::RecordWriter::position);
   module.def("read_index", [](const std::string& path) {
     py::list entries;
-    for (const auto& [key, offset] : io::read_index(path))
+    for (const auto& [key, offset] : result_without_gil([&] { return io::read_index(path); }))
       entries.append(py::make_tuple(py::bytes(key), offset));
     return entries;
   });
   module.def("read_image_list", [](const std::string& path) {
     py::list entries;
-    for (const auto& image : io::read_image_list(path))
+    for (const auto& image : result_without_gil([&] { return io::read_image_list(path); }))
       entries.append(py::make_tuple(image.id, image.labels, py::bytes(image.path)));
     return entries;
   });
@@ -104,12 +104,6 @@ void bind_data(py::module_& module) {
   bind_records(module);
   bind_images(module);
   bind_iterators(module);
-  module.def("write_to_shared_memory", [](const NDArray& array) {
-    return result_without_gil([&] { return io::write_to_shared_memory(array); });
-  });
-  module.def("map_array", [](int descriptor, Shape shape, DType dtype) {
-    return io::map_array(descriptor, {std::move(shape), dtype});
-  });
 }
 
 }  // namespace mxrt::python

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "bindings.h"
 
 namespace mxrt::python {
@@ -9,8 +10,12 @@ void translate(std::exception_ptr
     if (thrown) std::rethrow_exception(thrown);
   } catch (const Error& error) {
     // A message may quote a file's name or contents, which need not be valid UTF-8.
-    py::set_error(hook("ERROR_BY_KIND")[py::int_(static_cast<int>(error.kind()))],
-                  py::bytes(error.what()).attr("decode")("utf-8", "backslashreplace"));
+    const py::object message = py::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
+    if (const auto* system = dynamic_cast<const SystemError*>(&error)) {
+      const py::object raised = hook("system_error")(system->code(), message);
+      return py::set_error(py::type::of(raised), raised);
+    }
+    py::set_error(hook("ERROR_BY_KIND")[py::int_(static_cast<int>(error.kind()))], message);
   }
 }
 
@@ -33,6 +38,7 @@ PYBIND11_MODULE(_core, module) {
   bind_dlpack(module);
   bind_primitives(module);
   bind_data(module);
+  bind_processes(module);
   bind_profiler(module);
   bind_distributed(module);
   bind_kvstore(module);

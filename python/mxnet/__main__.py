@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from . import _checkpoint_commands, _doctor, libinfo
+from ._text import printable
 from .base import MXNetError
 
 
@@ -40,7 +41,7 @@ def main() -> None:
         try:
             return options.run(options)
         except (MXNetError, OSError, ImportError, ValueError) as error:
-            sys.exit(f"error: {error}")
+            sys.exit(f"error: {printable(error)}")
     if not options.extra:
         sys.exit(0 if _doctor.report() else 1)
     if extra := _doctor.missing_extra():

@@ -8,7 +8,9 @@ from typing import Any
 
 from . import _inspection, _saved_models
 from ._dtypes import dtype_flag
+from ._files import local_path
 from ._steps import Steps
+from ._text import printable
 from .base import MXNetError
 from .ndarray.safetensors import save_safetensors
 from .onnx import export_model
@@ -109,7 +111,7 @@ def _convert(options: argparse.Namespace) -> None:
         raise MXNetError(f"there are no parameters beside {files.symbol}. Give their file as well.")
     else:
         _to_safetensors(files.arrays, output)
-    print(f"Wrote {output} from {files.arrays or files.symbol}")
+    print(printable(f"Wrote {output} from {files.arrays or files.symbol}"))
 
 
 def add_to(commands: Any) -> None:
@@ -129,7 +131,7 @@ def add_to(commands: Any) -> None:
         )
     convert.add_argument(
         "output",
-        type=lambda name: Path(name).expanduser(),
+        type=lambda name: local_path(name).expanduser(),
         help="a file ending in .onnx or .safetensors",
     )
     convert.add_argument("--opset", type=int, help="for ONNX")

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Mapping
 
+from ._files import together
 from .base import MXNetError
 from .ndarray.ndarray import NDArray
 from .ndarray.utils import FileName, load, save
@@ -19,6 +20,11 @@ def _symbol_file(prefix: FileName) -> str:
 
 def _params_file(prefix: FileName, epoch: int) -> str:
     return f"{os.fspath(prefix)}-{epoch:04d}.params"
+
+
+def checkpoint_files(prefix: FileName, epoch: int) -> tuple[str, str]:
+    """Return the names of the symbol and of the arrays."""
+    return _symbol_file(prefix), _params_file(prefix, epoch)
 
 
 def save_arrays(
@@ -37,9 +43,10 @@ def save_checkpoint(
     remove_amp_cast: bool = True,
 ) -> None:
     """Write the arguments and auxiliary states, and the symbol unless that is None."""
-    save_arrays(_params_file(prefix, epoch), arg_params, aux_params)
-    if symbol is not None:
-        symbol.save(_symbol_file(prefix), remove_amp_cast)
+    with together(*checkpoint_files(prefix, epoch)):
+        save_arrays(_params_file(prefix, epoch), arg_params, aux_params)
+        if symbol is not None:
+            symbol.save(_symbol_file(prefix), remove_amp_cast)
     logging.info('Saved checkpoint to "%s"', _params_file(prefix, epoch))
 
 

@@ -1,5 +1,7 @@
 """What the extension module looks up in Python."""
 
+import functools
+import importlib
 import re
 from typing import Any
 
@@ -27,6 +29,23 @@ ERROR_BY_KIND: Any = (
     *map(_also, (ValueError, IndexError, TypeError, NotImplementedError)),
 )
 MXNetValueError = ERROR_BY_KIND[1]
+
+_SYSTEM_ERRORS = {
+    builtin: _also(builtin)
+    for builtin in (OSError, FileNotFoundError, IsADirectoryError, PermissionError)
+}
+
+
+def system_error(code: int, message: str) -> Any:
+    error: Any = _SYSTEM_ERRORS.get(type(OSError(code, "")), _SYSTEM_ERRORS[OSError])(message)
+    error.errno = code
+    return error
+
+
+@functools.cache
+def prepare_sharing() -> None:
+    # Only once a program uses cpu_shared, since multiprocessing is slow to import.
+    importlib.import_module("._shared_arrays", __package__)
 
 
 def make_context(type_id: int, device_id: int) -> Context:

@@ -10,6 +10,7 @@ import numpy as np
 from . import _saved_models
 from ._dtypes import dtype_name
 from ._steps import Step, Steps
+from ._text import printable
 from .ndarray.ndarray import NDArray
 
 # Tells parameters from inputs where there is no file of arrays.
@@ -21,7 +22,7 @@ ShapesFor = Callable[[list[str]], dict[str, Any]]
 
 
 def _table(heading: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
-    cells = [list(heading), *([str(cell) for cell in row] for row in rows)]
+    cells = [list(heading), *(list(map(printable, row)) for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     yield ""
     for row in cells:
@@ -104,8 +105,9 @@ def _graph(path: Path, arrays: dict[str, NDArray], shapes_for: ShapesFor) -> Ite
 
 def report(files: _saved_models.Files, shapes_for: ShapesFor) -> Iterator[str]:
     stored = _saved_models.read_arrays(files.arrays) if files.arrays else {}
-    yield f"Symbol: {files.symbol or 'none found'}"
-    yield f"Arrays: {files.arrays} ({_totals(stored)})" if files.arrays else "Arrays: none found"
+    yield printable(f"Symbol: {files.symbol or 'none found'}")
+    found = f"{files.arrays} ({_totals(stored)})" if files.arrays else "none found"
+    yield printable(f"Arrays: {found}")
     if files.symbol is not None:
         counts = _saved_models.operator_counts(files.symbol)
         if all(map(_saved_models.is_implemented, counts)):

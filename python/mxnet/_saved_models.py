@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _core
+from ._files import local_path
 from .base import MXNetError
 from .ndarray.ndarray import NDArray
 from .ndarray.safetensors import load_safetensors
@@ -85,7 +86,7 @@ def _by_prefix_or_folder(path: Path, epoch: int | None) -> Files:
 
 def find(names: list[str], epoch: int | None = None) -> Files:
     """Take a prefix, a folder, either file or both files. By default the last epoch is chosen."""
-    paths = [Path(name).expanduser() for name in names]
+    paths = [local_path(name).expanduser() for name in names]
     if len(paths) == 1 and not paths[0].is_file():
         return _by_prefix_or_folder(paths[0], epoch)
     given: dict[str, Path] = {}
@@ -126,8 +127,9 @@ def without_roles(arrays: dict[str, Any]) -> dict[str, Any]:
 
 def operator_counts(path: FileName) -> Counter[str]:
     """Count a file's operators by name, even if it cannot be loaded."""
+    text = _core.read_symbol_text(os.fsencode(path))
     try:
-        nodes = json.loads(Path(path).read_bytes())["nodes"]
+        nodes = json.loads(text)["nodes"]
         return Counter(str(node["op"]) for node in nodes if node["op"] != "null")
     except (ValueError, LookupError, TypeError):
         return Counter()
@@ -147,4 +149,4 @@ def read_symbol(path: FileName) -> Symbol:
 
 def is_numpy_graph(path: FileName) -> bool:
     """Whether a symbol's file was saved in NumPy-shape mode."""
-    return b'"is_np_shape"' in Path(path).read_bytes()
+    return b'"is_np_shape"' in _core.read_symbol_text(os.fsencode(path))

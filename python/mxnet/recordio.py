@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
+import stat
 import struct
 from collections import namedtuple
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from typing import IO, Any
 import numpy as np
 
 from . import _core
+from ._files import local_path
 from .base import MXNetError
 
 __all__ = [
@@ -105,16 +107,43 @@ class MXIndexedRecordIO(MXRecordIO):
         self.idx: dict[Any, int] = {}
         self.keys: list[Any] = []
         if self.flag == "w":
-            # By the line, so that the index is whole even if the file is never closed.
-            self.fidx = open(self.idx_path, "w", buffering=1, encoding="utf-8")  # noqa: SIM115
+            return self._open_to_write()
         super().open()
-        if self.writable:
-            return
         try:
             for text, offset in _core.read_index(os.fsencode(self.idx_path)):
                 self._enter(self.key_type(text.decode()), offset)
         except ValueError as error:
             raise ValueError(f"{self.idx_path} has a key that key_type refuses: {error}") from error
+
+    def _open_to_write(self) -> None:
+        """Neither file is emptied unless both can be written."""
+        path = local_path(self.idx_path)
+        is_new = not os.path.lexists(path)
+        index = path.open("a", encoding="utf-8")
+        try:
+            super().open()
+        except BaseException:
+            index.close()
+            if is_new:
+                path.unlink()
+            raise
+        self.fidx = index
+        self._cut_index(0)
+
+    def _cut_index(self, size: int) -> None:
+        if self.fidx is not None and stat.S_ISREG(os.fstat(self.fidx.fileno()).st_mode):
+            os.ftruncate(self.fidx.fileno(), size)
+
+    def _add_to_index(self, line: bytes) -> None:
+        """Unbuffered, so that the index is whole even if the file is never closed."""
+        assert self.fidx is not None
+        size = os.fstat(self.fidx.fileno()).st_size
+        try:
+            while line:
+                line = line[os.write(self.fidx.fileno(), line) :]
+        except OSError:
+            self._cut_index(size)  # half an offset would point at another record
+            raise
 
     def _enter(self, key: Any, offset: int) -> None:
         self.idx[key] = offset
@@ -153,7 +182,7 @@ class MXIndexedRecordIO(MXRecordIO):
         if not text or text != text.strip(' "') or text[0] == "#" or set(text) & set("\t\r\n"):
             raise ValueError(f"write_idx: an index file cannot hold the key {text!r}")
         self.write(buf)
-        print(text, offset, sep="\t", file=self.fidx)
+        self._add_to_index(f"{text}\t{offset}\n".encode())
         self._enter(key, offset)
 
 

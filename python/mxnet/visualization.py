@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ._text import printable
 from .symbol import Symbol
 
 __all__ = ["plot_network", "print_summary"]
@@ -127,7 +128,7 @@ def print_summary(
     def row(*cells: Any) -> str:
         line = ""
         for cell, end in zip(cells, ends, strict=True):
-            line = f"{line}{cell}"[:end].ljust(end)
+            line = f"{line}{printable(cell)}"[:end].ljust(end)
         return line
 
     blocks, total = [], 0

@@ -1,6 +1,7 @@
 #include "io/array_list.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "io/file.h"
@@ -20,12 +21,11 @@ constexpr uint32_t kV2 = 0xF993FAC9;
 constexpr uint32_t kV3 = 0xF993FACA;
 
 void check_start(Source& source) {
-  std::string start = source.read_text(std::min<uint64_t>(source.remaining(), 8), "the header");
+  const std::string_view start = source.peek(kLookalikeBytes);
   if (is_array_list(start)) {
-    source.read<uint64_t>("the header");
+    source.read<std::array<uint64_t, 2>>("the header");
     return;
   }
-  start += source.read_text(std::min<uint64_t>(source.remaining(), kLookalikeBytes), "the header");
   refuse_lookalike(start);
   require(first_character(start) != '{',
           "it is JSON, not a list of arrays. A symbol is read with mx.sym.load.");
@@ -149,6 +149,8 @@ ArrayList read_list(Source source) {
   return list;
 }
 
+using Sink = std::function<void(const void* data, size_t bytes)>;
+
 template <class T>
 void put(const Sink& sink, T number) {
   sink(&number, sizeof(T));
@@ -231,9 +233,14 @@ NDArray array_from_record(std::string_view bytes) {
   return array;
 }
 
+void write_arrays(Draft& draft, const ArrayList& list) {
+  draft.naming_errors([&] { write_list(std::bind_front(&Draft::write, &draft), list); });
+}
+
 void save_arrays(const std::string& path, const ArrayList& list) {
-  blaming([&] { replace_file(path, [&](const Sink& sink) { write_list(sink, list); }); },
-          "cannot save '", path, "'");
+  Draft draft(path);
+  write_arrays(draft, list);
+  draft.commit();
 }
 
 }  // namespace mxrt::io

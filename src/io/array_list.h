@@ -2,6 +2,7 @@
 
 // The format of .params and .nd files. docs/formats.md gives the layout.
 
+#include "base/safe_save.h"
 #include "runtime/ndarray.h"
 
 namespace mxrt::io {
@@ -18,6 +19,7 @@ ArrayList load_arrays(const std::string& path);
 ArrayList load_arrays_from_buffer(std::string_view bytes);
 
 /// Writes V3 records in NumPy-shape mode, and V2 records outside it.
+void write_arrays(Draft& draft, const ArrayList& list);
 void save_arrays(const std::string& path, const ArrayList& list);
 
 /// One record on its own, which is what a pickled array holds. It loads in either shape mode.

@@ -2,99 +2,84 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <cstring>
-#include <filesystem>
-#include <random>
+#include <algorithm>
 
-#include "base/error.h"
+#include "base/calls.h"
 
 namespace mxrt::io {
 namespace {
 
-namespace fs = std::filesystem;
-
-void check_system(bool succeeded) {
-  if (!succeeded) fail(std::generic_category().message(errno));
-}
-
-void check_name(const std::string& path) {
-  require(path.find('\0') == std::string::npos, "a file name cannot hold a null character");
-}
-
-File open_file(const fs::path& path, const char* mode) {
-  File file(std::fopen(path.c_str(), mode));
-  check_system(file != nullptr);
-  return file;
-}
-
-/// Unlike `canonical`, this also follows a link to a file that is yet to be made.
-fs::path follow_links(fs::path path) {
-  constexpr int kMostLinks = 40;
-  for (int links = 0; links < kMostLinks; ++links) {
-    std::error_code not_a_link;
-    const fs::path target = fs::read_symlink(path, not_a_link);
-    if (not_a_link) return path;
-    path = path.parent_path() / target;
-  }
-  fail(std::generic_category().message(ELOOP));
-}
-
-void fill(std::FILE* file, const std::function<void(const Sink&)>& produce) {
-  produce([&](const void* data, size_t bytes) {
-    check_system(bytes == 0 || std::fwrite(data, 1, bytes, file) == bytes);
-  });
-  check_system(std::fflush(file) == 0);
-}
-
-/// Makes a rename last through a power cut. Some file systems cannot, and the save still stands.
-void sync_folder(const fs::path& folder) {
-  const int descriptor = ::open((folder / ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  ::fsync(descriptor);
-  ::close(descriptor);
-}
+constexpr uint64_t kChunkBytes = uint64_t{64} << 10;
 
 }  // namespace
 
-Source Source::open(const std::string& path) {
-  check_name(path);
+OpenedFile open_to_read(const std::string& name) {
+  OpenedFile file{open_file(local_path(name), O_RDONLY), std::nullopt};
   struct stat status{};
-  check_system(::stat(path.c_str(), &status) == 0);
+  check_system(::fstat(file.descriptor.get(), &status) == 0);
   require(!S_ISDIR(status.st_mode), "it is a folder, not a file");
-  require(S_ISREG(status.st_mode), "it is not a regular file");
+  require(S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode), "it is neither a file nor a pipe");
+  if (S_ISREG(status.st_mode)) file.size = status.st_size;
+  return file;
+}
+
+Source Source::open(const std::string& name) {
   Source source;
-  source.file_ = open_file(path, "rbe");
-  // A save may have replaced the file since the first look.
-  check_system(::fstat(fileno(source.file_.get()), &status) == 0);
-  source.size_ = status.st_size;
+  source.file_ = open_to_read(name);
   return source;
 }
 
 Source Source::over(std::string_view bytes) {
   Source source;
-  source.bytes_ = bytes;
-  source.size_ = bytes.size();
+  source.given_ = bytes;
+  source.file_.size = bytes.size();
   return source;
 }
 
-void Source::expect(uint64_t count, uint64_t item_bytes, std::string_view what) const {
-  require(count <= remaining() / item_bytes, "it is cut short or damaged: it ends after ", size_,
-          " bytes, which leaves no room for ", what, " at byte ", position_);
+std::string_view Source::ahead(uint64_t bytes) {
+  if (!file_.descriptor) return given_.substr(position_);
+  if (buffer_start_ + buffer_.size() - position_ < bytes) {
+    buffer_.erase(0, position_ - buffer_start_);
+    buffer_start_ = position_;
+    const CallScope outside_for_pipe(file_.size && is_inside_call());
+    // It grows with what arrives, since a pipe cannot vouch for a size in its header.
+    for (size_t got = 1; got > 0 && buffer_.size() < bytes;) {
+      const size_t had = buffer_.size();
+      buffer_.resize(had + kChunkBytes);
+      got = read_some(file_.descriptor.get(), &buffer_[had], kChunkBytes);
+      buffer_.resize(had + got);
+    }
+  }
+  return std::string_view(buffer_).substr(position_ - buffer_start_);
+}
+
+uint64_t Source::remaining(uint64_t most) {
+  return std::min(most, file_.size ? *file_.size - position_ : ahead(most).size());
+}
+
+std::string_view Source::peek(uint64_t most) { return ahead(most).substr(0, most); }
+
+void Source::expect(uint64_t count, uint64_t item_bytes, std::string_view what) {
+  const uint64_t left = remaining(std::min(count, UINT64_MAX / item_bytes) * item_bytes);
+  require(count <= left / item_bytes, "it is cut short or damaged: it ends after ",
+          position_ + left, " bytes, which leaves no room for ", what, " at byte ", position_);
 }
 
 void Source::read(void* target, uint64_t bytes, std::string_view what) {
   expect(bytes, 1, what);
-  if (bytes == 0) return;
-  if (!file_) {
-    std::memcpy(target, bytes_.data() + position_, bytes);
-  } else if (std::fread(target, 1, bytes, file_.get()) != bytes) {
-    check_system(std::ferror(file_.get()) == 0);
-    fail("it became shorter while it was being read");
-  }
+  auto* const into = static_cast<char*>(target);
+  uint64_t done = ahead(std::min(bytes, kChunkBytes)).copy(into, bytes);
   position_ += bytes;
+  if (done == bytes) return;
+  // The rest of a large array goes straight to its place.
+  buffer_.clear();
+  buffer_start_ = position_;
+  while (done < bytes) {
+    const size_t got = read_some(file_.descriptor.get(), into + done, bytes - done);
+    require(got > 0, "it became shorter while it was being read");
+    done += got;
+  }
 }
 
 std::string Source::read_text(uint64_t bytes, std::string_view what) {
@@ -102,33 +87,6 @@ std::string Source::read_text(uint64_t bytes, std::string_view what) {
   std::string text(bytes, '\0');
   read(text.data(), bytes, what);
   return text;
-}
-
-void replace_file(const std::string& path, const std::function<void(const Sink&)>& produce) {
-  check_name(path);
-  struct stat old{};
-  const bool exists = ::stat(path.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) {
-    // A rename would put a plain file in the place of a pipe or a device.
-    fill(open_file(path, "wbe").get(), produce);
-    return;
-  }
-  if (exists) check_system(::access(path.c_str(), W_OK) == 0);
-
-  const fs::path target = follow_links(path);
-  std::random_device random;
-  const fs::path temporary = target.parent_path() / join_text(".mxrt-", random(), random(), ".tmp");
-  const File file = open_file(temporary, "wbxe");
-  try {
-    if (exists) check_system(::fchmod(fileno(file.get()), old.st_mode & ALLPERMS) == 0);
-    fill(file.get(), produce);
-    check_system(::fsync(fileno(file.get())) == 0);
-    check_system(std::rename(temporary.c_str(), target.c_str()) == 0);
-  } catch (...) {
-    ::unlink(temporary.c_str());
-    throw;
-  }
-  sync_folder(target.parent_path());
 }
 
 }  // namespace mxrt::io

@@ -1,31 +1,39 @@
 #pragma once
 
-// Reading and writing files. Messages here leave the file's name for the caller to add.
+// Reading files. Messages here leave the file's name for the caller to add.
 
 #include <cstdint>
-#include <cstdio>
-#include <functional>
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/file.h"
+
 namespace mxrt::io {
 
-struct FileCloser {
-  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+struct OpenedFile {
+  Descriptor descriptor;
+  /// A pipe has none.
+  std::optional<uint64_t> size;
 };
-using File = std::unique_ptr<std::FILE, FileCloser>;
 
-/// The bytes of a file or of a buffer, read from first to last.
+/// Opens a regular file or a pipe, by its path or its `file:` URI.
+OpenedFile open_to_read(const std::string& name);
+
+/// The bytes of a file, a pipe or a buffer, read from first to last.
 class Source {
  public:
-  static Source open(const std::string& path);
+  static Source open(const std::string& name);
   /// The bytes must outlive the source.
   static Source over(std::string_view bytes);
 
-  uint64_t remaining() const { return size_ - position_; }
+  uint64_t position() const { return position_; }
+  /// How many bytes are left, counted up to `most`. A pipe is read that far ahead.
+  uint64_t remaining(uint64_t most);
   /// Throws unless `count` items of `item_bytes` each are left. `what` names them.
-  void expect(uint64_t count, uint64_t item_bytes, std::string_view what) const;
+  void expect(uint64_t count, uint64_t item_bytes, std::string_view what);
+  /// The next bytes, up to `most` of them, which stay unread.
+  std::string_view peek(uint64_t most);
   void read(void* target, uint64_t bytes, std::string_view what);
   std::string read_text(uint64_t bytes, std::string_view what);
   template <class T>
@@ -36,16 +44,15 @@ class Source {
   }
 
  private:
-  File file_;
-  std::string_view bytes_;
-  uint64_t size_ = 0;
+  /// What is in memory from the position on, after an attempt to make that `bytes`.
+  std::string_view ahead(uint64_t bytes);
+
+  OpenedFile file_;
+  std::string_view given_;
+  std::string buffer_;
+  /// The place of the buffer's first byte in the file.
+  uint64_t buffer_start_ = 0;
   uint64_t position_ = 0;
 };
-
-using Sink = std::function<void(const void* data, size_t bytes)>;
-
-/// Gives the file the bytes that `produce` hands to its sink, or on any failure leaves it as it
-/// was. A symbolic link is followed, and an existing file keeps its permissions.
-void replace_file(const std::string& path, const std::function<void(const Sink&)>& produce);
 
 }  // namespace mxrt::io

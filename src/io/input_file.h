@@ -6,7 +6,8 @@
 
 namespace mxrt::io {
 
-/// A file that any thread, and a forked child, can read at any place.
+/// A file that any thread, and a forked child, can read at any place. A pipe is first copied to
+/// a scratch file.
 class InputFile {
  public:
   explicit InputFile(std::string path);
@@ -19,8 +20,8 @@ class InputFile {
 
  private:
   std::string path_;
-  File file_;
-  uint64_t size_;
+  Descriptor file_;
+  uint64_t size_ = 0;
 };
 
 /// Opens paths that are separated by semicolons. A folder stands for its files, ordered by name.

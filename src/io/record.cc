@@ -1,5 +1,6 @@
 #include "io/record.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -83,10 +84,9 @@ std::vector<uint64_t> find_records(const InputFile& file) {
   return offsets;
 }
 
-RecordWriter::RecordWriter(std::string path)
-    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "wbe")) {
-  if (!file_) fail("cannot write '", path_, "': ", std::generic_category().message(errno));
-  std::setvbuf(file_.get(), nullptr, _IONBF, 0);
+RecordWriter::RecordWriter(std::string path) : path_(std::move(path)) {
+  file_ = blaming([&] { return open_file(local_path(path_), O_WRONLY | O_CREAT | O_TRUNC); },
+                  "cannot write '", path_, "'");
 }
 
 void RecordWriter::write(std::string_view payload) {
@@ -106,12 +106,13 @@ void RecordWriter::write(std::string_view payload) {
   }
   add_part(begin == 0 ? Part::kWhole : Part::kLast, begin, payload.size());
   bytes.resize(padded(bytes.size()));
-  if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) {
-    const std::string cause = std::generic_category().message(errno);
+  try {
+    write_all(file_.get(), bytes.data(), bytes.size());
+  } catch (const Error& error) {
     // Part of a record would make the file unreadable. A pipe cannot take it back.
-    if (::ftruncate(fileno(file_.get()), static_cast<off_t>(position_)) == 0)
-      static_cast<void>(::fseeko(file_.get(), 0, SEEK_END));
-    fail("cannot write '", path_, "': ", cause);
+    if (::ftruncate(file_.get(), static_cast<off_t>(position_)) == 0)
+      ::lseek(file_.get(), 0, SEEK_END);
+    fail("cannot write '", path_, "': ", error.what());
   }
   position_ += bytes.size();
 }
@@ -128,7 +129,7 @@ ImageRecord unpack_image_record(std::string_view payload) {
     record.labels.resize(label_count);
     source.read(record.labels.data(), label_count * sizeof(float), "the labels");
   }
-  record.encoded = payload.substr(payload.size() - source.remaining());
+  record.encoded = payload.substr(source.position());
   return record;
 }
 

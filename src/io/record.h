@@ -28,7 +28,7 @@ class RecordWriter {
 
  private:
   std::string path_;
-  File file_;
+  Descriptor file_;
   uint64_t position_ = 0;
 };
 

@@ -31,8 +31,11 @@ void check_start(std::string_view start) {
           "it is a list of arrays, not a symbol. Parameters are read with mx.nd.load.");
 }
 
+void check_size(uint64_t bytes) { require(bytes <= kMaxBytes, "it is larger than 1 GiB"); }
+
 /// Before anything is built. The parser's own hook takes quadratic time on a long list of nodes.
 void check_limits(std::string_view text) {
+  check_size(text.size());
   constexpr int64_t kDepthOfNodes = 3;
   int64_t depth = 0;
   int64_t values = 0;
@@ -291,11 +294,10 @@ class Writer {
 std::string read_file(const std::string& path) {
   Source source = Source::open(path);
   // The start is looked at first, since parameters given by mistake may be gigabytes.
-  const std::string start =
-      source.read_text(std::min<uint64_t>(source.remaining(), kLookalikeBytes), "the text");
-  check_start(start);
-  require(source.remaining() < kMaxBytes, "it is larger than 1 GiB");
-  return start + source.read_text(source.remaining(), "the text");
+  check_start(source.peek(kLookalikeBytes));
+  const uint64_t bytes = source.remaining(kMaxBytes + 1);
+  check_size(bytes);
+  return source.read_text(bytes, "the text");
 }
 
 }  // namespace
@@ -304,16 +306,32 @@ LoadedSymbol load_symbol(const std::string& path) {
   return blaming([&] { return read_symbol(read_file(path)); }, "cannot load '", path, "'");
 }
 
+std::string read_symbol_text(const std::string& path) {
+  const auto read = [&] {
+    std::string text = read_file(path);
+    check_limits(text);
+    return text;
+  };
+  return blaming(read, "cannot load '", path, "'");
+}
+
 LoadedSymbol symbol_from_json(std::string_view text) {
   return blaming([&] { return read_symbol(text); }, "cannot load the symbol's JSON");
 }
 
 std::string symbol_to_json(const Symbol& symbol) { return Writer(symbol).run(); }
 
+void write_symbol(Draft& draft, const Symbol& symbol) {
+  draft.naming_errors([&] {
+    const std::string text = symbol_to_json(symbol);
+    draft.write(text.data(), text.size());
+  });
+}
+
 void save_symbol(const std::string& path, const Symbol& symbol) {
-  const std::string text = symbol_to_json(symbol);
-  blaming([&] { replace_file(path, [&](const Sink& sink) { sink(text.data(), text.size()); }); },
-          "cannot save '", path, "'");
+  Draft draft(path);
+  write_symbol(draft, symbol);
+  draft.commit();
 }
 
 }  // namespace mxrt::io

@@ -2,6 +2,7 @@
 
 // Symbols as JSON. docs/formats.md lists the variants that are read.
 
+#include "base/safe_save.h"
 #include "runtime/symbol.h"
 
 namespace mxrt::io {
@@ -16,8 +17,11 @@ struct LoadedSymbol {
 };
 
 LoadedSymbol load_symbol(const std::string& path);
+/// For another parser. Throws if the file is past a limit, or plainly something else.
+std::string read_symbol_text(const std::string& path);
 LoadedSymbol symbol_from_json(std::string_view text);
 
+void write_symbol(Draft& draft, const Symbol& symbol);
 void save_symbol(const std::string& path, const Symbol& symbol);
 std::string symbol_to_json(const Symbol& symbol);
 

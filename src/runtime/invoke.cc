@@ -22,9 +22,14 @@ void find_wanted(Arrays inputs, InlineVector<int>& wanted) {
   }
 }
 
-Context context_of(Arrays inputs, const CallOptions& options) {
+Context context_of(const ir::Function& function, Arrays inputs, const CallOptions& options) {
   if (!options.out.empty()) return options.out[0]->context();
-  return options.context.value_or(inputs.empty() ? Context() : inputs[0]->context());
+  if (options.context || inputs.empty()) return options.context.value_or(Context());
+  const Context context = inputs[0]->context();
+  // Shared memory is slow to get. As in 1.9.1, only copies stay in it.
+  const bool leaves = context.type == DeviceType::kCpuShared && function.name() != "_copy" &&
+                      function.name() != "_np_copy" && function.name() != "Cast";
+  return leaves ? Context{DeviceType::kCpu, context.id} : context;
 }
 
 void require_one_device(const ir::Function& function, Arrays inputs, std::span<NDArray* const> out,
@@ -122,14 +127,15 @@ std::vector<NDArray> invoke(const ir::Function& function, Arrays inputs,
                             const CallOptions& options) {
   if (function.dispatch() == ir::Dispatch::kProcedure) {
     const auto& op = static_cast<const ops::Instance&>(function);
-    return deliver(function, run_procedure(op, inputs, context_of(inputs, options)), options.out);
+    return deliver(function, run_procedure(op, inputs, context_of(function, inputs, options)),
+                   options.out);
   }
   const auto is_sparse = [](const NDArray* array) { return array->is_sparse(); };
   if (function.dispatch() == ir::Dispatch::kPlan &&
       std::none_of(inputs.begin(), inputs.end(), is_sparse) &&
       std::none_of(options.out.begin(), options.out.end(), is_sparse))
     return invoke_plan(function, inputs, options);
-  const Context context = context_of(inputs, options);
+  const Context context = context_of(function, inputs, options);
   require_one_device(function, inputs, options.out, context, backend_for(context));
   return sparse::call(function, inputs, options);
 }
@@ -167,7 +173,7 @@ std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
   }
   if (!wanted.empty() && !options.out.empty()) return record_then_copy(function, inputs, options);
 
-  const Context context = context_of(inputs, options);
+  const Context context = context_of(function, inputs, options);
   compiler::Backend& backend = backend_for(context);
   require_one_device(function, inputs, options.out, context, backend);
   const Request request{&backend, current_mode(), state.optimization, wanted, replaces};

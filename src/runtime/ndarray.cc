@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/shared_memory.h"
 #include "runtime/sparse/array.h"
 #include "runtime/state.h"
 
@@ -22,10 +23,18 @@ void when_writable(const NDArray& array, const engine::Engine::Work& work) {
   engine::Engine::get().wait({{}, std::array{array.variable()}}, work);
 }
 
+bool is_shared(Context context) { return context.type == DeviceType::kCpuShared; }
+
+compiler::Memory allocate(Context context, int64_t bytes) {
+  if (!is_shared(context)) return {backend_for(context), bytes};
+  const SharedBytes shared = allocate_shared(bytes);
+  return {backend_for(context), shared.get(), bytes, shared};
+}
+
 }  // namespace
 
 Storage::Storage(Context context, int64_t bytes)
-    : context(context), memory(backend_for(context), bytes) {}
+    : context(context), memory(allocate(context, bytes)), exposed(is_shared(context)) {}
 
 Storage::Storage(Context context, std::byte* data, int64_t bytes, std::shared_ptr<void> lender)
     : context(context),

@@ -64,7 +64,10 @@ out["names"] = sorted(mx.optimizer.Optimizer.opt_registry)
     assert_agree(ours, theirs)
 
 
-def test_training_goes_on_from_states_that_the_wheel_saved(reference, fresh_process, tmp_path):
+@pytest.mark.parametrize("step", [1, -1], ids=["from the wheel", "to the wheel"])
+def test_training_goes_on_from_saved_states(reference, fresh_process, tmp_path, step):
+    saver, loader = [reference, fresh_process][::step]
+
     def run(python, start):
         source = f"""{RULES}
 for i, (name, options) in enumerate(RULES):
@@ -75,20 +78,35 @@ for i, (name, options) in enumerate(RULES):
 """
         return json.loads(python(PRELUDE + source + REPORT, tmp_path).splitlines()[-1])
 
-    theirs = run(
-        reference,
+    unbroken = run(
+        saver,
         """
     update, weights = make(name, options), [draw(3, 4), draw(2, 4)]
     train(update, weights, 3); mx.nd.save(path + ".params", weights)
     with open(path, "wb") as file: file.write(update.get_states(dump_optimizer=True))""",
     )
-    ours = run(
-        fresh_process,
-        """
-    update, weights = make("sgd", {}), mx.nd.load(path + ".params")
+    # The wheel's updater goes on passing lists if its first optimizer took them.
+    first = "'sgd'" if loader is fresh_process else "name"
+    resumed = run(
+        loader,
+        f"""
+    update, weights = make({first}, {{}}), mx.nd.load(path + ".params")
     with open(path, "rb") as file: update.set_states(file.read())""",
     )
-    assert_agree(ours, theirs)
+    assert_agree(resumed, unbroken)
+
+
+def test_the_wheel_can_step_many_weights_with_an_optimizer_that_we_saved(reference, tmp_path):
+    (tmp_path / "states").write_bytes(mx.optimizer.get_updater(mx.optimizer.SGD()).get_states(True))
+    source = """
+        import sys, mxnet as mx
+        update = mx.optimizer.get_updater(mx.optimizer.SGD())
+        update.set_states(open(sys.argv[1], "rb").read())
+        weights = [mx.nd.ones(1) for _ in range(100)]
+        update(list(range(100)), [mx.nd.ones(1)] * 100, weights)
+        print(mx.nd.add_n(*weights).asscalar())
+    """
+    assert float(reference(source, tmp_path / "states")) == pytest.approx(99, 1e-5)
 
 
 def test_pickles_that_name_the_modules_of_earlier_versions_load():

@@ -46,6 +46,11 @@ class Context(metaclass=WithDefaults):
     def device_type(self) -> str:
         return Context.devtype2str[self.device_typeid]
 
+    @property
+    def _computing(self) -> Context:
+        """The device that computes on this one's arrays: the CPU, for shared and pinned memory."""
+        return self if self.device_type == "gpu" else Context("cpu", self.device_id)
+
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Context)

@@ -332,10 +332,9 @@ class Trainer:
         save_states(self._updaters[0], fname, dump_optimizer=True)
 
     def load_states(self, fname: Any) -> None:
-        """Read what ``save_states`` wrote. The file is a pickle: load only one that you trust."""
+        """Read what ``save_states`` wrote. No code in the file is run."""
         if self._store_has_states():
             self._kvstore.load_optimizer_states(fname)
             return self._use(self._kvstore._updater.optimizer)
-        for updater in self._updaters:
-            load_states(updater, fname)
+        load_states(self._updaters, fname)
         self._use(self._updaters[0].optimizer)

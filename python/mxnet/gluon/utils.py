@@ -9,15 +9,13 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from .. import _downloads, numpy
 from .. import ndarray as nd
-from .. import numpy
-from .._files import replacing as _replacing
 from ..context import Context
 from ..ndarray import NDArray
 from ..util import is_np_array, is_np_shape
 
 _DEFAULT_REPOSITORY = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
-_DOWNLOAD_TIMEOUT_SECONDS = 60
 
 replace_file = os.replace
 
@@ -139,27 +137,6 @@ def check_sha1(filename: Any, sha1_hash: str) -> bool:
     return digest.hexdigest() == sha1_hash
 
 
-def _fetch(url: str, target: Path, sha1_hash: str | None, verify_ssl: bool) -> None:
-    # These take longer to import than the rest of the package.
-    import shutil
-    import urllib.request
-
-    import requests
-
-    with _replacing(target) as draft:
-        if url.startswith("file:"):
-            with urllib.request.urlopen(url) as source, draft.open("wb") as file:
-                shutil.copyfileobj(source, file)
-        else:
-            timeout = _DOWNLOAD_TIMEOUT_SECONDS
-            response = requests.get(url, stream=True, verify=verify_ssl, timeout=timeout)
-            with response, draft.open("wb") as file:
-                response.raise_for_status()
-                file.writelines(response.iter_content(1 << 20))
-        if sha1_hash and not check_sha1(draft, sha1_hash):
-            raise OSError(f"what arrived does not have the SHA-1 digest {sha1_hash}")
-
-
 def download(
     url: str,
     path: Any = None,
@@ -171,7 +148,7 @@ def download(
     """Fetch a URL to a file or into a folder, and return the file's path.
 
     A file that is there already, with the right digest, is kept unless ``overwrite`` is set.
-    A failed transfer leaves it untouched.
+    A failed transfer leaves it untouched, and is tried again after a pause that doubles each time.
     """
     if retries < 0:
         raise AssertionError(f"retries cannot be negative, but is {retries}")
@@ -184,14 +161,8 @@ def download(
         raise AssertionError(f"{url} does not end in a file name, so path must give one")
     if target.exists() and not overwrite and (not sha1_hash or check_sha1(target, sha1_hash)):
         return str(target)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    for _ in range(retries + 1):
-        try:
-            _fetch(url, target, sha1_hash, verify_ssl)
-            return str(target)
-        except OSError as error:
-            failure = error
-    raise OSError(f"cannot download {url} to {target}: {failure}") from failure
+    _downloads.fetch(url, target, sha1_hash, retries, verify_ssl)
+    return str(target)
 
 
 def _get_repo_url() -> str:
@@ -200,29 +171,3 @@ def _get_repo_url() -> str:
 
 def _get_repo_file_url(namespace: str, filename: str) -> str:
     return f"{_get_repo_url()}{namespace}/{filename}"
-
-
-def _download_member(
-    namespace: str,
-    archive: str,
-    target: Path,
-    archive_sha1: str | None = None,
-    member_sha1: str | None = None,
-) -> None:
-    """Fetch a ZIP file from the repository, and keep only the member named as ``target``."""
-    import shutil
-    import tempfile
-    import zipfile
-
-    url = _get_repo_file_url(namespace, archive)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder, _replacing(target) as draft:
-        try:
-            with zipfile.ZipFile(download(url, folder, sha1_hash=archive_sha1)) as members:
-                names = {Path(name).name: name for name in members.namelist()}
-                with members.open(names[target.name]) as source, draft.open("wb") as file:
-                    shutil.copyfileobj(source, file)
-        except (zipfile.BadZipFile, KeyError) as error:
-            raise ValueError(f"{url} is not an archive that holds {target.name}") from error
-        if member_sha1 and not check_sha1(draft, member_sha1):
-            raise ValueError(f"{target.name} in {url} does not have the digest {member_sha1}")

@@ -1,11 +1,29 @@
 """Iterators over other iterators."""
 
+import functools
+import os
+import threading
+import weakref
 from concurrent import futures
 from typing import Any
 
+from .._threads import Threads
 from .base import DataBatch, DataDesc, _BatchHolder
 
 __all__ = ["PrefetchingIter", "ResizeIter"]
+
+_THREAD_NAME = "PrefetchingIter"
+_prefetching: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _finish_reads() -> None:
+    """Lets a forked child go on with the pass. Not for long: a read may wait for the child."""
+    if threading.current_thread().name != _THREAD_NAME:
+        own = [each for each in list(_prefetching) if each._owner == os.getpid()]
+        futures.wait([future for each in own for future in each._ahead], timeout=5)
+
+
+os.register_at_fork(before=_finish_reads)
 
 
 def _next_or_none(iterator: Any) -> Any:
@@ -68,11 +86,15 @@ class PrefetchingIter(_BatchHolder):
             raise AssertionError("PrefetchingIter: iters must hold at least one iterator")
         self.rename_data, self.rename_label = rename_data, rename_label
         super().__init__(self.provide_data[0][1][0])
-        self._threads = futures.ThreadPoolExecutor(self.n_iter, "PrefetchingIter")
+        self._owner: int | None = None
         self._read_ahead()
+        _prefetching.add(self)
 
     def _read_ahead(self) -> None:
-        self._ahead = [self._threads.submit(_next_or_none, iterator) for iterator in self.iters]
+        if self._owner != os.getpid():  # a fork copies no threads
+            self._owner, self._threads = os.getpid(), Threads(self.n_iter, _THREAD_NAME)
+        reads = (functools.partial(_next_or_none, iterator) for iterator in self.iters)
+        self._ahead = list(map(self._threads.submit, reads))
 
     def _describe(self, attribute: str, renames: list[dict[str, str]] | None) -> list[Any]:
         lists = [getattr(iterator, attribute) or [] for iterator in self.iters]
@@ -97,12 +119,15 @@ class PrefetchingIter(_BatchHolder):
         return self._describe("provide_label", self.rename_label)
 
     def reset(self) -> None:
-        futures.wait(self._ahead)
+        if self._owner == os.getpid():
+            futures.wait(self._ahead)
         for iterator in self.iters:
             iterator.reset()
         self._read_ahead()
 
     def iter_next(self) -> bool:
+        if self._owner != os.getpid() and not all(future.done() for future in self._ahead):
+            raise RuntimeError("PrefetchingIter: it was forked during a read. Call reset.")
         batches = [future.result() for future in self._ahead]
         if all(batch is None for batch in batches):
             return False

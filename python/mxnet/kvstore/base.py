@@ -55,7 +55,7 @@ class KVStoreBase:
         raise self._lacks("save_optimizer_states")
 
     def load_optimizer_states(self, fname: Any) -> None:
-        """Read what ``save_optimizer_states`` wrote. It is a pickle: load only one you trust."""
+        """Read what ``save_optimizer_states`` wrote. No code in the file is run."""
         raise self._lacks("load_optimizer_states")
 
     @property

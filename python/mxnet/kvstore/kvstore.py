@@ -152,7 +152,7 @@ class KVStore(KVStoreBase):
         save_states(self._optimizer_states(), fname, dump_optimizer)
 
     def load_optimizer_states(self, fname: Any) -> None:
-        load_states(self._optimizer_states(), fname)
+        load_states([self._optimizer_states()], fname)
 
     def _barrier(self) -> None:
         """Wait for the other workers."""

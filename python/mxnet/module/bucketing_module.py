@@ -11,7 +11,8 @@ import numpy as np
 
 from .. import ndarray as nd
 from .. import symbol as symbols
-from .._checkpoints import Arrays, load_params, save_checkpoint
+from .._checkpoints import Arrays, checkpoint_files, load_params, save_checkpoint
+from .._files import together
 from ..name import NameManager
 from .base_module import DEFAULT_INIT, DEFAULT_OPTIMIZER_PARAMS, BaseModule
 from .module import DEFAULT_CONTEXT, Module
@@ -231,10 +232,12 @@ class BucketingModule(BaseModule):
         """Write the parameters, each bucket's symbol, and the keys, which must be integers."""
         stem = os.fspath(prefix)
         keys = nd.array(list(self._buckets), dtype=np.int32)
-        save_checkpoint(prefix, epoch, None, *self.get_params())
-        for key, module in self._buckets.items():
-            module.symbol.save(f"{stem}-{key}-symbol.json", remove_amp_cast=remove_amp_cast)
-        nd.save(f"{stem}.buckets", keys)
+        graphs = {f"{stem}-{key}-symbol.json": m.symbol for key, m in self._buckets.items()}
+        with together(*checkpoint_files(prefix, epoch), *graphs, f"{stem}.buckets"):
+            save_checkpoint(prefix, epoch, None, *self.get_params())
+            for path, graph in graphs.items():
+                graph.save(path, remove_amp_cast=remove_amp_cast)
+            nd.save(f"{stem}.buckets", keys)
 
     @staticmethod
     def load(

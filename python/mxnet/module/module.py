@@ -10,7 +10,8 @@ from typing import Any
 
 from .. import ndarray as nd
 from .. import optimizer as optimizers
-from .._checkpoints import Arrays, load_checkpoint, save_checkpoint
+from .._checkpoints import Arrays, checkpoint_files, load_checkpoint, save_checkpoint
+from .._files import together
 from ..base import MXNetError, _as_list
 from ..context import cpu
 from ..initializer import InitDesc
@@ -126,9 +127,12 @@ class Module(BaseModule):
         remove_amp_cast: bool = True,
     ) -> None:
         """Write ``prefix-symbol.json``, ``prefix-0001.params`` and, if asked, ``.states``."""
-        save_checkpoint(prefix, epoch, self._symbol, *self.get_params(), remove_amp_cast)
+        path = f"{os.fspath(prefix)}-{epoch:04d}.states"
+        with together(*checkpoint_files(prefix, epoch), path):
+            save_checkpoint(prefix, epoch, self._symbol, *self.get_params(), remove_amp_cast)
+            if save_optimizer_states:
+                self.save_optimizer_states(path)
         if save_optimizer_states:
-            self.save_optimizer_states(path := f"{os.fspath(prefix)}-{epoch:04d}.states")
             logging.info('Saved optimizer state to "%s"', path)
 
     @property
@@ -370,11 +374,11 @@ class Module(BaseModule):
         save_states(self._updater, fname, dump_optimizer=False)
 
     def load_optimizer_states(self, fname: Any) -> None:
-        """Read what ``save_optimizer_states`` wrote. It is a pickle: load only one you trust."""
+        """Read what ``save_optimizer_states`` wrote. No code in the file is run."""
         self._require(optimizer=True)
         if self._update_on_kvstore:
             return self._kvstore.load_optimizer_states(fname)
-        load_states(self._updater, fname)
+        load_states([self._updater], fname)
 
     def prepare(self, data_batch: Any, sparse_row_id_fn: Any = None) -> None:
         self._require(params=False)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import _core
+from .._files import drafting
 from .ndarray import NDArray
 
 __all__ = ["load", "load_frombuffer", "save"]
@@ -50,4 +51,5 @@ def save(fname: FileName, data: NDArray | list[NDArray] | Mapping[str, NDArray])
     for key, array in zip(names or range(len(arrays)), arrays, strict=True):
         if not isinstance(array, NDArray):
             raise TypeError(f"save needs NDArrays, but item {key!r} is {type(array).__name__}")
-    _core.save_arrays(os.fsencode(fname), arrays, [name.encode(*_NAME_ENCODING) for name in names])
+    with drafting(fname) as draft:
+        _core.write_arrays(draft, arrays, [name.encode(*_NAME_ENCODING) for name in names])

@@ -91,6 +91,11 @@ class FusedOptimizer(Optimizer):
             and "update_multi_precision" not in vars(optimizer)
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        # The kernels of 1.9.1, which may load this, take few weights. Ours ignore the number.
+        limit = {"aggregate_num": min(self.aggregate_num, 4)} if self._is_ours else {}
+        return super().__getstate__() | limit
+
     def create_state_multi_precision(self, index: Any, weight: NDArray) -> Any:
         state = super().create_state_multi_precision(index, weight)
         return state[::-1] if self._master_last and self._has_master_copy(weight) else state

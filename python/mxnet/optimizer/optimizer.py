@@ -33,3 +33,8 @@ __all__ = [
     "get_updater",
     "register",
 ]
+
+# 1.9.1 has none of the modules that define them, and could not load a pickle that named one.
+for _name in __all__:
+    if isinstance(_kind := globals()[_name], type):
+        _kind.__module__ = __name__

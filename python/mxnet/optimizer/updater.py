@@ -3,11 +3,10 @@
 import pickle
 from collections.abc import Iterable
 from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 from .. import _core
-from .._files import replacing
+from .._files import local_path, replacing
 from ..context import Context
 from ..ndarray import NDArray
 from .base import Optimizer
@@ -83,8 +82,13 @@ class Updater:
         return pickle.dumps((self.states, self.optimizer) if dump_optimizer else self.states)
 
     def set_states(self, states: bytes) -> None:
-        """Restore what ``get_states`` returned. Unpickling runs code: use only bytes you trust."""
-        match pickle.loads(states):
+        """Restore what ``get_states`` returned. No code in it is run."""
+        self._restore(states, "the pickle")
+
+    def _restore(self, states: bytes, source: Any) -> None:
+        from .unpickling import unpickle_states  # what it imports is seldom needed
+
+        match unpickle_states(states, self.optimizer, source):
             case (dict(saved), Optimizer() as optimizer):
                 self.states, self.optimizer = saved, optimizer
             case dict(saved):
@@ -110,13 +114,12 @@ def update_by_device(updater: Updater, rows: Iterable[tuple[Any, NDArray, NDArra
 
 def save_states(updater: Updater, path: Any, dump_optimizer: bool) -> None:
     """Write an updater's states. An earlier file stays if that fails."""
-    with replacing(path) as draft:
-        draft.write_bytes(updater.get_states(dump_optimizer))
+    with replacing(path) as file:
+        file.write(updater.get_states(dump_optimizer))
 
 
-def load_states(updater: Updater, path: Any) -> None:
-    """Read what ``save_states`` wrote."""
-    try:
-        updater.set_states(Path(path).read_bytes())
-    except (pickle.UnpicklingError, EOFError) as error:
-        raise ValueError(f"{path} is cut short, or holds no optimizer states: {error}") from error
+def load_states(updaters: Iterable[Updater], path: Any) -> None:
+    """Give each updater its own copy of what ``save_states`` wrote."""
+    states = local_path(path).read_bytes()
+    for updater in updaters:
+        updater._restore(states, path)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import _core, _operators
+from .._files import drafting
 from ..attribute import require_strings
 from ..base import MXNetError, NotImplementedForSymbol
 from ..context import Context, current_context
@@ -213,7 +213,8 @@ class Symbol(SymbolBase):
 
     def save(self, fname: FileName, remove_amp_cast: bool = True) -> None:
         """Write the graph as JSON. A failure leaves the old file intact."""
-        _core.save_symbol(os.fsencode(fname), self._to_save(remove_amp_cast))
+        with drafting(fname) as draft:
+            _core.write_symbol(draft, self._to_save(remove_amp_cast))
 
     def bind(
         self,

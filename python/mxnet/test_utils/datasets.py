@@ -1,11 +1,14 @@
 """Data for tests, which is downloaded if it is not there."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import io
+from .._downloads import DamagedError, fetch_archive, mending, unpacking
+from .._files import replacing
 from ..gluon import utils
 from ..gluon.data.vision import MNIST
 
@@ -56,8 +59,8 @@ def get_mnist_ubyte() -> None:
             paths, (digits._data.asnumpy()[..., 0], digits._label), strict=True
         ):
             header = np.array([0x800 + values.ndim, *values.shape], ">u4")
-            with utils._replacing(path) as draft:
-                draft.write_bytes(header.tobytes() + values.astype(np.uint8).tobytes())
+            with replacing(path) as file:
+                file.write(header.tobytes() + values.astype(np.uint8).tobytes())
 
 
 def get_mnist_iterator(
@@ -78,13 +81,31 @@ def get_mnist_iterator(
     )
 
 
+def _fetch_and_keep(url: str, path: Path, unpack: Callable[[Any], None]) -> None:
+    """The archive is saved last, so that it is there only once it has been unpacked."""
+    import shutil
+
+    def unpack_and_keep(archive: Any) -> None:
+        unpack(archive)
+        archive.seek(0)
+        with replacing(path) as file:
+            shutil.copyfileobj(archive, file)
+
+    fetch_archive(url, path, None, unpack_and_keep)
+
+
 def get_zip_data(data_dir: str, url: str, data_origin_name: str) -> None:
     """Download a zip archive to ``data_dir`` and unpack it, unless it is there already."""
     import zipfile  # slow to import
 
-    if not Path(data_dir, data_origin_name).exists():
-        with zipfile.ZipFile(download(url, data_origin_name, data_dir)) as archive:
+    def unpack(file: Any) -> None:
+        with zipfile.ZipFile(file) as archive:
+            if damaged := archive.testzip():
+                raise DamagedError(f"{damaged} is damaged")
             archive.extractall(data_dir)  # it keeps every member inside
+
+    if not zipfile.is_zipfile(path := Path(data_dir, data_origin_name)):
+        _fetch_and_keep(url, path, unpack)
 
 
 def get_bz2_data(data_dir: str, data_name: str, url: str, data_origin_name: str) -> None:
@@ -92,13 +113,21 @@ def get_bz2_data(data_dir: str, data_name: str, url: str, data_origin_name: str)
     import bz2
     import shutil
 
-    if not (path := Path(data_dir, data_name)).exists():
-        with (
-            bz2.open(download(url, data_origin_name, data_dir)) as source,
-            utils._replacing(path) as draft,
-            draft.open("wb") as target,
-        ):
+    def unpack(file: Any) -> None:
+        with bz2.open(file) as source, replacing(path) as target:
             shutil.copyfileobj(source, target)
+
+    path, archive = Path(data_dir, data_name), Path(data_dir, data_origin_name)
+    if path.exists():
+        return
+    if not archive.exists():
+        return _fetch_and_keep(url, archive, unpack)
+    try:
+        with unpacking(archive):
+            unpack(archive)
+    except DamagedError as damage:
+        with mending(damage):
+            _fetch_and_keep(url, archive, unpack)
 
 
 class DummyIter(io.DataIter):

@@ -106,7 +106,7 @@ void ImageRecordReader::save_mean() const {
 
 void ImageRecordReader::prepare_mean() {
   if (mean_path_.empty()) return;
-  if (std::error_code unknown; !std::filesystem::exists(mean_path_, unknown)) {
+  if (std::error_code unknown; !std::filesystem::exists(local_path(mean_path_), unknown)) {
     // Bytes are stored as they are, so this is the mean before any normalization.
     const DType dtype = std::exchange(data_type.dtype, DType::kUint8);
     save_mean();

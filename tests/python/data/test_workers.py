@@ -70,3 +70,64 @@ def test_a_pool_of_the_caller_can_do_the_work():
         batches = list(dataloader._MultiWorkerIter(pool, dataloader.default_mp_batchify_fn, order))
     for batch, rows in zip(batches, order, strict=True):
         np.testing.assert_array_equal(batch.asnumpy(), SAMPLES[rows])
+
+
+@pytest.mark.parametrize("threads", [False, True])
+def test_workers_have_the_numpy_modes_of_each_pass_and_no_other_scope(threads):
+    def modes(_):
+        flags = mx.autograd.is_training(), mx.autograd.is_recording(), mx.is_np_array()
+        return np.array([*flags, mx.is_np_shape(), mx.current_context().device_id], np.int32)
+
+    samples = data.SimpleDataset([0]).transform(modes)
+    loader = data.DataLoader(samples, 1, num_workers=1, thread_pool=threads)
+    with mx.autograd.record(), mx.cpu(1), mx.np_shape(), mx.np_array():
+        assert next(iter(loader)).asnumpy().tolist() == [[0, 0, 1, 1, 0]]
+    assert next(iter(loader)).asnumpy().tolist() == [[0, 0, 0, 0, 0]]
+
+
+def test_a_worker_may_fill_one_array_again_and_send_any_number_of_them():
+    buffer = mx.nd.zeros(1 << 17, mx.Context("cpu_shared"))
+
+    def batchify(samples):
+        buffer[:] = samples[0]
+        return [buffer, *(buffer + i for i in range(70))]
+
+    batches = list(data.DataLoader([1, 2], 1, batchify_fn=batchify, num_workers=1))
+    for first, batch in enumerate(batches, 1):
+        assert [x.mean().asscalar() for x in batch] == [first, *range(first, first + 70)]
+
+
+class Unpicklable(Exception):
+    def __init__(self, first, second):
+        super().__init__(f"{first} {second}")
+
+
+def test_an_error_in_a_worker_comes_with_its_traceback_and_spoils_no_later_pass():
+    def read(index):
+        if index == 1:
+            raise KeyError("plain")
+        if index == 2:
+            raise Unpicklable("two", "parts")
+        return index
+
+    order = []
+    loader = data.DataLoader(
+        data.SimpleDataset(range(4)).transform(read), batch_sampler=order, num_workers=1
+    )
+    for index, kind, text in (1, KeyError, "plain"), (2, RuntimeError, "Unpicklable: two parts"):
+        order[:] = [[index], [0], [0]]
+        with pytest.raises(kind, match=text) as caught:
+            list(loader)
+        assert "in read" in str(caught.value.__cause__)
+    order[:] = [[3]] * 1000
+    loader._prefetch = 1000
+    assert [batch.asscalar() for batch in loader] == [3] * 1000
+
+
+def test_workers_end_with_their_loader():
+    before = set(multiprocessing.active_children())
+    loader = data.DataLoader(range(9), 1, num_workers=2)
+    next(iter(loader))
+    assert len(workers := set(multiprocessing.active_children()) - before) == 2
+    del loader
+    assert [worker.exitcode for worker in workers] == [0, 0]

@@ -37,7 +37,8 @@ def test_batches_come_in_order_also_after_a_break(tmp_path, options, singly):
 
 
 @pytest.mark.parametrize("content", [gzip.compress(IDX, mtime=0)[:-9], IDX[:-1], b"<html>"])
-def test_a_bad_file_is_named(tmp_path, content):
+def test_a_bad_file_is_named(tmp_path, content, monkeypatch):
+    monkeypatch.setenv("MXNET_GLUON_REPO", (tmp_path / "empty").as_uri())
     with pytest.raises(ValueError, match=r"train-images.* is (cut short|not an IDX)"):
         mnist(tmp_path, content)
 

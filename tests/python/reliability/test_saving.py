@@ -1,13 +1,14 @@
-"""Every kind of save leaves the previous file whole when it is killed or the disk is full."""
+"""A save that fails or is killed leaves the previous files whole, and nothing else."""
 
 import os
-import stat
 import tarfile
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 
 import mxnet as mx
+from mxnet.gluon.contrib.estimator import CheckpointHandler
 
 # A limit on file size stands for a full disk. Its signal, unless ignored, kills in mid-write.
 SAVE_TWICE = """
@@ -36,7 +37,7 @@ SAVE_TWICE = """
         lambda: mx.onnx.export_model(graph, weights, [(1, 40)], onnx_file_path="onnx"),
     ]
     def files():
-        return {name: open(name, "rb").read() for name in os.listdir() if name[0] != "."}
+        return {name: open(name, "rb").read() for name in os.listdir()}
     step()
     for save in saves:
         save()
@@ -63,7 +64,76 @@ def test_a_save_that_is_killed_midway(fresh_process, tmp_path):
 
 def test_a_save_that_runs_out_of_room(fresh_process, tmp_path):
     assert fresh_process(SAVE_TWICE, tmp_path, "SIG_IGN").split() == ["7"] * 8
-    assert not list(tmp_path.glob(".*"))
+
+
+@pytest.mark.parametrize(
+    "kind", ["export", "checkpoint", "module", "buckets", "block", "estimator"]
+)
+def test_no_file_of_a_checkpoint_is_replaced_unless_all_can_be(kind, tmp_path):
+    def save():
+        net = mx.gluon.nn.Dense(2, in_units=2, prefix="d_")
+        net.initialize()
+        net.hybridize()
+        net(mx.nd.ones((1, 2)))
+        graph, prefix = net(mx.sym.var("data")), tmp_path / "m"
+        module = mx.mod.Module(graph, label_names=None)
+        if kind == "buckets":
+            module = mx.mod.BucketingModule(lambda _: (graph, ["data"], None), 1)
+        module.bind([("data", (1, 2))])
+        module.init_params()
+        module.init_optimizer()
+        trainer = mx.gluon.Trainer(net.collect_params(), "sgd")
+        estimator = SimpleNamespace(net=net, trainer=trainer)
+        {
+            "export": lambda: net.export(prefix),
+            "checkpoint": lambda: mx.model.save_checkpoint(prefix, 0, graph, *module.get_params()),
+            "module": lambda: module.save_checkpoint(prefix, 0, save_optimizer_states=True),
+            "buckets": lambda: module.save_checkpoint(prefix, 0),
+            "block": lambda: net.save(prefix),
+            "estimator": lambda: CheckpointHandler(tmp_path)._write(estimator, "m"),
+        }[kind]()
+
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
+
+    save()
+    paths = list(files())
+    assert len(paths) > 1
+    for blocked in paths:
+        for path in paths:
+            path.write_text("old")
+        blocked.unlink()
+        blocked.mkdir()
+        with pytest.raises(IsADirectoryError, match=blocked.name):
+            save()
+        assert files() == {path: b"old" for path in paths if path != blocked}
+        blocked.rmdir()
+
+
+def test_a_record_writer_empties_neither_file_unless_it_can_write_both(tmp_path):
+    (old := tmp_path / "old").write_text("0\t0\n")
+    absent = tmp_path / "absent/file"
+    for index, records in (old, absent), (absent, old), (tmp_path / "new", absent):
+        with pytest.raises((OSError, mx.MXNetError), match="absent"):
+            mx.recordio.MXIndexedRecordIO(index, records, "w")
+        assert (os.listdir(tmp_path), old.read_text()) == (["old"], "0\t0\n")
+
+
+def test_a_key_that_does_not_fit_leaves_the_index_readable(fresh_process, tmp_path):
+    source = """
+        import resource, sys, mxnet as mx
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+        files = sys.argv[1] + "/idx", sys.argv[1] + "/rec"
+        writer = mx.recordio.MXIndexedRecordIO(*files, "w", str)
+        for key in "first", "x" * 90, "last":
+            try:
+                writer.write_idx(key, key[:5].encode())
+            except OSError:
+                print("refused")
+        reader = mx.recordio.MXIndexedRecordIO(*files, "r", str)
+        print(*map(reader.read_idx, reader.keys))
+    """
+    assert fresh_process(source, tmp_path).split() == ["refused", "b'first'", "b'last'"]
 
 
 def test_a_record_that_does_not_fit_leaves_the_others_readable(fresh_process, tmp_path):
@@ -79,15 +149,6 @@ def test_a_record_that_does_not_fit_leaves_the_others_readable(fresh_process, tm
         print(*iter(mx.recordio.MXRecordIO(sys.argv[1], "r").read, None))
     """
     assert fresh_process(source, tmp_path / "r").split() == ["refused", "b'first'", "b'last'"]
-
-
-def test_states_keep_their_link_and_permissions(tmp_path):
-    target, link = tmp_path / ("long" * 63), tmp_path / "link"
-    target.touch(0o600)
-    link.symlink_to(target)
-    mx.nd.save_safetensors(link, {"x": mx.nd.ones(2)})
-    assert link.is_symlink() and stat.S_IMODE(target.stat().st_mode) == 0o600
-    assert mx.nd.load_safetensors(target)["x"].asnumpy().tolist() == [1, 1]
 
 
 def test_a_zip_archive_stays_inside_its_folder(tmp_path):

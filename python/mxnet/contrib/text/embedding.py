@@ -3,14 +3,16 @@
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ... import ndarray as nd
+from ..._downloads import fetch, fetch_member, mending
 from ...base import data_dir
-from ...gluon.utils import _download_member, _get_repo_file_url, check_sha1, download
+from ...gluon.utils import _get_repo_file_url, check_sha1
 from ...ndarray import NDArray
 from . import _published
 from .vocab import UNKNOWN_IDX, Vocabulary
@@ -68,7 +70,7 @@ def _read_vectors(path: Path, delimiter: str, encoding: str) -> Iterator[tuple[s
 class _TokenEmbedding(Vocabulary):
     """A Vocabulary with a vector for each token."""
 
-    # The digest of a file is None if it is not checked.
+    # A digest of None stands for the one in published.sha1, if any.
     pretrained_file_name_sha1: ClassVar[dict[str, str | None]] = {}
     pretrained_archive_name_sha1: ClassVar[dict[str, str]] = {}
 
@@ -95,21 +97,21 @@ class _TokenEmbedding(Vocabulary):
 
     @classmethod
     def _get_pretrained_file(cls, embedding_root: Any, pretrained_file_name: str) -> str:
-        """Return the file's path under the root, to which it is downloaded if it is missing."""
+        """Return the file's path under the root. One that is missing or damaged is downloaded."""
         root = Path(embedding_root or Path(data_dir(), "embeddings")).expanduser()
         path = root / cls.__name__.lower() / pretrained_file_name
         digest = cls.pretrained_file_name_sha1[pretrained_file_name]
+        digest = digest or _published.SHA1.get(pretrained_file_name)
         if path.is_file() and (digest is None or check_sha1(path, digest)):
             return str(path)
-        # Only downloads are held to the published digests.
-        digest = digest or _published.SHA1.get(pretrained_file_name)
+        url = cls._get_pretrained_file_url(pretrained_file_name)
         archive = cls._get_download_file_name(pretrained_file_name)
-        if archive == pretrained_file_name:
-            return download(cls._get_pretrained_file_url(archive), path, sha1_hash=digest)
-        folder = f"gluon/embeddings/{cls.__name__.lower()}"
-        _download_member(
-            folder, archive, path, cls.pretrained_archive_name_sha1.get(archive), digest
-        )
+        damage = f"{path} differs from the published file of that name"
+        with mending(damage) if path.is_file() else nullcontext():
+            if archive == pretrained_file_name:
+                fetch(url, path, digest)
+            else:
+                fetch_member(url, path, cls.pretrained_archive_name_sha1.get(archive), digest)
         return str(path)
 
     def _load_embedding(

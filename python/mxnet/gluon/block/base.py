@@ -7,11 +7,10 @@ import os
 import re
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from ... import ndarray as nd
-from ..._files import replacing
+from ..._files import local_path, replacing, together
 from ..parameter import Parameter, ParameterDict
 from ..parameter.collection import load_arrays, named_arrays, restore
 from ..parameter.single import DEFAULT_INIT, Contexts
@@ -185,16 +184,18 @@ class Block:
 
     def save(self, prefix: Any) -> None:
         """Write the structure to ``prefix-model.json``, the values to ``prefix-model.params``."""
-        self.save_parameters(f"{os.fspath(prefix)}-model.params")
-        with replacing(f"{os.fspath(prefix)}-model.json") as draft:
-            draft.write_text(json.dumps(structure.describe(self)), "utf-8")
+        values, layout = (f"{os.fspath(prefix)}-model.{end}" for end in ("params", "json"))
+        with together(values, layout):
+            self.save_parameters(values)
+            with replacing(layout) as file:
+                file.write(json.dumps(structure.describe(self)).encode())
 
     def load(self, prefix: Any) -> None:
         """Read what ``save`` wrote into a model that was built in the same way, whatever its names.
 
         The blocks that were hybridized then are so again.
         """
-        saved = json.loads(Path(f"{os.fspath(prefix)}-model.json").read_bytes())
+        saved = json.loads(local_path(f"{os.fspath(prefix)}-model.json").read_bytes())
         for block, entry in list(structure.match(self, saved)):
             structure.adopt(block, entry)
         self.load_parameters(f"{os.fspath(prefix)}-model.params")

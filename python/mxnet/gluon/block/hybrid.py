@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -10,14 +9,16 @@ from typing import Any
 
 from ... import _core, symbol
 from ... import ndarray as nd
+from ..._checkpoints import checkpoint_files
+from ..._files import together
 from ..._hooks import MXNetValueError
+from ..._locks import lock_of
 from ...base import MXNetError, _as_list
 from ...context import Context
 from ...ndarray import NDArray
 from ...symbol import Symbol
 from ...util import np_shape
 from ..parameter import DeferredInitializationError, Parameter, ParameterDict
-from ..parameter.single import first_call_lock
 from ..utils import _brief_print_list
 from .base import Block
 from .nesting import ONE, _flatten, _regroup, tensors_in, without_trailing_none
@@ -163,7 +164,7 @@ class HybridBlock(Block):
             return self.hybrid_forward(symbol, *args, **variables)
 
     def _get_graph(self, *args: Any) -> tuple[list[Symbol], Symbol]:
-        with first_call_lock, _shape_mode_for(args):
+        with lock_of(self), _shape_mode_for(args):
             if not self._cached_graph:
                 leaves, self._in_format = _flatten(args, "inputs")
                 suffixes = [""] if len(leaves) == 1 else map(str, range(len(leaves)))
@@ -213,7 +214,7 @@ class HybridBlock(Block):
             parameter.dtype = dtype
 
     def _finish_initialization(self, parameters: Any, args: Sequence[Any]) -> None:
-        with first_call_lock, _shape_mode_for(args):
+        with lock_of(self), _shape_mode_for(args):
             try:
                 self.infer_shape(*args)
             except MXNetError as error:
@@ -222,7 +223,7 @@ class HybridBlock(Block):
                 parameter._finish_deferred_init()
 
     def _build_cache(self, *args: Any) -> _CompiledGraph:
-        with first_call_lock:
+        with lock_of(self):
             if self._cached_op is None:
                 inputs, output = self._get_graph(*args)
                 self._cached_op = _CompiledGraph(inputs, output, self.collect_params(), self._flags)
@@ -235,7 +236,7 @@ class HybridBlock(Block):
         arrays = self._flat_arguments(args)
         ctx = arrays[0].context
         for other in arrays[1:]:
-            if other.context != ctx:
+            if other.context != ctx and other.context._computing != ctx._computing:
                 raise ValueError(f"{self.name!r} got arrays on both {ctx} and {other.context}")
         try:
             outputs = graph(arrays, ctx)
@@ -296,5 +297,7 @@ class HybridBlock(Block):
         kinds |= dict.fromkeys(output.list_auxiliary_states(), "aux")
         parameters = self.collect_params().items()
         values = {f"{kinds[name]}:{name}": p._reduce() for name, p in parameters if name in kinds}
-        nd.save(f"{os.fspath(path)}-{epoch:04d}.params", values)
-        output.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast=remove_amp_cast)
+        graph_file, values_file = checkpoint_files(path, epoch)
+        with together(graph_file, values_file):
+            nd.save(values_file, values)
+            output.save(graph_file, remove_amp_cast=remove_amp_cast)

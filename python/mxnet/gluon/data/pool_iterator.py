@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
+from ..._shared_arrays import reduce_ndarray
 from ...context import cpu_pinned
 from ...util import set_np_shape
 from .dataloader import _as_in_context, _read_batch
-from .sharing import reduce_ndarray
 
 __all__ = [
     "ForkingPickler",

@@ -1,11 +1,10 @@
 """The processes or threads that prepare a DataLoader's batches."""
 
+import functools
 import itertools
 import multiprocessing
 import os
 import random
-import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
@@ -13,66 +12,59 @@ from typing import Any
 
 import numpy as np
 
+from ... import autograd
 from ... import random as array_random
-from ...util import is_np_shape, set_np_shape
-from .sharing import share_every_array
+from ..._threads import Threads
+from ...context import cpu
+from ...util import is_np_array, is_np_shape, np_array, set_np_shape
+from .processes import Processes
 
 Read = Callable[[Any], Any]
-
-# Set in worker processes only.
-_read: Read
-_base_seed: int
+# NumPy-shape and NumPy-array mode.
+Modes = tuple[bool, bool]
 
 
-def _exit_with_parent(parent: Any) -> None:
-    parent.join()
-    os._exit(1)
+def _read_in_thread(read: Read, indices: Any, modes: Modes) -> Any:
+    if is_np_shape() != modes[0]:
+        set_np_shape(modes[0])
+    with np_array(modes[1]):
+        return read(indices)
 
 
-def _start_process(read: Read) -> None:
-    global _read, _base_seed
-    # All workers inherit the same generator, so they agree on this number.
-    _read, _base_seed = read, int(np.random.randint(2**31))
-    share_every_array()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
-    parent = multiprocessing.parent_process()
-    threading.Thread(target=_exit_with_parent, args=[parent], daemon=True).start()
-
-
-def _read_in_process(indices: Any, number: int) -> Any:
+def _read_in_process(read: Read, indices: Any, modes: Modes, seed: int) -> Any:
     # Random augmentation then differs between batches, yet not by which worker took one.
-    for seed in (random.seed, np.random.seed, array_random.seed):
-        seed((_base_seed + number) % 2**32)
-    return _read(indices)
+    for set_seed in (random.seed, np.random.seed, array_random.seed):
+        set_seed(seed % 2**32)
+    # As on a new thread. A fork keeps the scopes that were open at the first pass.
+    with autograd.pause(), cpu():
+        return _read_in_thread(read, indices, modes)
 
 
 class WorkerPool:
-    """Applies ``read`` to lists of indices. Processes get it by forking, so it is never pickled."""
+    """Applies ``read`` to lists of indices."""
 
     def __init__(self, read: Read, count: int, threads: bool) -> None:
         self.owner: int | None = os.getpid()  # the only process that can use it, until it fails
-        self._read, self._threads, self._submitted = read, threads, 0
-        self._executor: futures.Executor
-        if threads:
-            self._executor = futures.ThreadPoolExecutor(
-                count, initializer=set_np_shape, initargs=(is_np_shape(),)
-            )
-        else:
-            fork = multiprocessing.get_context("fork")
-            self._executor = futures.ProcessPoolExecutor(count, fork, _start_process, (read,))
+        self._read = read
+        # The draw is undone, so that workers do not change the order of the samples.
+        state = np.random.get_state(legacy=False)
+        self._seeds = itertools.count(int(np.random.randint(2**31)) + 1)
+        np.random.set_state(state)
+        self._workers = (
+            Threads(count, "DataLoader")
+            if threads
+            else Processes(functools.partial(_read_in_process, read), count)
+        )
 
     def _submit(self, indices: Any) -> futures.Future[Any]:
-        if self._threads:
-            return self._executor.submit(self._read, indices)
-        self._submitted += 1
-        return self._executor.submit(_read_in_process, indices, self._submitted)
+        modes = is_np_shape(), is_np_array()
+        if isinstance(self._workers, Processes):
+            return self._workers.submit(indices, modes, next(self._seeds))
+        return self._workers.submit(functools.partial(_read_in_thread, self._read, indices, modes))
 
     def _abandon(self) -> None:
         self.owner = None
-        # A stuck process would otherwise be waited for at exit. The executor has no public way.
-        for process in list((getattr(self._executor, "_processes", None) or {}).values()):
-            process.kill()
-        self._executor.shutdown(wait=False, cancel_futures=True)
+        self._workers.stop()
 
     def _result(self, future: futures.Future[Any], timeout: float) -> Any:
         if not futures.wait([future], timeout).done:
@@ -90,11 +82,15 @@ class WorkerPool:
             batches = iter(batches)
             pending.extend(map(self._submit, itertools.islice(batches, prefetch)))
             yield None
-            for indices in batches:
-                pending.append(self._submit(indices))
-                if len(pending) > prefetch:
-                    yield self._result(pending.popleft(), timeout)
-            while pending:
+            while True:
+                if self.owner != os.getpid():
+                    raise RuntimeError(
+                        "this pass cannot go on, since its DataLoader workers have failed or "
+                        "belong to the parent process. Begin another."
+                    )
+                pending.extend(map(self._submit, itertools.islice(batches, 1)))
+                if not pending:
+                    return
                 yield self._result(pending.popleft(), timeout)
         except futures.BrokenExecutor as error:
             self._abandon()
@@ -103,6 +99,5 @@ class WorkerPool:
                 "With num_workers=0 the cause will show in this process."
             ) from error
         finally:
-            # Cancelling races with a broken executor, which fails these futures itself.
             while pending and self.owner == os.getpid():
                 pending.pop().cancel()

@@ -1,11 +1,11 @@
 """Finds the files of pretrained weights."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
+from ..._downloads import DamagedError, fetch_member, mending
 from ...base import data_dir
-from ..utils import _download_member, check_sha1
+from ..utils import _get_repo_file_url, check_sha1
 
 # The digests of the files that Apache MXNet published. A file's name holds the first eight digits.
 _model_sha1 = {
@@ -60,18 +60,22 @@ def short_hash(name: str) -> str:
 def get_model_file(name: str, root: Any = None) -> str:
     """Return the path of a model's weights in ``root``, by default ``$MXNET_HOME/models``.
 
-    Weights that are not there are fetched from ``$MXNET_GLUON_REPO``.
+    Weights that are missing or damaged are fetched from ``$MXNET_GLUON_REPO``.
     """
     path = _folder(root) / f"{name}-{short_hash(name)}.params"
+    url, digest = _get_repo_file_url("gluon/models", f"{path.stem}.zip"), _model_sha1[name]
     if not path.is_file():
         try:
-            _download_member("gluon/models", f"{path.stem}.zip", path, None, _model_sha1[name])
+            fetch_member(url, path, member_sha1=digest)
+        except DamagedError:
+            raise
         except OSError as error:
             raise FileNotFoundError(
                 f"{path} is missing. Put it there, or point MXNET_GLUON_REPO to a mirror: {error}"
             ) from error
-    elif not check_sha1(path, _model_sha1[name]):
-        warnings.warn(f"{path} differs from the published file of that name", stacklevel=2)
+    elif not check_sha1(path, digest):
+        with mending(f"{path} differs from the published file of that name"):
+            fetch_member(url, path, member_sha1=digest)
     return str(path)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Sequence
@@ -13,6 +12,7 @@ import numpy as np
 from ... import _core, autograd, initializer, symbol
 from ... import ndarray as nd
 from ..._dtypes import as_dtype, dtype_name
+from ..._locks import lock_of
 from ...base import MXNetError, _as_list
 from ...context import Context, cpu, current_context
 from ...ndarray import NDArray
@@ -23,9 +23,6 @@ Contexts = Context | Sequence[Context] | None
 Shape = tuple[int, ...]
 
 DEFAULT_INIT = initializer.Uniform()
-
-# Held for what a model does once, at its first call. It is global so that models can be copied.
-first_call_lock = threading.RLock()
 
 
 class DeferredInitializationError(MXNetError):
@@ -204,7 +201,7 @@ class Parameter:
         )
 
     def _finish_deferred_init(self) -> None:
-        with first_call_lock, autograd.pause():
+        with lock_of(self), autograd.pause():
             if not self._deferred_init:
                 return
             if not shape_is_known(self.shape):
@@ -347,8 +344,10 @@ class Parameter:
         try:
             return arr_list[self._ctx_map[ctx.device_typeid, ctx.device_id]]
         except KeyError:
-            if ctx.device_type in ("cpu_shared", "cpu_pinned"):  # as a DataLoader's batches are
-                return self._check_and_get(arr_list, Context("cpu", ctx.device_id))
+            # A DataLoader's batches are cpu_shared, and what is computed from one is on the CPU.
+            for own, array in zip(self._ctx_list, arr_list, strict=True):
+                if own._computing == ctx._computing:
+                    return array
             message = f"Parameter {self.name!r} is needed on {ctx}, but is on {self._ctx_list}"
             raise RuntimeError(message) from None
 
@@ -413,7 +412,7 @@ class Parameter:
 
     def var(self) -> symbol.Symbol:
         """Return the variable that stands for the parameter in a graph."""
-        with first_call_lock:
+        with lock_of(self):
             if self._var is None:
                 self._var = symbol.var(self.name, **self._variable_attributes())
             return in_current_style(self._var)

@@ -4,7 +4,6 @@ import logging
 import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import onnx
 from onnx import helper
 
 from ... import _saved_models
-from ..._files import replacing
+from ..._files import local_path, replacing
 from ..._steps import Steps
 from ...base import MXNetError
 from ...ndarray.ndarray import NDArray
@@ -88,8 +87,8 @@ def export(
     verbose: bool,
 ) -> None:
     check_opset(opset)
-    if not Path(path).parent.is_dir():
-        raise FileNotFoundError(f"there is no folder {Path(path).parent} to write {path} in")
+    if not local_path(path).parent.is_dir():
+        raise FileNotFoundError(f"there is no folder {local_path(path).parent} to write {path} in")
     symbol, arrays = _symbol_of(sym), _arrays_of(params)
     steps = Steps(symbol, is_np_shape() if symbol is sym else _saved_models.is_numpy_graph(sym))
     weights = {n: _values_of(n, arrays[n]) for n in steps.variables.values() if n in arrays}
@@ -132,8 +131,8 @@ def export(
         onnx.shape_inference.InferenceError,
     ) as error:
         raise MXNetError(f"the model cannot be exported: {error}") from error
-    with replacing(path) as draft:
-        draft.write_bytes(contents)
+    with replacing(path) as file:
+        file.write(contents)
     if verbose:
         logging.info(
             "Exported %d nodes in opset %d to %s", len(model.graph.node), graph.opset, path

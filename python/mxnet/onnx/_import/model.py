@@ -1,6 +1,5 @@
 """Reading an ONNX file."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 
 from ... import symbol as sym
+from ..._files import local_path
 from ...base import MXNetError
 from ...context import cpu
 from ...gluon import SymbolBlock
@@ -21,7 +21,7 @@ from .translation import Dims, Translation, dims_of, dtype_of
 
 def _read(path: FileName, with_weights: bool) -> onnx.ModelProto:
     try:
-        model = onnx.load(os.fspath(path), "protobuf", load_external_data=with_weights)
+        model = onnx.load(local_path(path), "protobuf", load_external_data=with_weights)
     except DecodeError as error:
         raise MXNetError(f"{path} is cut short, or is no ONNX file") from error
     except onnx.checker.ValidationError as error:

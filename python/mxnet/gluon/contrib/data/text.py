@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .... import ndarray as nd
+from ...._downloads import fetch_member
 from ....base import data_dir
 from ...data.dataset import _DownloadedDataset
-from ...utils import _download_member
+from ...utils import _get_repo_file_url
 
 __all__ = ["WikiText2", "WikiText103"]
 
@@ -52,7 +53,7 @@ class _WikiText(_DownloadedDataset):
         path = Path(self._root, _FILES[self._segment])
         if not path.is_file():
             archive = f"gluon/dataset/{self._namespace}", f"{self._namespace}-v1.zip"
-            _download_member(*archive, path, archive_sha1=self._archive_sha1)
+            fetch_member(_get_repo_file_url(*archive), path, self._archive_sha1)
         lines = [line.split() for line in path.read_text("utf-8-sig").splitlines()]
         self._counter = Counter(word for line in lines for word in line)
         if self._vocab is None:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ...._files import together
 from .events import BatchEnd, EpochEnd, TrainBegin
 from .improvement import current_value, direction_of
 
@@ -65,8 +66,9 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
 
     def _write(self, estimator: Any, stem: str) -> None:
         params, states = self._files(stem)
-        estimator.net.save_parameters(params)
-        estimator.trainer.save_states(states)
+        with together(params, states):
+            estimator.net.save_parameters(params)
+            estimator.trainer.save_states(states)
         if self.verbose:
             estimator.logger.info("[Epoch %d] Saved %s", self.current_epoch, params)
 

@@ -2,16 +2,19 @@
 
 import gzip
 import math
-import zlib
+from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .... import ndarray as nd
+from ...._downloads import DamagedError, fetch, mending, unpacking
+from ...._files import replacing, together
 from ....base import data_dir
 from ....util import in_current_style
-from ...utils import _get_repo_file_url, _replacing, download
+from ...utils import _get_repo_file_url
 from ..dataset import Transform, _DownloadedDataset
 from .photographs import ImageFolderDataset, ImageRecordDataset
 
@@ -26,7 +29,8 @@ __all__ = [
 
 Bytes = np.ndarray[Any, np.dtype[np.uint8]]
 
-# The digests of the published files. Only downloads are held to them.
+# The digests of the published files. Only downloads are held to them, since other data sets of
+# these formats, such as KMNIST, have the same names.
 _SHA1 = {
     "mnist/train-images-idx3-ubyte.gz": "6c95f4b05d2bf285e1bfb0e7960c31bd3b3f8a7d",
     "mnist/train-labels-idx1-ubyte.gz": "2a80914081dc54586dbdf242f9805a6b8d2a15fc",
@@ -41,21 +45,22 @@ _SHA1 = {
 }
 
 
+def _open_unzipped(path: Path) -> Any:
+    with path.open("rb") as file:  # browsers unpack downloads, and may keep the name
+        return gzip.open(path) if file.read(2) == b"\x1f\x8b" else path.open("rb")
+
+
 def _read_idx(path: Path, rank: int) -> Bytes:
-    content = path.read_bytes()
-    if content.startswith(b"\x1f\x8b"):  # browsers unpack downloads, and may keep the name
-        try:
-            content = gzip.decompress(content)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise ValueError(f"{path} is cut short or damaged: {error}") from error
+    with unpacking(path), _open_unzipped(path) as stream:
+        content = stream.read()
     header = 4 + 4 * rank
     if content[:4] != bytes([0, 0, 8, rank]) or len(content) < header:
         kind = "labels" if rank == 1 else "images"
-        raise ValueError(f"{path} is not an IDX file of {kind}: it begins with {content[:16]!r}")
+        raise DamagedError(f"{path} is not an IDX file of {kind}: it begins with {content[:16]!r}")
     shape = np.frombuffer(content, ">u4", rank, offset=4).tolist()
     values = np.frombuffer(content, np.uint8, offset=header)
     if values.size != math.prod(shape):
-        raise ValueError(
+        raise DamagedError(
             f"{path} is cut short or damaged: its header promises {math.prod(shape)} bytes, "
             f"but {values.size} follow"
         )
@@ -71,13 +76,21 @@ class _Published(_DownloadedDataset):
         self._train = train
         super().__init__(root or Path(data_dir(), "datasets", self._namespace), transform)
 
-    def _locate(self, name: str, *other_names: str) -> Path:
-        """Return the first of these files that exists, or else download ``name``."""
+    def _obtain(self, read: Callable[[Path], Any], name: str, *other_names: str) -> Any:
+        """Read the first of these files that exists. If it is missing or damaged, get ``name``."""
         paths = [Path(self._root, spelling) for spelling in (name, *other_names)]
+        scope: Any = nullcontext()
         if found := next(filter(Path.is_file, paths), None):
-            return found
+            try:
+                return read(found)
+            except DamagedError as damage:
+                if found != paths[0]:  # no download of ours made it
+                    raise
+                scope = mending(damage)
         url = _get_repo_file_url(f"gluon/dataset/{self._namespace}", name)
-        return Path(download(url, paths[0], sha1_hash=_SHA1[f"{self._namespace}/{name}"]))
+        with scope:
+            fetch(url, paths[0], _SHA1[f"{self._namespace}/{name}"])
+        return read(paths[0])
 
     def _keep(self, images: Bytes, labels: Bytes) -> None:
         self._data, self._label = (
@@ -97,8 +110,8 @@ class MNIST(_Published):
 
     def _read(self, kind: str, rank: int) -> Bytes:
         stem, ending = f"{'train' if self._train else 't10k'}-{kind}", f"idx{rank}-ubyte"
-        path = self._locate(f"{stem}-{ending}.gz", f"{stem}-{ending}", f"{stem}.{ending}")
-        return _read_idx(path, rank)
+        names = f"{stem}-{ending}.gz", f"{stem}-{ending}", f"{stem}.{ending}"
+        return np.asarray(self._obtain(lambda path: _read_idx(path, rank), *names))
 
     def _get_data(self) -> None:
         images, labels = self._read("images", 3), self._read("labels", 1)
@@ -128,27 +141,26 @@ class CIFAR10(_Published):
     def _file_names(self) -> list[str]:
         return [f"data_batch_{i}.bin" for i in range(1, 6)] if self._train else ["test_batch.bin"]
 
-    def _unpack(self, names: list[str]) -> None:
+    def _unpack(self, path: Path, names: list[str]) -> None:
         import tarfile  # slow to import
 
-        path, missing = self._locate(self._archive), set(names)
-        try:
-            with tarfile.open(path) as archive:
+        missing, targets = set(names), {name: Path(self._root, name) for name in names}
+        with together(*targets.values()), unpacking(path), _open_unzipped(path) as stream:
+            with tarfile.open(fileobj=stream, mode="r|") as archive:
                 for member in archive:
                     name = Path(member.name).name
                     if name in missing and (content := archive.extractfile(member)):
-                        with _replacing(Path(self._root, name)) as draft:
-                            draft.write_bytes(content.read())
+                        with replacing(targets[name]) as file:
+                            file.write(content.read())
                         missing.remove(name)
-        except (tarfile.TarError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise ValueError(f"{path} is cut short or damaged: {error}") from error
+            stream.read()  # gzip has its checksum at the end, and tarfile stops short of that
         if missing:
             raise ValueError(f"{path} does not hold {', '.join(sorted(missing))}")
 
     def _read_records(self, path: Path) -> Bytes:
-        content, size = np.fromfile(path, np.uint8), len(self._classes) + 3 * 32 * 32
+        content, size = np.fromfile(path, np.uint8), self._record_bytes()
         if not content.size or content.size % size:
-            raise ValueError(
+            raise DamagedError(
                 f"{path} is cut short or of another kind: {content.size} bytes are no whole "
                 f"number of records of {size}"
             )
@@ -157,12 +169,22 @@ class CIFAR10(_Published):
             raise ValueError(f"{path} has labels that are not those of {type(self).__name__}")
         return records
 
+    def _is_whole(self, path: Path) -> bool:
+        """A damaged file counts as missing if the archive is there to give it again."""
+        if path.is_file() and Path(self._root, self._archive).is_file():
+            size = path.stat().st_size
+            return size > 0 and size % self._record_bytes() == 0
+        return path.is_file()
+
+    def _record_bytes(self) -> int:
+        return len(self._classes) + 3 * 32 * 32
+
     def _get_data(self) -> None:
         names, folder = self._file_names(), Path(self._root)
         if all(Path(folder, self._unpacked, name).is_file() for name in names):
             folder /= self._unpacked
-        elif missing := [name for name in names if not Path(folder, name).is_file()]:
-            self._unpack(missing)
+        elif missing := [name for name in names if not self._is_whole(folder / name)]:
+            self._obtain(lambda path: self._unpack(path, missing), self._archive)
         records = np.concatenate([self._read_records(folder / name) for name in names])
         planes = records[:, len(self._classes) :].reshape(-1, 3, 32, 32)
         self._keep(np.moveaxis(planes, 1, -1), records[:, self._label_column])
