@@ -89,15 +89,17 @@ def test_the_digits_example_on_two_ranks(tmp_path):
     assert (tmp_path / "digits-0000.params").exists()
 
 
-def test_mpich_constants_are_those_of_its_header():
-    header = Path(sys.prefix, "include/mpi.h")
+@pytest.mark.parametrize(("file", "column"), [("mpi.h", 0), ("mpi_abi.h", 1)])
+def test_constants_are_those_of_mpich_s_headers(file, column):
+    header = Path(sys.prefix, "include", file)
     if not header.exists():
         pytest.skip("the MPICH wheel is not installed")
     ours = (ROOT / "src/distributed/mpi_library.cc").read_text()
-    pairs = re.findall(r'handle\("ompi_mpi_(?:op_)?(\w+)", (0x\w+)\)', ours)
-    assert len(pairs) > 10
-    for name, value in pairs:
-        assert re.search(rf"#define MPI_{name}\b.*{value}", header.read_text(), re.IGNORECASE), name
+    rows = re.findall(r'handle\("ompi_mpi_(?:op_)?(\w+)", (0x\w+), (0x\w+)\)', ours)
+    assert len(rows) > 10
+    for name, *values in rows:
+        defined = re.search(rf"#define MPI_{name.upper()}\b.*(0x\w+)", header.read_text())
+        assert int(defined[1], 16) == int(values[column], 16), name
 
 
 def test_the_library_links_neither_mpi_nor_nccl():
