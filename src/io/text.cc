@@ -56,7 +56,7 @@ void Lines::find_lines(uint32_t file, EmptyRows empty_rows) {
     require(end - start <= UINT32_MAX, "line ", number, " is longer than 4 GiB");
     if (!blank && !comment)
       lines_.push_back({start, number, static_cast<uint32_t>(end - start), file});
-    if (blank && end > start && empty_rows == EmptyRows::kError) {
+    if (blank && end > start && empty_rows != EmptyRows::kBlank) {
       const std::string row = input.read(start, end - start);
       const char separator = separator_of(row);
       if (row.find(separator) != std::string::npos) first_empty_row.try_emplace(separator, number);
@@ -85,6 +85,8 @@ void Lines::find_lines(uint32_t file, EmptyRows empty_rows) {
     return separator_of(row) == '\t' && split_fields(row, '\t').size() > 1;
   };
   for (const auto& [separator, line] : first_empty_row) {
+    const bool is_padding = lines_.size() > first && line > lines_.back().number;
+    if (is_padding && empty_rows == EmptyRows::kErrorBeforeEnd) continue;
     require(separator == '\t' && !has_tabbed_values(), "line ", line,
             " has separators but no values. Fill them in, or remove the line and its label");
   }

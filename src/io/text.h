@@ -14,8 +14,9 @@ class Lines {
  public:
   using Visitor = std::function<void(int64_t place, std::string_view line)>;
 
-  /// What a line of nothing but separators is. In a table it is a sample whose values are missing.
-  enum class EmptyRows : uint8_t { kBlank, kError };
+  /// What a line of nothing but separators is. In a table it is a sample whose values are missing,
+  /// unless a spreadsheet has padded the end with it.
+  enum class EmptyRows : uint8_t { kBlank, kErrorBeforeEnd, kError };
 
   explicit Lines(std::vector<InputFile> files, EmptyRows empty_rows = EmptyRows::kBlank);
 

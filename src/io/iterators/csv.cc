@@ -34,7 +34,9 @@ class CsvReader final : public TableReader {
       default:
         fail("dtype must be float32, float64, int32 or int64, not ", data_type.dtype);
     }
-    const int64_t count = open_files(Lines::EmptyRows::kError);
+    // Only the number of labels can tell padding from a last sample that has no values.
+    const int64_t count = open_files(label_path_ == kNoFile ? Lines::EmptyRows::kError
+                                                            : Lines::EmptyRows::kErrorBeforeEnd);
     if (labels_ && element_count(data_shape_) == 1 && element_count(label_shape_) == 1)
       check_gaps();
     return count;

@@ -35,11 +35,9 @@ class TableReader : public Reader {
     data_.emplace(open_all(data_path_), empty_rows);
     if (label_path_ != kNoFile) {
       labels_.emplace(open_all(label_path_), empty_rows);
-      require(labels_->size() >= data_->size(), "'", data_path_, "' has ", data_->size(),
-              " samples, but '", label_path_, "' has labels for only ", labels_->size());
       require(labels_->size() == data_->size(), "'", data_path_, "' has ", data_->size(),
               " samples, but '", label_path_, "' has ", labels_->size(),
-              " labels. Blank lines and comments count in neither.");
+              " labels. Neither can have a header, and blank lines do not count.");
     }
     if (!labels_ || label_shape_ == Ints{1}) label_type.shape = {batching.batch_size};
     return data_->size();

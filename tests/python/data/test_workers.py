@@ -1,6 +1,8 @@
 """How DataLoader's workers hand batches over."""
 
 import multiprocessing
+import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -122,6 +124,15 @@ def test_an_error_in_a_worker_comes_with_its_traceback_and_spoils_no_later_pass(
     order[:] = [[3]] * 1000
     loader._prefetch = 1000
     assert [batch.asscalar() for batch in loader] == [3] * 1000
+
+
+def test_workers_leave_a_request_to_end_to_their_parent_s_handler():
+    before = signal.signal(signal.SIGTERM, lambda *_: os._exit(1))
+    try:
+        samples = data.SimpleDataset([signal.SIGTERM]).transform(signal.raise_signal)
+        assert list(data.DataLoader(samples, 1, batchify_fn=len, num_workers=1)) == [1]
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def test_workers_end_with_their_loader():

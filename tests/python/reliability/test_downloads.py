@@ -99,6 +99,16 @@ def test_damaged_weights_are_kept_until_whole_ones_arrive(server, tmp_path, monk
     assert (path.read_text(), os.listdir(tmp_path)) == ("weights", [path.name])
 
 
+def test_own_weights_under_a_published_name_are_set_aside(server, tmp_path, monkeypatch):
+    monkeypatch.setitem(model_store._model_sha1, "mine", sha1(b"weights"))
+    mx.nd.save(path := tmp_path / f"mine-{sha1(b'weights')[:8]}.params", mx.nd.ones(1))
+    server.answers = [ok(zipped(path.name, "weights"))]
+    with pytest.warns(UserWarning, match=r"is now .*\.old"):
+        model_store.get_model_file("mine", tmp_path)
+    assert path.read_text() == "weights"
+    assert mx.nd.load(*tmp_path.glob("*.old"))[0].asscalar() == 1
+
+
 def test_word_vectors_that_lack_their_last_lines_are_fetched_again(server, tmp_path, monkeypatch):
     monkeypatch.setitem(_published.SHA1, "wiki.simple.vec", sha1(b"x 1 2\ny 3 4\n"))
     (tmp_path / "fasttext").mkdir()

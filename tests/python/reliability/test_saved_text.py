@@ -105,6 +105,13 @@ def test_more_labels_than_samples_are_refused(tmp_path):
         mx.io.NDArrayIter(mx.nd.ones((2, 4)), mx.nd.ones(3))
 
 
+def test_a_spreadsheet_s_padding_is_skipped_if_it_has_no_labels(tmp_path):
+    padded = "1,2\n3,4\n,\n,\n"
+    assert rows(with_labels(tmp_path, padded, "5\n6\n", width=2)) == [[[[1, 2], [3, 4]], [5, 6]]]
+    with pytest.raises(mx.MXNetError, match=r"2 samples.*3 labels"):
+        with_labels(tmp_path, padded, "5\n6\n7\n", width=2)
+
+
 def test_blank_lines_cannot_shift_the_labels_of_one_column(tmp_path):
     with pytest.raises(mx.MXNetError, match="blank lines in different places"):
         with_labels(tmp_path, "1\n\n3\n4\n", "1\n2\n\n4\n")

@@ -48,8 +48,9 @@ def _portable(error: BaseException) -> BaseException:
 def _serve(line: socket.socket, function: Callable[..., Any], parent: int) -> None:
     _core.end_with_parent(parent)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
-    # A handler that saves a checkpoint would do so here with the weights of the first pass.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    # So is the request to end, if it has a handler. Here that might save weights that are stale.
+    if callable(signal.getsignal(signal.SIGTERM)):
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
     with suppress(ConnectionError):
         while request := messages.receive(line):
             number, arguments = request

@@ -1,10 +1,16 @@
 """Finds the files of pretrained weights."""
 
+import hashlib
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..._downloads import DamagedError, fetch_member, mending
-from ...base import data_dir
+from ..._files import replacing, together
+from ..._saved_models import read_arrays
+from ...base import MXNetError, data_dir
 from ..utils import _get_repo_file_url, check_sha1
 
 # The digests of the files that Apache MXNet published. A file's name holds the first eight digits.
@@ -57,6 +63,23 @@ def short_hash(name: str) -> str:
     return _model_sha1[name][:8]
 
 
+@contextmanager
+def _keeping_own(path: Path) -> Iterator[None]:
+    """Weights that load may be the user's own, so a copy stays if the block replaces them."""
+    try:
+        read_arrays(path)
+    except MXNetError:
+        yield
+        return
+    contents = path.read_bytes()
+    kept = path.with_suffix(f".{hashlib.sha1(contents, usedforsecurity=False).hexdigest()[:8]}.old")
+    with together(kept, path):
+        yield
+        with replacing(kept) as file:
+            file.write(contents)
+    warnings.warn(f"{path} was not the published file. It is now {kept}", stacklevel=4)
+
+
 def get_model_file(name: str, root: Any = None) -> str:
     """Return the path of a model's weights in ``root``, by default ``$MXNET_HOME/models``.
 
@@ -74,7 +97,7 @@ def get_model_file(name: str, root: Any = None) -> str:
                 f"{path} is missing. Put it there, or point MXNET_GLUON_REPO to a mirror: {error}"
             ) from error
     elif not check_sha1(path, digest):
-        with mending(f"{path} differs from the published file of that name"):
+        with mending(f"{path} differs from the published file of that name"), _keeping_own(path):
             fetch_member(url, path, member_sha1=digest)
     return str(path)
 
