@@ -189,16 +189,21 @@ void Draft::copy_into_place() {
   check_system(::ftruncate(old_.get(), status_of(from).st_size) == 0 && ::fsync(old_.get()) == 0);
 }
 
-/// No system call puts a file without a name in the place of another.
+/// No system call puts a file without a name in the place of another, so only a new file gets its
+/// own name at once.
 void Draft::give_name() {
-  if (!temporary_.empty()) return;
+  const auto link_as = [&](const fs::path& name) {
+    const std::string source = path_of(contents_);
+    return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  };
+  if (!temporary_.empty() || (!old_ && link_as(target_))) return;
   fs::path temporary = temporary_beside(target_);
-  check_system(::linkat(AT_FDCWD, path_of(contents_).c_str(), AT_FDCWD, temporary.c_str(),
-                        AT_SYMLINK_FOLLOW) == 0);
+  check_system(link_as(temporary));
   temporary_ = std::move(temporary);
 }
 
 void Draft::rename_into_place() {
+  if (temporary_.empty()) return;
   if (::rename(temporary_.c_str(), target_.c_str()) == 0) return temporary_.clear();
   check_system(errno == EBUSY);  // it is mounted there, as Docker does with a single file
   in_place_ = true;
