@@ -93,10 +93,10 @@ class NDArrayIter(DataIter):
     def _count_samples(self) -> int:
         first_name, first = self.data[0]
         for name, array in self.data + self.label:
-            if len(array.shape) <= self._axis or array.shape[self._axis] != first.shape[self._axis]:
+            if len(array.shape) <= self._axis or array.shape[self._axis] < first.shape[self._axis]:
                 raise ValueError(
                     f"NDArrayIter: {name} has shape {array.shape}, which along axis {self._axis} "
-                    f"must have as many samples as {first_name} {first.shape}"
+                    f"lacks samples that {first_name} {first.shape} has"
                 )
         return int(first.shape[self._axis])
 

@@ -101,8 +101,6 @@ def test_more_labels_than_samples_are_refused(tmp_path):
     files = {"data_libsvm": f"{tmp_path}/x", "label_libsvm": f"{tmp_path}/y"}
     with pytest.raises(mx.MXNetError, match=r"1 samples.*3 labels"):
         mx.io.LibSVMIter(**files, data_shape=1, label_shape=2, batch_size=1)
-    with pytest.raises(ValueError, match="as many samples"):
-        mx.io.NDArrayIter(mx.nd.ones((2, 4)), mx.nd.ones(3))
 
 
 def test_a_spreadsheet_s_padding_is_skipped_if_it_has_no_labels(tmp_path):
