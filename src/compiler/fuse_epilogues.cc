@@ -67,6 +67,8 @@ Value absorb(Fn fn, Parts parts, Value other, Stability& stability) {
     parts.residual = other;
   } else if (fn == Fn::multiply) {
     if (!stability.is_stable(parts.weight.id()) || !stability.is_fixed(vector.id())) return {};
+    // A small factor would take float16 weights below their range. Batch norm's is float32.
+    if (vector.dtype() == DType::kFloat16) return {};
     parts.weight =
         narrow(like_vector(parts.weight) * ir::along_axis(vector, 0, parts.weight.rank()));
     if (parts.bias) parts.bias = narrow(like_vector(parts.bias) * vector);
@@ -110,6 +112,24 @@ Value for_rows_of(Value matrix, Value addend) {
   return ir::broadcast_to(ir::reshape(row, {row.size()}), matrix.shape());
 }
 
+/// For each node, whether it is only shifted and scaled by stable values, and then narrowed to a
+/// half type. No other reader may be given it rounded, or overflowed.
+std::vector<bool> find_soon_narrowed(const Graph& graph, const Interface& interface,
+                                     const std::vector<int>& uses) {
+  Stability stability(graph, interface);
+  std::vector<bool> narrowed(graph.size());
+  for (int id = graph.size() - 1; id >= graph.input_count(); --id) {
+    const ir::Node& node = graph[id];
+    if (uses[id] == 0 || node.operands.empty() || uses[node.operands[0]] > 1) continue;
+    const auto is = [&](Fn fn) { return node.primitive == ir::Primitive(ir::Elementwise{fn}); };
+    narrowed[node.operands[0]] = ir::is<ir::Cast>(node.primitive)
+                                     ? is_half(node.type.dtype)
+                                     : (is(Fn::add) || is(Fn::subtract) || is(Fn::multiply)) &&
+                                           narrowed[id] && stability.is_stable(node.operands[1]);
+  }
+  return narrowed;
+}
+
 }  // namespace
 
 Graph fuse_epilogues(const Graph& graph, const Interface& interface, const Backend& backend) {
@@ -123,6 +143,7 @@ Graph fuse_epilogues(const Graph& graph, const Interface& interface, const Backe
   };
   const std::vector<int> uses = ir::count_uses(graph);
   // Batch norm widens a half-precision product. For inference it is folded through that cast.
+  const std::vector<bool> soon_narrowed = find_soon_narrowed(graph, interface, uses);
   std::unordered_set<int> widened_products;
   const auto widen_product = [&](Value product) {
     const Value wide = ir::widen(product);
@@ -144,8 +165,8 @@ Graph fuse_epilogues(const Graph& graph, const Interface& interface, const Backe
       const Value x = operands[0];
       if (widened_products.contains(x.id()) && source_of(x).dtype() == node.type.dtype)
         return source_of(x);
-      if (takes_epilogue(x) && node.type.dtype == widened(x.dtype()) &&
-          stability->is_stable(Parts(x).weight.id()))
+      if (soon_narrowed[id] && takes_epilogue(x) && is_half(x.dtype()) &&
+          node.type.dtype == widened(x.dtype()) && stability->is_stable(Parts(x).weight.id()))
         return widen_product(x);
     }
     if (const auto* elementwise = std::get_if<ir::Elementwise>(&node.primitive)) {

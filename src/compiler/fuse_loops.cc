@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/passes.h"
+#include "ir/rounding.h"
 
 namespace mxrt::compiler {
 namespace {
@@ -92,6 +93,7 @@ class Fuser {
     for (const int operand : self.operands) {
       instructions_[id] += is_computed_in_place(operand) ? instructions_[operand] : 1;
     }
+    if (ir::needs_rounding(self.primitive, self.type.dtype)) ++instructions_[id];
     if (!is_pointwise(self) || !enabled_) return Role::kStored;
     const bool small = instructions_[id] <= kMaxInlined;
     const auto uniform = [&](int operand) { return role(operand) == Role::kUniform; };

@@ -30,7 +30,8 @@ bool commutes(const Graph& graph, const ir::Node& node) {
   const auto* pool = std::get_if<ir::Pool>(&node.primitive);
   if (pool == nullptr || pool->reducer != ir::Reducer::kMax) return false;
   const ir::Node& source = graph[node.operands[0]];
-  return is_costly_and_rising(source) &&
+  // In a half type the function makes ties, and the first of those takes the gradient.
+  return is_costly_and_rising(source) && !is_half(node.type.dtype) &&
          every_window_sees_input(pool->window, source.type.shape, node.type.shape);
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/passes.h"
+#include "ir/rounding.h"
 
 namespace mxrt::compiler {
 namespace {
@@ -74,7 +75,8 @@ class Scheduler {
   struct Draft {
     Loop loop;
     std::vector<View> inputs;
-    std::unordered_map<int, int> emitted;
+    std::unordered_map<int, int> emitted;    // by node
+    std::unordered_map<int, int> rounded{};  // by instruction
   };
 
   const Node& node(int id) const { return (*graph_)[id]; }
@@ -159,7 +161,7 @@ class Scheduler {
 
   int compute(Draft& draft, int id) {
     ir::Ids operands;
-    for (const int operand : node(id).operands) operands.push_back(emit(draft, operand));
+    for (const int operand : node(id).operands) operands.push_back(emit_rounded(draft, operand));
     draft.loop.program.push_back({node(id).primitive, std::move(operands), node(id).type.dtype});
     return draft.emitted[id] = static_cast<int>(draft.loop.program.size()) - 1;
   }
@@ -175,14 +177,27 @@ class Scheduler {
     return draft.emitted[id] = static_cast<int>(draft.loop.program.size()) - 1;
   }
 
+  /// The same for a value that the loop goes on with. It gets the bits that a store would give it,
+  /// or a maximum in one loop would equal no element in another.
+  int emit_rounded(Draft& draft, int id) {
+    const int computed = emit(draft, id);
+    const DType dtype = node(id).type.dtype;
+    if (!ir::needs_rounding(draft.loop.program[computed].primitive, dtype)) return computed;
+    const int next = static_cast<int>(draft.loop.program.size());
+    const auto [entry, is_new] = draft.rounded.emplace(computed, next);
+    if (is_new) draft.loop.program.push_back({ir::Cast{}, {computed}, dtype});
+    return entry->second;
+  }
+
   void add_loop(const ir::Ids& members) {
     Draft draft;
     ir::Ids stored;
     for (const int id : members) {
       const auto* reduce = std::get_if<ir::Reduce>(&node(id).primitive);
       const Loop::Result result =
-          reduce != nullptr ? Loop::Result{emit(draft, node(id).operands[0]), reduce->reducer}
-                            : Loop::Result{compute(draft, id), std::nullopt};
+          reduce != nullptr
+              ? Loop::Result{emit_rounded(draft, node(id).operands[0]), reduce->reducer}
+              : Loop::Result{compute(draft, id), std::nullopt};
       if (role(id) != Role::kStored) continue;
       draft.loop.results.push_back(result);
       stored.push_back(id);

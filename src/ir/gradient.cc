@@ -6,6 +6,7 @@
 #include "ir/attention.h"
 #include "ir/decompose.h"
 #include "ir/graph.h"
+#include "ir/rounding.h"
 #include "ir/special.h"
 
 namespace mxrt::ir {
@@ -19,10 +20,22 @@ struct Rules {
   Value g;
 
   Values operator()(const Elementwise& primitive) const {
+    const Fn fn = primitive.fn;
+    const bool is_one_step =
+        is_exact(fn) || fn == Fn::add || fn == Fn::subtract || fn == Fn::multiply;
+    if (!is_half(y.dtype()) || is_one_step) return from_table(fn);
+    // A half type would round every step of the rule, and might overflow on the way.
+    Rules wide{in, widen(y), widen(g)};
+    for (Value& operand : wide.in) operand = widen(operand);
+    Values sent = wide.from_table(fn);
+    for (Value& gradient : sent) gradient = gradient ? cast(gradient, y.dtype()) : gradient;
+    return sent;
+  }
+  Values from_table(Fn fn) const {
     const Value none;
     const Value a = in[0];
     const Value b = in.size() > 1 ? in[1] : none;
-    switch (primitive.fn) {
+    switch (fn) {
 #define UNARY(name, domain, value, ...) \
   case Fn::name:                        \
     return {__VA_ARGS__};

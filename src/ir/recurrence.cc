@@ -27,23 +27,23 @@ Value add_recurrence(const RecurrenceSizes& sizes, const Values& operands, bool 
 
 Value times_transposed(Value x, Value weight) { return matmul(x, transpose(weight, {1, 0})); }
 
-/// `given` is the input's share of the gates, bias included.
+/// `given` is the input's share of the gates, bias included. Half types give float32.
 Values next_states(const RecurrentLayer& layer, Value given, const Values& states) {
   const int64_t units = given.size(1) / gate_count(layer.cell);
   const auto gate = [&](Value all, int64_t i) {
-    return slice_axis(all, -1, i * units, (i + 1) * units);
+    return widen(slice_axis(all, -1, i * units, (i + 1) * units));
   };
   const Value recurrent = times_transposed(states[0], layer.state_weight);
   const auto both = [&](int64_t i) { return gate(given, i) + gate(recurrent, i); };
   if (layer.cell == Cell::kLstm) {
-    const Value memory = sigmoid(both(1)) * states[1] + sigmoid(both(0)) * tanh(both(2));
+    const Value memory = sigmoid(both(1)) * widen(states[1]) + sigmoid(both(0)) * tanh(both(2));
     const Value shown = sigmoid(both(3));
     return {shown * tanh(memory), memory, shown};
   }
   if (layer.cell == Cell::kGru) {
     const Value candidate =
         tanh(gate(given, 2) + sigmoid(both(1)) * (gate(recurrent, 2) + gate(layer.bias, 3)));
-    return {candidate + sigmoid(both(0)) * (states[0] - candidate)};
+    return {candidate + sigmoid(both(0)) * (widen(states[0]) - candidate)};
   }
   return {layer.cell == Cell::kTanh ? tanh(both(0)) : relu(both(0))};
 }
@@ -93,8 +93,9 @@ Values unroll(const RecurrentLayer& layer, const StepAdjuster& adjust) {
   Values states = layer.states;
   Values history;
   for (int64_t step = 0; step < steps; ++step) {
-    const Values next =
+    Values next =
         next_states(layer, slice_axis(given, 0, step * batch, (step + 1) * batch), states);
+    for (Value& state : next) state = cast(state, layer.x.dtype());
     states = adjust ? adjust(step, states, next) : next;
     states.resize(layer.states.size());
     history.push_back(expand_dims(states[0], 0));

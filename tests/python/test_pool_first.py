@@ -16,17 +16,17 @@ WINDOWS = {
 }
 
 
-def compare(layers):
+def compare(layers, dtype="float32"):
     values = np.random.default_rng(0).normal(size=(2, 3, 7, 6))
     results = []
     for hybridized in (False, True):
         net = gluon.nn.HybridLambda(layers)
         net.hybridize(hybridized)
-        x = nd.array(values)
+        x = nd.array(values, dtype=dtype)
         x.attach_grad()
         with autograd.record():
             y = net(x)
-        y.backward(nd.arange(y.size).reshape(y.shape))
+        y.backward(nd.arange(y.size, dtype=dtype).reshape(y.shape))
         results.append((y.asnumpy(), x.grad.asnumpy()))
     for expected, actual in zip(*results, strict=True):
         assert_allclose(actual, expected, rtol=1e-5)
@@ -36,6 +36,10 @@ def compare(layers):
 @pytest.mark.parametrize("activation", ["tanh", "sigmoid", "softrelu", "relu"])
 def test_values_and_gradients(activation, window):
     compare(lambda F, x: F.Pooling(F.Activation(x, activation), **WINDOWS[window]))
+
+
+def test_ties_that_a_half_type_makes_fall_as_they_do_eagerly():
+    compare(lambda F, x: F.Pooling(F.sigmoid(x / 64), **WINDOWS["apart"]), "float16")
 
 
 def test_a_function_that_also_falls():

@@ -52,13 +52,30 @@ TileFunction choose(DType dtype) {
   });
 }
 
+/// The nearest float16, in float32 arithmetic, since GCC converts only one element at a time.
+inline float nearest_float16(float x) {
+  constexpr float kLargest = 65504;
+  const auto power = std::bit_cast<float>(std::bit_cast<uint32_t>(x) & 0x7F800000U);
+  // Beside this number, float32 has just the bits of x that float16 has.
+  const float rounder = std::clamp(power, 0x1p-14F, 0x1p16F) * 0x1p13F;
+  const float size = std::abs(x) + rounder - rounder;
+  return std::copysign(size > kLargest ? std::numeric_limits<float>::infinity() : size, x);
+}
+
+template <class To, class From>
+Working<To> as_held_by(From number) {
+  if constexpr (std::is_same_v<From, float> && std::is_same_v<To, _Float16>) {
+    return nearest_float16(number);
+  } else {
+    return convert<Working<To>>(convert<To>(number));
+  }
+}
+
 template <class From, class To>
 void cast(void* result, const void* a, const void* /*b*/, const void* /*c*/, int64_t count) {
 #pragma omp simd
-  for (int64_t i = 0; i < count; ++i) {
-    static_cast<Working<To>*>(result)[i] =
-        convert<Working<To>>(convert<To>(static_cast<const From*>(a)[i]));
-  }
+  for (int64_t i = 0; i < count; ++i)
+    static_cast<Working<To>*>(result)[i] = as_held_by<To>(static_cast<const From*>(a)[i]);
 }
 
 template <class T>
