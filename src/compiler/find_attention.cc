@@ -1,6 +1,7 @@
 // Attention that a graph spells out: product, scaling, softmax, dropout and product.
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/passes.h"
 #include "ir/attention.h"
@@ -95,6 +96,8 @@ Value as_attention(Value shares, Value values, const std::vector<bool>& is_share
     attention.scale *= is(scores, Fn::multiply) ? *number : 1 / *number;
     scores = matrices_of(operand(scores, 0));
   }
+  // The kernels scale in float32.
+  if (!std::isnormal(static_cast<float>(attention.scale))) return {};
   // A single query, as in decoding, has no large matrix to save.
   if (!is<ir::MatMul>(scores) || scores.dtype() != values.dtype() || scores.size(-2) == 1 ||
       operand(scores, 0).size(-1) != values.size(-1))
@@ -119,7 +122,7 @@ std::optional<Graph> find_attention(const Graph& graph) {
     has_softmax |= ir::is_mark(ir::Idiom::kSoftmax, graph[id]);
   if (!has_softmax) return std::nullopt;
   const std::vector<int> uses = ir::count_uses(graph);
-  std::vector<bool> is_shared;
+  std::vector<bool> is_shared(graph.input_count());
   return ir::rewrite(graph, [&](Graph& target, int id, const Values& operands) {
     const ir::Node& node = graph[id];
     Value value;

@@ -57,6 +57,14 @@ def with_the_shares_read_again(F, x, lengths):
     return F.broadcast_mul(y, seen[0].max(axis=2, keepdims=True))
 
 
+def with_a_product_of_inputs(F, x, lengths):
+    return F.softmax(F.batch_dot(x, x, transpose_b=True) / 8)
+
+
+def with_a_scale_beyond_float32(F, x, lengths):
+    return products(F, x, lengths, scale=lambda scores: scores * 0.5 * 1e-30 * 1e-30)
+
+
 FOUND = [products, with_dropout, with_an_axis_for_heads, interleaved]
 LEFT = [
     with_a_length_for_each_query,
@@ -64,6 +72,8 @@ LEFT = [
     with_squared_shares,
     with_a_bias,
     with_the_shares_read_again,
+    with_a_product_of_inputs,
+    with_a_scale_beyond_float32,
 ]
 
 
