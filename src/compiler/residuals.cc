@@ -18,6 +18,11 @@ bool is_free(const Graph& graph, int id) {
          ir::is<ir::Constant, ir::Argument>(node.primitive);
 }
 
+/// With recomputation, what is not kept even where it passes a cut.
+bool is_always_derived(const Graph& graph, int id) {
+  return is_free(graph, id) || is_extreme(graph[id]);
+}
+
 Ids read_by_backward(const JointGraph& joint, const std::function<bool(int)>& is_kept) {
   Ids found = ir::ancestors(joint.graph, joint.roots, is_kept);
   std::erase_if(found, [&](int id) { return !is_kept(id); });
@@ -50,12 +55,12 @@ Ids without_cheap_factors(const JointGraph& joint, Ids residuals) {
   return residuals;
 }
 
-/// The last forward node that reads each one, be it through free nodes.
+/// The last forward node that reads each one, be it through nodes that are always derived.
 Ids last_readers(const JointGraph& joint) {
   Ids last(joint.backward_begin);
   for (int id = joint.backward_begin - 1; id >= 0; --id) {
     for (const int operand : joint.graph[id].operands)
-      last[operand] = std::max(last[operand], is_free(joint.graph, id) ? last[id] : id);
+      last[operand] = std::max(last[operand], is_always_derived(joint.graph, id) ? last[id] : id);
   }
   return last;
 }
@@ -68,7 +73,7 @@ Ids choose_cuts(const JointGraph& joint, const Ids& residuals, const Ids& last_r
   Ints passing(joint.backward_begin + 1);
   Ints behind(joint.backward_begin + 1);
   for (int id = first; id < joint.backward_begin; ++id) {
-    if (is_free(graph, id) || last_reader[id] < id) continue;
+    if (is_always_derived(graph, id) || last_reader[id] < id) continue;
     passing[id + 1] += graph[id].type.bytes();
     passing[last_reader[id] + 1] -= graph[id].type.bytes();
   }
@@ -92,7 +97,39 @@ Ids choose_cuts(const JointGraph& joint, const Ids& residuals, const Ids& last_r
   return cuts;
 }
 
+bool may_join_epilogue(const ir::Node& node) {
+  const auto is = [&](ir::Fn fn) { return node.primitive == ir::Primitive(ir::Elementwise{fn}); };
+  return is(ir::Fn::add) || is(ir::Fn::subtract) || ir::is<ir::Reshape>(node.primitive);
+}
+
+/// The products, with what is added to them, that the backward pass computes again for fewer
+/// readers. Several readers kept an epilogue from them, which would now give them other bits.
+std::vector<bool> find_newly_fusable(const JointGraph& joint, const Ids& computed) {
+  const Graph& graph = joint.graph;
+  const std::vector<int> uses = ir::count_uses(graph);
+  std::vector<int> uses_left(graph.size());
+  std::vector<bool> fusable(graph.size());
+  for (const int id : computed) {
+    if (id >= joint.backward_begin) break;
+    fusable[id] = ir::is<ir::MatMul, ir::Convolution>(graph[id].primitive);
+    for (const int operand : graph[id].operands) {
+      ++uses_left[operand];
+      if (fusable[operand] && may_join_epilogue(graph[id])) fusable[id] = true;
+    }
+  }
+  for (const int id : computed) fusable[id] = fusable[id] && uses[id] > 1 && uses_left[id] <= 1;
+  return fusable;
+}
+
 }  // namespace
+
+bool is_extreme(const ir::Node& node) {
+  if (const auto* pool = std::get_if<ir::Pool>(&node.primitive))
+    return pool->reducer == ir::Reducer::kMax;
+  const auto* reduce = std::get_if<ir::Reduce>(&node.primitive);
+  return reduce != nullptr &&
+         (reduce->reducer == ir::Reducer::kMax || reduce->reducer == ir::Reducer::kMin);
+}
 
 Ids find_residuals(const JointGraph& joint, bool recompute) {
   const auto takes_memory = [&](int id) {
@@ -103,9 +140,12 @@ Ids find_residuals(const JointGraph& joint, bool recompute) {
   const Ids last_reader = last_readers(joint);
   const Ids cuts = choose_cuts(joint, residuals, last_reader);
   return read_by_backward(joint, [&](int id) {
+    if (id < joint.graph.input_count()) return true;
+    if (id >= joint.backward_begin || is_always_derived(joint.graph, id)) return false;
     const auto next_cut = std::ranges::upper_bound(cuts, id);
-    return id < joint.graph.input_count() ||
-           (takes_memory(id) && next_cut != cuts.end() && last_reader[id] >= *next_cut);
+    // A sum is small, and its bits depend on the loop that it shares.
+    return ir::is<ir::Reduce>(joint.graph[id].primitive) ||
+           (next_cut != cuts.end() && last_reader[id] >= *next_cut);
   });
 }
 
@@ -115,16 +155,25 @@ Graph extract_backward(const JointGraph& joint, const Ids& leaves) {
   ir::Values copies(source.size());
   for (const int leaf : leaves) copies[leaf] = target.add_input(source[leaf].type);
   const auto is_there = [&](int id) { return bool(copies[id]); };
+  Ids computed = ir::ancestors(source, joint.roots, is_there);
+  std::erase_if(computed, is_there);
+  const std::vector<bool> newly_fusable = find_newly_fusable(joint, computed);
+  const auto operand_for = [&](int id, int operand) {
+    // A cast to the same dtype changes nothing, and no epilogue is folded through it.
+    return newly_fusable[operand] && may_join_epilogue(source[id])
+               ? target.add(ir::Cast{}, {copies[operand]}, source[operand].type)
+               : copies[operand];
+  };
   const auto provide = [&](int wanted) {
     for (const int id : ir::ancestors(source, {wanted}, is_there)) {
       if (is_there(id)) continue;
       ir::Values operands;
-      for (const int operand : source[id].operands) operands.push_back(copies[operand]);
+      for (const int operand : source[id].operands) operands.push_back(operand_for(id, operand));
       copies[id] = target.add(source[id].primitive, operands, source[id].type);
     }
     return copies[wanted];
   };
-  for (const int id : ir::ancestors(source, joint.roots, is_there)) {
+  for (const int id : computed) {
     if (id >= joint.backward_begin) provide(id);
   }
   for (const int root : joint.roots) target.add_output(provide(root));

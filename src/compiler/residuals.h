@@ -14,9 +14,13 @@ struct JointGraph {
   ir::Ids roots;
 };
 
+/// Whether the node takes a maximum or a minimum, which a gradient finds again by equality. It must
+/// be computed again wherever its operand is, since a sum in another order has other bits.
+bool is_extreme(const ir::Node& node);
+
 /// The forward values that the backward nodes read, inputs included, leaving out what is cheap to
 /// derive again. To `recompute`, it cuts the function into about the square root as many stretches
-/// as it has layers, and takes only what passes from one to another.
+/// as it has layers, and takes only what passes from one to another, and the results of sums.
 ir::Ids find_residuals(const JointGraph& joint, bool recompute);
 
 /// The gradients from `leaves`. A forward value is computed just before it is first needed.

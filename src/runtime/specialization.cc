@@ -134,7 +134,11 @@ class Specializer {
   void prepare_recordable(Derivative& derivative) const {
     std::unordered_map<int, Saved> at_hand;
     for (int id = 0; id < input_count_; ++id) at_hand.emplace(id, Saved{false, id});
-    for (int i = 0; i < output_count_; ++i) at_hand.emplace(graph_.outputs()[i], Saved{true, i});
+    for (int i = 0; i < output_count_; ++i) {
+      int id = graph_.outputs()[i];
+      while (ir::is_view(graph_[id].primitive)) id = graph_[id].operands[0];
+      if (!compiler::is_extreme(graph_[id])) at_hand.emplace(graph_.outputs()[i], Saved{true, i});
+    }
     Ids leaves = ir::ancestors(graph_, gradients(), [&](int id) { return at_hand.contains(id); });
     for (const int id : seeds())
       derivative.reads_seed.push_back(std::ranges::find(leaves, id) != leaves.end());

@@ -98,3 +98,56 @@ def test_operands_derived_again_give_the_eager_gradients(ctx):
         gradients.append([p.grad().asnumpy() for p in net.collect_params().values()])
     for expected, actual in zip(*gradients, strict=True):
         np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-5)
+
+
+def excited(F, x):
+    """The bits of this mean depend on the loop that it shares."""
+    return F.broadcast_mul(x, F.sigmoid(F.mean(x, (2, 3), keepdims=True)))
+
+
+@pytest.mark.parametrize("way", ["recompute", "create_graph"])
+def test_max_pooling_that_is_computed_again_keeps_its_gradient(way):
+    mx.random.seed(0)
+    net = nn.HybridSequential()
+    for _ in range(2):
+        net.add(nn.Conv2D(48, 1), nn.HybridLambda(excited), nn.BatchNorm(), nn.MaxPool2D(3, 1, 1))
+    net.initialize(mx.init.Xavier())
+    x, seed = (nd.random.normal(shape=(9, 48, 18, 23)) for _ in range(2))
+    gradients = []
+    x.attach_grad()
+    for flags in {}, {way: True}:
+        net.hybridize(recompute="recompute" in flags)
+        with autograd.record():
+            (slope,) = autograd.grad(net(x), [x], [seed], create_graph="create_graph" in flags)
+        gradients.append(slope.asnumpy())
+    np.testing.assert_allclose(*gradients, atol=1e-5 * np.abs(gradients[0]).max())
+
+
+class Echo(gluon.HybridBlock):
+    """The gradient of `probe` is a value as the backward pass has it."""
+
+    def __init__(self):
+        super().__init__()
+        self.convolution = nn.Conv2D(16, 1, use_bias=False)
+        self.shift = self.params.get("shift", shape=(1, 16, 1, 1), init=mx.init.Normal(1))
+
+    def hybrid_forward(self, F, x, probe, shift):
+        y = self.convolution(x)
+        z = F.broadcast_add(y, shift)
+        z = F.broadcast_sub(z, F.mean(z, axis=(0, 2, 3), keepdims=True))
+        return F.BlockGrad(z) * probe, F.BlockGrad(y)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_a_value_that_is_computed_again_has_the_same_bits(dtype, ctx):
+    net = Echo()
+    net.cast(dtype)
+    net.initialize(mx.init.Xavier(), ctx)
+    net.hybridize(recompute=True)
+    x = nd.random.normal(shape=(3, 16, 9, 7), ctx=ctx).astype(dtype)
+    probe = nd.ones_like(x)
+    probe.attach_grad()
+    with autograd.record():
+        z, _ = net(x, probe)
+    z.backward()
+    np.testing.assert_array_equal(probe.grad.asnumpy(), z.asnumpy())
