@@ -26,14 +26,25 @@ Value shares_of(Value scores, Value lengths, bool causal) {
   return weights / (total + equal(total, 0));
 }
 
+/// Keys or values with zeros past each length. A share of zero alone would not stop NaN or
+/// infinity.
+Value without_padding(Value x, Value lengths) {
+  const Node* source = &node_of(lengths);
+  while (is_view(source->primitive)) source = &x.graph()[source->operands[0]];
+  if (source->primitive == Primitive(Constant{static_cast<double>(x.size(1))})) return x;
+  const Value inside =
+      less(along_axis(iota(x.graph(), x.size(1)), 1, 4), along_axis(lengths, 0, 4));
+  return select(cast(inside, x.dtype()), x, 0);
+}
+
 int64_t room_for_notes(Value query) {
   return is_half(query.dtype()) ? 2 * query.size() / query.size(3) : 0;
 }
 
 Value spelled_out(const Attention& attention, const Values& operands, bool was_half) {
   const Value query = by_head(operands[0]);
-  const Value key = by_head(operands[1]);
-  const Value value = by_head(operands[2]);
+  const Value key = by_head(without_padding(operands[1], operands[3]));
+  const Value value = by_head(without_padding(operands[2], operands[3]));
   const Value shares =
       shares_of(matmul(query, flipped(key)) * attention.scale, operands[3], attention.causal);
   const auto dropped = [&](Value x) {
@@ -55,17 +66,21 @@ Value spelled_out(const Attention& attention, const Values& operands, bool was_h
 
 Value attend(const Attention& attention, Value query, Value key, Value value, Value lengths) {
   if (query.size() == 0 || key.size() == 0) return full_like(query, 0);
-  const Value packed = query.graph().add(attention, {query, key, value, lengths},
+  // Our own kernel stops at each length. A library's, for half types, multiplies whole tiles.
+  const auto given = [&](Value x) { return is_half(x.dtype()) ? without_padding(x, lengths) : x; };
+  const Value seen_key = given(key);
+  const Value seen_value = given(value);
+  const Value packed = query.graph().add(attention, {query, seen_key, seen_value, lengths},
                                          {{query.size() + room_for_notes(query)}, query.dtype()});
   const auto rule = [attention](const Values& in, Value /*result*/, Value gradient) {
     const TensorType type{{in[0].size() + 2 * in[1].size()}, gradient.dtype()};
-    Values operands{in[0], in[1], in[2], in[3], gradient};
+    Values operands{in[0], in[5], in[6], in[3], gradient};
     if (is_half(type.dtype)) operands.push_back(in[4]);
     return unpack(gradient.graph().add(AttentionGradient{attention}, operands, type),
                   {in[0].shape(), in[1].shape(), in[2].shape()});
   };
-  return with_gradient(unpack(packed, {query.shape()})[0], {query, key, value, lengths, packed},
-                       rule);
+  return with_gradient(unpack(packed, {query.shape()})[0],
+                       {query, key, value, lengths, packed, seen_key, seen_value}, rule);
 }
 
 Value decompose_attention(const Node& node, const Values& operands, bool to_differentiate) {

@@ -69,7 +69,9 @@ Value decompose_pool_gradient(const PoolGradient& pool, const TensorType& type, 
   Values chosen;
   if (pool.reducer == Reducer::kMax) {
     Value unclaimed = full_like(in[0], 1);
-    for (const Value tap : window_taps(in[1], pool.window, output, kBelowAll)) {
+    // The padding must not tie with a window of -inf.
+    const double fill = is_float(type.dtype) ? std::numeric_limits<double>::quiet_NaN() : kBelowAll;
+    for (const Value tap : window_taps(in[1], pool.window, output, fill)) {
       chosen.push_back(logical_and(unclaimed, equal(tap, in[2])));
       unclaimed = unclaimed - chosen.back();
     }

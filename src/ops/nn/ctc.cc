@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "ops/host_work.h"
+#include "ops/nn/sequence.h"
 #include "ops/nn/softmax.h"
 #include "ops/tensor/shared.h"
 
@@ -127,8 +128,9 @@ struct CtcLoss final : Operator {
     const Value symbols = overwrite(
         constant(in.graph(), blank, DType::kInt64, {batch, 2 * label.size(1) + 1}),
         select(less(positions(label, 1), expand_dims(lengths, 1)), label, blank), {0, 1}, {1, 2});
+    const Value scores = use_data_lengths ? within_lengths(widen(data), steps) : widen(data);
     const Value emissions =
-        cast(take_along(log_softmax(widen(data), 2), expand_dims(symbols, 0), 2), DType::kFloat64);
+        cast(take_along(log_softmax(scores, 2), expand_dims(symbols, 0), 2), DType::kFloat64);
     const Values solved = on_host({emissions, symbols, steps, lengths}, DType::kFloat64,
                                   {{batch}, emissions.shape()}, solve_lattices);
     const Value loss = with_gradient(solved[0], {emissions, solved[1]},

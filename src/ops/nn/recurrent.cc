@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/recurrence.h"
+#include "ops/nn/sequence.h"
 #include "ops/tensor/shared.h"
 
 namespace mxrt::ops {
@@ -130,10 +131,7 @@ struct Rnn final : Operator {
       for (size_t i = 0; i < after.size(); ++i) after[i] = select(running, after[i], before[i]);
       return after;
     });
-    if (lengths) {
-      const Value running = less(positions(results[0], 0), along_axis(lengths, 1, 3));
-      results[0] = select(cast(running, dtype), results[0], 0);
-    }
+    if (lengths) results[0] = within_lengths(results[0], lengths);
     return results;
   }
 
@@ -157,7 +155,7 @@ struct Rnn final : Operator {
     Cursor weights(in[1], 0);
     Cursor biases(in[1], in[1].size() - bias_size());
     std::vector<Values> last_states(is_lstm() ? 2 : 1);
-    Value x = in[0];
+    Value x = lengths ? within_lengths(in[0], lengths) : in[0];
     for (int64_t depth = 0; depth < num_layers; ++depth) {
       if (depth > 0 && p > 0 && in.mode().training) {
         const Value kept = greater_equal(random(in.graph(), x.shape(), DType::kFloat32), p);

@@ -1,8 +1,13 @@
 // Operators on a batch of sequences of different lengths.
 
-#include "ops/tensor/shared.h"
+#include "ops/nn/sequence.h"
 
 namespace mxrt::ops {
+
+Value within_lengths(Value x, Value lengths) {
+  return select(cast(less(positions(x, 0), along_axis(lengths, 1, x.rank())), x.dtype()), x, 0);
+}
+
 namespace {
 
 struct Sequential : Operator {
@@ -79,9 +84,9 @@ struct SequenceLast final : Sequential {
     const Value x = in[0];
     const Value length = lengths(in);
     require(x.size(axis) > 0, "data ", x.shape(), " has no steps on axis ", axis);
-    const Value last = use_sequence_length ? steps_at(x, maximum(length - 1, 0))
-                                           : slice_at(x, axis, x.size(axis) - 1);
-    return {squeeze(last, {axis})};
+    if (!use_sequence_length) return {squeeze(slice_at(x, axis, x.size(axis) - 1), {axis})};
+    const Value has_steps = cast(greater(length, 0), x.dtype());
+    return {squeeze(select(has_steps, steps_at(x, maximum(length - 1, 0)), 0), {axis})};
   }
   void complete_shapes(PartialShapes& shapes) const override {
     complete_lengths(shapes);
@@ -104,7 +109,7 @@ struct SequenceReverse final : Sequential {
 
 const Family kFamily([] {
   define<SequenceMask>("SequenceMask", "Replaces what lies past the end of each sequence.");
-  define<SequenceLast>("SequenceLast", "The last step of each sequence.");
+  define<SequenceLast>("SequenceLast", "The last step of each sequence, or zeros if it is empty.");
   define<SequenceReverse>("SequenceReverse", "Reverses each sequence, and leaves its padding.");
 });
 

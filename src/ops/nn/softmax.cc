@@ -19,10 +19,13 @@ Value softmax(Value x, int64_t axis, Value mask) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const Value weights = exp(shifted(mask ? select(mask, x, -kInfinity) : x, axis));
   const Value shares = weights / sum(weights, {axis});
-  return with_gradient(mask ? select(mask, shares, 0) : shares, {x},
-                       [axis](const Values& /*inputs*/, Value y, Value g) -> Values {
-                         return {y * (g - sum(g * y, {axis}))};
-                       });
+  return with_gradient(
+      mask ? select(mask, shares, 0) : shares, {x},
+      [axis, masked = bool(mask)](const Values& /*inputs*/, Value y, Value g) -> Values {
+        // What comes back for the padding may be NaN, as from the logarithm of 0.
+        if (masked) g = select(y, g, 0);
+        return {y * (g - sum(g * y, {axis}))};
+      });
 }
 
 Value log_softmax(Value x, int64_t axis) {

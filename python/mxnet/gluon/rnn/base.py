@@ -103,6 +103,8 @@ class RecurrentCell(Block):
         self.reset()
         steps, _, F, batch_size = _format_sequence(length, inputs, layout, False)
         states = _get_begin_state(self, F, begin_state, steps, batch_size)
+        if valid_length is not None:  # NaN in the padding would reach the weights' gradients
+            steps = _mask_sequence_variable_length(F, steps, length, valid_length, 0, False)
         outputs, history = [], []
         for step in steps:
             output, states = self(step, states)

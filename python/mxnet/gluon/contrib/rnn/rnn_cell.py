@@ -166,6 +166,7 @@ def dynamic_unroll(
     if valid_length is None:
         outputs, states = F.contrib.foreach(cell, steps, list(begin_state))
     else:
+        steps = F.SequenceMask(steps, valid_length, use_sequence_length=True)
         outputs, (*states, _) = F.contrib.foreach(
             step_within_length, steps, [*begin_state, valid_length]
         )
