@@ -28,6 +28,12 @@ void in_turn(PredictorHandle handle, const Body& body) {
   body(box.predictor);
 }
 
+void forward(PredictorHandle handle) {
+  auto& box = behind<PredictorBox>(handle);
+  std::unique_lock lock(box.mutex);
+  box.predictor.forward(lock);
+}
+
 io::ArrayList read_arrays(const void* contents, int bytes) {
   require(bytes >= 0, "the number of bytes is ", bytes);
   return io::load_arrays_from_buffer({static_cast<const char*>(contents), size_t(bytes)});
@@ -142,9 +148,11 @@ int MXPredCreateMultiThread(const char* json, const void* params, int params_byt
 int MXPredReshape(uint32_t input_count, const char** names, const uint32_t* starts,
                   const uint32_t* sizes, PredictorHandle original, PredictorHandle* predictor) {
   return guard(NEEDS(original, predictor), [&] {
-    in_turn(original, [&](const Predictor& old) {
-      *predictor = new PredictorBox(old.reshaped(input_shapes(input_count, names, starts, sizes)));
-    });
+    // Inferring shapes may call a Custom operator, so it is done on a copy, without the lock.
+    std::optional<Predictor> old;
+    in_turn(original, [&](const Predictor& model) { old = model; });
+    *predictor =
+        new PredictorBox(old.value().reshaped(input_shapes(input_count, names, starts, sizes)));
   });
 }
 
@@ -162,13 +170,12 @@ int MXPredSetInput(PredictorHandle predictor, const char* name, const float* ele
 }
 
 int MXPredForward(PredictorHandle predictor) {
-  return guard(NEEDS(predictor),
-               [&] { in_turn(predictor, [](Predictor& model) { model.forward(); }); });
+  return guard(NEEDS(predictor), [&] { forward(predictor); });
 }
 
 int MXPredPartialForward(PredictorHandle predictor, int step, int* steps_left) {
   return guard(NEEDS(predictor, steps_left), [&] {
-    if (step == 0) in_turn(predictor, [](Predictor& model) { model.forward(); });
+    if (step == 0) forward(predictor);
     *steps_left = 0;
   });
 }

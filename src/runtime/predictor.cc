@@ -75,11 +75,15 @@ const NDArray& Predictor::input(const std::string& name) const {
   fail("there is no input '", name, "'");
 }
 
-void Predictor::forward() {
+void Predictor::forward(std::unique_lock<std::mutex>& turn) {
   const StateScope scope;
   thread_state() = {false, false, numpy_shape_, thread_state().optimization};
   outputs_.clear();
-  outputs_ = graph_->run(pointers_to(arrays_), {.context = context_});
+  const std::shared_ptr<const CachedOp> graph = graph_;
+  turn.unlock();
+  std::vector<NDArray> results = graph->run(pointers_to(arrays_), {.context = context_});
+  turn.lock();
+  outputs_ = std::move(results);
 }
 
 void Predictor::check_output_index(size_t index) const {

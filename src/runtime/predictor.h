@@ -18,7 +18,9 @@ class Predictor {
 
   /// The array of any variable.
   const NDArray& input(const std::string& name) const;
-  void forward();
+  /// `turn` is the caller's lock on this predictor. It is let go meanwhile, since a monitor or a
+  /// Custom operator may call back.
+  void forward(std::unique_lock<std::mutex>& turn);
   /// Before the first forward pass, it throws only if the shape depends on values.
   TensorType output_type(size_t index) const;
   const NDArray& output(size_t index) const;

@@ -72,6 +72,23 @@ TEST_F(AbiPredictor, ItPredictsAndCanBeReshaped) {
   EXPECT_NEAR(predict(second.get(), {9, 9, 0, -0.02})[2], kSigmoidOfOne, 1e-6);
 }
 
+TEST_F(Predictor, AMonitorMayUseThePredictorThatCallsIt) {
+  const Handle predictor = make_handle(MXPredFree, [&](void** made) { return create(made); });
+  struct Seen {
+    PredictorHandle predictor;
+    uint32_t rank = 0;
+  } seen{predictor.get()};
+  const auto monitor = [](const char* /*name*/, NDArrayHandle array, void* user) {
+    auto* own = static_cast<Seen*>(user);
+    uint32_t* shape = nullptr;
+    check(MXPredGetOutputShape(own->predictor, 0, &shape, &own->rank));
+    check(MXNDArrayFree(array));
+  };
+  check(MXPredSetMonitorCallback(predictor.get(), monitor, &seen, false));
+  EXPECT_NEAR(predict(predictor.get(), {0, 0})[1], kSigmoidOfOne, 1e-6);
+  EXPECT_EQ(seen.rank, 2);
+}
+
 TEST_F(AbiPredictor, AnInnerLayerCanBeTheOutput) {
   const char* layer = "fc";
   const Handle predictor = make_handle(MXPredFree, [&](void** made) {
