@@ -156,6 +156,7 @@ void bind_arrays(py::module_& module) {
     NDArray target = to_array(array);
     without_gil([&] { copy_into(target, source); });
     to_array(array).set_entry(target.entry());
+    to_array(array).set_last_write_seen(target.last_write_seen());
   });
   module.def("copy_to_numpy", [](const NDArray& array, py::array& buffer) {
     check_buffer(array, buffer);

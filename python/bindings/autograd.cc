@@ -30,6 +30,9 @@ void bind_autograd(py::module_& module) {
   module.def("set_gradient_fresh", [](py::handle array, bool fresh) {
     if (const auto& node = to_array(array).entry().node) node->fresh = fresh;
   });
+  py::class_<Snapshot>(module, "Snapshot")
+      .def(py::init<const NDArray&>())
+      .def("get", &Snapshot::get);
   module.def("recorded_symbol", recorded_symbol);
   module.def("is_on_tape", [](py::handle array) { return is_on_tape(to_array(array)); });
   module.def("backward", [](const std::vector<NDArray>& heads, const OptionalArrays& seeds,

@@ -83,6 +83,7 @@ void bind_executors(py::module_& module) {
            [](Executor& executor, const OptionalArrays& seeds, bool training) {
              interruptibly([&] { executor.backward(with_gaps(seeds), training); });
            })
+      .def("release_forward", &Executor::release_forward)
       .def("describe", &Executor::describe)
       .def("reshaped", &Executor::reshaped);
 }

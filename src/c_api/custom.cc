@@ -133,19 +133,22 @@ class CallbackBehaviour final : public CustomBehaviour {
                                    int{thread_state().training});
     };
     work(kCustomOpForward, {{kInput, data}, {kOutput, results}, {kState, states}}, results.size());
-    const auto differentiate = [=, kept = results](const ArrayList& seeds) {
-      ArrayList sent = zeros_for(data);
+    if (!thread_state().recording) return results;
+    const auto differentiate = [work, states, read = snapshots_of(data),
+                                written = snapshots_of(results)](const ArrayList& seeds) {
+      const ArrayList old_data = contents_of(read);
+      ArrayList sent = zeros_for(old_data);
       work(kCustomOpBackward,
            {{kOutputGradient, seeds},
-            {kInput, data},
-            {kOutput, kept},
+            {kInput, old_data},
+            {kOutput, contents_of(written)},
             {kInputGradient, sent},
             {kState, states}},
            sent.size());
-      sent.resize(data.size() + states.size());
+      sent.resize(read.size() + states.size());
       return sent;
     };
-    record_rule("Custom", pointers_to(inputs), results, differentiate);
+    record_rule("Custom", pointers_to(inputs), results, with_own_seeds(differentiate));
     return results;
   }
 
@@ -235,15 +238,18 @@ int MXCustomFunctionRecord(int input_count, NDArrayHandle* inputs, int output_co
     std::vector<std::pair<TensorType, Context>> kinds;
     for (const NDArray& input : from) kinds.emplace_back(input.type(), input.context());
     const auto callbacks = std::make_shared<Callbacks>(*rule, kCustomFunctionDelete);
-    record_rule("a custom function", pointers_to(from), results, [=](const ArrayList& seeds) {
-      ArrayList sent;
-      for (const auto& [type, context] : kinds) sent.push_back(lazy_zeros(type, context));
-      Tagged arrays{{kOutputGradient, seeds}, {kInputGradient, sent}};
-      callbacks->call<CustomFunctionBwdFunc>(
-          kCustomFunctionBackward, "backward", output_count, input_count, arrays.handles.data(),
-          std::vector(sent.size(), 1).data(), int{thread_state().training});
-      return sent;
-    });
+    record_rule("a custom function", pointers_to(from), results,
+                with_own_seeds([=](const ArrayList& seeds) {
+                  ArrayList sent;
+                  for (const auto& [type, context] : kinds)
+                    sent.push_back(lazy_zeros(type, context));
+                  Tagged arrays{{kOutputGradient, seeds}, {kInputGradient, sent}};
+                  callbacks->call<CustomFunctionBwdFunc>(
+                      kCustomFunctionBackward, "backward", output_count, input_count,
+                      arrays.handles.data(), std::vector(sent.size(), 1).data(),
+                      int{thread_state().training});
+                  return sent;
+                }));
     for (int i = 0; i < output_count; ++i) array_of(outputs[i]).set_entry(results[i].entry());
   });
 }

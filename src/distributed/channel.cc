@@ -57,14 +57,12 @@ void Channel::supply(const Ticket& job, const std::vector<NDArray>& reads,
     bool started = false;
   };
   auto part = std::make_shared<Part>(this, job);
-  const auto variables_of = [&](const std::vector<NDArray>& arrays) {
-    std::vector<engine::Variable*> variables;
-    for (const NDArray& array : arrays)
-      variables.push_back(part->arrays.emplace_back(array.detached()).variable());
-    return variables;
-  };
-  const std::vector<engine::Variable*> read = variables_of(reads);
-  const std::vector<engine::Variable*> written = variables_of(writes);
+  std::vector<engine::Variable*> read;
+  std::vector<engine::Variable*> written;
+  for (const NDArray& array : reads)
+    read.push_back(part->arrays.emplace_back(array.detached()).variable());
+  for (const NDArray& array : writes)
+    written.push_back(part->arrays.emplace_back(array.detached()).variable_to_write());
   engine::Engine::get().push_async({read, written},
                                    [part = std::move(part)](engine::Engine::Done done) {
                                      part->started = true;

@@ -136,7 +136,7 @@ void sum_over_gpus(const std::vector<NDArray>& parts, const std::vector<NDArray>
   for (size_t i = 0; i < parts.size(); ++i) {
     by_gpu[parts[i].context().id] = {parts[i].detached(), sums[i].detached()};
     reads.push_back(parts[i].variable());
-    writes.push_back(sums[i].variable());
+    writes.push_back(sums[i].variable_to_write());
   }
   const auto work = [by_gpu, type] {
     std::vector<int> gpus;

@@ -20,7 +20,10 @@ struct Export {
   Ints strides;
   Managed tensor{};
 
-  static void destroy(Managed* self) { delete static_cast<Export*>(self->manager); }
+  static void destroy(Managed* self) {
+    const std::unique_ptr<Export> held(static_cast<Export*>(self->manager));
+    held->array.end_loan();
+  }
 };
 
 template <class Managed>

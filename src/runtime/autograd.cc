@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/aliases.h"
 #include "runtime/invoke.h"
 #include "runtime/launch.h"
 #include "runtime/tape.h"
@@ -130,7 +131,7 @@ class BackwardPass {
     std::vector<NDArray> arrays;
     arrays.reserve(saved.size() + seeds.size());
     for (const auto& [is_output, index] : saved) {
-      arrays.push_back((is_output ? node->outputs : node->inputs)[index]);
+      arrays.push_back((is_output ? node->outputs : node->inputs)[index].get());
       if (is_output) arrays.back().set_entry({node, index});
     }
     arrays.insert(arrays.end(), seeds.begin(), seeds.end());
@@ -240,26 +241,36 @@ std::vector<NDArray> private_copies(std::vector<NDArray> seeds) {
   return seeds;
 }
 
+/// A head may have been written through a view of it.
+std::vector<NDArray> up_to_date(std::vector<NDArray> heads) {
+  const StateScope scope;
+  thread_state().recording = true;
+  for (NDArray& head : heads) head = with_recorded_writes(head);
+  return heads;
+}
+
 }  // namespace
 
 void backward(const std::vector<NDArray>& heads, const std::vector<NDArray>& seeds,
               bool retain_graph) {
-  BackwardPass pass(heads, seeds,
+  const std::vector<NDArray> current = up_to_date(heads);
+  BackwardPass pass(current, seeds,
                     {.retain_graph = retain_graph, .create_graph = false, .fills_buffers = true});
-  pass.run(heads, private_copies(seeds));
+  pass.run(current, private_copies(seeds));
 }
 
 std::vector<NDArray> gradients(const std::vector<NDArray>& heads, const std::vector<NDArray>& seeds,
                                const std::vector<NDArray>& variables, bool retain_graph,
                                bool create_graph) {
+  const std::vector<NDArray> current = up_to_date(heads);
   BackwardPass pass(
-      heads, seeds,
+      current, seeds,
       {.retain_graph = retain_graph, .create_graph = create_graph, .fills_buffers = false});
   for (size_t i = 0; i < variables.size(); ++i) {
     require(pass.keep(variables[i].entry()), "grad: the heads do not depend on variable ", i,
             ", or attach_grad() was not called on it before recording");
   }
-  pass.run(heads, seeds);
+  pass.run(current, seeds);
   std::vector<NDArray> results;
   results.reserve(variables.size());
   for (const NDArray& variable : variables) {

@@ -4,6 +4,7 @@
 
 #include "ir/graph.h"
 #include "runtime/autograd.h"
+#include "runtime/random.h"
 
 namespace mxrt {
 namespace {
@@ -17,6 +18,31 @@ class OwnState : StateScope {
   }
 };
 
+bool is_custom(const SymbolNode& node) {
+  return node.op && node.op->instance.definition().name == "Custom";
+}
+
+bool has_custom(const SymbolIndex& index) {
+  const auto is_in = [](const Symbol& body) { return has_custom(SymbolIndex(body)); };
+  return std::ranges::any_of(index.nodes(), [&](const SymbolNodePointer& node) {
+    return is_custom(*node) || (node->op && std::ranges::any_of(node->op->subgraphs, is_in));
+  });
+}
+
+/// For each entry, whether anything but a loss layer's label reads it.
+std::vector<bool> find_read_by_forward(const SymbolIndex& index) {
+  std::vector<bool> is_read(index.entry_count());
+  for (const SymbolNodePointer& node : index.nodes()) {
+    for (size_t i = 0; i < node->inputs.size(); ++i) {
+      const bool is_loss =
+          is_custom(*node) || node->op->instance.definition().name.ends_with("Output");
+      if (!is_loss || node->op->signature.inputs[i].name != "label")
+        is_read[index.entry(node->inputs[i])] = true;
+    }
+  }
+  return is_read;
+}
+
 }  // namespace
 
 Executor::Executor(const Symbol& symbol, Context context, Bindings bindings,
@@ -24,7 +50,8 @@ Executor::Executor(const Symbol& symbol, Context context, Bindings bindings,
     : graph_(symbol, {}, placement),
       context_(context),
       bindings_(std::move(bindings)),
-      numpy_shape_(current_mode().numpy_shape) {
+      numpy_shape_(current_mode().numpy_shape),
+      has_custom_(has_custom(graph_.index())) {
   bind_inputs();
   const auto is_elsewhere = [&](const NDArray& x) { return &x.backend() != &backend_for(context); };
   const auto stray = std::find_if(inputs_.begin(), inputs_.end(), is_elsewhere);
@@ -51,6 +78,7 @@ void Executor::bind_inputs() {
           "bind: the symbol needs arrays for ", argument_count, " arguments and ", state_count,
           " auxiliary states");
 
+  const std::vector<bool> is_read = find_read_by_forward(graph_.index());
   size_t argument = 0;
   size_t state = 0;
   for (const auto& variable : graph_.index().variables()) {
@@ -58,6 +86,7 @@ void Executor::bind_inputs() {
         variable.auxiliary ? bindings_.auxiliary[state++] : bindings_.arguments[argument];
     require(bool(array), "bind: there is no array for '", variable.node->name, "'");
     inputs_.push_back(array.detached());
+    if (!is_read[variable.entry]) labels_.push_back(array.detached());
     if (variable.auxiliary) continue;
     const NDArray& gradient = bindings_.gradients[argument];
     const GradientRequest request = bindings_.requests[argument++];
@@ -104,28 +133,43 @@ void Executor::infer_outputs(const Placement& placement) {
   }
 }
 
-void Executor::run_recorded(bool training) {
-  const OwnState state({training, numpy_shape_});
-  thread_state().recording = true;
-  heads_ = graph_.run(pointers_to(inputs_), {.context = context_});
+std::shared_ptr<Executor::Pass> Executor::last_pass() {
+  const std::lock_guard lock(mutex_);
+  return last_pass_;
 }
 
-bool Executor::forward(bool training) {
+void Executor::set_last_pass(std::shared_ptr<Pass> pass) {
   const std::lock_guard lock(mutex_);
+  std::swap(last_pass_, pass);
+}
+
+void Executor::release_forward() {
+  const std::shared_ptr<const Pass> pass = last_pass();
+  set_last_pass(std::make_shared<Pass>(Pass{pass->training, pass->draws}));
+}
+
+std::vector<NDArray> Executor::run_recorded(const std::vector<NDArray>& inputs,
+                                            bool training) const {
   const OwnState state({training, numpy_shape_});
-  heads_.clear();
-  const std::vector<const NDArray*> inputs = pointers_to(inputs_);
-  const bool recorded = training && wants_gradients_;
-  if (!recorded && graph_.is_one_plan(inputs)) {
-    std::vector<NDArray*> out;
-    for (NDArray& output : bindings_.outputs) out.push_back(&output);
-    graph_.run(inputs, {.out = out});
-    return false;
+  thread_state().recording = true;
+  return graph_.run(pointers_to(inputs), {.context = context_});
+}
+
+std::vector<NDArray> Executor::repeat(const Pass& pass) const {
+  std::vector<NDArray> inputs = pass.inputs.empty() ? inputs_ : contents_of(pass.inputs);
+  // Running statistics have had their update.
+  for (size_t i = 0; pass.training && i < inputs.size(); ++i) {
+    if (graph_.index().variables()[i].auxiliary) inputs[i] = copy_of(inputs[i].detached());
   }
-  if (recorded) run_recorded(training);
-  const std::vector<NDArray> results =
-      recorded ? heads_ : graph_.run(inputs, {.context = context_});
+  std::vector<compiler::RandomKey> draws = pass.draws;
+  const RepeatableDraws repeatable(draws);
+  const LiveArrays live(labels_);
+  return run_recorded(inputs, pass.training);
+}
+
+bool Executor::fill_outputs(const std::vector<NDArray>& results) {
   const Unrecorded unrecorded;
+  const std::lock_guard lock(mutex_);
   bool replaced = false;
   for (size_t i = 0; i < results.size(); ++i) {
     NDArray& output = bindings_.outputs[i];
@@ -139,24 +183,53 @@ bool Executor::forward(bool training) {
   return replaced;
 }
 
+bool Executor::forward(bool training) {
+  const OwnState state({training, numpy_shape_});
+  set_last_pass(std::make_shared<Pass>());  // its memory can serve this one
+  const auto pass = std::make_shared<Pass>(Pass{training});
+  const RepeatableDraws repeatable(pass->draws);
+  const LiveArrays live(labels_);
+  const std::vector<const NDArray*> inputs = pointers_to(inputs_);
+  bool replaced = false;
+  if (wants_gradients_ && (training || has_custom_)) {
+    pass->heads = run_recorded(inputs_, training);
+    replaced = fill_outputs(pass->heads);
+  } else {
+    // Inference keeps no values for a gradient, so that it is fast.
+    if (wants_gradients_) pass->inputs = snapshots_of(inputs_);
+    if (graph_.is_one_plan(inputs)) {
+      std::vector<NDArray*> out;
+      for (NDArray& output : bindings_.outputs) out.push_back(&output);
+      graph_.run(inputs, {.out = out});
+    } else {
+      replaced = fill_outputs(graph_.run(inputs, {.context = context_}));
+    }
+  }
+  set_last_pass(pass);
+  return replaced;
+}
+
 void Executor::backward(std::vector<NDArray> seeds, bool training) {
-  const std::lock_guard lock(mutex_);
   require(seeds.size() <= bindings_.outputs.size(), "backward: the symbol has ",
           bindings_.outputs.size(), " outputs, but out_grads holds ", seeds.size(), " arrays");
   if (!wants_gradients_) return;
-  // An inference pass keeps nothing for a gradient, so that it is fast. It is repeated here.
-  if (heads_.empty()) run_recorded(false);
+  std::shared_ptr<Pass> pass = last_pass();
+  if (pass->heads.empty()) {
+    pass = std::make_shared<Pass>(Pass{pass->training, pass->draws, repeat(*pass)});
+    set_last_pass(pass);
+  }
+  const std::vector<NDArray>& heads = pass->heads;
   const Unrecorded unrecorded;
   thread_state().training = training;
-  seeds.resize(heads_.size());
+  seeds.resize(heads.size());
   for (size_t i = 0; i < seeds.size(); ++i) {
-    if (seeds[i]) seeds[i] = with_dtype(seeds[i], heads_[i].dtype());
+    if (seeds[i]) seeds[i] = with_dtype(seeds[i], heads[i].dtype());
   }
   for (const NDArray& input : inputs_) {
     if (is_on_tape(input)) input.entry().node->fresh = false;
   }
-  if (std::any_of(heads_.begin(), heads_.end(), is_on_tape))
-    mxrt::backward(heads_, seeds, /*retain_graph=*/true);
+  if (std::any_of(heads.begin(), heads.end(), is_on_tape))
+    mxrt::backward(heads, seeds, /*retain_graph=*/true);
   // A branch that was not taken leaves its variables out of the tape.
   for (const NDArray& input : inputs_) {
     TapeNode* variable = input.entry().node.get();

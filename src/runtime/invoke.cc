@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/inline_vector.h"
+#include "runtime/aliases.h"
 #include "runtime/launch.h"
 #include "runtime/procedure.h"
 #include "runtime/random.h"
@@ -66,19 +67,6 @@ std::vector<NDArray> make_outputs(const Program& program, std::span<NDArray* con
   return outputs;
 }
 
-/// While recording, the tape needs the inputs as they were, so `out` gets a copy of the results.
-std::vector<NDArray> record_then_copy(const ir::Function& function, Arrays inputs,
-                                      CallOptions options) {
-  const std::span<NDArray* const> out = std::exchange(options.out, {});
-  std::vector<NDArray> kept;
-  for (const NDArray* input : inputs) {
-    const bool overwritten =
-        std::any_of(out.begin(), out.end(), [&](const NDArray* o) { return o->overlaps(*input); });
-    kept.push_back(overwritten ? copy_of(*input) : *input);
-  }
-  return deliver(function, invoke_plan(function, pointers_to(kept), options), out);
-}
-
 void refuse_overwriting_the_tape(const ir::Function& function, const NDArray& output) {
   if (!thread_state().recording || !is_on_tape(output)) return;
   fail(function.name(),
@@ -105,26 +93,14 @@ const ops::Instance& add_operator() {
   return *kAdd;
 }
 
-/// Records a call whose result the caller makes by other means, given its shape.
-template <class Make>
-NDArray invoke_without_plan(const ir::Function& function, const NDArray& input, Context context,
-                            const Make& make) {
-  const std::array inputs{&input};
-  InlineVector<int> wanted;
-  find_wanted(inputs, wanted);
-  const Request request{
-      &backend_for(context), current_mode(), thread_state().optimization, wanted, {}, true};
-  auto specialization = specialize(function, inputs, request, PlanCache::eager());
-  std::vector<NDArray> outputs{make(specialization->forward.outputs.at(0).shape)};
-  if (!wanted.empty())
-    record(std::move(specialization), inputs, outputs, {function.arguments(), {}});
-  return std::move(outputs[0]);
-}
-
 }  // namespace
 
 std::vector<NDArray> invoke(const ir::Function& function, Arrays inputs,
                             const CallOptions& options) {
+  if (thread_state().recording) {
+    if (const std::vector<NDArray> current = with_recorded_writes(inputs); !current.empty())
+      return invoke(function, pointers_to(current), options);
+  }
   if (function.dispatch() == ir::Dispatch::kProcedure) {
     const auto& op = static_cast<const ops::Instance&>(function);
     return deliver(function, run_procedure(op, inputs, context_of(function, inputs, options)),
@@ -155,7 +131,10 @@ std::vector<NDArray> deliver(const ir::Function& function, std::vector<NDArray> 
     refuse_overwriting_the_tape(function, *out[i]);
     if (!out[i]->same_memory(results[i]))
       function.blamed([&] { sparse::assign(*out[i], results[i]); });
-    if (thread_state().recording && is_on_tape(results[i])) out[i]->set_entry(results[i].entry());
+    if (thread_state().recording && is_on_tape(results[i])) {
+      out[i]->set_entry(results[i].entry());
+      note_recorded_write(*out[i]);
+    }
     results[i] = *out[i];
   }
   return results;
@@ -171,7 +150,12 @@ std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
     refuse_overwriting_the_tape(function, *output);
     replaces.push_back(input_sharing(inputs, *output));
   }
-  if (!wanted.empty() && !options.out.empty()) return record_then_copy(function, inputs, options);
+  if (!wanted.empty() && !options.out.empty()) {
+    // The tape may need the results as they are, whatever becomes of `out`.
+    CallOptions into_new_arrays = options;
+    into_new_arrays.out = {};
+    return deliver(function, invoke_plan(function, inputs, into_new_arrays), options.out);
+  }
 
   const Context context = context_of(function, inputs, options);
   compiler::Backend& backend = backend_for(context);
@@ -188,12 +172,13 @@ std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
                                 options.random.value_or(compiler::RandomKey())};
   if (specialization->random_streams > 0)
     arguments.random = take_random_streams(context, specialization->random_streams);
+  // Before the launch, which may update an input.
+  const auto node = wanted.empty() ? nullptr : record_inputs(specialization, inputs, arguments);
   launch({specialization, &specialization->forward}, inputs, output_pointers, arguments);
 
   if (options.updated != nullptr) *options.updated = specialization->forward.updates;
-  const size_t output_count = specialization->output_count;
-  if (!wanted.empty()) record(std::move(specialization), inputs, outputs, arguments);
-  outputs.resize(output_count);
+  if (node) record_outputs(node, outputs);
+  outputs.resize(specialization->output_count);
   return outputs;
 }
 
@@ -210,8 +195,21 @@ void take_type_from(const NDArray& out, const ops::Definition& definition,
   }
 }
 
+NDArray invoke_without_plan(const ir::Function& function, Arrays inputs, Context context,
+                            const std::function<NDArray(const Shape&)>& make) {
+  InlineVector<int> wanted;
+  find_wanted(inputs, wanted);
+  const Request request{
+      &backend_for(context), current_mode(), thread_state().optimization, wanted, {}, true};
+  const auto specialization = specialize(function, inputs, request, PlanCache::eager());
+  std::vector<NDArray> outputs{make(specialization->forward.outputs.at(0).shape)};
+  if (!wanted.empty())
+    record_outputs(record_inputs(specialization, inputs, {function.arguments(), {}}), outputs);
+  return std::move(outputs[0]);
+}
+
 NDArray invoke_as_view(const ir::Function& function, const NDArray& input, int64_t offset) {
-  return invoke_without_plan(function, input, input.context(),
+  return invoke_without_plan(function, std::array{&input}, input.context(),
                              [&](const Shape& shape) { return input.view(offset, shape); });
 }
 
@@ -242,16 +240,19 @@ NDArray copy_to(const NDArray& source, Context context) {
   }
   if (&backend_for(context) == &source.backend())
     return invoke(copy_operator(), std::array{&source}, {.context = context})[0];
-  return invoke_without_plan(copy_operator(), source, context, [&](const Shape& shape) {
-    NDArray target({shape, source.dtype()}, context);
-    transfer(target, source);
-    return target;
-  });
+  const NDArray current = with_recorded_writes(source);
+  return invoke_without_plan(copy_operator(), std::array{&current}, context,
+                             [&](const Shape& shape) {
+                               NDArray target({shape, source.dtype()}, context);
+                               transfer(target, source);
+                               return target;
+                             });
 }
 
 void copy_into(NDArray& target, const NDArray& source) {
   if (&target.backend() != &source.backend()) {
-    const bool recorded = thread_state().recording && (is_on_tape(source) || is_on_tape(target));
+    const bool recorded = thread_state().recording &&
+                          (is_on_tape(with_recorded_writes(source)) || is_on_tape(target));
     if (recorded || target.type() != source.type() || target.is_sparse() || source.is_sparse()) {
       copy_into(target, copy_to(source, target.context()));
     } else {

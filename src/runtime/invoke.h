@@ -39,6 +39,9 @@ std::vector<NDArray> deliver(const ir::Function& function, std::vector<NDArray> 
 void take_type_from(const NDArray& out, const ops::Definition& definition,
                     ops::Attributes& attributes);
 
+/// Records a call whose one result the caller makes by other means, given its shape.
+NDArray invoke_without_plan(const ir::Function& function, Arrays inputs, Context context,
+                            const std::function<NDArray(const Shape&)>& make);
 /// The same as `invoke` for a function whose result is the memory of its input from element
 /// `offset` on.
 NDArray invoke_as_view(const ir::Function& function, const NDArray& input, int64_t offset);

@@ -57,8 +57,8 @@ void submit(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays
   InlineVector<engine::Variable*> reads;
   InlineVector<engine::Variable*> writes;
   for (const NDArray* input : inputs) reads.push_back(input->variable());
-  for (const NDArray* output : outputs) writes.push_back(output->variable());
-  for (const int input : program->updates) writes.push_back(reads[input]);
+  for (const NDArray* output : outputs) writes.push_back(output->variable_to_write());
+  for (const int input : program->updates) writes.push_back(inputs[input]->variable_to_write());
 
   engine::Engine& engine = engine::Engine::get();
   if (gradual) {

@@ -3,6 +3,8 @@
 #include <array>
 
 #include "base/shared_memory.h"
+#include "runtime/aliases.h"
+#include "runtime/snapshot.h"
 #include "runtime/sparse/array.h"
 #include "runtime/state.h"
 
@@ -20,7 +22,7 @@ void when_readable(const NDArray& array, const engine::Engine::Work& work) {
 
 void when_writable(const NDArray& array, const engine::Engine::Work& work) {
   require_dense(array);
-  engine::Engine::get().wait({{}, std::array{array.variable()}}, work);
+  engine::Engine::get().wait({{}, std::array{array.variable_to_write()}}, work);
 }
 
 bool is_shared(Context context) { return context.type == DeviceType::kCpuShared; }
@@ -34,12 +36,16 @@ compiler::Memory allocate(Context context, int64_t bytes) {
 }  // namespace
 
 Storage::Storage(Context context, int64_t bytes)
-    : context(context), memory(allocate(context, bytes)), exposed(is_shared(context)) {}
+    : context(context),
+      memory(allocate(context, bytes)),
+      exposed(is_shared(context)),
+      loans(exposed ? 1 : 0) {}
 
 Storage::Storage(Context context, std::byte* data, int64_t bytes, std::shared_ptr<void> lender)
     : context(context),
       memory(backend_for(context), data, bytes, std::move(lender)),
-      exposed(true) {}
+      exposed(true),
+      loans(1) {}
 
 NDArray::NDArray(TensorType type, Context context)
     : type_(std::move(type)),
@@ -61,7 +67,22 @@ NDArray::NDArray(TensorType type, Context context, StorageType storage_type,
 NDArray NDArray::detached() const {
   NDArray result = *this;
   result.entry_ = {};
+  result.last_write_seen_ = kDetached;
   return result;
+}
+
+NDArray NDArray::whole() const {
+  NDArray result = detached();
+  result.bytes_ = storage_->memory.bytes();
+  result.type_.shape = {result.bytes_ / size_of(dtype())};
+  result.offset_ = 0;
+  return result;
+}
+
+engine::Variable* NDArray::variable_to_write() const {
+  if (storage_->has_snapshots) preserve_snapshots(*this);
+  if (storage_->has_recorded_writes) note_write(*this);
+  return variable();
 }
 
 uint64_t NDArray::version() const {
@@ -72,8 +93,10 @@ uint64_t NDArray::version() const {
 
 std::byte* NDArray::expose() const {
   require_dense(*this);
+  preserve_snapshots(*this);
   wait_to_write();
   storage_->exposed = true;
+  ++storage_->loans;
   return data();
 }
 
@@ -87,6 +110,7 @@ NDArray NDArray::view(int64_t offset, Shape shape) const {
   result.bytes_ = count * size_of(dtype());
   result.offset_ = offset_ + offset * size_of(dtype());
   result.storage_ = storage_;
+  result.last_write_seen_ = last_write_seen_;
   return result;
 }
 

@@ -14,6 +14,10 @@ enum class StorageType : uint8_t { kDense, kRowSparse, kCsr };
 /// See sparse/array.h.
 struct SparseContents;
 
+class NDArray;
+/// See aliases.h.
+struct RecordedWrites;
+
 /// Device memory, and the engine's handle on it.
 struct Storage {
   Storage(Context context, int64_t bytes);
@@ -24,6 +28,14 @@ struct Storage {
   engine::Variable variable;
   /// Others can write it behind the engine's back, so nothing computed from it may be kept.
   std::atomic<bool> exposed = false;
+  /// How many of those may do so now.
+  std::atomic<int> loans = 0;
+  /// What snapshot.h and aliases.h keep, each under a lock of its own. The flags spare it.
+  std::atomic<bool> has_snapshots = false;
+  std::atomic<bool> has_recorded_writes = false;
+  std::vector<std::weak_ptr<NDArray>> snapshots;
+  std::weak_ptr<NDArray> last_copied_snapshot;
+  std::shared_ptr<RecordedWrites> recorded_writes;
   StorageType type = StorageType::kDense;
   /// What a sparse array holds instead of `memory`.
   std::shared_ptr<SparseContents> sparse;
@@ -64,6 +76,11 @@ class NDArray {
   /// Shares the memory that starts `offset` elements in. It is not on the tape.
   NDArray view(int64_t offset, Shape shape) const;
   NDArray detached() const;
+  /// All of the memory that it may be a view of, as a detached vector, and its own place there.
+  NDArray whole() const;
+  int64_t first_element() const { return offset_ / size_of(dtype()); }
+  Storage& storage() const { return *storage_; }
+  bool has_aliases() const { return storage_.use_count() > 1; }
   bool overlaps(const NDArray& other) const {
     return storage_ == other.storage_ && offset_ < other.offset_ + other.bytes_ &&
            other.offset_ < offset_ + bytes_;
@@ -87,13 +104,21 @@ class NDArray {
   /// Only for use inside an engine task that names `variable()`.
   std::byte* data() const { return storage_->memory.data() + offset_; }
   engine::Variable* variable() const { return &storage_->variable; }
+  /// The variable, for a task that is about to write the array. Snapshots get their copies first.
+  engine::Variable* variable_to_write() const;
   /// A number that changes whenever the contents may have. Also only for use inside such a task.
   uint64_t version() const;
   /// The memory, for someone who will use it without the engine. Waits for all work on it.
   std::byte* expose() const;
+  /// For such a user who is done with it.
+  void end_loan() const { --storage_->loans; }
 
   const TapeEntry& entry() const { return entry_; }
   void set_entry(TapeEntry entry) { entry_ = std::move(entry); }
+  /// The number of the last recorded write that the entry accounts for. See aliases.h.
+  static constexpr uint64_t kDetached = ~uint64_t{0};
+  uint64_t last_write_seen() const { return last_write_seen_; }
+  void set_last_write_seen(uint64_t number) { last_write_seen_ = number; }
 
  private:
   TensorType type_;
@@ -101,6 +126,7 @@ class NDArray {
   int64_t offset_ = 0;  // in bytes
   std::shared_ptr<Storage> storage_;
   TapeEntry entry_;
+  uint64_t last_write_seen_ = 0;
 };
 
 /// Zeros that may never be needed, as in the gradient buffers of a model that only predicts.

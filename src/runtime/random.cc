@@ -2,6 +2,7 @@
 
 #include <map>
 #include <random>
+#include <utility>
 
 #include "base/fork.h"
 
@@ -18,6 +19,18 @@ Generators& generators() {
   static auto* const instance = new Generators;
   return *instance;
 }
+
+compiler::RandomKey fresh_streams(Context context, int streams) {
+  Generators& all = generators();
+  const std::lock_guard lock(all.mutex);
+  const compiler::RandomKey first{all.seed | static_cast<uint64_t>(context.id) << 32U, 0};
+  compiler::RandomKey& next = all.keys.try_emplace({context.type, context.id}, first).first->second;
+  const compiler::RandomKey key = next;
+  next.offset += streams;
+  return key;
+}
+
+thread_local RepeatableDraws* repeatable = nullptr;
 
 }  // namespace
 
@@ -52,13 +65,18 @@ void set_random_state(const RandomState& state) {
 }
 
 compiler::RandomKey take_random_streams(Context context, int streams) {
-  Generators& all = generators();
-  const std::lock_guard lock(all.mutex);
-  const compiler::RandomKey first{all.seed | static_cast<uint64_t>(context.id) << 32U, 0};
-  compiler::RandomKey& next = all.keys.try_emplace({context.type, context.id}, first).first->second;
-  const compiler::RandomKey key = next;
-  next.offset += streams;
-  return key;
+  return repeatable != nullptr ? repeatable->take(context, streams)
+                               : fresh_streams(context, streams);
+}
+
+RepeatableDraws::RepeatableDraws(std::vector<compiler::RandomKey>& keys)
+    : keys_(&keys), outer_(std::exchange(repeatable, this)) {}
+
+RepeatableDraws::~RepeatableDraws() { repeatable = outer_; }
+
+compiler::RandomKey RepeatableDraws::take(Context context, int streams) {
+  if (taken_ == keys_->size()) keys_->push_back(fresh_streams(context, streams));
+  return (*keys_)[taken_++];
 }
 
 }  // namespace mxrt

@@ -19,4 +19,21 @@ void set_random_state(const RandomState& state);
 /// The key for a call that draws from `streams` streams, which no later call will use.
 compiler::RandomKey take_random_streams(Context context, int streams);
 
+/// For a scope, this thread's calls take their keys from `keys`, and add those that it lacks. A
+/// second scope over the same list so repeats the draws of the first.
+class RepeatableDraws {
+ public:
+  explicit RepeatableDraws(std::vector<compiler::RandomKey>& keys);
+  ~RepeatableDraws();
+  RepeatableDraws(const RepeatableDraws&) = delete;
+  RepeatableDraws& operator=(const RepeatableDraws&) = delete;
+
+  compiler::RandomKey take(Context context, int streams);
+
+ private:
+  std::vector<compiler::RandomKey>* keys_;
+  size_t taken_ = 0;
+  RepeatableDraws* outer_;
+};
+
 }  // namespace mxrt

@@ -1,8 +1,23 @@
 #include "runtime/tape.h"
 
+#include "runtime/aliases.h"
+#include "runtime/invoke.h"
+
 namespace mxrt {
 namespace {
+
 std::atomic<uint64_t> calls_recorded = 0;
+
+/// Calls `body` with the index of each saved input, or else output, perhaps twice.
+template <class Body>
+void for_each_saved(const Derivative& derivative, bool outputs, const Body& body) {
+  for (const auto* list : {&derivative.saved, &derivative.saved_for_recording}) {
+    for (const auto& [is_output, index] : *list) {
+      if (is_output == outputs) body(index);
+    }
+  }
+}
+
 }  // namespace
 
 GradientRequest request_named(std::string_view name) {
@@ -40,26 +55,32 @@ void TapeNode::release() {
   outputs.clear();
 }
 
-void record(std::shared_ptr<const Specialization> call, Arrays inputs,
-            std::vector<NDArray>& outputs, const compiler::Arguments& arguments) {
+std::shared_ptr<TapeNode> record_inputs(std::shared_ptr<const Specialization> call, Arrays inputs,
+                                        const compiler::Arguments& arguments) {
   const Derivative& derivative = *call->derivative;
-  const auto node = std::make_shared<TapeNode>();
+  auto node = std::make_shared<TapeNode>();
   node->sequence = ++calls_recorded;
   node->scalars.assign(arguments.scalars.begin(), arguments.scalars.end());
   node->random = arguments.random;
-  node->context = outputs.at(0).context();
   node->sources.reserve(derivative.wanted.size());
   for (const int input : derivative.wanted) node->sources.push_back(inputs[input]->entry());
-  for (const auto* list : {&derivative.saved, &derivative.saved_for_recording}) {
-    for (const auto& [is_output, index] : *list) {
-      std::vector<NDArray>& kept = is_output ? node->outputs : node->inputs;
-      kept.resize(is_output ? outputs.size() : inputs.size());
-      // Outputs have no entry yet, which is what keeps a node from owning itself.
-      if (!kept[index]) kept[index] = is_output ? outputs[index] : *inputs[index];
-    }
-  }
-  for (size_t i = 0; i < call->output_count; ++i) outputs[i].set_entry({node, static_cast<int>(i)});
+  for_each_saved(derivative, false, [&](int index) {
+    node->inputs.resize(inputs.size());
+    if (!node->inputs[index]) node->inputs[index] = Snapshot(*inputs[index]);
+  });
   node->call = std::move(call);
+  return node;
+}
+
+void record_outputs(const std::shared_ptr<TapeNode>& node, std::vector<NDArray>& outputs) {
+  node->context = outputs.at(0).context();
+  // Outputs have no entry yet, which is what keeps a node from owning itself.
+  for_each_saved(*node->call->derivative, true, [&](int index) {
+    node->outputs.resize(outputs.size());
+    if (!node->outputs[index]) node->outputs[index] = Snapshot(outputs[index]);
+  });
+  for (size_t i = 0; i < node->call->output_count; ++i)
+    outputs[i].set_entry({node, static_cast<int>(i)});
 }
 
 void record_rule(std::string name, Arrays inputs, std::vector<NDArray>& outputs, TapeRule rule) {
@@ -68,9 +89,10 @@ void record_rule(std::string name, Arrays inputs, std::vector<NDArray>& outputs,
   RuledCall call{std::move(name), std::move(rule), {}, {}, {}};
   for (size_t i = 0; i < inputs.size(); ++i) {
     call.inputs.push_back(inputs[i]->type());
-    if (!is_on_tape(*inputs[i])) continue;
+    const NDArray input = with_recorded_writes(*inputs[i]);
+    if (!is_on_tape(input)) continue;
     call.wanted.push_back(i);
-    node->sources.push_back(inputs[i]->entry());
+    node->sources.push_back(input.entry());
   }
   if (call.wanted.empty()) return;
   for (NDArray& output : outputs) {
@@ -82,6 +104,13 @@ void record_rule(std::string name, Arrays inputs, std::vector<NDArray>& outputs,
   node->ruled = std::make_unique<RuledCall>(std::move(call));
 }
 
+TapeRule with_own_seeds(TapeRule rule) {
+  return [rule = std::move(rule)](std::vector<NDArray> seeds) {
+    for (NDArray& seed : seeds) seed = copy_of(seed);
+    return rule(seeds);
+  };
+}
+
 void mark_variable(NDArray& variable, const NDArray& gradient, GradientRequest request) {
   require(variable.shape() == gradient.shape(), "a variable of shape ", variable.shape(),
           " cannot have a gradient of shape ", gradient.shape());
@@ -90,6 +119,7 @@ void mark_variable(NDArray& variable, const NDArray& gradient, GradientRequest r
   node->request = request;
   node->context = gradient.context();
   variable.set_entry({node, 0});
+  ignore_recorded_writes(variable);
 }
 
 }  // namespace mxrt

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "runtime/snapshot.h"
 #include "runtime/specialization.h"
 
 namespace mxrt {
@@ -42,8 +43,8 @@ struct TapeNode {
   std::unique_ptr<RuledCall> ruled;  // in place of `call`
   uint64_t sequence = 0;
   std::vector<TapeEntry> sources;  // one for each wanted input
-  std::vector<NDArray> inputs;
-  std::vector<NDArray> outputs;
+  std::vector<Snapshot> inputs;
+  std::vector<Snapshot> outputs;
   std::vector<double> scalars;
   compiler::RandomKey random;
   Context context;
@@ -61,13 +62,18 @@ inline bool is_on_tape(const NDArray& array) {
   return node != nullptr && (node->is_call() || node->request != GradientRequest::kNone);
 }
 
-/// Puts a call on the tape, and points the function's own outputs at it.
-void record(std::shared_ptr<const Specialization> call, Arrays inputs,
-            std::vector<NDArray>& outputs, const compiler::Arguments& arguments);
+/// The node of a call that is about to run.
+std::shared_ptr<TapeNode> record_inputs(std::shared_ptr<const Specialization> call, Arrays inputs,
+                                        const compiler::Arguments& arguments);
+/// Completes it once the call is launched, and points the function's own outputs at it.
+void record_outputs(const std::shared_ptr<TapeNode>& node, std::vector<NDArray>& outputs);
 
-/// The same for a call with a rule of its own, if a gradient may be asked of it. The rule must not
-/// hold the outputs' tape entries.
+/// Both, for a call with a rule of its own, if a gradient may be asked of it. The rule must not
+/// hold the outputs' tape entries, and needs a Snapshot of any array that others can write.
 void record_rule(std::string name, Arrays inputs, std::vector<NDArray>& outputs, TapeRule rule);
+
+/// A user's rule may write to its seeds, which other calls may share. This gives it copies.
+TapeRule with_own_seeds(TapeRule rule);
 
 /// Makes the array a variable, which cuts it off from how it was computed.
 void mark_variable(NDArray& variable, const NDArray& gradient, GradientRequest request);

@@ -17,7 +17,7 @@ void transfer(const NDArray& target, const NDArray& source) {
     }
   };
   const std::array reads{source.variable()};
-  const std::array writes{target.variable()};
+  const std::array writes{target.variable_to_write()};
   engine::Engine& engine = engine::Engine::get();
   // A copy to the host waits for the GPU, which the caller should not have to.
   if (target.backend().is_host() || !engine.try_run({reads, writes}, copy))

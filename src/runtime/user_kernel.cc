@@ -12,7 +12,7 @@ void run_user_kernel(cuda::UserModule& module, const std::string& name, Context 
     require(argument.array.context() == context, "kernel '", name, "' runs on ", context,
             ", but is given an array on ", argument.array.context());
     reads.push_back(argument.array.variable());
-    if (argument.written) writes.push_back(reads.back());
+    if (argument.written) writes.push_back(argument.array.variable_to_write());
   }
   const auto launch = [=, function = module.function(context.id, name)] {
     std::vector<std::byte*> addresses(arguments.size());

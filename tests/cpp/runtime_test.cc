@@ -4,6 +4,7 @@
 #include <cstring>
 #include <future>
 
+#include "backend/cpu/backend.h"
 #include "ops/registry.h"
 #include "runtime/autograd.h"
 #include "runtime/invoke.h"
@@ -68,6 +69,66 @@ TEST(Tape, ALongChainIsDifferentiatedAndFreedWithoutRecursion) {
   thread_state().recording = false;
   backward({y}, {}, true);
   EXPECT_EQ(first_element(gradient), -1);
+}
+
+constexpr int64_t kLength = int64_t{1} << 18;
+constexpr int64_t kBytes = 4 * kLength;
+
+NDArray new_variable() {
+  NDArray variable = ones({{kLength}}, {});
+  mark_variable(variable, zeros_like(variable), GradientRequest::kWrite);
+  return variable;
+}
+
+NDArray recorded_product(const NDArray& a, const NDArray& b) {
+  const StateScope scope;
+  thread_state().recording = true;
+  return invoke("elemwise_mul", {a, b})[0];
+}
+
+TEST(Tape, AWriteCopiesAnArrayOnceForAllCallsThatReadItAndOnlyWhileTheyDo) {
+  const NDArray x = new_variable();
+  NDArray factor = ones(x.type(), {});
+  const std::vector heads{recorded_product(x, factor), recorded_product(x, factor)};
+  const int64_t before = cpu::bytes_in_use();
+  add_into(factor, factor);
+  add_into(factor, factor);
+  EXPECT_EQ(cpu::bytes_in_use() - before, kBytes);
+  backward(heads, {}, false);
+  add_into(factor, factor);
+  EXPECT_EQ(cpu::bytes_in_use(), before);
+  EXPECT_EQ(first_element(x.entry().node->gradient), 2);
+}
+
+TEST(Tape, LentMemoryIsCopiedAgainOnlyWhenItHasChanged) {
+  const NDArray x = new_variable();
+  const NDArray factor = ones(x.type(), {});
+  auto* lent = reinterpret_cast<float*>(factor.expose());
+  const int64_t before = cpu::bytes_in_use();
+  std::vector<NDArray> heads;
+  for (const float value : {1.F, 1.F, 1.F, 10.F, 10.F}) {
+    *lent = value;
+    heads.push_back(recorded_product(x, factor));
+  }
+  EXPECT_EQ(cpu::bytes_in_use() - before, (std::ssize(heads) + 2) * kBytes);
+  *lent = 0;
+  backward(heads, {}, false);
+  EXPECT_EQ(first_element(x.entry().node->gradient), 23);
+}
+
+TEST(Tape, WritesThroughViewsDoNotKeepEarlierGraphsAlive) {
+  const NDArray x = new_variable();
+  NDArray state = ones(x.type(), {});
+  const int64_t before = cpu::bytes_in_use();
+  for (int step = 0; step < 20; ++step) {
+    const StateScope scope;
+    thread_state().recording = true;
+    const NDArray table({{1, kLength}}, {});
+    NDArray row = table.view(0, {kLength});
+    copy_into(row, recorded_product(x, state));
+    state = row.detached();
+  }
+  EXPECT_LE(cpu::bytes_in_use() - before, 2 * kBytes);
 }
 
 }  // namespace

@@ -172,3 +172,77 @@ def test_a_monitor_sees_every_output():
         b"f_output": 9,
         b"g_output": -9,
     }
+
+
+class NumpyNoise(mx.operator.CustomOp):
+    def forward(self, is_train, req, in_data, out_data, aux):
+        self.assign(out_data[0], req[0], nd.array(np.random.normal(size=in_data[0].shape)))
+
+    def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+        self.assign(in_grad[0], req[0], 0)
+
+
+@mx.operator.register("numpy_noise")
+class NumpyNoiseProperties(mx.operator.CustomOpProp):
+    def create_operator(self, ctx, shapes, dtypes):
+        return NumpyNoise()
+
+
+def dropped(x):
+    return sym.Dropout(x, mode="always")
+
+
+NOISY = {
+    "sampler": lambda x: x * sym.random.uniform(shape=(4, 16)),
+    "dropout": dropped,
+    "loop": lambda x: sym.contrib.foreach(lambda row, _: (dropped(row), []), x, [])[0],
+    "custom": lambda x: x * sym.Custom(x, op_type="numpy_noise"),
+}
+
+
+@pytest.mark.parametrize("kind", NOISY)
+@pytest.mark.parametrize("monitored", [False, True])
+def test_backward_after_inference_has_its_draws_and_takes_no_others(kind, monitored):
+    executor = NOISY[kind](sym.var("x")).simple_bind(mx.cpu(), x=(4, 16))
+    if monitored:
+        executor.set_monitor_callback(lambda name, array: None)
+    factors = executor.forward(False, x=nd.ones((4, 16)))[0].asnumpy()
+    nd.random.uniform().wait_to_read()
+    state = mx.random.get_state()
+    executor.backward(nd.ones((4, 16)))
+    assert values(executor.grad_arrays) == [factors.tolist()]
+    assert mx.random.get_state() == state
+
+
+@pytest.mark.parametrize("is_train", [True, False])
+def test_backward_has_the_arguments_of_its_forward_pass(is_train, product, ctx):
+    executor = product.simple_bind(ctx, a=(1,))
+    executor.forward(is_train, a=nd.array([2]), b=nd.array([3]))
+    for _ in range(2):
+        for array in executor.arg_arrays:
+            array += 10
+        executor.backward(nd.array([1]))
+        assert values(executor.grad_arrays) == [[3], [2]]
+
+
+@pytest.mark.parametrize("is_train", [True, False])
+def test_the_label_of_a_loss_may_be_set_after_forward(is_train, ctx):
+    executor = sym.SoftmaxOutput(sym.var("x"), name="out").simple_bind(ctx, x=(1, 2))
+    executor.forward(is_train)
+    for label, expected in (1, [[0.5, -0.5]]), (0, [[-0.5, 0.5]]):
+        executor.arg_dict["out_label"][:] = label
+        executor.backward()
+        assert values(executor.grad_arrays[:1]) == [expected]
+
+
+def test_a_monitor_may_use_its_executor(fresh_process):
+    source = """
+        import mxnet as mx
+        executor = (mx.sym.var("x") * 2).simple_bind(mx.cpu(), x=(1,))
+        def monitor(name, array):
+            executor.set_monitor_callback(lambda name, array: None)
+            print(executor.forward(x=mx.nd.array([4]))[0].asscalar())
+        executor.set_monitor_callback(monitor)
+        executor.forward()
+    """
+    assert fresh_process(source) == "8.0\n"

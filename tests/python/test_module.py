@@ -150,3 +150,17 @@ def test_the_executor_manager_divides_a_batch():
     manager.forward(is_train=True)
     manager.backward()
     assert [grad.asscalar() for grad in manager.grad_arrays[0]] == [2, 18]
+
+
+def test_backward_after_an_update_repeats_the_pass_but_not_its_statistics():
+    x = mx.sym.BatchNorm(mx.sym.var("data"), momentum=0.5, eps=0, fix_gamma=False, name="n")
+    module = mx.mod.Module(mx.sym.square(x), label_names=None)
+    module.bind([("data", (2, 1))])
+    module.init_params()
+    module.init_optimizer(optimizer_params={"learning_rate": 0.125, "rescale_grad": 1})
+    module.forward(mx.io.DataBatch([mx.nd.array([[3], [5]])]))
+    for gamma in 0.5, 0.25:  # the outputs add up to 2 gamma^2
+        module.backward([mx.nd.ones((2, 1))])
+        module.update()
+        weights, statistics = module.get_params()
+        assert (weights["n_gamma"].asscalar(), statistics["n_moving_mean"].asscalar()) == (gamma, 2)

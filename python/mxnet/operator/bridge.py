@@ -107,9 +107,14 @@ class Bridge:
                 out_data=list(results),
                 aux=list(aux),
             )
+        if not autograd.is_recording():
+            idle.append(worker)
+            return [y.detach() for y in results]
+        kept = [[_core.Snapshot(x) for x in part] for part in (data, results)]
         requests = ["write" if _core.is_on_tape(x) else "null" for x in inputs[: len(data)]]
 
         def differentiate(seeds: list[NDArray]) -> list[NDArray | None]:
+            data, results = ([x.get() for x in part] for part in kept)
             with ctx, self._blamed("backward"), _custom_operator(f"_backward_{self.name}"):
                 stypes = ([x.stype for x in part] for part in (seeds, data, results, data, aux))
                 wanted = self.prop.infer_storage_type_backward(*stypes)[3]

@@ -28,8 +28,10 @@ NDArray recorded_product(const NDArray& lhs, bool transposed, const NDArray& rhs
   const Parts matrix = parts_of(lhs);
   std::vector<NDArray> results{multiply(matrix, lhs.shape(), transposed, rhs)};
   record_rule("dot", std::array{&rhs}, results,
-              [=, shape = lhs.shape()](const std::vector<NDArray>& seeds) {
-                return std::vector{multiply(matrix, shape, !transposed, seeds[0])};
+              [transposed, shape = lhs.shape(), pattern = matrix.pattern,
+               values = thread_state().recording ? Snapshot(matrix.values)
+                                                 : Snapshot()](const std::vector<NDArray>& seeds) {
+                return std::vector{multiply({values.get(), pattern}, shape, !transposed, seeds[0])};
               });
   return results[0];
 }
