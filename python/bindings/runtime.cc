@@ -1,6 +1,7 @@
 // Switches, and facts about the machine.
 
 #include "backend/cpu/backend.h"
+#include "backend/cpu/tally.h"
 #include "info/features.h"
 #include "interrupt.h"
 #include "ops/registry.h"
@@ -62,6 +63,7 @@ void bind_runtime(py::module_& module) {
   module.def("cpu_libraries", cpu::libraries);
   module.def("instruction_set", cpu::instruction_set);
   module.def("thread_count", cpu::thread_count);
+  module.def("kernel_tallies", cpu::tallies);
 }
 
 }  // namespace mxrt::python

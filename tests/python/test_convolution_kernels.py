@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from kernels import running
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose
 
-from mxnet import autograd, gluon, nd, sym
+from mxnet import _core, autograd, gluon, nd, sym
 
 
 def pairs(low, high):
@@ -79,6 +81,86 @@ def test_wide_3x3_convolutions_of_stride_one(batch, channels, filters, size, pad
     check(batch, channels, filters, size, (3, 3), stride=(1, 1), dilate=(1, 1), pad=pad)
 
 
+PATCHES = ["panel product", "patch data gradient", "patch weight gradient"]
+
+
+@pytest.mark.parametrize(
+    ("channels", "kernel", "stride", "kernels"),
+    [
+        (
+            64,
+            3,
+            1,
+            {
+                "avx2": ["winograd", "winograd weight gradient"],
+                "avx512": ["winograd", "winograd weight gradient"],
+            },
+        ),
+        (64, 3, 2, {"avx2": PATCHES, "avx512": ["patch data gradient", "oneDNN convolution"]}),
+        (
+            64,
+            1,
+            1,
+            {
+                "avx2": ["panel product", "patch weight gradient"],
+                "avx512": ["pointwise weight gradient"],
+            },
+        ),
+        (3, 5, 1, {"avx2": PATCHES[1:], "avx512": ["patch data gradient"]}),
+    ],
+)
+def test_usual_layers_get_their_kernels(channels, kernel, stride, kernels):
+    window = {"stride": (stride,) * 2, "dilate": (1, 1), "pad": (kernel // 2,) * 2}
+    with running(*kernels.get(_core.instruction_set(), ["oneDNN convolution"])):
+        check(2 * _core.thread_count(), channels, 32, (15, 16), (kernel, kernel), **window)
+
+
+@pytest.mark.parametrize(
+    ("shape", "filters", "kernel", "stride", "pad"),
+    [
+        ((4, 3, 32, 32), 16, (1, 1), (2, 2), (0, 0)),
+        ((4, 4, 180), 2, (1,), (2,), (0,)),
+        ((2, 12, 28, 28), 8, (1, 1), (2, 2), (0, 0)),
+        ((2, 16, 4, 2, 2), 16, (4, 1, 1), (2, 1, 1), (3, 0, 0)),
+        ((1, 32, 6, 8, 6), 16, (7, 7, 5), (2, 2, 1), (3, 3, 2)),
+    ],
+)
+def test_weight_gradients_that_onednn_gets_wrong(shape, filters, kernel, stride, pad):
+    values = np.random.default_rng(0).integers(-4, 5, shape)
+    window = {"kernel": kernel, "stride": stride, "pad": pad}
+    w = nd.ones((filters, shape[1], *kernel))
+    w.attach_grad()
+    with autograd.record():
+        y = nd.Convolution(nd.array(values), w, no_bias=True, num_filter=filters, **window)
+    y.backward()
+    axes = tuple(range(2, len(shape)))
+    padded = np.pad(values, [(0, 0), (0, 0), *((p, p) for p in pad)])
+    seen = sliding_window_view(padded, kernel, axes)[
+        (..., *(slice(None, None, s) for s in stride), *[slice(None)] * len(axes))
+    ]
+    assert (w.grad.asnumpy() == seen.sum((0, *axes))).all()
+
+
+def test_a_residual_where_unused_columns_equal_the_padding():
+    layer = {"kernel": (3,), "stride": (7,), "dilate": (3,), "pad": (3,), "num_filter": 64}
+    y = sym.Convolution(sym.var("x"), sym.var("w"), no_bias=True, **layer) + sym.var("skip")
+    (actual,) = y.eval(
+        x=nd.ones((2, 64, 14)), w=nd.ones((64, 64, 3)), skip=nd.full((2, 64, 2), 1000)
+    )
+    assert (actual.asnumpy() == [1000 + 2 * 64, 1000 + 3 * 64]).all()
+
+
+@pytest.mark.parametrize("kernel", [1, 3, 5])
+@pytest.mark.parametrize("channels", [3, 64])
+def test_a_fused_relu_passes_nan_and_stops_minus_infinity(channels, kernel):
+    x = np.ones((1, channels, 20, 20))
+    x[0, 0, 4, 5], x[0, 1, 12, 13], x[0, 2, 13, 5] = -np.inf, np.nan, np.inf
+    y = sym.Convolution(sym.var("x"), name="c", kernel=(kernel,) * 2, num_filter=64, no_bias=True)
+    actual = bound(sym.relu(y), {"c_weight": np.ones((64, channels, kernel, kernel))}, x=x)
+    sums = sliding_window_view(x[0], (kernel,) * 2, (1, 2)).sum((0, 3, 4))
+    assert_allclose(actual.asnumpy(), np.broadcast_to(np.maximum(sums, 0), actual.shape), rtol=1e-5)
+
+
 @pytest.mark.parametrize("kernel", [1, 3])
 def test_many_channels(kernel):
     check(
@@ -139,7 +221,8 @@ def test_packed_dense_layers(rows, depth, units, transposed):
     b = random.normal(size=units)
     source = sym.transpose(sym.var("x")) if transposed else sym.var("x")
     y = sym.FullyConnected(source, name="f", num_hidden=units) + sym.var("skip")
-    actual = bound(y, {"f_weight": w, "f_bias": b}, x=x.T if transposed else x, skip=skip)
+    with running(*["panel product"] * (rows >= 8)):
+        actual = bound(y, {"f_weight": w, "f_bias": b}, x=x.T if transposed else x, skip=skip)
     expected = x @ w.T + b + skip
     assert_allclose(actual.asnumpy(), expected, rtol=0, atol=1e-5 * np.abs(expected).max())
 
@@ -155,7 +238,11 @@ def test_dense_layers_whose_weights_change(rows, depth, units, margin):
     random = np.random.default_rng(0)
     x, w = (random.normal(size=(count, depth + margin)) for count in (rows, units))
     left, right = (sym.var(name).slice_axis(axis=1, begin=margin, end=None) for name in "xw")
-    actual = bound(sym.FullyConnected(left, right, num_hidden=units, no_bias=True), {}, x=x, w=w)
+    generated = _core.instruction_set() == "avx512" and rows >= 16 and rows * depth * units >= 2**20
+    with running(*["oneDNN matmul"] * generated):
+        actual = bound(
+            sym.FullyConnected(left, right, num_hidden=units, no_bias=True), {}, x=x, w=w
+        )
     expected = x[:, margin:] @ w[:, margin:].T
     assert_allclose(actual.asnumpy(), expected, rtol=0, atol=1e-5 * np.abs(expected).max())
 
@@ -175,7 +262,9 @@ def test_clipped_depthwise_convolutions_pass_nan_on(channels, size, bias, **wind
     b = random.normal(size=channels) * bias
     layer = {"kernel": (3, 3), "num_filter": channels, "num_group": channels, "no_bias": not bias}
     y = sym.clip(sym.Convolution(sym.var("x"), name="c", **layer, **window), 0, 6)
-    actual = bound(y, {"c_weight": w, "c_bias": b}, x=x).asnumpy()
+    ours = channels % 8 == 0 and _core.instruction_set() != "baseline"
+    with running("depthwise" if ours else "oneDNN convolution"):
+        actual = bound(y, {"c_weight": w, "c_bias": b}, x=x).asnumpy()
     for c in range(channels):
         like = np.zeros(actual[:, [c]].shape)
         plain = numpy_convolution(x[:, [c]], w[[c]], like, dilate=(1, 1), **window)[0]

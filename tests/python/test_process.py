@@ -121,7 +121,7 @@ def test_kernels_held_to_avx2(fresh_process):
         print(_core.instruction_set())
         sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", *sys.argv[1:]]))
     """
-    names = ["test_convolution_kernels.py", "test_lstm_kernel.py"]
+    names = ["test_convolution_kernels.py", "test_winograd.py"]
     tests = [Path(__file__).with_name(name) for name in names]
     assert fresh_process(source, *tests, ONEDNN_MAX_CPU_ISA="AVX2").split()[0] == "avx2"
 

@@ -3,28 +3,15 @@
 #include <dnnl.h>
 #include <omp.h>
 
-#include <atomic>
 #include <cstring>
 
 #include "backend/cpu/allocator.h"
 #include "backend/cpu/isa.h"
 #include "backend/cpu/kernels.h"
-#include "backend/cpu/quota.h"
 #include "base/fork.h"
 
 namespace mxrt::cpu {
 namespace {
-
-/// 0 for none.
-std::atomic<int>& thread_limit() {
-  static std::atomic<int> limit = [] {
-    const char* given = std::getenv("MXNET_OMP_MAX_THREADS");
-    if (given != nullptr) return static_cast<int>(std::strtol(given, nullptr, 10));
-    // OpenMP's own default follows the affinity mask alone.
-    return std::getenv("OMP_NUM_THREADS") == nullptr ? core_quota() : 0;
-  }();
-  return limit;
-}
 
 bool all_ones(const Ints& entries) {
   return std::all_of(entries.begin(), entries.end(), [](int64_t entry) { return entry == 1; });
@@ -52,7 +39,7 @@ class CpuBackend final : public compiler::Backend {
   bool accepts(const ir::Node& node, const ir::Values& operands) const override {
     if (ir::is<ir::ArgReduce>(node.primitive)) return true;
     if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(node.primitive))
-      return accepts_recurrence(node, operands);
+      return node.type.dtype == DType::kFloat32 && operands[0].size() > 0 && operands[2].size() > 0;
     const DType dtype = operands[0].dtype();
     if (dtype == DType::kBfloat16)
       return ir::is<ir::MatMul>(node.primitive) && node.type.shape.size() == 2 && has_bfloat16();
@@ -145,24 +132,6 @@ compiler::Backend& backend() {
 }
 
 int64_t bytes_in_use() { return static_cast<CpuBackend&>(backend()).bytes_in_use(); }
-
-int thread_count() {
-  // OpenMP keeps this setting for each thread.
-  const int limit = thread_limit();
-  if (limit > 0 && omp_get_max_threads() > limit) omp_set_num_threads(limit);
-  return omp_get_max_threads();
-}
-
-void limit_threads(int count) {
-  if (thread_limit() <= 0 || count < thread_limit()) thread_limit() = count;
-}
-
-void set_thread_count(int count) {
-  constexpr int kMost = 4096;
-  require(count >= 1 && count <= kMost, "the number of threads is from 1 to ", kMost, ", not ",
-          count);
-  omp_set_num_threads(count);
-}
 
 Isa current_isa() {
   static const Isa kIsa = [] {

@@ -9,6 +9,7 @@ compiler::Backend& backend();
 
 /// "avx512", "avx2" or "baseline": what the vector kernels use on this processor.
 std::string_view instruction_set();
+/// What a parallel region of the calling thread gets. It sets OpenMP to ask for no more.
 int thread_count();
 /// Whether the processor multiplies bfloat16 numbers itself.
 bool has_bfloat16();

@@ -4,7 +4,9 @@
 
 #include "backend/cpu/isa.h"
 #include "backend/cpu/onednn.h"
+#include "backend/cpu/onednn_faults.h"
 #include "backend/cpu/parallel.h"
+#include "backend/cpu/tally.h"
 
 namespace mxrt::cpu {
 namespace {
@@ -55,13 +57,16 @@ class ConvolutionKernel : public Kernel {
  protected:
   explicit ConvolutionKernel(Problem problem) : problem_(std::move(problem)) {}
 
-  void adopt(const dnnl::primitive_desc& description, const Layout& weight) {
-    primitive_ = dnnl::primitive(description);
-    scratch_ = description.scratchpad_desc();
-    weight_ = weight;
+  /// Takes the first implementation that is sound. `role` is the weight's or its gradient's.
+  /// The description's hint must still be alive.
+  void adopt(const Step& step, dnnl::primitive_desc description, dnnl::query role) {
+    while (is_faulty(description.impl_info_str(), step))
+      require(description.next_impl(), "oneDNN has no sound kernel for this convolution");
+    routine_ = Routine(description);
+    weight_ = description.query_md(role);
   }
   bool weight_is_plain() const { return weight_ == problem_.plain_weight; }
-  int64_t weight_offset() const { return round_up(static_cast<int64_t>(scratch_.get_size()), 64); }
+  int64_t weight_offset() const { return round_up(routine_.scratch_bytes(), 64); }
 
   void* weight_to_read(const Launch& launch) const {
     if (!reorder_) return launch.operands[1];
@@ -69,9 +74,13 @@ class ConvolutionKernel : public Kernel {
     return launch.scratch + weight_offset();
   }
 
+  void execute(const Launch& launch, std::initializer_list<Binding> bindings) const {
+    tally(Tally::kOneDnnConvolution);
+    routine_.run(bindings, launch.scratch);
+  }
+
   Problem problem_;
-  dnnl::primitive primitive_;
-  Layout scratch_;
+  Routine routine_;
   Layout weight_;
   std::optional<Reorder> reorder_;
 };
@@ -82,22 +91,17 @@ class Forward final : public ConvolutionKernel {
       : ConvolutionKernel({c.window, c.groups, step.inputs[0].shape, step.inputs[1].shape,
                            step.outputs[0].shape}),
         residual_(step.updated_input),
-        ceiling_(c.epilogue.ceiling) {
+        relu_(c.epilogue.relu),
+        ceiling_(c.epilogue.ceiling > 0 ? c.epilogue.ceiling
+                                        : std::numeric_limits<float>::infinity()) {
     dnnl::post_ops epilogue;
     if (c.epilogue.residual) epilogue.append_sum();
-    if (c.epilogue.relu && c.epilogue.ceiling == 0) {
-      // oneDNN's own ReLU turns NaN into 0. This is x * clamp(x * huge, 0, 1), then + 0 to undo -0.
-      // It errs the safer way: a sum that overflowed to -inf becomes NaN.
-      epilogue.append_eltwise(dnnl::algorithm::eltwise_hardswish, std::numeric_limits<float>::max(),
-                              0);
-      epilogue.append_eltwise(dnnl::algorithm::eltwise_linear, 1, 0);
-    }
     dnnl::primitive_attr attributes = with_own_scratch();
     attributes.set_post_ops(epilogue);
     if (c.epilogue.bias) bias_ = Layout(step.inputs[2].shape, kFloat, Ints{1});
     const auto description =
         problem_.forward(dnnl::prop_kind::forward_inference, bias_, attributes);
-    adopt(description, description.weights_desc());
+    adopt(step, description, dnnl::query::weights_md);
     if (!step.packed_weight && !weight_is_plain()) reorder_.emplace(problem_.plain_weight, weight_);
   }
 
@@ -115,13 +119,12 @@ class Forward final : public ConvolutionKernel {
     if (residual_ >= 0 && launch.operands[residual_] != result) {
       std::memcpy(result, launch.operands[residual_], problem_.y.get_size());
     }
-    execute(primitive_, {{DNNL_ARG_SRC, problem_.x, launch.operands[0]},
-                         {DNNL_ARG_WEIGHTS, weight_, weight_to_read(launch)},
-                         {DNNL_ARG_BIAS, bias_, launch.operands[2]},
-                         {DNNL_ARG_DST, problem_.y, result},
-                         {DNNL_ARG_SCRATCHPAD, scratch_, launch.scratch}});
-    if (ceiling_ == 0) return;
-    // oneDNN's clip loses NaN too.
+    execute(launch, {{DNNL_ARG_SRC, problem_.x, launch.operands[0]},
+                     {DNNL_ARG_WEIGHTS, weight_, weight_to_read(launch)},
+                     {DNNL_ARG_BIAS, bias_, launch.operands[2]},
+                     {DNNL_ARG_DST, problem_.y, result}});
+    if (!relu_) return;
+    // oneDNN's ReLU and clip turn NaN into 0. Its ELU does not, but costs more than this pass.
     const auto count = static_cast<int64_t>(problem_.y.get_size() / sizeof(float));
     parallel_ranges(count, threads_for(count), [&](int64_t begin, int64_t end, int /*part*/) {
       vectorized<clip>()(reinterpret_cast<float*>(result) + begin, end - begin, ceiling_);
@@ -130,11 +133,13 @@ class Forward final : public ConvolutionKernel {
 
  private:
   static void clip(float* values, int64_t count, float ceiling) {
-    for (int64_t i = 0; i < count; ++i) values[i] = std::clamp(values[i], 0.0F, ceiling);
+    for (int64_t i = 0; i < count; ++i)
+      values[i] = values[i] <= 0 ? 0 : std::min(values[i], ceiling);
   }
 
   Layout bias_;
   int residual_;
+  bool relu_;
   float ceiling_;
 };
 
@@ -144,18 +149,18 @@ class DataGradient final : public ConvolutionKernel {
       : ConvolutionKernel({c.window, c.groups, step.outputs[0].shape, step.inputs[1].shape,
                            step.inputs[0].shape}) {
     const Problem& p = problem_;
+    const auto hint = p.forward(dnnl::prop_kind::forward_training);
     const dnnl::convolution_backward_data::primitive_desc description(
-        engine(), kDirect, p.x, p.any_weight, p.y, p.stride, p.gaps, p.padding, p.padding,
-        p.forward(dnnl::prop_kind::forward_training), with_own_scratch());
-    adopt(description, description.weights_desc());
+        engine(), kDirect, p.x, p.any_weight, p.y, p.stride, p.gaps, p.padding, p.padding, hint,
+        with_own_scratch());
+    adopt(step, description, dnnl::query::weights_md);
     if (!weight_is_plain()) reorder_.emplace(p.plain_weight, weight_);
   }
 
   void run(const Launch& launch) const override {
-    execute(primitive_, {{DNNL_ARG_DIFF_DST, problem_.y, launch.operands[0]},
-                         {DNNL_ARG_WEIGHTS, weight_, weight_to_read(launch)},
-                         {DNNL_ARG_DIFF_SRC, problem_.x, launch.operands[2]},
-                         {DNNL_ARG_SCRATCHPAD, scratch_, launch.scratch}});
+    execute(launch, {{DNNL_ARG_DIFF_DST, problem_.y, launch.operands[0]},
+                     {DNNL_ARG_WEIGHTS, weight_, weight_to_read(launch)},
+                     {DNNL_ARG_DIFF_SRC, problem_.x, launch.operands[2]}});
   }
 };
 
@@ -165,19 +170,19 @@ class WeightGradient final : public ConvolutionKernel {
       : ConvolutionKernel({c.window, c.groups, step.inputs[0].shape, step.outputs[0].shape,
                            step.inputs[1].shape}) {
     const Problem& p = problem_;
+    const auto hint = p.forward(dnnl::prop_kind::forward_training);
     const dnnl::convolution_backward_weights::primitive_desc description(
-        engine(), kDirect, p.x, p.any_weight, p.y, p.stride, p.gaps, p.padding, p.padding,
-        p.forward(dnnl::prop_kind::forward_training), with_own_scratch());
-    adopt(description, description.diff_weights_desc());
+        engine(), kDirect, p.x, p.any_weight, p.y, p.stride, p.gaps, p.padding, p.padding, hint,
+        with_own_scratch());
+    adopt(step, description, dnnl::query::diff_weights_md);
     if (!weight_is_plain()) reorder_.emplace(weight_, p.plain_weight);
   }
 
   void run(const Launch& launch) const override {
     std::byte* blocked = reorder_ ? launch.scratch + weight_offset() : launch.operands[2];
-    execute(primitive_, {{DNNL_ARG_SRC, problem_.x, launch.operands[0]},
-                         {DNNL_ARG_DIFF_DST, problem_.y, launch.operands[1]},
-                         {DNNL_ARG_DIFF_WEIGHTS, weight_, blocked},
-                         {DNNL_ARG_SCRATCHPAD, scratch_, launch.scratch}});
+    execute(launch, {{DNNL_ARG_SRC, problem_.x, launch.operands[0]},
+                     {DNNL_ARG_DIFF_DST, problem_.y, launch.operands[1]},
+                     {DNNL_ARG_DIFF_WEIGHTS, weight_, blocked}});
     if (reorder_) reorder_->apply(blocked, launch.operands[2]);
   }
 };

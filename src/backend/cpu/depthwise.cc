@@ -3,6 +3,7 @@
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/panel.h"
 #include "backend/cpu/parallel.h"
+#include "backend/cpu/tally.h"
 
 namespace mxrt::cpu {
 namespace {
@@ -32,6 +33,7 @@ class Depthwise final : public Kernel {
   }
 
   void run(const Launch& launch) const override {
+    tally(Tally::kDepthwise);
     parallel_items(y_[0] * y_[2], threads_, [&](int64_t row, int /*part*/) {
       vectorized<compute_row>()(this, &launch, row);
     });

@@ -26,11 +26,9 @@ std::unique_ptr<Kernel> try_depthwise(const Step& step, const ir::Primitive& pri
 std::unique_ptr<Kernel> try_winograd(const Step& step, const ir::Primitive& primitive);
 std::unique_ptr<Kernel> try_patch_product(const Step& step, const ir::Primitive& primitive);
 std::unique_ptr<Kernel> try_patch_gradient(const Step& step, const ir::Primitive& primitive);
-std::unique_ptr<Kernel> try_lstm(const Step& step, const ir::Primitive& primitive);
 /// Pool or PoolGradient.
 std::unique_ptr<Kernel> make_pool(const Step& step);
-/// Recurrence or RecurrenceGradient.
-bool accepts_recurrence(const ir::Node& node, const ir::Values& operands);
+/// Recurrence or RecurrenceGradient, in float32.
 std::unique_ptr<Kernel> make_recurrence(const Step& step, const ir::Primitive& primitive);
 std::unique_ptr<Kernel> make_gather(const Step& step);
 std::unique_ptr<Kernel> make_scatter(const Step& step, ir::Combine combine);

@@ -5,17 +5,15 @@
 #include <dnnl.hpp>
 
 #include "backend/cpu/kernels.h"
-#include "backend/cpu/signals.h"
 
 namespace mxrt::cpu {
 
 using Layout = dnnl::memory::desc;
 constexpr auto kFloat = dnnl::memory::data_type::f32;
 
-inline const dnnl::engine& engine() {
-  static const auto* const instance = new dnnl::engine(dnnl::engine::kind::cpu, 0);
-  return *instance;
-}
+const dnnl::engine& engine();
+/// Every description needs these: with oneDNN's own scratchpad, only one thread may run it.
+dnnl::primitive_attr with_own_scratch();
 
 struct Binding {
   int argument;
@@ -23,41 +21,33 @@ struct Binding {
   void* data;
 };
 
-inline void execute(const dnnl::primitive& primitive, std::initializer_list<Binding> bindings) {
-  thread_local dnnl::stream stream(engine());
-  std::unordered_map<int, dnnl::memory> arguments;
-  for (const auto& [argument, layout, data] : bindings) {
-    if (layout.get_size() > 0) arguments.emplace(argument, dnnl::memory(layout, engine(), data));
-  }
-  // The other kinds may be built on its product.
-  std::optional<SignalsHeld> held;
-  if (primitive.get_kind() != dnnl::primitive::kind::reorder) held.emplace();
-  primitive.execute(stream, arguments);
-  stream.wait();
-}
+/// One of oneDNN's primitives. Any thread may run it, and several at once.
+class Routine {
+ public:
+  Routine() = default;
+  explicit Routine(const dnnl::primitive_desc_base& description);
 
-inline dnnl::primitive_attr with_own_scratch() {
-  dnnl::primitive_attr attributes;
-  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  return attributes;
-}
+  int64_t scratch_bytes() const { return static_cast<int64_t>(scratch_.get_size()); }
+  void run(std::initializer_list<Binding> bindings, std::byte* scratch) const;
+
+ private:
+  dnnl::primitive primitive_;
+  Layout scratch_;
+  /// Its work and its scratch are divided for a team of this size.
+  int threads_ = 1;
+};
 
 class Reorder final : public Kernel {
  public:
-  Reorder(const Layout& from, const Layout& to)
-      : from_(from),
-        to_(to),
-        primitive_(dnnl::reorder::primitive_desc(engine(), from, engine(), to)) {}
+  Reorder(const Layout& from, const Layout& to);
 
-  void apply(void* from, void* to) const {
-    execute(primitive_, {{DNNL_ARG_FROM, from_, from}, {DNNL_ARG_TO, to_, to}});
-  }
+  void apply(void* from, void* to) const;
   void run(const Launch& launch) const override { apply(launch.operands[0], launch.operands[1]); }
 
  private:
   Layout from_;
   Layout to_;
-  dnnl::reorder primitive_;
+  Routine routine_;
 };
 
 }  // namespace mxrt::cpu

@@ -6,6 +6,7 @@
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
 #include "backend/cpu/patches.h"
+#include "backend/cpu/tally.h"
 
 namespace mxrt::cpu {
 namespace {
@@ -44,12 +45,13 @@ bool crowds_cache(const Strided& left) {
 }
 
 /// On AVX-512, our 1x1 convolutions for inference beat oneDNN's only where the channels are not
-/// multiples of 64, or where clipping would cost it a second pass.
+/// multiples of 64, or where its second pass for the ReLU is dear: over the wide end of a block.
 bool wins_as_pointwise(const Step& step, const ir::Convolution* c) {
   const Shape& weight = step.inputs[1].shape;
   return c != nullptr && step.packed_weight && c->groups == 1 && c->window.size == Ints{1, 1} &&
          current_isa() == Isa::kAvx512 &&
-         (weight[0] % 64 != 0 || weight[1] % 64 != 0 || c->epilogue.ceiling > 0);
+         (weight[0] % 64 != 0 || weight[1] % 64 != 0 || c->epilogue.ceiling > 0 ||
+          (c->epilogue.relu && c->epilogue.residual));
 }
 
 class Product final : public Kernel {
@@ -91,6 +93,7 @@ class Product final : public Kernel {
   }
 
   void run(const Launch& launch) const override {
+    tally(Tally::kPanelProduct);
     auto* buffers = reinterpret_cast<float*>(launch.scratch);
     float* panels = packed_ ? launch.operand<float>(1) : buffers + threads_ * buffer_size();
     if (!packed_) weight_.pack(launch.operand<float>(1), panels);

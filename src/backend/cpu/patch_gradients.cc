@@ -7,6 +7,7 @@
 #include "backend/cpu/parallel.h"
 #include "backend/cpu/patches.h"
 #include "backend/cpu/sgemm.h"
+#include "backend/cpu/tally.h"
 
 namespace mxrt::cpu {
 namespace {
@@ -37,6 +38,7 @@ class DataGradient final : public Kernel {
   }
 
   void run(const Launch& launch) const override {
+    tally(Tally::kPatchDataGradient);
     auto* buffers = reinterpret_cast<float*>(launch.scratch);
     float* panels = buffers + threads_ * kRows * stride_;
     weight_.pack(launch.operand<float>(1), panels);
@@ -100,6 +102,7 @@ class WeightGradient final : public Kernel {
   }
 
   void run(const Launch& launch) const override {
+    tally(Tally::kPatchWeightGradient);
     parallel_ranges(by_pixels_ ? patches_.rows() : panels_, threads_,
                     [&](int64_t begin, int64_t end, int part) {
                       const Range share{begin, end - begin};
@@ -239,6 +242,7 @@ class WeightGradient final : public Kernel {
 std::unique_ptr<Kernel> make_plain_weight_gradient(const Patches& patches) {
   return kernel_from([pixels = patches.rows(), channels = patches.input[1],
                       filters = patches.output[1]](const Launch& launch) {
+    tally(Tally::kPointwiseWeightGradient);
     const bool succeeded =
         sgemm('T', 'N', filters, channels, pixels, 1, launch.operand<float>(1), filters,
               launch.operand<float>(0), channels, 0, launch.operand<float>(2), channels);

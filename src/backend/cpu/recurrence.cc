@@ -1,227 +1,257 @@
-// A float32 recurrent layer and its gradient on oneDNN.
+// A float32 recurrent layer and its gradient. What does not depend on the step before is one large
+// product. oneDNN's layers will not do, since their activations turn NaN into a number.
 
 #include "ir/recurrence.h"
 
-#include <cstring>
-#include <utility>
-
-#include "backend/cpu/onednn.h"
+#include "backend/cpu/block_product.h"
+#include "backend/cpu/cells.h"
+#include "backend/cpu/kernels.h"
+#include "backend/cpu/parallel.h"
+#include "backend/cpu/sgemm.h"
+#include "backend/cpu/tally.h"
 
 namespace mxrt::cpu {
 namespace {
 
-using ir::Cell;
-using Tag = dnnl::memory::format_tag;
+/// Only an LSTM has the last. The results follow, and for the gradient the seeds and the gradients.
+enum Operand : uint8_t { kX, kInputWeight, kStateWeight, kBias, kHidden, kMemory };
 
-constexpr int64_t kAlignment = 64;
-constexpr auto kOnward = dnnl::rnn_direction::unidirectional_left2right;
+/// result (+)= a b, of dense matrices. `turned` has a T for each that is stored transposed.
+void product(std::string_view turned, int64_t rows, int64_t columns, int64_t depth, const float* a,
+             const float* b, float* result, bool adds = false) {
+  const bool succeeded =
+      sgemm(turned[0], turned[1], rows, columns, depth, 1, a, turned[0] == 'T' ? rows : depth, b,
+            turned[1] == 'T' ? depth : columns, adds ? 1 : 0, result, columns);
+  require(succeeded, "oneDNN could not multiply the matrices of a recurrent layer");
+}
 
-/// One layer as oneDNN describes it.
-struct Layer {
-  explicit Layer(const ir::RecurrenceSizes& s)
-      : sizes(s),
-        x({s.steps, s.batch, s.inputs}, kFloat, Tag::tnc),
-        y({s.steps, s.batch, s.units}, kFloat, Tag::tnc),
-        state({1, 1, s.batch, s.units}, kFloat, Tag::ldnc),
-        memory(s.cell == Cell::kLstm ? state : Layout()),
-        bias({1, 1, ir::bias_count(s.cell), s.units}, kFloat, Tag::ldgo) {}
-
-  /// Operand 1 or 2.
-  Layout weight(int operand, Tag tag) const {
-    const int64_t columns = operand == 1 ? sizes.inputs : sizes.units;
-    return {{1, 1, columns, ir::gate_count(sizes.cell), sizes.units}, kFloat, tag};
-  }
-  dnnl::algorithm activation() const {
-    return sizes.cell == Cell::kTanh ? dnnl::algorithm::eltwise_tanh
-                                     : dnnl::algorithm::eltwise_relu;
-  }
-
-  /// Calls `use` with the description, whose type depends on the cell.
-  template <class Use>
-  dnnl::primitive_desc with_forward(dnnl::prop_kind kind, const Use& use) const {
-    const Layout w = weight(1, Tag::any);
-    const Layout r = weight(2, Tag::any);
-    const dnnl::primitive_attr own = with_own_scratch();
-    if (sizes.cell == Cell::kLstm) {
-      return use(dnnl::lstm_forward::primitive_desc(engine(), kind, kOnward, x, state, memory, w, r,
-                                                    bias, y, state, memory, own));
+/// Adds up the rows of a matrix.
+void add_rows(const float* matrix, int64_t rows, int64_t columns, int64_t stride, float* totals) {
+  parallel_ranges(columns, threads_for(rows * columns), [&](int64_t begin, int64_t end, int) {
+    std::fill(totals + begin, totals + end, 0.0F);
+    for (int64_t i = 0; i < rows; ++i) {
+      const float* row = matrix + i * stride;
+      std::transform(row + begin, row + end, totals + begin, totals + begin, std::plus());
     }
-    if (sizes.cell == Cell::kGru) {
-      return use(dnnl::lbr_gru_forward::primitive_desc(engine(), kind, kOnward, x, state, w, r,
-                                                       bias, y, state, own));
+  });
+}
+
+template <class Cell>
+class Layer : public Kernel {
+ public:
+  int64_t scratch_bytes() const override {
+    return (weight_.packed_size() + own_size_) * int64_t{sizeof(float)};
+  }
+
+ protected:
+  static constexpr bool kLstm = std::is_same_v<Cell, cells::Lstm>;
+  static constexpr bool kGru = std::is_same_v<Cell, cells::Gru>;
+
+  /// Sequences that go through the steps together, and the threads that share each step.
+  struct Group {
+    int64_t first, count;
+    int threads;
+  };
+
+  Layer(const ir::RecurrenceSizes& sizes, bool backward)
+      : sizes_(sizes),
+        rows_(sizes.steps * sizes.batch),
+        gates_(ir::gate_count(sizes.cell) * sizes.units),
+        weight_(backward ? Unpacked{{gates_, sizes.units}, {sizes.units, 1}}
+                         : Unpacked{{sizes.units, 1}, {gates_, sizes.units}}) {}
+
+  float* own_scratch(const Launch& launch) const {
+    return reinterpret_cast<float*>(launch.scratch) + weight_.packed_size();
+  }
+  float* results(const Launch& launch) const {
+    return launch.operand<float>(sizes_.operand_count());
+  }
+
+  /// `notes` has the gates of all rows, and then what the cell keeps of each.
+  cells::Row row_at(const Launch& launch, float* notes, int64_t row) const {
+    const int64_t units = sizes_.units;
+    const auto notes_of = [&](int64_t i) {
+      return notes + rows_ * gates_ + i * Cell::kNotes * units;
+    };
+    const auto initial = [&](Operand state) { return launch.operand<float>(state) + row * units; };
+    const int64_t before = row - sizes_.batch;
+    cells::Row found{units, notes + row * gates_, notes_of(row), results(launch) + row * units, {},
+                     {}};
+    found.hidden_before = before < 0 ? initial(kHidden) : results(launch) + before * units;
+    if constexpr (kLstm) found.memory_before = before < 0 ? initial(kMemory) : notes_of(before);
+    return found;
+  }
+
+  /// Packs the state's weight, and calls body(group) for all the sequences.
+  template <class Body>
+  void share_work(const Launch& launch, const Body& body) const {
+    weight_.pack(launch.operand<float>(kStateWeight), reinterpret_cast<float*>(launch.scratch));
+    const auto take = [&](int64_t begin, int64_t end, int threads) {
+      for (int64_t first = begin; first < end; first += Block::kMostRows)
+        body(Group{first, std::min(Block::kMostRows, end - first), threads});
+    };
+    // With sequences of its own a thread never waits, but it reads the whole weight at each step.
+    constexpr int64_t kLeastBatch = 8;
+    constexpr int64_t kMostUnits = 768;
+    if (sizes_.batch >= kLeastBatch && sizes_.units <= kMostUnits) {
+      tally(Tally::kRecurrenceBySequences);
+      parallel_ranges(sizes_.batch, thread_count(),
+                      [&](int64_t begin, int64_t end, int /*part*/) { take(begin, end, 1); });
+    } else {
+      tally(Tally::kRecurrenceByUnits);
+      take(0, sizes_.batch, threads_for(weight_.packed_size() * ceil_div(sizes_.batch, 4) / 2));
     }
-    return use(dnnl::vanilla_rnn_forward::primitive_desc(engine(), kind, activation(), kOnward, x,
-                                                         state, w, r, bias, y, state, own));
   }
-  dnnl::primitive_desc forward(bool training) const {
-    return with_forward(
-        training ? dnnl::prop_kind::forward_training : dnnl::prop_kind::forward_inference,
-        [](const dnnl::primitive_desc& description) { return description; });
-  }
-  dnnl::primitive_desc backward() const {
-    const Layout w = weight(1, Tag::any);
-    const Layout r = weight(2, Tag::any);
-    const dnnl::primitive_attr own = with_own_scratch();
-    constexpr auto kKind = dnnl::prop_kind::backward;
-    return with_forward(dnnl::prop_kind::forward_training, [&]<class Hint>(const Hint& hint) {
-      if constexpr (std::is_same_v<Hint, dnnl::lstm_forward::primitive_desc>) {
-        return dnnl::lstm_backward::primitive_desc(engine(), kKind, kOnward, x, state, memory, w, r,
-                                                   bias, y, state, memory, x, state, memory, w, r,
-                                                   bias, y, state, memory, hint, own);
-      } else if constexpr (std::is_same_v<Hint, dnnl::lbr_gru_forward::primitive_desc>) {
-        return dnnl::lbr_gru_backward::primitive_desc(engine(), kKind, kOnward, x, state, w, r,
-                                                      bias, y, state, x, state, w, r, bias, y,
-                                                      state, hint, own);
-      } else {
-        return dnnl::vanilla_rnn_backward::primitive_desc(engine(), kKind, activation(), kOnward, x,
-                                                          state, w, r, bias, y, state, x, state, w,
-                                                          r, bias, y, state, hint, own);
+
+  /// Odd steps go through the panels backwards, to start with those that are still in the cache.
+  void times_weight(const Launch& launch, const Group& group, int64_t step, const float* left,
+                    float* result, bool adds) const {
+    const int64_t depth = weight_.rows.size;
+    parallel_ranges(weight_.panels(), group.threads, [&](int64_t begin, int64_t end, int /*part*/) {
+      Block block{.left = {left, depth, 1},
+                  .rows = group.count,
+                  .depth = depth,
+                  .stride = weight_.columns.size};
+      for (int64_t i = begin; i < end; ++i) {
+        const int64_t column = (step % 2 == 0 ? i : begin + end - 1 - i) * panel_width();
+        block.width = std::min(panel_width(), block.stride - column);
+        block.panel = reinterpret_cast<float*>(launch.scratch) + column * depth;
+        block.result = result + column;
+        block.addend = adds ? block.result : nullptr;
+        multiply(block);
       }
     });
   }
 
-  ir::RecurrenceSizes sizes;
-  Layout x, y, state, memory, bias;
+  template <class Body>
+  void for_each_sequence(const Group& group, const Body& body) const {
+    const int threads = group.threads > 1 ? threads_for(group.count * gates_ * 4) : 1;
+    parallel_ranges(group.count, threads, [&](int64_t begin, int64_t end, int /*part*/) {
+      for (int64_t i = begin; i < end; ++i) body(group.first + i);
+    });
+  }
+
+  ir::RecurrenceSizes sizes_;
+  /// One for each step of each sequence.
+  int64_t rows_;
+  int64_t gates_;
+  Unpacked weight_;
+  int64_t own_size_ = 0;
 };
 
-class RecurrenceKernel : public Kernel {
+template <class Cell>
+class Forward final : public Layer<Cell> {
+  using Base = Layer<Cell>;
+  using Base::gates_, Base::own_size_, Base::rows_, Base::sizes_;
+
  public:
-  int64_t scratch_bytes() const override { return scratch_bytes_; }
-
- protected:
-  /// A weight or its gradient, as oneDNN likes it, in scratch.
-  struct Staged {
-    Layout layout;
-    int64_t offset;
-    Reorder reorder;
-  };
-
-  RecurrenceKernel(Layer layer, const dnnl::primitive_desc& description)
-      : layer_(std::move(layer)),
-        primitive_(description),
-        scratch_(description.scratchpad_desc()),
-        notes_(description.workspace_desc()) {
-    reserve(scratch_);
-    for (const int operand : {1, 2}) {
-      const Layout liked = description.query_md(dnnl::query::weights_md, operand - 1);
-      weights_.push_back(
-          {liked, reserve(liked), Reorder(layer_.weight(operand, Tag::ldgoi), liked)});
-    }
-  }
-
-  int64_t reserve(const Layout& layout) {
-    return std::exchange(
-        scratch_bytes_,
-        scratch_bytes_ + round_up(static_cast<int64_t>(layout.get_size()), kAlignment));
-  }
-  void* staged_weight(const Launch& launch, int operand) const {
-    const Staged& weight = weights_[operand - 1];
-    weight.reorder.apply(launch.operands[operand], launch.scratch + weight.offset);
-    return launch.scratch + weight.offset;
-  }
-  /// A Recurrence's result starts a buffer, so both kernels find the same place.
-  float* notes_in(float* results) const {
-    return results + round_up(layer_.sizes.notes_offset(), kAlignment / sizeof(float));
-  }
-
-  Layer layer_;
-  dnnl::primitive primitive_;
-  Layout scratch_;
-  Layout notes_;
-  std::vector<Staged> weights_;
-  int64_t scratch_bytes_ = 0;
-};
-
-class Forward final : public RecurrenceKernel {
- public:
-  Forward(const Layer& layer, bool training) : RecurrenceKernel(layer, layer.forward(training)) {}
-
-  void run(const Launch& launch) const override {
-    const Layer& l = layer_;
-    auto* results = launch.operand<float>(l.sizes.operand_count());
-    execute(primitive_, {{DNNL_ARG_SRC_LAYER, l.x, launch.operands[0]},
-                         {DNNL_ARG_WEIGHTS_LAYER, weights_[0].layout, staged_weight(launch, 1)},
-                         {DNNL_ARG_WEIGHTS_ITER, weights_[1].layout, staged_weight(launch, 2)},
-                         {DNNL_ARG_BIAS, l.bias, launch.operands[3]},
-                         {DNNL_ARG_SRC_ITER, l.state, launch.operands[4]},
-                         {DNNL_ARG_SRC_ITER_C, l.memory, launch.operands[5]},
-                         {DNNL_ARG_DST_LAYER, l.y, results},
-                         {DNNL_ARG_DST_ITER, l.state, results + l.sizes.state_offset(0)},
-                         {DNNL_ARG_DST_ITER_C, l.memory, results + l.sizes.state_offset(1)},
-                         {DNNL_ARG_WORKSPACE, notes_, notes_in(results)},
-                         {DNNL_ARG_SCRATCHPAD, scratch_, launch.scratch}});
-  }
-};
-
-class Backward final : public RecurrenceKernel {
- public:
-  Backward(const Layer& layer, const dnnl::primitive_desc& description)
-      : RecurrenceKernel(layer, description) {
-    for (const int operand : {1, 2}) {
-      const Layout liked = description.query_md(dnnl::query::diff_weights_md, operand - 1);
-      sums_.push_back({liked, reserve(liked), Reorder(liked, layer_.weight(operand, Tag::ldgoi))});
-    }
+  Forward(const ir::RecurrenceSizes& sizes, bool keeps_notes) : Base(sizes, false) {
+    if (!keeps_notes) own_size_ = rows_ * (gates_ + Cell::kNotes * sizes.units);
   }
 
   void run(const Launch& launch) const override {
-    const Layer& l = layer_;
-    const size_t count = l.sizes.operand_count();
-    auto* results = launch.operand<float>(count);
-    auto* seeds = launch.operand<float>(count + 1);
-    const auto gradient = [&](size_t operand) {
-      return launch.operand<float>(count + 2) + l.sizes.gradient_offset(operand);
+    float* results = this->results(launch);
+    float* notes = own_size_ > 0 ? this->own_scratch(launch) : results + sizes_.notes_offset();
+    const auto row_at = [&](int64_t step, int64_t sequence) {
+      return this->row_at(launch, notes, step * sizes_.batch + sequence);
     };
-    // oneDNN adds to the parameters' gradients.
-    for (const Staged& sum : sums_)
-      std::memset(launch.scratch + sum.offset, 0, sum.layout.get_size());
-    std::memset(gradient(3), 0, l.bias.get_size());
-    execute(primitive_,
-            {{DNNL_ARG_SRC_LAYER, l.x, launch.operands[0]},
-             {DNNL_ARG_WEIGHTS_LAYER, weights_[0].layout, staged_weight(launch, 1)},
-             {DNNL_ARG_WEIGHTS_ITER, weights_[1].layout, staged_weight(launch, 2)},
-             {DNNL_ARG_BIAS, l.bias, launch.operands[3]},
-             {DNNL_ARG_SRC_ITER, l.state, launch.operands[4]},
-             {DNNL_ARG_SRC_ITER_C, l.memory, launch.operands[5]},
-             {DNNL_ARG_DST_LAYER, l.y, results},
-             {DNNL_ARG_DST_ITER, l.state, results + l.sizes.state_offset(0)},
-             {DNNL_ARG_DST_ITER_C, l.memory, results + l.sizes.state_offset(1)},
-             {DNNL_ARG_WORKSPACE, notes_, notes_in(results)},
-             {DNNL_ARG_DIFF_DST_LAYER, l.y, seeds},
-             {DNNL_ARG_DIFF_DST_ITER, l.state, seeds + l.sizes.state_offset(0)},
-             {DNNL_ARG_DIFF_DST_ITER_C, l.memory, seeds + l.sizes.state_offset(1)},
-             {DNNL_ARG_DIFF_SRC_LAYER, l.x, gradient(0)},
-             {DNNL_ARG_DIFF_WEIGHTS_LAYER, sums_[0].layout, launch.scratch + sums_[0].offset},
-             {DNNL_ARG_DIFF_WEIGHTS_ITER, sums_[1].layout, launch.scratch + sums_[1].offset},
-             {DNNL_ARG_DIFF_BIAS, l.bias, gradient(3)},
-             {DNNL_ARG_DIFF_SRC_ITER, l.state, gradient(4)},
-             {DNNL_ARG_DIFF_SRC_ITER_C, l.memory, gradient(5)},
-             {DNNL_ARG_SCRATCHPAD, scratch_, launch.scratch}});
-    for (const int operand : {1, 2}) {
-      const Staged& sum = sums_[operand - 1];
-      sum.reorder.apply(launch.scratch + sum.offset, gradient(operand));
+    product("NT", rows_, gates_, sizes_.inputs, launch.operand<float>(kX),
+            launch.operand<float>(kInputWeight), notes);
+    this->share_work(launch, [&](const auto& group) {
+      for (int64_t step = 0; step < sizes_.steps; ++step) {
+        const cells::Row first = row_at(step, group.first);
+        this->times_weight(launch, group, step, first.hidden_before,
+                           Base::kGru ? first.notes : first.gates, !Base::kGru);
+        this->for_each_sequence(group, [&](int64_t i) {
+          vectorized<Cell::advance>()(row_at(step, i), launch.operand<float>(kBias));
+        });
+      }
+    });
+    for (int64_t i = 0; i < sizes_.batch; ++i) {
+      const cells::Row last = row_at(sizes_.steps - 1, i);
+      float* states = results + i * last.units;
+      std::copy_n(last.hidden, last.units, states + sizes_.state_offset(0));
+      if (Base::kLstm) std::copy_n(last.notes, last.units, states + sizes_.state_offset(1));
     }
+  }
+};
+
+template <class Cell>
+class Backward final : public Layer<Cell> {
+  using Base = Layer<Cell>;
+  using Base::gates_, Base::own_size_, Base::rows_, Base::sizes_;
+
+ public:
+  Backward(const ir::RecurrenceSizes& sizes, bool of_input)
+      : Base(sizes, true), of_input_(of_input) {
+    own_size_ = rows_ * gates_ * (Base::kGru ? 2 : 1);
+  }
+
+  void run(const Launch& launch) const override {
+    const int64_t units = sizes_.units;
+    const int64_t batch = sizes_.batch;
+    const auto gradient = [&](Operand operand) {
+      return launch.operand<float>(sizes_.operand_count() + 2) + sizes_.gradient_offset(operand);
+    };
+    float* results = this->results(launch);
+    const float* seeds = launch.operand<float>(sizes_.operand_count() + 1);
+    float* of_gates = this->own_scratch(launch);
+    float* of_recurrent = of_gates + (Base::kGru ? rows_ * gates_ : 0);
+    float* of_hidden = gradient(kHidden);
+    float* of_memory = gradient(kMemory);
+    std::copy_n(seeds + sizes_.state_offset(0), sizes_.state_count() * batch * units, of_hidden);
+    this->share_work(launch, [&](const auto& group) {
+      for (int64_t step = sizes_.steps - 1; step >= 0; --step) {
+        this->for_each_sequence(group, [&](int64_t i) {
+          const int64_t row = step * batch + i;
+          vectorized<Cell::retreat>()(this->row_at(launch, results + sizes_.notes_offset(), row),
+                                      {seeds + row * units, of_hidden + i * units,
+                                       Base::kLstm ? of_memory + i * units : nullptr,
+                                       of_gates + row * gates_, of_recurrent + row * gates_});
+        });
+        this->times_weight(launch, group, step,
+                           of_recurrent + (step * batch + group.first) * gates_,
+                           of_hidden + group.first * units, Base::kGru);
+      }
+    });
+    if (of_input_) {
+      product("NN", rows_, sizes_.inputs, gates_, of_gates, launch.operand<float>(kInputWeight),
+              gradient(kX));
+    }
+    product("TN", gates_, sizes_.inputs, rows_, of_gates, launch.operand<float>(kX),
+            gradient(kInputWeight));
+    product("TN", gates_, units, batch, of_recurrent, launch.operand<float>(kHidden),
+            gradient(kStateWeight));
+    if (rows_ > batch) {
+      product("TN", gates_, units, rows_ - batch, of_recurrent + batch * gates_, results,
+              gradient(kStateWeight), true);
+    }
+    add_rows(of_gates, rows_, gates_, gates_, gradient(kBias));
+    if (Base::kGru)
+      add_rows(of_recurrent + 2 * units, rows_, units, gates_, gradient(kBias) + gates_);
   }
 
  private:
-  std::vector<Staged> sums_;
+  bool of_input_;
 };
+
+template <class Cell>
+std::unique_ptr<Kernel> make_for(const ir::RecurrenceSizes& sizes, const ir::Primitive& primitive) {
+  if (const auto* forward = std::get_if<ir::Recurrence>(&primitive))
+    return std::make_unique<Forward<Cell>>(sizes, forward->keeps_notes);
+  return std::make_unique<Backward<Cell>>(sizes,
+                                          std::get<ir::RecurrenceGradient>(primitive).of_input);
+}
 
 }  // namespace
 
-bool accepts_recurrence(const ir::Node& node, const ir::Values& operands) {
-  const Layer layer({ir::cell_of(node.primitive), operands[0].shape(), operands[2].shape()});
-  if (node.type.dtype != DType::kFloat32 || operands[0].size() == 0) return false;
-  // The answer is the same for a layer and its gradient, since one reads the other's notes.
-  const auto needed = static_cast<int64_t>(layer.forward(true).workspace_desc().get_size());
-  return needed + kAlignment <= layer.sizes.notes_size() * size_of(DType::kFloat32);
-}
-
 std::unique_ptr<Kernel> make_recurrence(const Step& step, const ir::Primitive& primitive) {
-  if (auto own = try_lstm(step, primitive)) return own;
-  const Layer layer({ir::cell_of(primitive), step.inputs[0].shape, step.inputs[2].shape});
-  if (const auto* forward = std::get_if<ir::Recurrence>(&primitive))
-    return std::make_unique<Forward>(layer, forward->keeps_notes);
-  return std::make_unique<Backward>(layer, layer.backward());
+  const ir::RecurrenceSizes sizes(ir::cell_of(primitive), step.inputs[kX].shape,
+                                  step.inputs[kStateWeight].shape);
+  if (sizes.cell == ir::Cell::kLstm) return make_for<cells::Lstm>(sizes, primitive);
+  if (sizes.cell == ir::Cell::kGru) return make_for<cells::Gru>(sizes, primitive);
+  if (sizes.cell == ir::Cell::kTanh) return make_for<cells::Plain<true>>(sizes, primitive);
+  return make_for<cells::Plain<false>>(sizes, primitive);
 }
 
 }  // namespace mxrt::cpu

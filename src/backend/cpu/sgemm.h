@@ -2,6 +2,7 @@
 
 #include <dnnl.h>
 
+#include "backend/cpu/backend.h"
 #include "backend/cpu/signals.h"
 
 namespace mxrt::cpu {
@@ -12,6 +13,7 @@ namespace mxrt::cpu {
                                 const float* b, int64_t b_stride, float kept, float* result,
                                 int64_t stride) {
   constexpr int64_t kDeepestOnStack = 128;
+  thread_count();  // oneDNN must not count on more threads than it gets
   std::optional<SignalsHeld> held;
   if (depth > kDeepestOnStack) held.emplace();
   return dnnl_sgemm(a_order, b_order, rows, columns, depth, scale, a, a_stride, b, b_stride, kept,

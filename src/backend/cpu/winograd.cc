@@ -1,15 +1,11 @@
-// 3x3 convolutions of stride 1 and their gradients, by Winograd's method.
+// 3x3 convolutions of stride 1 and their data gradients, by Winograd's method.
 
-#include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
+#include "backend/cpu/tally.h"
 #include "backend/cpu/winograd_tiles.h"
 
 namespace mxrt::cpu::winograd {
 namespace {
-
-constexpr int64_t kFloat = sizeof(float);
-/// Keeps the points of a panel out of each other's cache sets.
-constexpr int64_t kGap = 16;
 
 /// Where a weight's element is, as seen by a forward pass or by the data gradient.
 struct WeightView {
@@ -17,34 +13,85 @@ struct WeightView {
   int64_t filter_stride;
   int64_t channel_stride;
   bool flipped;
+
+  int tap(int i, int j) const { return flipped ? 8 - i * 3 - j : i * 3 + j; }
 };
 
-/// For each point, a panel of channels by filters.
+/// The nine taps of one channel, each with a panel's filters.
+template <class P>
+void gather_taps(const WeightView& view, const float* weight, int64_t panel, int64_t channel,
+                 float* taps) {
+  for (int64_t f = 0; f < P::kWidth; ++f) {
+    const float* from =
+        weight + (panel * P::kWidth + f) * view.filter_stride + channel * view.channel_stride;
+#pragma GCC unroll 9
+    for (int tap = 0; tap < 9; ++tap) taps[tap * P::kWidth + f] = from[tap];
+  }
+}
+
+/// For each point, a panel of channels by filters. The first gap gets the largest weight.
 template <class P>
 void transform_weights(const WeightView* view, const float* weight, int64_t panel, float* to) {
   const int64_t stride = view->channels * P::kWidth + kGap;
   std::array<float, 9 * P::kWidth> taps{};
+  Peak<P::kLanes> peak;
   for (int64_t c = 0; c < view->channels; ++c, to += P::kWidth) {
-    for (int64_t f = 0; f < P::kWidth; ++f) {
-      const float* from =
-          weight + (panel * P::kWidth + f) * view->filter_stride + c * view->channel_stride;
-#pragma GCC unroll 9
-      for (int tap = 0; tap < 9; ++tap) taps[tap * P::kWidth + f] = from[tap];
-    }
+    gather_taps<P>(*view, weight, panel, c, taps.data());
     for (int64_t f = 0; f < P::kWidth; f += P::kLanes) {
       transform<P, kWeight>(
           [&](int i, int j) {
-            return &taps[(view->flipped ? 8 - i * 3 - j : i * 3 + j) * P::kWidth + f];
+            const float* tap = &taps[view->tap(i, j) * P::kWidth + f];
+            peak.add(P::at(tap));
+            return tap;
           },
           [&](int i, int j, const auto& v) { P::at(to + (i * 6 + j) * stride + f) = v; });
     }
   }
+  *to = peak.of_all();
 }
 
+/// Each output errs in proportion to the largest input of its tile, which may therefore be only so
+/// many times the largest of its own window. A window of zeros thus gives exactly zero.
+constexpr float kWidestRange = 32;
+
+template <class P>
+bool is_spoiled(const Tiling& tiling, int64_t tile, const Pixels& from, float largest) {
+  if (!(largest < kHuge)) return true;
+  const auto is_faint = [&](int64_t top, int64_t left, int64_t side) {
+    Peak<P::kLanes> peak;
+    for (int64_t i = 0; i < side * side; ++i) {
+      const float* pixel = from[(top + i / side) * 6 + left + i % side];
+      for (int64_t c = 0; c < tiling.input[1]; c += P::kLanes) peak.add(P::at(pixel + c));
+    }
+    return peak.of_all() * kWidestRange < largest;
+  };
+  // The windows of each quarter of the tile share one of the middle pixels, which mostly settles
+  // it.
+  for (const int64_t top : {0, 2}) {
+    for (const int64_t left : {0, 2}) {
+      if (!is_faint(2 + top / 2, 2 + left / 2, 1)) continue;
+      const auto [rows, columns] = tiling.extent(tile);
+      for (int64_t i = top; i < std::min(top + 2, rows); ++i) {
+        for (int64_t j = left; j < std::min(left + 2, columns); ++j) {
+          if (is_faint(i, j, 3)) return true;
+        }
+      }
+    }
+  }
+  return false;
+}
+
+/// Writes a matrix of tiles by channels for each point, `stride` apart, and marks those spoiled.
 template <class P>
 void transform_tiles(const Tiling* tiling, const float* image, int64_t begin, int64_t end,
-                     float* to, int64_t stride) {
-  tiling->transform_input<P>(image, begin, end, to, stride);
+                     float* to, int64_t stride, uint8_t* spoiled) {
+  for (int64_t tile = begin; tile < end; ++tile, to += tiling->row_stride()) {
+    const Pixels from = tiling->pixels<6>(image, tile);
+    Peak<P::kLanes> peak;
+    tiling->transform_input<P>(from, to, stride,
+                               [&](const float* vector) { peak.add(P::at(vector)); });
+    if (is_spoiled<P>(*tiling, tile, from, peak.of_all())) spoiled[tile] = 1;
+  }
 }
 
 /// Some transformed tiles, and one panel of transformed weights.
@@ -60,8 +107,23 @@ struct Block {
   const float* residual;
   ir::Epilogue epilogue;
   float* result;
+  /// For each tile of the image.
+  const uint8_t* spoiled;
+
+  /// Applies the epilogue. The result may be the residual, so no element may be written twice.
+  template <class P>
+  void store(int64_t pixel, int64_t f, const typename P::Vector& total) const {
+    if (pixel < 0) return;
+    const int64_t filter = panel * P::kWidth + f;
+    typename P::Vector v = total;
+    if (bias != nullptr) v += P::at(bias + filter);
+    if (residual != nullptr) v += P::at(residual + pixel + filter);
+    P::activate(v, epilogue);
+    P::at(result + pixel + filter) = v;
+  }
 };
 
+/// All but the spoiled tiles.
 template <class P>
 void convolve(const Block* block) {
   const Block b = *block;
@@ -76,20 +138,54 @@ void convolve(const Block* block) {
                 });
   }
   for (int64_t tile = 0; tile < b.count; ++tile) {
+    if (b.spoiled[b.first + tile] != 0) continue;
     const auto offsets = b.tiling->offsets<kSide>(b.first + tile);
     for (int64_t f = 0; f < P::kWidth; f += P::kLanes) {
-      const int64_t filter = b.panel * P::kWidth + f;
       transform<P, kOutput>(
           [&](int i, int j) { return b.products + (i * 6 + j) * stride + tile * P::kWidth + f; },
-          [&](int i, int j, const auto& total) {
-            const int64_t pixel = offsets[i * kSide + j];
-            if (pixel < 0) return;
-            typename P::Vector v = total;
-            if (b.bias != nullptr) v += P::at(b.bias + filter);
-            if (b.residual != nullptr) v += P::at(b.residual + pixel + filter);
-            P::activate(v, b.epilogue);
-            P::at(b.result + pixel + filter) = v;
-          });
+          [&](int i, int j, const auto& total) { b.store<P>(offsets[i * kSide + j], f, total); });
+    }
+  }
+}
+
+/// One row of a tile, given the taps of every channel.
+template <class P>
+void convolve_row(const Tiling& tiling, const WeightView& view, const float* const* pixels,
+                  const float* taps, typename P::Vector* totals) {
+  for (int tap = 0; tap < 9; ++tap) {
+    const float* const* seen = pixels + tap / 3 * int64_t{6} + tap % 3;
+    const float* weights = taps + view.tap(tap / 3, tap % 3) * P::kWidth;
+    // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array would drop the vector's attributes
+    typename P::Vector sums[2 * kSide] = {};
+    for (int64_t c = 0; c < view.channels; ++c, weights += 9 * P::kWidth) {
+#pragma GCC unroll 8
+      for (int i = 0; i < 2 * kSide; ++i)
+        sums[i] += seen[i / 2][c] * P::at(weights + i % 2 * P::kLanes);
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < 2 * kSide; ++i) {
+      // A gradient has no padding, which an infinite weight would turn into NaN.
+      if (!view.flipped || seen[i / 2] != tiling.zeros.data()) totals[i] += sums[i];
+    }
+  }
+}
+
+/// The spoiled tiles, or all, from the image and the weight as they are. `taps` is room to work in.
+template <class P>
+void convolve_directly(const Block* block, bool all, const WeightView* view, const float* image,
+                       const float* weight, float* taps) {
+  for (int64_t c = 0; c < view->channels; ++c)
+    gather_taps<P>(*view, weight, block->panel, c, taps + c * 9 * P::kWidth);
+  for (int64_t tile = block->first; tile < block->first + block->count; ++tile) {
+    if (!all && block->spoiled[tile] == 0) continue;
+    const Pixels from = block->tiling->pixels<6>(image, tile);
+    const auto offsets = block->tiling->offsets<kSide>(tile);
+    for (int64_t row = 0; row < block->tiling->extent(tile).first; ++row) {
+      // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array would drop the vector's attributes
+      typename P::Vector totals[2 * kSide] = {};
+      convolve_row<P>(*block->tiling, *view, &from[row * 6], taps, totals);
+      for (int i = 0; i < 2 * kSide; ++i)
+        block->store<P>(offsets[row * kSide + i / 2], i % 2 * P::kLanes, totals[i]);
     }
   }
 }
@@ -116,8 +212,11 @@ class Convolution final : public Kernel {
     return kFloat * (shared_size() + threads_ * own_size());
   }
 
+  /// The transformed panels, and then the weight as it was, for spoiled tiles.
   std::shared_ptr<const compiler::Packing> packing() const override {
-    const auto pack = [view = view_, panels = panels_, size = panel_size()](const Launch& launch) {
+    const auto pack = [view = view_, panels = panels_, size = panel_size(),
+                       plain = panels_ * taps_size()](const Launch& launch) {
+      std::copy_n(launch.operand<float>(0), plain, launch.operand<float>(1) + panels * size);
       parallel_ranges(panels, thread_count(), [&](int64_t begin, int64_t end, int /*part*/) {
         for (int64_t panel = begin; panel < end; ++panel) {
           vectorized<transform_weights<P>>()(&view, launch.operand<float>(0), panel,
@@ -125,11 +224,13 @@ class Convolution final : public Kernel {
         }
       });
     };
-    return std::make_shared<compiler::Packing>(
-        compiler::Packing{"winograd", kFloat * panels_ * panel_size(), kernel_from(pack)});
+    return std::make_shared<compiler::Packing>(compiler::Packing{
+        "winograd", kFloat * panels_ * (panel_size() + taps_size()), kernel_from(pack)});
   }
 
   void run(const Launch& launch) const override {
+    tally(Tally::kWinograd);
+    std::vector<uint8_t> spoiled(tiling_.count);
     auto* shared = reinterpret_cast<float*>(launch.scratch);
     const float* image = launch.operand<float>(0);
     const float* weight = launch.operand<float>(1);
@@ -141,7 +242,7 @@ class Convolution final : public Kernel {
     };
     const auto first_of = [&](int64_t chunk) { return tiling_.count * chunk / chunks_; };
     const auto multiply = [&](int64_t chunk, const float* tiles, int64_t panel,
-                              const float* weights, float* products) {
+                              const float* weights, float* own) {
       const Block block{&tiling_,
                         first_of(chunk),
                         first_of(chunk + 1) - first_of(chunk),
@@ -149,17 +250,27 @@ class Convolution final : public Kernel {
                         stride,
                         panel,
                         packed_ ? weight + panel * panel_size() : weights,
-                        products,
+                        own,
                         epilogue_.bias ? launch.operand<float>(2) : nullptr,
                         residual_ >= 0 ? launch.operand<float>(residual_) : nullptr,
                         epilogue_,
-                        reinterpret_cast<float*>(launch.operands.back())};
-      convolve_(&block);
+                        reinterpret_cast<float*>(launch.operands.back()),
+                        spoiled.data()};
+      const bool all = !(block.weights[view_.channels * P::kWidth] < kHuge);
+      const auto count = all ? block.count
+                             : std::count(block.spoiled + block.first,
+                                          block.spoiled + block.first + block.count, 1);
+      if (count < block.count) convolve_(&block);
+      if (count == 0) return;
+      tally(Tally::kWinogradFallback);
+      vectorized<convolve_directly<P>>()(&block, all, &view_, image,
+                                         packed_ ? weight + panels_ * panel_size() : weight,
+                                         own + own_size() - taps_size());
     };
     if (by_panel_) {
       each(tiling_.count, [&](int64_t tile, float* /*own*/) {
         transform_tiles_(&tiling_, image, tile, tile + 1, shared + tile * tiling_.row_stride(),
-                         stride);
+                         stride, spoiled.data());
       });
       return each(panels_, [&](int64_t panel, float* own) {
         if (!packed_) transform_weights_(&view_, weight, panel, own + kProducts);
@@ -173,7 +284,7 @@ class Convolution final : public Kernel {
     });
     each(chunks_, [&](int64_t chunk, float* own) {
       transform_tiles_(&tiling_, image, first_of(chunk), first_of(chunk + 1), own + kProducts,
-                       stride);
+                       stride, spoiled.data());
       for (int64_t panel = 0; panel < panels_; ++panel)
         multiply(chunk, own + kProducts, panel, shared + panel * panel_size(), own);
     });
@@ -185,12 +296,14 @@ class Convolution final : public Kernel {
   static constexpr int64_t kProducts = kPoints * (kChunk * P::kWidth + kGap);
 
   int64_t panel_size() const { return kPoints * (view_.channels * P::kWidth + kGap); }
+  int64_t taps_size() const { return 9 * view_.channels * P::kWidth; }
   int64_t weights_size(int64_t panels) const { return packed_ ? 0 : panels * panel_size(); }
   int64_t shared_size() const {
     return by_panel_ ? kPoints * tiling_.point_stride(tiling_.count) : weights_size(panels_);
   }
   int64_t own_size() const {
-    return kProducts + (by_panel_ ? weights_size(1) : kPoints * tiling_.point_stride(kChunk));
+    return kProducts + (by_panel_ ? weights_size(1) : kPoints * tiling_.point_stride(kChunk)) +
+           taps_size();
   }
 
   Tiling tiling_;
@@ -205,113 +318,6 @@ class Convolution final : public Kernel {
   decltype(&transform_weights<P>) transform_weights_ = vectorized<transform_weights<P>>();
   decltype(&transform_tiles<P>) transform_tiles_ = vectorized<transform_tiles<P>>();
   decltype(&convolve<P>) convolve_ = vectorized<convolve<P>>();
-};
-
-/// For each point, the products of the transformed image and gradient are summed over the tiles.
-template <class P>
-class WeightGradient final : public Kernel {
- public:
-  explicit WeightGradient(Tiling tiling)
-      : tiling_(std::move(tiling)),
-        panels_(tiling_.output[1] / P::kWidth),
-        groups_(ceil_div(tiling_.input[1], kGroup)),
-        chunks_(ceil_div(tiling_.count, kChunk)),
-        chunk_(ceil_div(tiling_.count, chunks_)),
-        threads_(thread_count()) {}
-
-  int64_t scratch_bytes() const override {
-    return kFloat * (totals_offset() + (chunks_ > 1 ? panels_ * groups_ : threads_) * kTotals);
-  }
-
-  void run(const Launch& launch) const override {
-    for (int64_t first = 0; first < tiling_.count; first += chunk_) {
-      const int64_t count = std::min(chunk_, tiling_.count - first);
-      parallel_ranges(count, threads_, [&](int64_t begin, int64_t end, int /*part*/) {
-        vectorized<prepare>()(this, &launch, first, begin, end);
-      });
-      parallel_ranges(panels_ * groups_, threads_, [&](int64_t begin, int64_t end, int part) {
-        for (int64_t item = begin; item < end; ++item)
-          vectorized<add_up>()(this, &launch, first, count, item, chunks_ > 1 ? item : part);
-      });
-    }
-  }
-
- private:
-  static constexpr int64_t kChunk = 128;
-  /// The channels whose totals are worked on together.
-  static constexpr int64_t kGroup = 36;
-  static constexpr int64_t kTotalsStride = kGroup * P::kWidth + kGap;
-  static constexpr int64_t kTotals = kPoints * kTotalsStride;
-
-  int64_t gradient_stride() const { return chunk_ * P::kWidth + kGap; }
-  int64_t gradient_offset(int64_t panel) const {
-    return kPoints * (tiling_.point_stride(chunk_) + panel * gradient_stride());
-  }
-  int64_t totals_offset() const { return gradient_offset(panels_); }
-
-  static void prepare(const WeightGradient* self, const Launch* launch, int64_t first,
-                      int64_t begin, int64_t end) {
-    const Tiling& tiling = self->tiling_;
-    auto* scratch = reinterpret_cast<float*>(launch->scratch);
-    const int64_t stride = self->gradient_stride();
-    tiling.transform_input<P>(launch->operand<float>(0), first + begin, first + end,
-                              scratch + begin * tiling.row_stride(),
-                              tiling.point_stride(self->chunk_));
-    for (int64_t tile = begin; tile < end; ++tile) {
-      const auto from = tiling.pixels<kSide>(launch->operand<float>(1), first + tile);
-      for (int64_t f = 0; f < tiling.output[1]; f += P::kLanes) {
-        float* to =
-            scratch + self->gradient_offset(f / P::kWidth) + tile * P::kWidth + f % P::kWidth;
-        transform<P, transposed(kOutput)>(
-            [&](int i, int j) { return from[i * kSide + j] + f; },
-            [&](int i, int j, const auto& v) { P::at(to + (i * 6 + j) * stride) = v; });
-      }
-    }
-  }
-
-  static void add_up(const WeightGradient* self, const Launch* launch, int64_t first, int64_t count,
-                     int64_t item, int64_t place) {
-    const Tiling& tiling = self->tiling_;
-    auto* scratch = reinterpret_cast<float*>(launch->scratch);
-    const int64_t panel = item / self->groups_;
-    const int64_t channels = tiling.input[1];
-    const int64_t channel = item % self->groups_ * kGroup;
-    const int64_t rows = std::min(kGroup, channels - channel);
-    float* totals = scratch + self->totals_offset() + place * kTotals;
-    for (int64_t point = 0; point < kPoints; ++point) {
-      P::multiply(
-          {scratch + point * tiling.point_stride(self->chunk_) + channel, 1, tiling.row_stride()},
-          rows, count, scratch + self->gradient_offset(panel) + point * self->gradient_stride(),
-          [&](int64_t row, int f, const typename P::Vector& v) {
-            auto& total = P::at(totals + point * kTotalsStride + row * P::kWidth + f);
-            total = first == 0 ? v : total + v;
-          });
-    }
-    if (first + count < tiling.count) return;
-    std::array<float, 9 * P::kWidth> taps{};
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t f = 0; f < P::kWidth; f += P::kLanes) {
-        transform<P, transposed(kWeight)>(
-            [&](int i, int j) {
-              return totals + (i * 6 + j) * kTotalsStride + row * P::kWidth + f;
-            },
-            [&](int i, int j, const auto& v) { P::at(&taps[(i * 3 + j) * P::kWidth + f]) = v; });
-      }
-      for (int64_t f = 0; f < P::kWidth; ++f) {
-        float* to =
-            launch->operand<float>(2) + ((panel * P::kWidth + f) * channels + channel + row) * 9;
-#pragma GCC unroll 9
-        for (int tap = 0; tap < 9; ++tap) to[tap] = taps[tap * P::kWidth + f];
-      }
-    }
-  }
-
-  Tiling tiling_;
-  int64_t panels_;
-  int64_t groups_;
-  int64_t chunks_;
-  int64_t chunk_;
-  int threads_;
 };
 
 template <class P, class Primitive>
@@ -332,7 +338,7 @@ std::unique_ptr<Kernel> choose(const Step& step, const Primitive& c) {
                     2 * output[2] * output[3] >= tiling.across * tiling.down * kSide * kSide;
   if (!pays || input[1] % P::kLanes != 0 || output[1] % P::kWidth != 0) return nullptr;
   if constexpr (kOfWeight) {
-    return std::make_unique<WeightGradient<P>>(std::move(tiling));
+    return make_weight_gradient(std::move(tiling));
   } else if constexpr (kOfData) {
     const WeightView turned{input[1], 9, 9 * output[1], true};
     return std::make_unique<Convolution<P>>(step, std::move(tiling), turned, ir::Epilogue());

@@ -2,16 +2,27 @@
 
 // Winograd's F(4x4, 3x3): a tile of 4x4 outputs takes 36 products for each channel, and not 144.
 // See Lavin and Gray, "Fast algorithms for convolutional neural networks" (2016).
+//
+// The method also multiplies pairs that belong to no window, and relies on them to cancel. They do
+// not if one is NaN, infinite or far larger than the true terms. The kernels look out for that, and
+// compute those parts directly.
 
 #include <algorithm>
 
+#include "backend/cpu/kernels.h"
 #include "backend/cpu/panel.h"
+#include "backend/cpu/peak.h"
 #include "base/shape.h"
 
 namespace mxrt::cpu::winograd {
 
 constexpr int64_t kSide = 4;
 constexpr int64_t kPoints = 36;
+constexpr int64_t kFloat = sizeof(float);
+/// Keeps the points of a panel out of each other's cache sets.
+constexpr int64_t kGap = 16;
+/// With inputs and weights below this, neither a transform nor a sum of products overflows.
+constexpr float kHuge = 0x1p48F;
 
 template <size_t kRows, size_t kColumns>
 using Matrix = std::array<std::array<float, kColumns>, kRows>;
@@ -86,6 +97,9 @@ void transform(const Load& load, const Store& store) {
   }
 }
 
+/// The channels of each pixel that a tile reads.
+using Pixels = std::array<const float*, kPoints>;
+
 /// Which pixels of two channels-last images belong to each tile of the second.
 struct Tiling {
   Tiling(const Shape& input, const Shape& output, Ints padding)
@@ -122,22 +136,27 @@ struct Tiling {
     return all;
   }
 
+  /// How many of a tile's rows and columns lie inside the output.
+  std::pair<int64_t, int64_t> extent(int64_t tile) const {
+    return {std::min(kSide, output[2] - tile / across % down * kSide),
+            std::min(kSide, output[3] - tile % across * kSide)};
+  }
+
   /// Of a tile's channels at one point. It is an odd number of cache lines, so that rows do not
   /// compete for one set of the cache.
   int64_t row_stride() const { return (ceil_div(input[1], 16) | 1) * 16; }
   int64_t point_stride(int64_t tiles) const { return (tiles | 1) * row_stride(); }
 
-  /// Writes a matrix of tiles by channels for each point, `stride` apart.
-  template <class P>
-  void transform_input(const float* image, int64_t begin, int64_t end, float* to,
-                       int64_t stride) const {
-    for (int64_t tile = begin; tile < end; ++tile, to += row_stride()) {
-      const auto from = pixels<6>(image, tile);
-      for (int64_t c = 0; c < input[1]; c += P::kLanes) {
-        transform<P, kInput>(
-            [&](int i, int j) { return from[i * 6 + j] + c; },
-            [&](int i, int j, const auto& v) { P::at(to + (i * 6 + j) * stride + c) = v; });
-      }
+  /// Writes the channels of each point, `stride` apart. Shows `look` every vector that it reads.
+  template <class P, class Look>
+  void transform_input(const Pixels& from, float* to, int64_t stride, const Look& look) const {
+    for (int64_t c = 0; c < input[1]; c += P::kLanes) {
+      transform<P, kInput>(
+          [&](int i, int j) {
+            look(from[i * 6 + j] + c);
+            return from[i * 6 + j] + c;
+          },
+          [&](int i, int j, const auto& v) { P::at(to + (i * 6 + j) * stride + c) = v; });
     }
   }
 
@@ -146,5 +165,8 @@ struct Tiling {
   int64_t across, down, count;
   std::vector<float> zeros;
 };
+
+/// For AVX2 or AVX-512.
+std::unique_ptr<Kernel> make_weight_gradient(Tiling tiling);
 
 }  // namespace mxrt::cpu::winograd

@@ -1,8 +1,10 @@
-"""Batches large enough for the tuned float32 LSTM, against the cell's equations in float64."""
+"""The float32 recurrent kernel, against the cell's equations in float64."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from kernels import running
 from numpy.testing import assert_allclose
 
 from mxnet import autograd, nd
@@ -29,7 +31,7 @@ def fused(x, w, r, bias, h, c):
 @settings(max_examples=25)
 @given(
     steps=st.integers(1, 5),
-    batch=st.sampled_from([8, 13, 301]),
+    batch=st.sampled_from([1, 5, 8, 13, 301]),
     inputs=st.sampled_from([1, 19]),
     units=st.sampled_from([1, 8, 37]),
 )
@@ -56,7 +58,8 @@ def test_results_and_gradients(steps, batch, inputs, units):
         autograd.backward(results, [nd.array(head, dtype=dtype) for head in heads])
         return [a.asnumpy() for a in predicted + results + [operand.grad for operand in operands]]
 
-    pairs = zip(evaluate(fused, "float32"), evaluate(spelled_out, "float64"), strict=True)
+    with running("recurrence by sequences" if batch >= 8 else "recurrence by units"):
+        pairs = zip(evaluate(fused, "float32"), evaluate(spelled_out, "float64"), strict=True)
     for actual, expected in pairs:
         assert_allclose(actual, expected, rtol=0, atol=1e-5 * max(1, np.abs(expected).max()))
 
@@ -76,6 +79,29 @@ def test_weights_learn_from_an_input_without_a_gradient():
         y.backward()
         return [operand.grad.asnumpy() for operand in operands]
 
-    pairs = zip(gradients(fused, "float32"), gradients(spelled_out, "float64"), strict=True)
+    with running("recurrence by sequences"):
+        pairs = zip(gradients(fused, "float32"), gradients(spelled_out, "float64"), strict=True)
     for actual, expected in pairs:
         assert_allclose(actual, expected, rtol=0, atol=1e-5 * max(1, np.abs(expected).max()))
+
+
+@pytest.mark.parametrize("batch", [2, 9])
+@pytest.mark.parametrize(
+    ("mode", "gates"), [("rnn_relu", 1), ("rnn_tanh", 1), ("gru", 3), ("lstm", 4)]
+)
+def test_nan_reaches_the_rest_of_its_sequence_and_no_other(mode, gates, batch):
+    x = np.ones((3, batch, 8))
+    x[1, 1, 4] = np.nan
+    states = [nd.zeros((1, batch, 8))] * (2 if mode == "lstm" else 1)
+    with running("recurrence by sequences" if batch >= 8 else "recurrence by units"):
+        y = nd.RNN(
+            nd.array(x),
+            nd.full(gates * 8 * 18, 0.01),
+            *states,
+            state_size=8,
+            num_layers=1,
+            mode=mode,
+        )
+    expected = np.zeros(y.shape, bool)
+    expected[1:, 1] = True
+    assert (np.isnan(y.asnumpy()) == expected).all()
