@@ -149,6 +149,12 @@ def a_trace(pause):
     return lambda: net(nd.ones(2)).wait_to_read()
 
 
+def a_monitor(pause):
+    executor = mx.sym.relu(mx.sym.var("x")).bind(mx.cpu(), [nd.ones(2)])
+    executor.set_monitor_callback(lambda *_: pause())
+    return executor.forward
+
+
 def an_updater(pause):
     store = mx.kv.create()
     store.init(0, nd.ones(2))
@@ -156,7 +162,7 @@ def an_updater(pause):
     return lambda: store.push(0, nd.ones(2))
 
 
-@pytest.mark.parametrize("callback", [an_initializer, a_trace, an_updater])
+@pytest.mark.parametrize("callback", [an_initializer, a_trace, a_monitor, an_updater])
 def test_a_user_s_callback_holds_up_neither_a_fork_nor_another_model(callback):
     with paused_in(callback) as work:
         in_child(work)
