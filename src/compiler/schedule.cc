@@ -180,8 +180,12 @@ class Scheduler {
   /// The same for a value that the loop goes on with. It gets the bits that a store would give it,
   /// or a maximum in one loop would equal no element in another.
   int emit_rounded(Draft& draft, int id) {
-    const int computed = emit(draft, id);
     const DType dtype = node(id).type.dtype;
+    // A loop holds half types as float32 already.
+    if (role(id) == Role::kInlined && is_widening(*graph_, id) && dtype == DType::kFloat32 &&
+        is_half(node(node(id).operands[0]).type.dtype))
+      return emit_rounded(draft, node(id).operands[0]);
+    const int computed = emit(draft, id);
     if (!ir::needs_rounding(draft.loop.program[computed].primitive, dtype)) return computed;
     const int next = static_cast<int>(draft.loop.program.size());
     const auto [entry, is_new] = draft.rounded.emplace(computed, next);

@@ -13,10 +13,12 @@ namespace mxrt::cpu {
 class Bfloat16 {
  public:
   Bfloat16() = default;
-  explicit Bfloat16(float number) {
+  explicit Bfloat16(float number) : bits_(static_cast<uint16_t>(rounded_bits(number) >> 16U)) {}
+  /// Those of the nearest bfloat16, as a float32.
+  static uint32_t rounded_bits(float number) {
     const auto bits = std::bit_cast<uint32_t>(number);
     const uint32_t nearest_even = bits + 0x7FFFU + ((bits >> 16U) & 1U);
-    bits_ = static_cast<uint16_t>((number != number ? bits | 0x400000U : nearest_even) >> 16U);
+    return (number != number ? bits | 0x400000U : nearest_even) & 0xFFFF0000U;
   }
   explicit operator float() const { return std::bit_cast<float>(uint32_t{bits_} << 16U); }
 

@@ -66,6 +66,8 @@ template <class To, class From>
 Working<To> as_held_by(From number) {
   if constexpr (std::is_same_v<From, float> && std::is_same_v<To, _Float16>) {
     return nearest_float16(number);
+  } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, Bfloat16>) {
+    return std::bit_cast<float>(Bfloat16::rounded_bits(number));
   } else {
     return convert<Working<To>>(convert<To>(number));
   }
