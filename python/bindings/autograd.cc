@@ -1,6 +1,7 @@
 #include "runtime/autograd.h"
 
 #include "interrupt.h"
+#include "runtime/aliases.h"
 #include "runtime/tape.h"
 
 namespace mxrt::python {
@@ -33,8 +34,11 @@ void bind_autograd(py::module_& module) {
   py::class_<Snapshot>(module, "Snapshot")
       .def(py::init<const NDArray&>())
       .def("get", &Snapshot::get);
+  module.def("have_one_storage",
+             [](const NDArray& a, const NDArray& b) { return &a.storage() == &b.storage(); });
   module.def("recorded_symbol", recorded_symbol);
-  module.def("is_on_tape", [](py::handle array) { return is_on_tape(to_array(array)); });
+  module.def("is_on_tape",
+             [](py::handle array) { return is_on_tape(with_recorded_writes(to_array(array))); });
   module.def("backward", [](const std::vector<NDArray>& heads, const OptionalArrays& seeds,
                             bool retain_graph, bool training) {
     const StateScope scope;

@@ -53,7 +53,7 @@ void bind_callbacks(py::module_& module) {
       thread_state().training = state.training;
       return with_gaps(rule.call<OptionalArrays>("__call__", seeds));
     };
-    record_rule(std::move(name), pointers_to(inputs), outputs, with_own_seeds(differentiate));
+    record_rule(std::move(name), pointers_to(inputs), outputs, isolated(differentiate));
     return outputs;
   });
 }

@@ -1,9 +1,10 @@
 """Record computations on arrays, and differentiate them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from . import _core
+from ._kept import keep_attributes
 from .base import _as_list
 from .ndarray import NDArray
 
@@ -89,14 +90,6 @@ def _styled_like(models: Sequence[Any], arrays: list[NDArray]) -> list[NDArray]:
     return list(map(_core.as_numpy, arrays)) if any(map(_core.is_numpy_array, models)) else arrays
 
 
-def _as_it_is_now(item: Any) -> Callable[[], Any]:
-    """Return a function that gives the item, and an array with the values that it has now."""
-    if not isinstance(item, NDArray):
-        return lambda: item
-    snapshot = _core.Snapshot(item)
-    return lambda: _styled_like([item], [snapshot.get()])[0]
-
-
 class Function:
     """A step with a gradient of its own making. Subclass it, and call an instance once."""
 
@@ -123,14 +116,11 @@ class Function:
             returned = self.forward(*inputs)
         if not is_recording():
             return returned
-        saved = [_as_it_is_now(item) for item in self.saved_tensors]
-        # Other attributes are the Function's own, and may be meant to change.
-        shared = {id(array) for array in (*inputs, *_as_list(returned))}
-        named = {name: _as_it_is_now(x) for name, x in vars(self).items() if id(x) in shared}
+        saved = [item for item in self.saved_tensors if isinstance(item, NDArray)]
+        restore = keep_attributes(self, [*inputs, *_as_list(returned), *saved])
 
         def differentiate(seeds: list[NDArray]) -> Any:
-            self.saved_tensors = tuple(get() for get in saved)
-            vars(self).update({name: get() for name, get in named.items()})
+            restore()
             return _as_list(self.backward(*_styled_like(inputs, seeds)))
 
         outputs = _core.record_rule(type(self).__name__, inputs, _as_list(returned), differentiate)

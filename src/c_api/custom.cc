@@ -148,7 +148,7 @@ class CallbackBehaviour final : public CustomBehaviour {
       sent.resize(read.size() + states.size());
       return sent;
     };
-    record_rule("Custom", pointers_to(inputs), results, with_own_seeds(differentiate));
+    record_rule("Custom", pointers_to(inputs), results, isolated(differentiate));
     return results;
   }
 
@@ -238,18 +238,16 @@ int MXCustomFunctionRecord(int input_count, NDArrayHandle* inputs, int output_co
     std::vector<std::pair<TensorType, Context>> kinds;
     for (const NDArray& input : from) kinds.emplace_back(input.type(), input.context());
     const auto callbacks = std::make_shared<Callbacks>(*rule, kCustomFunctionDelete);
-    record_rule("a custom function", pointers_to(from), results,
-                with_own_seeds([=](const ArrayList& seeds) {
-                  ArrayList sent;
-                  for (const auto& [type, context] : kinds)
-                    sent.push_back(lazy_zeros(type, context));
-                  Tagged arrays{{kOutputGradient, seeds}, {kInputGradient, sent}};
-                  callbacks->call<CustomFunctionBwdFunc>(
-                      kCustomFunctionBackward, "backward", output_count, input_count,
-                      arrays.handles.data(), std::vector(sent.size(), 1).data(),
-                      int{thread_state().training});
-                  return sent;
-                }));
+    record_rule(
+        "a custom function", pointers_to(from), results, isolated([=](const ArrayList& seeds) {
+          ArrayList sent;
+          for (const auto& [type, context] : kinds) sent.push_back(lazy_zeros(type, context));
+          Tagged arrays{{kOutputGradient, seeds}, {kInputGradient, sent}};
+          callbacks->call<CustomFunctionBwdFunc>(
+              kCustomFunctionBackward, "backward", output_count, input_count, arrays.handles.data(),
+              std::vector(sent.size(), 1).data(), int{thread_state().training});
+          return sent;
+        }));
     for (int i = 0; i < output_count; ++i) array_of(outputs[i]).set_entry(results[i].entry());
   });
 }

@@ -118,37 +118,31 @@ class Patched final : public ir::Function {
   int64_t first_;
 };
 
-bool may_be_behind(const NDArray* array) {
-  return *array && array->storage().has_recorded_writes &&
-         array->last_write_seen() != NDArray::kDetached;
-}
-
-}  // namespace
-
-void note_write(const NDArray& target) {
-  Storage& storage = target.storage();
-  const bool leaves_constants =
-      thread_state().recording && target.last_write_seen() != NDArray::kDetached;
-  std::vector<Write> replaced;
-  const std::lock_guard lock(mutex());
-  RecordedWrites& writes = *storage.recorded_writes;
-  replaced = writes.remove(target);
-  // The handle that wrote them still has its entry, which is wrong from now on.
-  if (leaves_constants && !replaced.empty()) writes.add(write_to(target, {}));
-  storage.has_recorded_writes = !writes.by_end.empty();
-}
-
-void note_recorded_write(NDArray& target) {
-  const Write write = write_to(target, target.entry());
-  target.set_last_write_seen(write.number);
-  if (!target.has_aliases() || target.is_sparse()) return;
+void replace_writes(const NDArray& target, const std::optional<Write>& write) {
   Storage& storage = target.storage();
   std::vector<Write> replaced;
   const std::lock_guard lock(mutex());
   if (!storage.recorded_writes) storage.recorded_writes = std::make_shared<RecordedWrites>();
   replaced = storage.recorded_writes->remove(target);
-  storage.recorded_writes->add(write);
-  storage.has_recorded_writes = true;
+  if (write) storage.recorded_writes->add(*write);
+  storage.has_recorded_writes = !storage.recorded_writes->by_end.empty();
+}
+
+}  // namespace
+
+void note_write(const NDArray& target) {
+  // Another handle may have an entry for the old values, which is wrong from now on.
+  if (thread_state().recording && target.last_write_seen() != NDArray::kDetached) {
+    replace_writes(target, write_to(target, {}));
+  } else if (target.storage().has_recorded_writes) {
+    replace_writes(target, std::nullopt);
+  }
+}
+
+void note_recorded_write(NDArray& target) {
+  const Write write = write_to(target, target.entry());
+  target.set_last_write_seen(write.number);
+  if (target.has_aliases() && !target.is_sparse()) replace_writes(target, write);
 }
 
 void ignore_recorded_writes(NDArray& array) {
@@ -191,7 +185,6 @@ NDArray with_recorded_writes(const NDArray& array) {
 
 std::vector<NDArray> with_recorded_writes(Arrays arrays) {
   std::vector<NDArray> results;
-  if (std::ranges::none_of(arrays, may_be_behind)) return results;
   for (const NDArray* array : arrays) {
     results.push_back(with_recorded_writes(*array));
     results.back().set_last_write_seen(NDArray::kDetached);

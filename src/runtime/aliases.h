@@ -18,9 +18,15 @@ void ignore_recorded_writes(NDArray& array);
 /// Whether the storage keeps part of the tape alive.
 bool holds_recorded_calls(const NDArray& array);
 
+/// A quick test, which is false for nearly every array.
+inline bool may_be_behind(const NDArray* array) {
+  return *array && array->storage().has_recorded_writes &&
+         array->last_write_seen() != NDArray::kDetached;
+}
+
 /// While recording: the array, with an entry that leads to what other handles have written to it.
 NDArray with_recorded_writes(const NDArray& array);
-/// The same for each, or nothing if that would change none.
+/// The same for the inputs of one call. None of the results may be behind.
 std::vector<NDArray> with_recorded_writes(Arrays arrays);
 
 }  // namespace mxrt

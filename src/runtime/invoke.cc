@@ -97,10 +97,8 @@ const ops::Instance& add_operator() {
 
 std::vector<NDArray> invoke(const ir::Function& function, Arrays inputs,
                             const CallOptions& options) {
-  if (thread_state().recording) {
-    if (const std::vector<NDArray> current = with_recorded_writes(inputs); !current.empty())
-      return invoke(function, pointers_to(current), options);
-  }
+  if (std::ranges::any_of(inputs, may_be_behind))
+    return invoke(function, pointers_to(with_recorded_writes(inputs)), options);
   if (function.dispatch() == ir::Dispatch::kProcedure) {
     const auto& op = static_cast<const ops::Instance&>(function);
     return deliver(function, run_procedure(op, inputs, context_of(function, inputs, options)),
@@ -173,12 +171,14 @@ std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
   if (specialization->random_streams > 0)
     arguments.random = take_random_streams(context, specialization->random_streams);
   // Before the launch, which may update an input.
-  const auto node = wanted.empty() ? nullptr : record_inputs(specialization, inputs, arguments);
+  const auto node =
+      wanted.empty() ? nullptr : record_inputs(*specialization->derivative, inputs, arguments);
   launch({specialization, &specialization->forward}, inputs, output_pointers, arguments);
 
   if (options.updated != nullptr) *options.updated = specialization->forward.updates;
-  if (node) record_outputs(node, outputs);
-  outputs.resize(specialization->output_count);
+  const size_t output_count = specialization->output_count;
+  if (node) record_outputs(node, std::move(specialization), outputs);
+  outputs.resize(output_count);
   return outputs;
 }
 
@@ -203,14 +203,24 @@ NDArray invoke_without_plan(const ir::Function& function, Arrays inputs, Context
       &backend_for(context), current_mode(), thread_state().optimization, wanted, {}, true};
   const auto specialization = specialize(function, inputs, request, PlanCache::eager());
   std::vector<NDArray> outputs{make(specialization->forward.outputs.at(0).shape)};
-  if (!wanted.empty())
-    record_outputs(record_inputs(specialization, inputs, {function.arguments(), {}}), outputs);
+  if (!wanted.empty()) {
+    const auto node =
+        record_inputs(*specialization->derivative, inputs, {function.arguments(), {}});
+    record_outputs(node, specialization, outputs);
+  }
   return std::move(outputs[0]);
 }
 
 NDArray invoke_as_view(const ir::Function& function, const NDArray& input, int64_t offset) {
-  return invoke_without_plan(function, std::array{&input}, input.context(),
-                             [&](const Shape& shape) { return input.view(offset, shape); });
+  NDArray view = invoke_without_plan(function, std::array{&input}, input.context(),
+                                     [&](const Shape& shape) { return input.view(offset, shape); });
+  // A view is as far behind as its base. A variable is never behind: it is as it is, or refused.
+  if (is_on_tape(input) && input.entry().node->is_variable()) {
+    with_recorded_writes(input);
+  } else {
+    view.set_last_write_seen(input.last_write_seen());
+  }
+  return view;
 }
 
 NDArray zeros(const TensorType& type, Context context) {

@@ -81,7 +81,7 @@ NDArray NDArray::whole() const {
 
 engine::Variable* NDArray::variable_to_write() const {
   if (storage_->has_snapshots) preserve_snapshots(*this);
-  if (storage_->has_recorded_writes) note_write(*this);
+  if (storage_->has_recorded_writes || has_aliases()) note_write(*this);
   return variable();
 }
 

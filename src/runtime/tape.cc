@@ -8,6 +8,12 @@ namespace {
 
 std::atomic<uint64_t> calls_recorded = 0;
 
+/// The entry stands for the array as it is now, however that was filled.
+void attach(NDArray& array, TapeEntry entry) {
+  array.set_entry(std::move(entry));
+  ignore_recorded_writes(array);
+}
+
 /// Calls `body` with the index of each saved input, or else output, perhaps twice.
 template <class Body>
 void for_each_saved(const Derivative& derivative, bool outputs, const Body& body) {
@@ -55,9 +61,8 @@ void TapeNode::release() {
   outputs.clear();
 }
 
-std::shared_ptr<TapeNode> record_inputs(std::shared_ptr<const Specialization> call, Arrays inputs,
+std::shared_ptr<TapeNode> record_inputs(const Derivative& derivative, Arrays inputs,
                                         const compiler::Arguments& arguments) {
-  const Derivative& derivative = *call->derivative;
   auto node = std::make_shared<TapeNode>();
   node->sequence = ++calls_recorded;
   node->scalars.assign(arguments.scalars.begin(), arguments.scalars.end());
@@ -68,11 +73,12 @@ std::shared_ptr<TapeNode> record_inputs(std::shared_ptr<const Specialization> ca
     node->inputs.resize(inputs.size());
     if (!node->inputs[index]) node->inputs[index] = Snapshot(*inputs[index]);
   });
-  node->call = std::move(call);
   return node;
 }
 
-void record_outputs(const std::shared_ptr<TapeNode>& node, std::vector<NDArray>& outputs) {
+void record_outputs(const std::shared_ptr<TapeNode>& node,
+                    std::shared_ptr<const Specialization> call, std::vector<NDArray>& outputs) {
+  node->call = std::move(call);
   node->context = outputs.at(0).context();
   // Outputs have no entry yet, which is what keeps a node from owning itself.
   for_each_saved(*node->call->derivative, true, [&](int index) {
@@ -80,7 +86,7 @@ void record_outputs(const std::shared_ptr<TapeNode>& node, std::vector<NDArray>&
     if (!node->outputs[index]) node->outputs[index] = Snapshot(outputs[index]);
   });
   for (size_t i = 0; i < node->call->output_count; ++i)
-    outputs[i].set_entry({node, static_cast<int>(i)});
+    attach(outputs[i], {node, static_cast<int>(i)});
 }
 
 void record_rule(std::string name, Arrays inputs, std::vector<NDArray>& outputs, TapeRule rule) {
@@ -96,7 +102,7 @@ void record_rule(std::string name, Arrays inputs, std::vector<NDArray>& outputs,
   }
   if (call.wanted.empty()) return;
   for (NDArray& output : outputs) {
-    output.set_entry({node, static_cast<int>(call.outputs.size())});
+    attach(output, {node, static_cast<int>(call.outputs.size())});
     call.outputs.push_back(output.type());
   }
   node->sequence = ++calls_recorded;
@@ -104,10 +110,15 @@ void record_rule(std::string name, Arrays inputs, std::vector<NDArray>& outputs,
   node->ruled = std::make_unique<RuledCall>(std::move(call));
 }
 
-TapeRule with_own_seeds(TapeRule rule) {
+TapeRule isolated(TapeRule rule) {
   return [rule = std::move(rule)](std::vector<NDArray> seeds) {
     for (NDArray& seed : seeds) seed = copy_of(seed);
-    return rule(seeds);
+    std::vector<NDArray> sent = rule(seeds);
+    seeds.clear();
+    for (NDArray& gradient : sent) {
+      if (gradient && gradient.has_aliases()) gradient = copy_of(gradient);
+    }
+    return sent;
   };
 }
 
@@ -118,8 +129,7 @@ void mark_variable(NDArray& variable, const NDArray& gradient, GradientRequest r
   node->gradient = gradient.detached();
   node->request = request;
   node->context = gradient.context();
-  variable.set_entry({node, 0});
-  ignore_recorded_writes(variable);
+  attach(variable, {node, 0});
 }
 
 }  // namespace mxrt

@@ -63,17 +63,19 @@ inline bool is_on_tape(const NDArray& array) {
 }
 
 /// The node of a call that is about to run.
-std::shared_ptr<TapeNode> record_inputs(std::shared_ptr<const Specialization> call, Arrays inputs,
+std::shared_ptr<TapeNode> record_inputs(const Derivative& derivative, Arrays inputs,
                                         const compiler::Arguments& arguments);
 /// Completes it once the call is launched, and points the function's own outputs at it.
-void record_outputs(const std::shared_ptr<TapeNode>& node, std::vector<NDArray>& outputs);
+void record_outputs(const std::shared_ptr<TapeNode>& node,
+                    std::shared_ptr<const Specialization> call, std::vector<NDArray>& outputs);
 
 /// Both, for a call with a rule of its own, if a gradient may be asked of it. The rule must not
 /// hold the outputs' tape entries, and needs a Snapshot of any array that others can write.
 void record_rule(std::string name, Arrays inputs, std::vector<NDArray>& outputs, TapeRule rule);
 
-/// A user's rule may write to its seeds, which other calls may share. This gives it copies.
-TapeRule with_own_seeds(TapeRule rule);
+/// For a user's rule, which may write to its seeds, or later to what it has returned. The backward
+/// pass then shares no memory with it.
+TapeRule isolated(TapeRule rule);
 
 /// Makes the array a variable, which cuts it off from how it was computed.
 void mark_variable(NDArray& variable, const NDArray& gradient, GradientRequest request);

@@ -144,19 +144,20 @@ def test_a_sparse_operand_keeps_its_old_values():
 class Product(autograd.Function):
     def forward(self, a, b):
         self.save_for_backward(a)
-        self.b = b
+        self.others = {"b": b.reshape((-1,))}
         return a * b
 
     def backward(self, gradient):
-        return gradient * self.b, gradient * self.saved_tensors[0]
+        return gradient * self.others["b"], gradient * self.saved_tensors[0]
 
 
 class Square(mx.operator.CustomOp):
     def forward(self, is_train, req, in_data, out_data, aux):
         self.assign(out_data[0], req[0], in_data[0] ** 2)
+        self.x = in_data[0]
 
     def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
-        self.assign(in_grad[0], req[0], out_grad[0] * 2 * out_data[0] / in_data[0])
+        self.assign(in_grad[0], req[0], out_grad[0] * (out_data[0] / in_data[0] + self.x))
 
 
 @mx.operator.register("square_from_both_ends")
@@ -189,6 +190,25 @@ def test_a_python_rule_may_write_to_the_gradient_that_it_is_given():
         y = nd.elemwise_add(a * 1, Reversed()(b))
     y.backward()
     assert (a.grad.asscalar(), b.grad.asscalar()) == (1, -1)
+
+
+def test_a_python_rule_may_reuse_the_array_that_it_returns_and_keep_a_tally():
+    buffer, tally = nd.zeros(1), nd.zeros(1)
+
+    class Tallied(autograd.Function):
+        def forward(self, x):
+            self.tally = tally
+            return x.copy()
+
+        def backward(self, gradient):
+            self.tally += gradient
+            return gradient.copyto(buffer)
+
+    a, b = variable([1]), variable([1])
+    with autograd.record():
+        y = Tallied()(a) * 2 + Tallied()(b) * 3
+    y.backward()
+    assert [x.asscalar() for x in (a.grad, b.grad, tally)] == [2, 3, 5]
 
 
 # Recorded values that are written through one view, and read through another.
@@ -269,6 +289,19 @@ def test_detach_cuts_a_view_off_and_leaves_a_result_its_gradient():
         total = y * y + cut_off
     total.backward()
     assert_array_equal(x.grad.asnumpy(), 2 * 2 * np.array([3, 5]))
+
+
+def test_constants_replace_part_of_a_result_but_leave_a_variable_one():
+    x = variable([[1, 2], [3, 4]])
+    with autograd.record():
+        y = x * 10
+    of_result, of_variable = y[0], x[1]
+    with autograd.record():
+        of_result[:] = 0
+        of_variable[:] = 0
+        total = y.sum() + x.sum() + x.reshape((-1,)).sum()
+    total.backward()
+    assert_array_equal(x.grad.asnumpy(), [[2, 2], [12, 12]])
 
 
 def test_a_variable_that_is_overwritten_with_recorded_values_is_refused():

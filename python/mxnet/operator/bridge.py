@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core, autograd
 from .._hooks import attribute_text
+from .._kept import keep_attributes
 from ..base import MXNetError, _as_list
 from ..context import Context, current_context
 from ..ndarray import NDArray, zeros
@@ -111,10 +112,12 @@ class Bridge:
             idle.append(worker)
             return [y.detach() for y in results]
         kept = [[_core.Snapshot(x) for x in part] for part in (data, results)]
+        restore = keep_attributes(worker, [*data, *results])
         requests = ["write" if _core.is_on_tape(x) else "null" for x in inputs[: len(data)]]
 
         def differentiate(seeds: list[NDArray]) -> list[NDArray | None]:
             data, results = ([x.get() for x in part] for part in kept)
+            restore()
             with ctx, self._blamed("backward"), _custom_operator(f"_backward_{self.name}"):
                 stypes = ([x.stype for x in part] for part in (seeds, data, results, data, aux))
                 wanted = self.prop.infer_storage_type_backward(*stypes)[3]
