@@ -39,7 +39,7 @@ include(cmake/Dependencies.cmake)
 
 # The runtime, libmxrt.so, is private. The C ABI and the Python module are both over it.
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS src/*.cc)
-list(FILTER runtime_sources EXCLUDE REGEX /src/c_api/[^/]*$)
+list(FILTER runtime_sources EXCLUDE REGEX "/src/c_api/[^/]*$|_main.cc$")
 add_library(runtime_objects OBJECT ${runtime_sources})
 target_include_directories(runtime_objects PUBLIC include src)
 target_link_libraries(runtime_objects
@@ -51,6 +51,9 @@ target_include_directories(mxrt INTERFACE include src)
 # Its threads outlive any call, so it must never be unloaded.
 target_link_options(mxrt PRIVATE LINKER:-Bsymbolic-functions ${strict_linking} LINKER:-z,nodelete)
 include(cmake/EmbedKernels.cmake)
+add_executable(mxrt-cudnn-version src/backend/cuda/cudnn_version_main.cc)
+target_link_libraries(mxrt-cudnn-version PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(mxrt mxrt-cudnn-version)
 
 # These let loops with comparisons and square roots become vector code. Results stay IEEE.
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/backend/cpu/*.cc)

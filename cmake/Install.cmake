@@ -19,7 +19,7 @@ cmake_path(RELATIVE_PATH include_dir BASE_DIRECTORY ${library_dir} OUTPUT_VARIAB
 set_target_properties(mxnet PROPERTIES INSTALL_RPATH $ORIGIN/${to_private})
 set_target_properties(mxrt PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS mxnet LIBRARY DESTINATION ${library_dir})
-install(TARGETS mxrt LIBRARY DESTINATION ${private_dir})
+install(TARGETS mxrt mxrt-cudnn-version LIBRARY DESTINATION ${private_dir} RUNTIME DESTINATION ${private_dir})
 install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ DESTINATION ${include_dir})
 install(FILES LICENSE NOTICE DESTINATION ${notice_dir})
 

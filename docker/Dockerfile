@@ -26,6 +26,8 @@ CMD ["python", "/opt/mxrt/examples/digits.py"]
 # The driver comes from the host, with `docker run --gpus all`.
 FROM runtime AS gpu
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts it here instead, and the driver opens its other files by name.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 PATH=$PATH:/usr/local/nvidia/bin
 
 FROM gpu AS cuda12
 # The installed mxrt names the versions of its extras.
@@ -34,8 +36,9 @@ RUN pip install "mxrt[cuda12]"
 USER 1000
 
 FROM gpu AS cuda13
+# The host's driver is not known, and this serves 580 and later.
 # hadolint ignore=DL3013
-RUN pip install "mxrt[cuda13]"
+RUN pip install "mxrt[cuda13-r580]"
 USER 1000
 
 FROM runtime AS cpu

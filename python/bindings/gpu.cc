@@ -2,6 +2,7 @@
 
 #include "backend/cuda/backend.h"
 #include "backend/cuda/device.h"
+#include "backend/cuda/graphs.h"
 #include "backend/cuda/installation.h"
 #include "backend/cuda/search_path.h"
 #include "bindings.h"
@@ -19,6 +20,8 @@ void bind_gpu(py::module_& module) {
       .def_readonly("driver", &cuda::Installation::driver)
       .def_readonly("gpus", &cuda::Installation::gpus)
       .def_readonly("major", &cuda::Installation::major)
+      .def_readonly("extra", &cuda::Installation::extra)
+      .def_readonly("install_command", &cuda::Installation::install_command)
       .def_readonly("nvrtc", &cuda::Installation::nvrtc)
       .def_readonly("cublas_lt", &cuda::Installation::cublas_lt)
       .def_readonly("cudnn", &cuda::Installation::cudnn)
@@ -32,6 +35,7 @@ void bind_gpu(py::module_& module) {
   });
   module.def("gpu_memory_info", [](int id) { return cuda::device(id).memory_info(); }, Released());
   module.def("compiled_kernel_count", cuda::compilation_count);
+  module.def("graph_replay_count", cuda::replay_count);
 
   using Strings = std::vector<std::string>;
   using Sizes = std::array<unsigned, 3>;

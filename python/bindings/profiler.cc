@@ -1,5 +1,6 @@
 #include "runtime/profiler.h"
 
+#include "base/fallbacks.h"
 #include "bindings.h"
 #include "runtime/profiler_text.h"
 
@@ -20,6 +21,12 @@ void bind_profiler(py::module_& module) {
   module.def("profiler_add_marker", profiler::add_marker);
   module.def("profiler_set_custom_operator", profiler::set_custom_operator);
   module.def("profiler_summary", profiler::summary);
+  module.def("fallbacks", [] {
+    std::vector<std::tuple<std::string, std::string, std::string, int64_t>> all;
+    for (const auto& [work, instead, reason, count] : fallbacks())
+      all.emplace_back(work, instead, reason, count);
+    return all;
+  });
 }
 
 }  // namespace mxrt::python

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import _core, nd
+from . import _core, nd, profiler
 from .base import MXNetError, __version__
 from .context import Context, cpu, gpu
 
@@ -15,7 +15,12 @@ from .context import Context, cpu, gpu
 def missing_extra() -> str | None:
     """The extra that would bring the libraries which this machine's GPUs lack."""
     found = _core.installation()
-    return f"cuda{found.major}" if found.gpus and found.problem else None
+    if not found.gpus:
+        return None
+    if found.problem:
+        return found.extra
+    # An error that other libraries would mend gives their command.
+    return found.extra if found.install_command in (_trial(gpu()) or "") else None
 
 
 def _show(label: str, text: str) -> None:
@@ -30,13 +35,17 @@ def _show_component(component: _core.Component, remedy: str = "") -> None:
 
 def _trial(ctx: Context) -> str | None:
     """What goes wrong with a convolution, a product and a kernel of our own, if anything."""
+    # A cuBLAS that is too new for the driver still manages tiny products.
+    side = 256
     try:
         image = nd.ones((1, 1, 3, 3), ctx)
-        row = nd.Convolution(image, image, kernel=(3, 3), num_filter=1, no_bias=True).reshape(1, 1)
-        result = (nd.dot(row, row) + 1).asscalar()
+        nine = nd.Convolution(image, image, kernel=(3, 3), num_filter=1, no_bias=True)
+        square = nine.reshape(1, 1).broadcast_to((side, side))
+        result = (nd.dot(square, square) + 1).asnumpy()
     except MXNetError as error:
         return str(error)
-    return None if result == 9 * 9 + 1 else f"it computed 9 * 9 + 1 as {result}"
+    wrong = result[result != side * 9 * 9 + 1]
+    return f"it computed {side} * 9 * 9 + 1 as {wrong[0]}" if wrong.size else None
 
 
 def report() -> bool:
@@ -64,11 +73,13 @@ def report() -> bool:
         _show(f"gpu({i})", f"{device.name}, compute capability {capability}, {size}")
     if found.gpus:
         for library in (found.nvrtc, found.cublas_lt, found.cudnn, *_core.optional_components()):
-            _show_component(library, f'To get it: pip install "mxrt[cuda{found.major}]"')
+            _show_component(library, f"To get it: {found.install_command}")
 
     print()
     for ctx in [cpu(), *usable]:
         print(f"{ctx} fails: {failures[ctx]}" if ctx in failures else f"{ctx} works.")
+    for fallback in profiler.fallbacks():
+        print(f"Slower than it should be, {fallback}.")
     if found.problem:
         print(f"No GPU can be used: {found.problem}.")
-    return not failures and not missing_extra()
+    return not failures and not (found.gpus and found.problem)

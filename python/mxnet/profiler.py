@@ -11,7 +11,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _core
 from .base import MXNetError
@@ -91,6 +91,23 @@ def dumps(
             raise AssertionError(f"profiler.dumps: {name} is one of {allowed}, not {value!r}")
     order = _ORDERS.index(sort_by)
     return _core.profiler_summary(bool(reset), format == "json", order, bool(ascending))
+
+
+class Fallback(NamedTuple):
+    """A slower way that some kind of work has taken, and how often."""
+
+    work: str
+    instead: str
+    reason: str
+    times: int
+
+    def __str__(self) -> str:
+        return f"{self.work}: {self.instead}, since {self.reason}"
+
+
+def fallbacks() -> list[Fallback]:
+    """Return every fallback since the process began, whether or not the profiler was running."""
+    return [Fallback(*entry) for entry in _core.fallbacks()]
 
 
 def _warn_of_old_name(old: str, new: str) -> None:

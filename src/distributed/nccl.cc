@@ -12,10 +12,24 @@ namespace {
 
 using namespace cuda;  // NOLINT(google-build-using-namespace): NVIDIA's names are there
 
+/// The first that can be told not to block, without which no time limit would hold.
+constexpr int kOldestNccl = 21400;
+
 void require_nccl() {
-  require(!open_optional(Library::kNccl).path.empty(),
-          "NCCL (libnccl.so.2) was not found. To get it: pip install \"mxrt[cuda",
-          installation().major, "]\"");
+  const Component& nccl = open_optional(Library::kNccl);
+  require(!nccl.path.empty(),
+          "NCCL (libnccl.so.2) was not found. To get it: ", installation().install_command);
+  require(output_of(ncclGetVersion) >= kOldestNccl, "NCCL ", nccl.version,
+          " is older than 2.14. To get a newer one: ", installation().install_command);
+}
+
+/// Throws for a failure.
+bool is_done(ncclResult_t status) {
+  if (status == ncclSuccess || status == ncclInProgress) return status == ncclSuccess;
+  fail("NCCL failed: ", explain(status),
+       status == ncclInvalidUsage
+           ? ". Each rank needs a GPU of its own, such as mx.gpu(hvd.local_rank())"
+           : "");
 }
 
 ncclDataType_t nccl_type(DType dtype) {
@@ -36,7 +50,7 @@ void as_group(const std::function<void()>& calls) {
     ncclGroupEnd.attempt();
     throw;
   }
-  ncclGroupEnd();
+  is_done(ncclGroupEnd.attempt());
 }
 
 /// They last as long as the process. The caller has the Turn of every one of the GPUs.
@@ -61,7 +75,24 @@ Nccl::Nccl(int gpu, Mpi& mpi) : device_(&cuda::device(gpu)) {
   static ncclUniqueId id;
   if (mpi.rank() == 0) ncclGetUniqueId(&id);
   mpi.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
-  ncclCommInitRank(&comm_, mpi.size(), id, mpi.rank());
+  constexpr unsigned kMagic = 0xCAFEBEEF;
+  ncclConfig_t config{
+      .size = sizeof(config), .magic = kMagic, .version = kOldestNccl, .blocking = 0};
+  is_done(ncclCommInitRankConfig.attempt(&comm_, mpi.size(), id, mpi.rank(), &config));
+  await(nullptr);
+}
+
+void Nccl::await(const Event* work) {
+  try {
+    poll([&] {
+      ncclResult_t status{};
+      ncclCommGetAsyncError(comm_, &status);
+      return is_done(status) && (work == nullptr || !work->is_pending());
+    });
+  } catch (const Error&) {
+    ncclCommAbort.attempt(comm_);  // or its threads and kernels would wait for ever
+    throw;
+  }
 }
 
 void Nccl::follow(const std::vector<NDArray>& arrays) {
@@ -82,19 +113,11 @@ void Nccl::follow(const std::vector<NDArray>& arrays) {
 void Nccl::run(const std::function<void()>& calls) {
   const Current current(device_->context());
   as_group(calls);
+  // NCCL may first have to connect to the other ranks, and only then launches its kernels.
+  await(nullptr);
   const Event done;
   done.record(stream_);
-  try {
-    poll([&] {
-      ncclResult_t status{};
-      ncclCommGetAsyncError(comm_, &status);
-      if (status != ncclResult_t{}) fail("NCCL failed: ", explain(status));
-      return !done.is_pending();
-    });
-  } catch (const Error&) {
-    ncclCommAbort.attempt(comm_);  // or its kernel would wait for ever
-    throw;
-  }
+  await(&done);
   done.wait();
 }
 

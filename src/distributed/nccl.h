@@ -22,6 +22,8 @@ class Nccl final : public Transport {
 
  private:
   void run(const std::function<void()>& calls);
+  /// Waits, within the time limit, until NCCL is done with its calls, and the GPU with any `work`.
+  void await(const cuda::Event* work);
 
   cuda::Device* device_;
   cuda::CUstream stream_ = nullptr;

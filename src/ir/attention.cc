@@ -83,10 +83,14 @@ Value attend(const Attention& attention, Value query, Value key, Value value, Va
                        {query, key, value, lengths, packed, seen_key, seen_value}, rule);
 }
 
+const Attention& attention_of(const Primitive& primitive) {
+  const auto* gradient = std::get_if<AttentionGradient>(&primitive);
+  return gradient != nullptr ? gradient->forward : std::get<Attention>(primitive);
+}
+
 Value decompose_attention(const Node& node, const Values& operands, bool to_differentiate) {
   const auto* backward = std::get_if<AttentionGradient>(&node.primitive);
-  const Attention& attention =
-      backward != nullptr ? backward->forward : std::get<Attention>(node.primitive);
+  const Attention& attention = attention_of(node.primitive);
   if (!is_half(node.type.dtype)) return spelled_out(attention, operands, false);
   Values wide;
   for (const Value operand : operands) wide.push_back(widen(operand));

@@ -12,4 +12,7 @@ Value attend(const Attention& attention, Value query, Value key, Value value, Va
 /// that is `to_differentiate`.
 Value decompose_attention(const Node& node, const Values& operands, bool to_differentiate = false);
 
+/// For an Attention or an AttentionGradient.
+const Attention& attention_of(const Primitive& primitive);
+
 }  // namespace mxrt::ir

@@ -46,11 +46,15 @@ namespace ours = mxrt::cuda;
 #define CONSTANT(type, name, value)                      \
   static_assert(static_cast<int>(name) == value, #name); \
   static_assert(!std::is_enum_v<type> || std::is_same_v<decltype(name), type>, #name);
-#define STRUCT(name, members) \
-  static_assert(sizeof(name) == sizeof(ours::name) && alignof(name) == alignof(ours::name));
+#define STRUCT(name, members)                                                                 \
+  static_assert((sizeof(name) == sizeof(ours::name) || std::is_same_v<name, ncclConfig_t>) && \
+                alignof(name) == alignof(ours::name));
 #define FUNCTION(library, result, name, suffix, ...)                                      \
   IF_##library(static_assert(std::is_same_v<decltype(name), result(__VA_ARGS__)>, #name); \
                static_assert(EXPANDED(name) == #name #suffix, #name);)
+// Drivers before 570 lack its second version, and all have the first, with the same signature.
+#undef cuEventElapsedTime
+extern "C" decltype(cuEventElapsedTime_v2) cuEventElapsedTime;
 #include "backend/cuda/vendor.def"
 
 #define MEMBER(name, member)                                              \
@@ -60,6 +64,10 @@ MEMBER(cublasLtMatmulHeuristicResult_t, algo);
 MEMBER(cublasLtMatmulHeuristicResult_t, workspaceSize);
 MEMBER(cublasLtMatmulHeuristicResult_t, state);
 MEMBER(cublasLtMatmulHeuristicResult_t, wavesCount);
+MEMBER(ncclConfig_t, size);
+MEMBER(ncclConfig_t, magic);
+MEMBER(ncclConfig_t, version);
+MEMBER(ncclConfig_t, blocking);
 
 }  // namespace
 

@@ -18,7 +18,8 @@ settings.load_profile("repeatable")
 
 STAND_INS = Path(__file__).resolve().parents[2] / "build/tests/cuda_driver"
 REAL_GPU = os.environ.get("MXRT_TEST_GPU") == "real"
-# The simulated GPUs run their threads in opposite orders.
+# The simulated GPUs run their threads in opposite orders, and on the second the libraries' first
+# choices fail.
 GPUS = [mx.gpu(0)] if REAL_GPU else [mx.gpu(0), mx.gpu(1)]
 
 os.environ["MXNET_CUDA_ALLOW_TENSOR_CORE"] = "0"
@@ -54,17 +55,25 @@ def stand_ins():
 
 
 @pytest.fixture(scope="session")
-def nvrtc_alone(tmp_path_factory):
-    """Makes a folder with only the NVRTC of the one given, or of the wheel for CUDA 13."""
+def real_libraries(stand_ins, tmp_path_factory):
+    """Gives a real cuDNN's folder, one with only the NVRTC that goes with it, and their stand-ins.
 
-    def nvrtc_alone(source=None):
-        source = source or Path(pytest.importorskip("nvidia.cu13").__path__[0], "lib")
-        folder = tmp_path_factory.mktemp("nvrtc")
-        for library in source.glob("libnvrtc*"):
-            (folder / library.name).symlink_to(library)
-        return folder
+    "pinned" is the set of the `test` group. tools/test installs "newest" and "oldest".
+    """
 
-    return nvrtc_alone
+    def real_libraries(age):
+        wheels = STAND_INS.parents[2] / ".venv-nvidia" / age / "nvidia"
+        if age == "pinned":
+            wheels = Path(pytest.importorskip("nvidia.cudnn").__path__[0]).parent
+        if not wheels.exists():
+            pytest.skip(f"tools/test has not installed NVIDIA's {age} libraries")
+        nvrtc = tmp_path_factory.mktemp("nvrtc")
+        for library in wheels.glob("*/lib/libnvrtc*"):
+            (nvrtc / library.name).symlink_to(library)
+        others = stand_ins.cuda12 if age == "oldest" else stand_ins.cuda13
+        return SimpleNamespace(cudnn=wheels / "cudnn/lib", nvrtc=nvrtc, others=others)
+
+    return real_libraries
 
 
 @pytest.fixture(scope="session")

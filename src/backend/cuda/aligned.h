@@ -17,7 +17,7 @@ class AlignedOperands {
         output_bytes_(bytes.back()) {
     for (size_t i = 0; i < operands.size(); ++i) {
       if (is_aligned(operands[i])) continue;
-      device.run.borrows = true;
+      device.forbid_capture("an operand is a view that is not aligned, and needs a copy");
       addresses_[i] = copies_.emplace_back(device, bytes[i]).data();
       if (i + 1 < operands.size()) device.copy(addresses_[i], operands[i], bytes[i]);
     }

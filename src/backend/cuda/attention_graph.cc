@@ -79,10 +79,16 @@ class Writer {
     const Tensor to_scores = times(times_any(times(centered, shares), factor), scale_);
     product(transposed(to_scores, half_), query_, sequence(Slot::kToKey, problem_.keys),
             Sum::kOverQueries);
-    const Tensor query_sums =
-        product(to_scores, transposed(flipped_key_, CUDNN_DATA_FLOAT),
-                stored(Slot::kQuerySums, query_.shape, CUDNN_DATA_FLOAT), Sum::kOverKeys);
-    apply(CUDNN_POINTWISE_IDENTITY, {query_sums}, sequence(Slot::kToQuery, problem_.queries));
+    const Tensor key = transposed(flipped_key_, CUDNN_DATA_FLOAT);
+    const Tensor to_query = sequence(Slot::kToQuery, problem_.queries);
+    if (problem_.deterministic) {
+      // With no sums to add into, cuDNN keeps the gradient of the scores in its workspace.
+      product(to_scores, key, to_query, Sum::kOverKeys);
+      return;
+    }
+    const Tensor query_sums = stored(Slot::kQuerySums, query_.shape, CUDNN_DATA_FLOAT);
+    apply(CUDNN_POINTWISE_IDENTITY, {product(to_scores, key, query_sums, Sum::kOverKeys)},
+          to_query);
   }
 
   Tensor padded_scores() {

@@ -8,6 +8,8 @@ namespace mxrt::cuda {
 
 struct AttentionProblem {
   bool backward;
+  /// The gradient of the query is otherwise summed in no fixed order, and no note says so.
+  bool deterministic;
   bool causal;
   double dropout;
   DType dtype;

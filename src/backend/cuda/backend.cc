@@ -5,12 +5,28 @@
 
 #include "backend/cuda/graphs.h"
 #include "backend/cuda/installation.h"
-#include "backend/cuda/kernels.h"
+#include "backend/cuda/library_kernel.h"
 #include "backend/cuda/settings.h"
 #include "backend/cuda/staging.h"
+#include "base/fallbacks.h"
 
 namespace mxrt::cuda {
 namespace {
+
+/// Enough to tell a model's kernels apart in a profile.
+std::string describe(const Step& step) {
+  const View& output = step.outputs[0];
+  if (const auto* loop = std::get_if<compiler::Loop>(&step.work)) {
+    const auto reduces = [](const auto& result) { return result.reducer.has_value(); };
+    return join_text(output.dtype, " ", loop->domain, ", ", step.inputs.size(), " in, ",
+                     step.outputs.size(), " out",
+                     std::ranges::any_of(loop->results, reduces) ? ", reducing" : "");
+  }
+  std::string text = join_text((step.inputs.empty() ? output : step.inputs[0]).dtype);
+  for (size_t i = 0; i < std::min<size_t>(step.inputs.size(), 2); ++i)
+    text += join_text(" ", step.inputs[i].shape);
+  return join_text(text, " to ", output.shape);
+}
 
 class CudaBackend final : public compiler::Backend {
  public:
@@ -23,43 +39,22 @@ class CudaBackend final : public compiler::Backend {
   }
 
   bool accepts(const ir::Node& node, const ir::Values& operands) const override {
-    const DType dtype = node.type.dtype;
+    // Decomposition is the usual way for these.
     const auto is_empty = [](ir::Value operand) { return operand.size() == 0; };
-    constexpr int kFirstWithBfloat16 = 80;
-    if (!is_float(dtype) || node.type.size() == 0 ||
-        std::any_of(operands.begin(), operands.end(), is_empty) ||
-        (operands[0].dtype() == DType::kBfloat16 && device_.capability() < kFirstWithBfloat16))
+    if (ir::is<ir::ArgReduce>(node.primitive) || node.type.size() == 0 ||
+        std::ranges::any_of(operands, is_empty))
       return false;
-    if (ir::is<ir::MatMul>(node.primitive)) return accepts_matmul(operands);
-    if (ir::is<ir::Pool, ir::PoolGradient>(node.primitive)) return accepts_pool(node, operands);
-    const Device::Turn turn(device_);
-    if (ir::is<ir::Attention, ir::AttentionGradient>(node.primitive))
-      return accepts_attention(device_, node, operands);
-    if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(node.primitive))
-      return accepts_recurrence(device_, node, operands);
-    return accepts_convolution(device_, node, operands);
+    const Objection objection = object_to(node, operands);
+    if (!objection.empty())
+      count_fallback(compiler::kind_of(node.primitive), kDecomposed, objection);
+    return objection.empty();
   }
 
   std::unique_ptr<Kernel> make_kernel(const Step& step) const override {
     const Device::Turn turn(device_);
-    const auto* primitive = std::get_if<ir::Primitive>(&step.work);
-    if (primitive == nullptr) return make_loop(device_, step);
-    if (ir::is<ir::MatMul>(*primitive)) return make_matmul(device_, step);
-    if (ir::is<ir::Pool, ir::PoolGradient>(*primitive)) return make_pool(device_, step);
-    if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(*primitive))
-      return make_recurrence(device_, step);
-    if (ir::is<ir::Attention, ir::AttentionGradient>(*primitive))
-      return make_attention(device_, step);
-    if (ir::is<ir::Gather>(*primitive)) return make_gather(device_, step);
-    if (ir::is<ir::Iota>(*primitive)) return make_iota(device_, step);
-    if (ir::is<ir::Scan>(*primitive)) return make_scan(device_, step.inputs[0]);
-    if (const auto* p = std::get_if<ir::Scatter>(primitive))
-      return make_scatter(device_, step, p->combine);
-    if (const auto* p = std::get_if<ir::ArgSort>(primitive))
-      return make_arg_sort(device_, step.inputs[0], p->descending);
-    if (const auto* p = std::get_if<ir::Random>(primitive)) return make_random(device_, step, *p);
-    if (const auto* p = std::get_if<ir::Host>(primitive)) return make_host(device_, step, *p);
-    return make_convolution(device_, step);
+    std::unique_ptr<Kernel> kernel = make_unnamed_kernel(step);
+    kernel->detail = describe(step);
+    return kernel;
   }
 
   int64_t configuration() const override { return 0; }
@@ -82,6 +77,12 @@ class CudaBackend final : public compiler::Backend {
 
   void execute(const compiler::Execution& execution) override {
     const Device::Turn turn(device_);
+    if (device_.is_running()) {
+      // This is the decomposition of a step, and the plan around it has the workspace.
+      device_.forbid_capture(kHasFallenBack);
+      execution.launch_all(Loan(device_, execution.workspace_bytes).data());
+      return;
+    }
     std::byte* workspace = device_.begin_run(execution.workspace_bytes);
     const auto end_run = [](Device* device) { device->end_run(); };
     const std::unique_ptr<Device, decltype(end_run)> running(&device_);
@@ -101,6 +102,13 @@ class CudaBackend final : public compiler::Backend {
   void synchronize() override {
     device_.wait();
     device_.raise_fault();
+  }
+
+  std::function<double()> timed(const std::function<void()>& launch) override {
+    return [this, watch = std::make_shared<Stopwatch>(device_.stream(), launch)] {
+      const Current current(device_.context());
+      return watch->microseconds();
+    };
   }
 
   bool is_host() const override { return false; }
@@ -135,6 +143,47 @@ class CudaBackend final : public compiler::Backend {
   }
 
  private:
+  Objection object_to(const ir::Node& node, const ir::Values& operands) const {
+    constexpr int kFirstWithBfloat16 = 80;
+    if (!is_float(node.type.dtype)) return "NVIDIA's libraries take no integers";
+    if (operands[0].dtype() == DType::kBfloat16 && device_.capability() < kFirstWithBfloat16)
+      return "bfloat16 needs compute capability 8.0";
+    if (ir::is<ir::MatMul>(node.primitive)) return object_to_matmul(operands);
+    if (ir::is<ir::Pool, ir::PoolGradient>(node.primitive)) return object_to_pool(node, operands);
+    const Device::Turn turn(device_);
+    if (ir::is<ir::Attention, ir::AttentionGradient>(node.primitive))
+      return object_to_attention(device_, node, operands);
+    if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(node.primitive))
+      return object_to_recurrence(device_, node, operands);
+    return object_to_convolution(device_, node, operands);
+  }
+
+  std::unique_ptr<Kernel> make_unnamed_kernel(const Step& step) const {
+    const auto* primitive = std::get_if<ir::Primitive>(&step.work);
+    if (primitive == nullptr) return make_loop(device_, step);
+    if (ir::is<ir::Gather>(*primitive)) return make_gather(device_, step);
+    if (ir::is<ir::Iota>(*primitive)) return make_iota(device_, step);
+    if (ir::is<ir::Scan>(*primitive)) return make_scan(device_, step.inputs[0]);
+    if (const auto* p = std::get_if<ir::Scatter>(primitive))
+      return make_scatter(device_, step, p->combine);
+    if (const auto* p = std::get_if<ir::ArgSort>(primitive))
+      return make_arg_sort(device_, step.inputs[0], p->descending);
+    if (const auto* p = std::get_if<ir::Random>(primitive)) return make_random(device_, step, *p);
+    if (const auto* p = std::get_if<ir::Host>(primitive)) return make_host(device_, step, *p);
+    return with_fallbacks(device_, step, [&] { return make_library_kernel(step, *primitive); });
+  }
+
+  std::unique_ptr<LibraryKernel> make_library_kernel(const Step& step,
+                                                     const ir::Primitive& primitive) const {
+    if (ir::is<ir::MatMul>(primitive)) return make_matmul(device_, step);
+    if (ir::is<ir::Pool, ir::PoolGradient>(primitive)) return make_pool(device_, step);
+    if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(primitive))
+      return make_recurrence(device_, step);
+    if (ir::is<ir::Attention, ir::AttentionGradient>(primitive))
+      return make_attention(device_, step);
+    return make_convolution(device_, step);
+  }
+
   /// Opens the direct path. Without it copies still work, by way of the host.
   void befriend(const Device& peer) {
     if (!peers_.insert(peer.id()).second || peer.id() == device_.id()) return;

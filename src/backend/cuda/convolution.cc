@@ -1,7 +1,9 @@
 // A convolution and its two gradients, through cuDNN.
 
 #include "backend/cuda/aligned.h"
-#include "backend/cuda/cudnn_graph.h"
+#include "backend/cuda/cudnn_plan.h"
+#include "backend/cuda/settings.h"
+#include "base/fallbacks.h"
 
 namespace mxrt::cuda {
 namespace {
@@ -38,7 +40,10 @@ constexpr Direction kToWeight{CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTE
 class Problem {
  public:
   Problem(const ir::Primitive& primitive, Shape first, Shape second, TensorType result)
-      : first_(std::move(first)), second_(std::move(second)), result_(std::move(result)) {
+      : work_(compiler::kind_of(primitive)),
+        first_(std::move(first)),
+        second_(std::move(second)),
+        result_(std::move(result)) {
     if (const auto* forward = std::get_if<ir::Convolution>(&primitive)) {
       window_ = cudnn_window(forward->window);
       epilogue_ = forward->epilogue;
@@ -51,32 +56,36 @@ class Problem {
     }
   }
 
+  bool is_depthwise() const {
+    const Shape& weight = direction_ == &kToWeight ? result_.shape : second_;
+    const Shape& image = direction_ == &kToData ? result_.shape : first_;
+    return weight[1] == 1 && image[1] > 1;
+  }
   ir::Epilogue take_epilogue() { return std::exchange(epilogue_, {}); }
 
   /// Its tensors are the step's operands, in order.
-  CudnnPlan::Pointer plan(Device& device, bool to_run = true) const {
+  CudnnPlan::Choice choose(Device& device, bool to_run = true) const {
+    Ints counts{element_count(first_), element_count(second_), result_.size()};
+    const int64_t elements = counts[0] + counts[1] + counts[2];
+    if (epilogue_.residual) counts.push_back(result_.size());
+    if (epilogue_.bias) counts.insert(counts.begin() + 2, result_.shape[1]);
+    constexpr int64_t kModestWorkspace = int64_t{128} << 20;
     // Below this, the trials would take longer than thousands of runs.
     constexpr int64_t kWorthTuning = int64_t{1} << 22;
-    const bool tuned =
-        to_run && element_count(first_) + element_count(second_) + result_.size() >= kWorthTuning;
-    const std::string key = join_text(
-        first_, second_, result_.shape, window_.stride, window_.dilation, window_.padding,
-        Ints{direction_->type, epilogue_.bias, epilogue_.residual, epilogue_.relu}, result_.dtype);
-    return CudnnPlan::find(device, key + (tuned ? "tuned" : ""), [&] {
-      Ints bytes{element_count(first_), element_count(second_), result_.size()};
-      for (int64_t& count : bytes) count *= size_of(result_.dtype);
-      constexpr int64_t kModestWorkspace = int64_t{128} << 20;
-      CudnnPlan::Wishes wishes{result_.dtype,
-                               kModestWorkspace + 2 * (bytes[0] + bytes[1] + bytes[2])};
-      if (tuned) {
-        if (epilogue_.residual) bytes.push_back(bytes[2]);
-        if (epilogue_.bias)
-          bytes.insert(bytes.begin() + 2, result_.shape[1] * size_of(result_.dtype));
-        wishes.trial_bytes = bytes;
-        wishes.name = key;
-      }
-      return CudnnPlan::build(device, operations(), wishes);
-    });
+    const Ints form{direction_->type, epilogue_.bias, epilogue_.residual, epilogue_.relu};
+    return CudnnPlan::find(
+        device,
+        {.work = work_,
+         .name = join_text(first_, second_, result_.shape, window_.stride, window_.dilation,
+                           window_.padding, form, result_.dtype),
+         .dtype = result_.dtype,
+         .workspace_limit = kModestWorkspace + 2 * elements * size_of(result_.dtype),
+         // In later versions of cuDNN, the best depthwise engine compiles its kernel.
+         .may_compile = is_depthwise(),
+         .counts = counts,
+         .tuned = to_run && settings().autotune && elements >= kWorthTuning,
+         .ends_in_relu = epilogue_.relu},
+        [&] { return operations(); });
   }
 
  private:
@@ -149,6 +158,7 @@ class Problem {
   }
 
   const Direction* direction_ = &kForward;
+  std::string_view work_;
   Shape first_;
   Shape second_;
   TensorType result_;
@@ -167,30 +177,29 @@ void run_aligned(Device& device, const CudnnPlan& plan, const std::vector<std::b
 
 /// The packing of a stable weight is its channels-last copy.
 std::shared_ptr<const compiler::Packing> channels_last_packing(Device& device, const View& weight) {
-  View packed = weight;
-  packed.strides = compiler::dense_strides(weight.shape, compiler::channels_last(weight.rank()));
+  const View packed = channels_last(weight);
   if (compiler::is_dense(packed, compiler::row_major(weight.rank()))) return nullptr;
   return std::make_shared<compiler::Packing>(compiler::Packing{
       "channels-last", bytes_of(weight), make_loop(device, compiler::copy_step(weight, packed))});
 }
 
-class ConvolutionKernel final : public Kernel {
+class ConvolutionKernel final : public LibraryKernel {
  public:
-  ConvolutionKernel(Device& device, const Step& step) : device_(&device) {
-    const View& output = step.outputs[0];
+  /// The plan leaves `rest` of the step's epilogue undone: all of it or none.
+  ConvolutionKernel(Device& device, const Step& step, CudnnPlan::Pointer plan, ir::Epilogue rest)
+      : device_(&device), plan_(std::move(plan)) {
     for (const View* operand : step.operands()) bytes_.push_back(bytes_of(*operand));
     if (step.packed_weight) packing_ = channels_last_packing(device, step.inputs[1]);
-    Problem problem(std::get<ir::Primitive>(step.work), step.inputs[0].shape, step.inputs[1].shape,
-                    {output.shape, output.dtype});
-    plan_ = problem.plan(device);
-    if (plan_) return;
-    const ir::Epilogue epilogue = problem.take_epilogue();
-    plan_ = problem.plan(device);
-    require(plan_ != nullptr, "cuDNN has no kernel for this convolution");
-    epilogue_ = make_epilogue(device, output, epilogue);
+    if (rest == ir::Epilogue{}) return;
+    epilogue_ = make_epilogue(device, step.outputs[0], rest);
     bytes_ = {bytes_[0], bytes_[1], bytes_.back()};
     // The residual may be in the output's memory.
-    if (epilogue.residual) product_bytes_ = round_up(bytes_.back(), 256);
+    if (rest.residual) product_bytes_ = round_up(bytes_.back(), 256);
+  }
+
+  std::unique_ptr<LibraryKernel> successor(const Step& step) const override {
+    plan_->give_up(*device_);
+    return make_convolution(*device_, step);
   }
 
   int64_t scratch_bytes() const override { return product_bytes_ + plan_->workspace_bytes(); }
@@ -221,13 +230,26 @@ class ConvolutionKernel final : public Kernel {
 
 }  // namespace
 
-bool accepts_convolution(Device& device, const ir::Node& node, const ir::Values& operands) {
+Objection object_to_convolution(Device& device, const ir::Node& node, const ir::Values& operands) {
   return Problem(node.primitive, operands[0].shape(), operands[1].shape(), node.type)
-             .plan(device, false) != nullptr;
+      .choose(device, false)
+      .objection;
 }
 
-std::unique_ptr<Kernel> make_convolution(Device& device, const Step& step) {
-  return std::make_unique<ConvolutionKernel>(device, step);
+std::unique_ptr<LibraryKernel> make_convolution(Device& device, const Step& step) {
+  const View& output = step.outputs[0];
+  Problem problem(std::get<ir::Primitive>(step.work), step.inputs[0].shape, step.inputs[1].shape,
+                  {output.shape, output.dtype});
+  // cuDNN's depthwise engines take no epilogue, and asking for one gets its slow, general engine.
+  const CudnnPlan::Choice whole =
+      problem.is_depthwise() ? CudnnPlan::Choice{} : problem.choose(device);
+  if (whole.plan)
+    return std::make_unique<ConvolutionKernel>(device, step, whole.plan, ir::Epilogue{});
+  const ir::Epilogue rest = problem.take_epilogue();
+  const CudnnPlan::Pointer bare = problem.choose(device).plan;
+  if (!bare) return nullptr;
+  if (!whole.objection.empty()) count_fallback(kind_of(step), kSeparateEpilogue, whole.objection);
+  return std::make_unique<ConvolutionKernel>(device, step, bare, rest);
 }
 
 }  // namespace mxrt::cuda

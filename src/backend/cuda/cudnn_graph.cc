@@ -49,10 +49,6 @@ Descriptor& Descriptor::finalize() {
   return *this;
 }
 
-bool Descriptor::try_finalize() const {
-  return cudnnBackendFinalize.attempt(get()) == CUDNN_STATUS_SUCCESS;
-}
-
 Descriptor strided_tensor(int64_t id, const Shape& shape, const Ints& strides, cudnnDataType_t type,
                           Storage storage) {
   return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)

@@ -2,8 +2,6 @@
 
 // cuDNN's graph interface, as far as we use it.
 
-#include <limits>
-
 #include "backend/cuda/kernels.h"
 
 namespace mxrt::cuda {
@@ -39,9 +37,8 @@ class Descriptor {
     return *this;
   }
 
+  /// Throws a LibraryError where cuDNN does not support what is described.
   Descriptor& finalize();
-  /// False where cuDNN does not support what is described.
-  bool try_finalize() const;
 
  private:
   struct State {
@@ -58,42 +55,5 @@ Descriptor strided_tensor(int64_t id, const Shape& shape, const Ints& strides, c
                           Storage storage);
 /// A dense, channels-last tensor. A virtual one is never written to memory.
 Descriptor image_tensor(int64_t id, const Shape& shape, DType dtype, bool is_virtual = false);
-
-/// Operations, ready to run.
-class CudnnPlan {
- public:
-  using Pointer = std::shared_ptr<const CudnnPlan>;
-
-  struct Wishes {
-    DType dtype;
-    int64_t workspace_limit = std::numeric_limits<int64_t>::max();
-    /// Allows engines that compile their kernel, which takes about a second at every start.
-    bool may_compile = false;
-    /// Graphs that name the same family differ only in their sizes, and share such kernels.
-    std::string family{};
-    /// If it has the bytes of each tensor, several plans are timed. The disk then remembers the
-    /// winner under `name`.
-    Ints trial_bytes{};
-    std::string name{};
-  };
-
-  /// The best that cuDNN's heuristics offer and that suits our settings. Null if there is none.
-  static Pointer build(Device& device, const std::vector<Descriptor>& operations,
-                       const Wishes& wishes);
-  /// Calls `build` only the first time for a key, since a plan takes 10 ms or more.
-  static Pointer find(Device& device, const std::string& key,
-                      const std::function<Pointer()>& build);
-
-  CudnnPlan(Descriptor plan, int64_t workspace_bytes)
-      : plan_(std::move(plan)), workspace_bytes_(workspace_bytes) {}
-
-  int64_t workspace_bytes() const { return workspace_bytes_; }
-  /// The nth address is that of the tensor with id n + 1. All must be aligned.
-  void run(Device& device, std::span<std::byte* const> addresses, std::byte* workspace) const;
-
- private:
-  Descriptor plan_;
-  int64_t workspace_bytes_;
-};
 
 }  // namespace mxrt::cuda

@@ -1,186 +1,200 @@
 // Chooses among cuDNN's engines for a graph, and runs the choice.
 
-#include <algorithm>
-#include <chrono>
-#include <list>
-#include <numeric>
+#include "backend/cuda/cudnn_plan.h"
 
-#include "backend/cuda/cudnn_graph.h"
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "backend/cuda/cudnn_race.h"
 #include "backend/cuda/disk_cache.h"
 #include "backend/cuda/installation.h"
 #include "backend/cuda/settings.h"
+#include "backend/cuda/trial.h"
+#include "base/fallbacks.h"
 
 namespace mxrt::cuda {
+
+struct CudnnCache {
+  /// By the graph's name, and whether it was tuned.
+  std::map<std::pair<std::string, bool>, CudnnPlan::Choice> choices;
+  /// What cuDNN has compiled, for each family of graphs.
+  std::map<std::string, Descriptor> kernels;
+  /// The names and places of plans that have failed to run.
+  std::set<std::pair<std::string, int64_t>> given_up;
+};
+
 namespace {
 
-template <class Note>
-std::vector<Note> notes_of(const Descriptor& engine, cudnnBackendAttributeName_t name,
-                           cudnnBackendAttributeType_t type) {
-  int64_t count = 0;
-  cudnnBackendGetAttribute(engine.get(), name, type, 0, &count, nullptr);
-  std::vector<Note> notes(count);
-  if (count > 0) cudnnBackendGetAttribute(engine.get(), name, type, count, &count, notes.data());
-  notes.resize(count);
-  return notes;
+using Pointer = CudnnPlan::Pointer;
+
+CudnnCache& cache_of(Device& device) {
+  if (!device.cudnn_cache) device.cudnn_cache = std::make_shared<CudnnCache>();
+  return *device.cudnn_cache;
 }
 
-bool is_acceptable(const Descriptor& configuration, const CudnnPlan::Wishes& wishes) {
-  const Descriptor engine(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
-  cudnnBackendDescriptor_t handle = engine.get();
-  int64_t count = 0;
-  cudnnBackendGetAttribute(configuration.get(), CUDNN_ATTR_ENGINECFG_ENGINE,
-                           CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count, static_cast<void*>(&handle));
-  const auto numerical = notes_of<cudnnBackendNumericalNote_t>(
-      engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE);
-  const auto behaviour = notes_of<cudnnBackendBehaviorNote_t>(
-      engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE);
-  const auto has = [](const auto& notes, auto note) {
-    return std::find(notes.begin(), notes.end(), note) != notes.end();
-  };
-  return (wishes.may_compile || !has(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION)) &&
-         !has(numerical, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS) &&
-         !has(numerical, CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION) &&
-         !(has(numerical, CUDNN_NUMERICAL_NOTE_TENSOR_CORE) && wishes.dtype == DType::kFloat32 &&
-           !settings().tf32) &&
-         !(has(numerical, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) && settings().deterministic);
-}
-
-/// Best first.
-std::vector<Descriptor> configurations(const Descriptor& graph, cudnnBackendHeurMode_t mode) {
-  Descriptor heuristics(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
-  heuristics.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
-      .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode);
-  int64_t count = 0;
-  const auto read = [&](cudnnBackendDescriptor_t* handles) {
-    return cudnnBackendGetAttribute.attempt(heuristics.get(), CUDNN_ATTR_ENGINEHEUR_RESULTS,
-                                            CUDNN_TYPE_BACKEND_DESCRIPTOR, count, &count,
-                                            static_cast<void*>(handles)) == CUDNN_STATUS_SUCCESS;
-  };
-  if (!heuristics.try_finalize() || !read(nullptr) || count == 0) return {};
-  std::vector<Descriptor> found;
-  std::vector<cudnnBackendDescriptor_t> handles;
-  for (int64_t i = 0; i < count; ++i)
-    handles.push_back(found.emplace_back(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR).get());
-  found.erase(found.begin() + (read(handles.data()) ? count : 0), found.end());
-  return found;
-}
-
-const Descriptor& kernels_of(Device& device, const std::string& family, const Descriptor& graph) {
-  std::shared_ptr<Descriptor>& kernels = device.cudnn_kernels[family];
-  if (!kernels) {
-    kernels = std::make_shared<Descriptor>(Descriptor(CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR)
-                                               .set(CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH, graph)
-                                               .finalize());
+class Chooser {
+ public:
+  /// With `shares`, the graph's sizes are dynamic, and its kernels are those of its family.
+  Chooser(Device& device, const CudnnPlan::Wishes& wishes, std::vector<Descriptor> operations,
+          bool shares)
+      : device_(&device), wishes_(&wishes), shares_(shares) {
+    for (Descriptor& operation : operations) operation.finalize();
+    graph_.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations)
+        .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, device.cudnn());
+    if (shares)
+      graph_.set(CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED, CUDNN_TYPE_BOOLEAN, true);
+    offered_ = offered_configurations(graph_.finalize(), CUDNN_HEUR_MODE_A);
   }
-  return *kernels;
-}
 
-CudnnPlan::Pointer try_plan(Device& device, const Descriptor& graph,
-                            const Descriptor& configuration, const CudnnPlan::Wishes& wishes) {
-  if (!is_acceptable(configuration, wishes)) return nullptr;
-  Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-  plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, device.cudnn())
-      .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration)
-      .keep(graph);
-  if (!wishes.family.empty())
-    plan.set(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE, kernels_of(device, wishes.family, graph));
-  if (!plan.try_finalize()) return nullptr;
-  int64_t bytes = 0;
-  int64_t count = 0;
-  cudnnBackendGetAttribute(plan.get(), CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64,
-                           1, &count, &bytes);
-  return bytes <= wishes.workspace_limit ? std::make_shared<CudnnPlan>(plan, bytes) : nullptr;
-}
-
-/// The place in `offered` of the fastest among the first that build, or null if none does or the
-/// memory for the trials is lacking.
-std::optional<size_t> race(Device& device, const Descriptor& graph,
-                           const std::vector<Descriptor>& offered,
-                           const CudnnPlan::Wishes& wishes) {
-  constexpr int kEntrants = 12;
-  constexpr int kRuns = 3;
-  const int64_t needed =
-      std::accumulate(wishes.trial_bytes.begin(), wishes.trial_bytes.end(), wishes.workspace_limit);
-  if (2 * needed > device.memory_info().first) return std::nullopt;
-  std::list<Loan> loans;
-  std::vector<std::byte*> addresses;
-  for (const int64_t bytes : wishes.trial_bytes) {
-    addresses.push_back(loans.emplace_back(device, bytes).data());
-    cuMemsetD8Async(address_of(addresses.back()), 0, bytes, device.stream());
+  CudnnPlan::Choice choose() {
+    Pointer plan = wishes_->tuned ? fastest() : nullptr;
+    for (int64_t place = 0; plan || is_offered(place); plan = nullptr) {
+      if (!plan) plan = build(place++, false);
+      if (!plan) continue;
+      if (!unbuilt_.empty()) count_fallback(wishes_->work, kNextPlan, std::exchange(unbuilt_, ""));
+      try {
+        const Objection objection = wishes_->ends_in_relu ? object_to_relu(*plan) : "";
+        return {objection.empty() ? plan : nullptr, objection};
+      } catch (const LibraryError& error) {
+        count_fallback(wishes_->work, kNextPlan, error.what());
+        plan->give_up(*device_);
+      }
+    }
+    return {nullptr, unbuilt_.empty() ? "cuDNN offers no engine that suits" : unbuilt_};
   }
-  const Loan workspace(device, wishes.workspace_limit);
-  using Clock = std::chrono::steady_clock;
-  const auto time = [&](const CudnnPlan& plan, int runs) {
-    device.wait();
-    const Clock::time_point start = Clock::now();
-    for (int run = 0; run < runs; ++run) plan.run(device, addresses, workspace.data());
-    device.wait();
-    return (Clock::now() - start) / runs;
-  };
-  std::optional<size_t> winner;
-  Clock::duration best = std::chrono::hours(1);
-  for (size_t i = 0, entrants = 0; i < offered.size() && entrants < kEntrants; ++i) {
-    const CudnnPlan::Pointer plan = try_plan(device, graph, offered[i], wishes);
-    if (!plan) continue;
-    ++entrants;
-    time(*plan, 1);  // loads the kernel
-    if (time(*plan, 1) > 2 * best) continue;
-    if (const Clock::duration taken = time(*plan, kRuns); taken < best) {
-      best = taken;
-      winner = i;
+
+ private:
+  /// cuDNN's engines of last resort come after the others.
+  bool is_offered(int64_t place) {
+    if (place == std::ssize(offered_) && !std::exchange(has_last_resorts_, true)) {
+      const auto more = offered_configurations(graph_, CUDNN_HEUR_MODE_FALLBACK);
+      offered_.insert(offered_.end(), more.begin(), more.end());
+    }
+    return place < std::ssize(offered_);
+  }
+
+  bool suits(const Engine& engine, bool error_is_measured) const {
+    const bool shortens_float32 =
+        wishes_->dtype == DType::kFloat32 && engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+    return (wishes_->may_compile || !engine.has(CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION)) &&
+           !engine.has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS) &&
+           // These two carry a NaN, or the rounding of a large value, out of its own windows.
+           !engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) && !engine.has(CUDNN_NUMERICAL_NOTE_FFT) &&
+           (!engine.has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION) ||
+            (error_is_measured && is_half(wishes_->dtype))) &&
+           (settings().tf32 || !shortens_float32) &&
+           !(settings().deterministic && engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC));
+  }
+
+  const Descriptor& family_kernels() const {
+    auto& known = cache_of(*device_).kernels;
+    if (!known.contains(wishes_->family)) {
+      known.emplace(wishes_->family, Descriptor(CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR)
+                                         .set(CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH, graph_)
+                                         .finalize());
+    }
+    return known.at(wishes_->family);
+  }
+
+  /// Null if that engine does not suit, or does not build.
+  Pointer build(int64_t place, bool error_is_measured) {
+    const std::string name = join_text(wishes_->name, shares_ ? kShared : "");
+    if (cache_of(*device_).given_up.contains({name, place})) return nullptr;
+    try {
+      Engine engine = engine_of(offered_[place]);
+      if (!suits(engine, error_is_measured)) return nullptr;
+      Descriptor description(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+      description.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, device_->cudnn())
+          .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, engine.configuration)
+          .keep(graph_);
+      if (shares_) description.set(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE, family_kernels());
+      auto plan =
+          std::make_shared<CudnnPlan>(description.finalize(), std::move(engine), name, place);
+      return plan->workspace_bytes() <= wishes_->workspace_limit ? plan : nullptr;
+    } catch (const LibraryError& error) {
+      if (unbuilt_.empty()) unbuilt_ = join_text("a plan did not build: ", error.what());
+      return nullptr;
     }
   }
-  return winner;
-}
 
-CudnnPlan::Pointer fastest_plan(Device& device, const Descriptor& graph,
-                                const std::vector<Descriptor>& offered,
-                                const CudnnPlan::Wishes& wishes) {
-  const std::string key = join_text(
-      "the fastest plan of cuDNN ", cudnnGetVersion(), " for CUDA ", installation().major, " on ",
-      installation().gpus.at(device.id()).name, " with TF32 ", settings().tf32, ": ", wishes.name);
-  std::optional<size_t> winner;
-  if (const std::optional<std::string> known = read_cached(key)) {
-    winner = std::strtoul(known->c_str(), nullptr, 10);
-  } else if (winner = race(device, graph, offered, wishes); winner) {
-    write_cached(key, std::to_string(*winner));
-    device.empty_cache();
+  /// Null if there could be no race.
+  Pointer fastest() {
+    const std::string key =
+        join_text("the fastest plan of cuDNN ", cudnnGetVersion(), " for CUDA ",
+                  installation().major, " on ", installation().gpus.at(device_->id()).name,
+                  " with TF32 ", settings().tf32, ", on random data: ", wishes_->name);
+    if (const std::optional<std::string> known = read_cached(key)) {
+      const int64_t place = std::strtol(known->c_str(), nullptr, 10);
+      if (Pointer plan = place < std::ssize(offered_) ? build(place, true) : nullptr) return plan;
+    }
+    constexpr size_t kEntrants = 12;
+    std::vector<Pointer> entrants;
+    for (int64_t place = 0; place < std::ssize(offered_) && entrants.size() < kEntrants; ++place) {
+      if (Pointer plan = build(place, true)) entrants.push_back(std::move(plan));
+    }
+    Pointer winner = race(*device_, *wishes_, std::move(entrants));
+    if (winner) write_cached(key, std::to_string(winner->place()));
+    return winner;
   }
-  return winner && *winner < offered.size() ? try_plan(device, graph, offered[*winner], wishes)
-                                            : nullptr;
-}
+
+  /// Few engines promise that their ReLU passes NaN on, so the others are tried.
+  Objection object_to_relu(const CudnnPlan& plan) const {
+    if (plan.engine().has(CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP)) return "";
+    const Trial trial(*device_, wishes_->dtype, wishes_->counts, plan.workspace_bytes());
+    if (!trial.has_memory()) return "there was no memory to try cuDNN's ReLU on NaN";
+    trial.fill_with_nan();
+    plan.run(*device_, trial.operands(), trial.workspace());
+    return std::isnan(trial.read_output(1)[0]) ? "" : "cuDNN's ReLU would turn NaN into a number";
+  }
+
+  static constexpr std::string_view kShared = ", sharing";
+
+  Device* device_;
+  const CudnnPlan::Wishes* wishes_;
+  bool shares_;
+  Descriptor graph_{CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR};
+  std::vector<Descriptor> offered_;
+  bool has_last_resorts_ = false;
+  /// cuDNN's word on the first plan that did not build.
+  std::string unbuilt_;
+};
 
 }  // namespace
 
-CudnnPlan::Pointer CudnnPlan::build(Device& device, const std::vector<Descriptor>& operations,
-                                    const Wishes& wishes) {
-  const auto is_supported = [](const Descriptor& operation) { return operation.try_finalize(); };
-  if (!std::all_of(operations.begin(), operations.end(), is_supported)) return nullptr;
-  Descriptor graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
-  graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations)
-      .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, device.cudnn());
-  if (!wishes.family.empty())
-    graph.set(CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED, CUDNN_TYPE_BOOLEAN, true);
-  if (!graph.try_finalize()) return nullptr;
-  for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
-    const std::vector<Descriptor> offered = configurations(graph, mode);
-    if (mode == CUDNN_HEUR_MODE_A && settings().autotune && !wishes.trial_bytes.empty()) {
-      if (Pointer plan = fastest_plan(device, graph, offered, wishes)) return plan;
-    }
-    for (const Descriptor& configuration : offered) {
-      if (Pointer plan = try_plan(device, graph, configuration, wishes)) return plan;
-    }
+CudnnPlan::Choice CudnnPlan::find(Device& device, const Wishes& wishes,
+                                  const std::function<std::vector<Descriptor>()>& describe) {
+  auto& known = cache_of(device).choices;
+  const std::pair key{wishes.name, wishes.tuned};
+  if (const auto found = known.find(key); found != known.end()) {
+    const Pointer& plan = found->second.plan;
+    if (!plan || !cache_of(device).given_up.contains({plan->graph_name_, plan->place_}))
+      return found->second;
   }
-  return nullptr;
-}
-
-CudnnPlan::Pointer CudnnPlan::find(Device& device, const std::string& key,
-                                   const std::function<Pointer()>& build) {
-  auto& known = device.cudnn_plans;
-  if (const auto found = known.find(key); found != known.end()) return found->second;
+  const auto choose = [&](bool shares) -> Choice {
+    try {
+      return Chooser(device, wishes, describe(), shares).choose();
+    } catch (const LibraryError& error) {
+      return {nullptr, error.what()};
+    }
+  };
+  device.cudnn();  // if cuDNN cannot start at all, that is an error
+  Choice choice = wishes.family.empty() ? Choice{} : choose(true);
+  // Most versions offer no engine for dynamic sizes.
+  if (!choice.plan) choice = choose(false);
   constexpr size_t kMostPlans = 4096;
   if (known.size() == kMostPlans) known.clear();
-  return known[key] = build();
+  return known[key] = choice;
+}
+
+CudnnPlan::CudnnPlan(Descriptor plan, Engine engine, std::string graph_name, int64_t place)
+    : plan_(std::move(plan)),
+      engine_(std::move(engine)),
+      graph_name_(std::move(graph_name)),
+      place_(place) {
+  int64_t count = 0;
+  cudnnBackendGetAttribute(plan_.get(), CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64,
+                           1, &count, &workspace_bytes_);
 }
 
 void CudnnPlan::run(Device& device, std::span<std::byte* const> addresses,
@@ -192,6 +206,11 @@ void CudnnPlan::run(Device& device, std::span<std::byte* const> addresses,
       .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, workspace)
       .finalize();
   cudnnBackendExecute(device.cudnn(), plan_.get(), pack.get());
+  has_run_ = true;
+}
+
+void CudnnPlan::give_up(Device& device) const {
+  cache_of(device).given_up.emplace(graph_name_, place_);
 }
 
 }  // namespace mxrt::cuda

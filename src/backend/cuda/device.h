@@ -3,6 +3,7 @@
 #include <array>
 #include <mutex>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "backend/cuda/block_cache.h"
@@ -11,8 +12,7 @@
 
 namespace mxrt::cuda {
 
-class CudnnPlan;
-class Descriptor;
+struct CudnnCache;
 
 struct Grid {
   int64_t x = 1;
@@ -57,10 +57,10 @@ class Device {
   CUstream stream() const { return stream_; }
   cublasLtHandle_t cublas();
   cudnnHandle_t cudnn();
-  /// Null for a problem that cuDNN cannot do.
-  std::unordered_map<std::string, std::shared_ptr<const CudnnPlan>> cudnn_plans;
-  /// What cuDNN has compiled, for each family of graphs.
-  std::unordered_map<std::string, std::shared_ptr<Descriptor>> cudnn_kernels;
+  /// What cuDNN has planned and compiled, and which plans have failed.
+  std::shared_ptr<CudnnCache> cudnn_cache;
+  /// The layers whose kernels have given way to their decompositions while running.
+  std::unordered_set<std::string> decomposed_layers;
   /// For kernels to write to.
   Fault* fault() const { return fault_on_device_; }
   /// A kernel of `source`, which is compiled after the prelude the first time it is seen.
@@ -86,9 +86,11 @@ class Device {
     /// While a graph is captured, where its kernels will find their Arguments.
     Long* live_arguments = nullptr;
     bool reads_arguments = false;
-    /// Set by a kernel that uses memory beyond the plan's, and so cannot be captured.
-    bool borrows = false;
   } run;
+  bool is_running() const { return running_; }
+  bool is_capturing() const { return run.live_arguments != nullptr; }
+  /// For a kernel that is about to wait, or to use memory beyond the plan's. It ends a capture.
+  void forbid_capture(std::string_view reason) const { require(!is_capturing(), reason); }
   /// Null unless a graph is being captured.
   const Long* live_arguments() {
     run.reads_arguments = true;

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
@@ -45,15 +47,56 @@ std::string read_own_file(const fs::path& path) {
   return bytes;
 }
 
+int64_t size_limit() {
+  const char* given = std::getenv("MXRT_KERNEL_CACHE_BYTES");
+  const int64_t bytes = given != nullptr ? std::strtoll(given, nullptr, 10) : 0;
+  return bytes > 0 ? bytes : int64_t{256} << 20;
+}
+
+/// The folder may be one that holds other files too.
+bool is_entry(const fs::path& path) {
+  const std::string entry = read_own_file(path);
+  const size_t start = entry.find('\n') + 1;
+  return path.filename() == digest(entry.substr(start, entry.find('\0') - start));
+}
+
+/// Removes the entries that were used longest ago, until the rest take no more than `bytes`.
+void prune(int64_t bytes) {
+  std::error_code ignored;
+  std::vector<std::tuple<fs::file_time_type, int64_t, fs::path>> files;
+  for (fs::directory_iterator file(folder(), ignored), end; file != end; file.increment(ignored)) {
+    const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+    if (!std::ranges::all_of(file->path().filename().string(), is_digit)) continue;
+    const auto size = static_cast<int64_t>(file->file_size(ignored));
+    if (!ignored) files.emplace_back(file->last_write_time(ignored), size, file->path());
+  }
+  std::ranges::sort(files, std::greater());
+  for (const auto& [time, size, path] : files) {
+    bytes -= size;
+    if (bytes < 0 && is_entry(path)) fs::remove(path, ignored);
+  }
+}
+
+/// The folder is looked through at the first write, and then each time that its room is used up.
+void make_room(int64_t bytes) {
+  static std::atomic<int64_t> room = 0;
+  if ((room -= bytes) >= 0) return;
+  room = size_limit() / 8;
+  prune(size_limit() - size_limit() / 8 - bytes);
+}
+
 }  // namespace
 
 // An entry is a line with the image's digest, the key, a zero byte and the image.
 
 std::optional<std::string> read_cached(const std::string& key) {
   if (folder().empty()) return std::nullopt;
-  const std::string entry = read_own_file(folder() / digest(key));
+  const fs::path path = folder() / digest(key);
+  const std::string entry = read_own_file(path);
   std::string image = entry.substr(entry.find('\0') + 1);
   if (entry != entry_of(key, image)) return std::nullopt;
+  std::error_code ignored;
+  fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
   return image;
 }
 
@@ -66,6 +109,7 @@ void write_cached(const std::string& key, const std::string& image) {
   const File file(::fdopen(::mkostemp(draft.data(), O_CLOEXEC), "wb"), std::fclose);
   if (!file) return;
   const std::string entry = entry_of(key, image);
+  make_room(std::ssize(entry));
   if (std::fwrite(entry.data(), entry.size(), 1, file.get()) == 1 && std::fflush(file.get()) == 0)
     fs::rename(draft, folder() / digest(key), ignored);
   fs::remove(draft, ignored);

@@ -1,6 +1,7 @@
 #pragma once
 
-// Compiled kernels, a file each. The cache only saves time, so no trouble with it is an error.
+// Compiled kernels, a file each, up to a limit in bytes. The cache only saves time, so no trouble
+// with it is an error.
 
 #include <optional>
 #include <string>

@@ -1,7 +1,10 @@
 #include "backend/cuda/graphs.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
+
+#include "base/fallbacks.h"
 
 namespace mxrt::cuda {
 namespace {
@@ -12,9 +15,21 @@ constexpr const char* kSource =
 
 constexpr size_t kRemembered = 8;
 
+constexpr std::string_view kUnsteady = "the addresses of its arrays keep changing";
+
+std::atomic<int64_t> all_replays = 0;
+
+void count_uncaptured(std::string_view reason) {
+  count_fallback("CUDA graph", "kernels launched one by one", reason);
+}
+
 }  // namespace
 
 void Graphs::run(Device& device, const compiler::Execution& execution, std::byte* workspace) {
+  // A graph may hold cuDNN's gradient of a layer whose forward pass is no longer cuDNN's.
+  const size_t decomposed = device.decomposed_layers.size();
+  if (std::exchange(decomposed_layers_, decomposed) != decomposed) recent_.clear();
+
   std::vector<const std::byte*> addresses(execution.outputs.begin(), execution.outputs.end());
   for (const compiler::Tensor& input : execution.inputs) addresses.push_back(input.data);
   addresses.push_back(workspace);
@@ -24,21 +39,20 @@ void Graphs::run(Device& device, const compiler::Execution& execution, std::byte
   if (seen == recent_.end()) {
     // This also does whatever loading and allocation would be illegal during a capture.
     execution.launch_all(workspace);
-    if (recent_.size() == kRemembered) recent_.pop_back();
-    recent_.push_front({std::move(addresses), !device.run.borrows});
+    if (recent_.size() == kRemembered) {
+      if (std::ranges::none_of(recent_, &Sighting::repeated)) count_uncaptured(kUnsteady);
+      recent_.pop_back();
+    }
+    recent_.push_front({std::move(addresses)});
     return;
   }
   recent_.splice(recent_.begin(), recent_, seen);
-  const bool captures_pay = captures_ < int64_t{kRemembered} + replays_ / 16;
-  if (!seen->graph && seen->capturable && captures_pay)
-    capture(device, execution, workspace, *seen);
-  if (!seen->graph) {
-    execution.launch_all(workspace);
-    return;
+  seen->repeated = true;
+  if (seen->capturable) {
+    const bool captures_pay = captures_ < int64_t{kRemembered} + replays_ / 16;
+    captures_pay ? capture(device, execution, workspace, *seen) : count_uncaptured(kUnsteady);
   }
-  if (seen->reads_arguments) set_arguments(device, execution.arguments);
-  cuGraphLaunch(seen->graph.get(), device.stream());
-  ++replays_;
+  if (!replay(device, execution.arguments, *seen)) execution.launch_all(workspace);
 }
 
 void Graphs::capture(Device& device, const compiler::Execution& execution, std::byte* workspace,
@@ -50,24 +64,41 @@ void Graphs::capture(Device& device, const compiler::Execution& execution, std::
     live_arguments_.emplace(device,
                             (kFirstScalar + execution.arguments.scalars.size()) * sizeof(Long));
   }
-  cuStreamBeginCapture(device.stream(), CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
-  device.run.live_arguments = reinterpret_cast<Long*>(live_arguments_->data());
-  bool whole = true;
+  Owned<CUgraph, cuGraphDestroy> graph;
+  const auto end_capture = [&] {
+    device.run.live_arguments = nullptr;
+    CUgraph captured = nullptr;
+    const CUresult status = cuStreamEndCapture.attempt(device.stream(), &captured);
+    graph.reset(captured);
+    return status;
+  };
   try {
+    cuStreamBeginCapture(device.stream(), CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+    device.run.live_arguments = reinterpret_cast<Long*>(live_arguments_->data());
     execution.launch_all(workspace);
-  } catch (const std::exception&) {
-    whole = false;  // an error that is not due to the capture will come again without it
+    if (const CUresult status = end_capture(); status != CUDA_SUCCESS)
+      fail("the capture failed: ", explain(status));
+    sighting.graph.reset(output_of(cuGraphInstantiateWithFlags, graph.get(), 0));
+    sighting.reads_arguments = device.run.reads_arguments;
+  } catch (const std::exception& error) {
+    // An error that is not due to the capture will come again without it.
+    if (device.is_capturing()) end_capture();
+    count_uncaptured(error.what());
   }
-  device.run.live_arguments = nullptr;
-  CUgraph captured = nullptr;
-  const CUresult status = cuStreamEndCapture.attempt(device.stream(), &captured);
-  const Owned<CUgraph, cuGraphDestroy> graph(captured);
-  CUgraphExec ready = nullptr;
-  if (!whole || status != CUDA_SUCCESS ||
-      cuGraphInstantiateWithFlags.attempt(&ready, captured, 0) != CUDA_SUCCESS)
-    return;
-  sighting.graph.reset(ready);
-  sighting.reads_arguments = device.run.reads_arguments;
+}
+
+bool Graphs::replay(Device& device, const compiler::Arguments& arguments, Sighting& sighting) {
+  if (!sighting.graph) return false;
+  if (sighting.reads_arguments) set_arguments(device, arguments);
+  const CUresult status = cuGraphLaunch.attempt(sighting.graph.get(), device.stream());
+  if (status != CUDA_SUCCESS) {
+    count_uncaptured("it did not launch: " + explain(status));
+    sighting.graph.reset();
+    return false;
+  }
+  ++replays_;
+  ++all_replays;
+  return true;
 }
 
 void Graphs::set_arguments(Device& device, const compiler::Arguments& arguments) {
@@ -81,5 +112,7 @@ void Graphs::set_arguments(Device& device, const compiler::Arguments& arguments)
     device.launch(setter_, {}, live_arguments_->data() + first * sizeof(Long), chunk, count);
   }
 }
+
+int64_t replay_count() { return all_replays; }
 
 }  // namespace mxrt::cuda

@@ -19,13 +19,15 @@ class Graphs final : public compiler::Recordings {
  private:
   struct Sighting {
     std::vector<const std::byte*> addresses;
-    bool capturable;
+    bool repeated = false;
+    bool capturable = true;
     Owned<CUgraphExec, cuGraphExecDestroy> graph{};
     bool reads_arguments = false;
   };
 
   void capture(Device& device, const compiler::Execution& execution, std::byte* workspace,
                Sighting& sighting);
+  bool replay(Device& device, const compiler::Arguments& arguments, Sighting& sighting);
   void set_arguments(Device& device, const compiler::Arguments& arguments);
 
   std::list<Sighting> recent_;
@@ -33,6 +35,10 @@ class Graphs final : public compiler::Recordings {
   CUfunction setter_ = nullptr;
   int64_t captures_ = 0;
   int64_t replays_ = 0;
+  size_t decomposed_layers_ = 0;
 };
+
+/// How many times this process has launched a CUDA graph.
+int64_t replay_count();
 
 }  // namespace mxrt::cuda

@@ -12,7 +12,7 @@ std::unique_ptr<Kernel> make_host(Device& device, const Step& step, const ir::Ho
     offsets.push_back(offsets.back() + round_up(bytes.back(), kVectorBytes));
   }
   return kernel_from([=, &device](const Launch& launch) {
-    device.run.borrows = true;
+    device.forbid_capture("one of its operators computes on the host");
     const Owned<void*, cuMemFreeHost> pinned(output_of(cuMemHostAlloc, offsets.back(), 0));
     std::vector<std::byte*> operands;
     for (size_t i = 0; i < bytes.size(); ++i) {

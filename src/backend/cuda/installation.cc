@@ -7,6 +7,7 @@
 #include <array>
 #include <filesystem>
 
+#include "backend/cuda/cudnn_version.h"
 #include "backend/cuda/search_path.h"
 
 namespace mxrt::cuda {
@@ -17,28 +18,44 @@ constexpr int kNewestMajor = 13;
 constexpr int kOldestCapability = 50;
 constexpr int kOldestCapabilityOfCuda13 = 75;
 
-/// Binds the first candidate that opens and that `suits`. Returns its path, or an empty one.
-/// `trouble` gets the loader's word on a file that is there but does not open.
-template <class Predicate>
-std::string open_first(Library library, int major, std::string& trouble, const Predicate& suits) {
-  for (const auto& [file, only_if_loaded] : candidates(library, major)) {
-    void* handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL | (only_if_loaded ? RTLD_NOLOAD : 0));
-    if (handle == nullptr) {
-      if (file.find('/') != std::string::npos) trouble = join_text(" (", dlerror(), ")");
-      continue;
-    }
-    bind(library, handle);
-    link_map* loaded = nullptr;
-    dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded));
-    if (suits()) return loaded->l_name;
-    bind(library, nullptr);
-    dlclose(handle);
+constexpr size_t kFirstCudnnFromTuringOn = 91100;
+/// Those of cuBLAS 13.2 and later have been seen to fail on driver 580, which supports CUDA 13.0.
+constexpr size_t kFirstCublasPastDriver580 = 130200;
+constexpr int kCudaOfDriver580 = 13000;
+
+/// Returns the path of what it has bound, or an empty one. `trouble` gets the loader's word on a
+/// file that is there but does not open.
+std::string bind_candidate(Library library, const Candidate& candidate, std::string& trouble) {
+  const auto& [file, only_if_loaded] = candidate;
+  void* handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL | (only_if_loaded ? RTLD_NOLOAD : 0));
+  if (handle == nullptr) {
+    if (file.find('/') != std::string::npos) trouble = join_text(" (", dlerror(), ")");
+    return "";
+  }
+  bind(library, handle);
+  link_map* loaded = nullptr;
+  dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded));
+  return loaded->l_name;
+}
+
+std::string open_first(Library library, int major, std::string& trouble) {
+  for (const Candidate& candidate : candidates(library, major)) {
+    if (std::string path = bind_candidate(library, candidate, trouble); !path.empty()) return path;
   }
   return "";
 }
 
-std::string open_first(Library library, int major, std::string& trouble) {
-  return open_first(library, major, trouble, [] { return true; });
+/// Each extra but the two plain ones holds a library back.
+void choose_extra(Installation& found, bool before_turing) {
+  found.extra = join_text("cuda", found.major);
+  found.install_command = join_text("pip install \"mxrt[", found.extra, "]\"");
+  if (before_turing) {
+    found.extra += "-pre-turing";
+    found.install_command += " \"nvidia-cudnn-cu12<9.11\"";
+  } else if (found.major == kNewestMajor && output_of(cuDriverGetVersion) == kCudaOfDriver580) {
+    found.extra += "-r580";
+    found.install_command += " \"nvidia-cublas<13.2\"";
+  }
 }
 
 std::string three_part_version(size_t number) {
@@ -94,26 +111,36 @@ class Search {
     const auto needs_cuda12 = [](const Gpu& gpu) {
       return gpu.capability >= kOldestCapability && gpu.capability < kOldestCapabilityOfCuda13;
     };
-    newest_ = std::any_of(found_.gpus.begin(), found_.gpus.end(), needs_cuda12)
-                  ? kOldestMajor
-                  : std::min(driver_major_, kNewestMajor);
+    before_turing_ = std::ranges::any_of(found_.gpus, needs_cuda12);
+    newest_ = before_turing_ ? kOldestMajor : std::min(driver_major_, kNewestMajor);
     found_.major = newest_;
   }
 
   /// cuDNN has one file name for both versions, and a process can hold only one. So it decides.
   void open_libraries() {
     std::string unsuitable;
-    const auto has_its_set = [&] {
-      const int major = static_cast<int>(cudnnGetCudartVersion() / 1000);
-      if (major >= kOldestMajor && major <= newest_) return open_companions(major, unsuitable);
-      unsuitable =
-          join_text("the cuDNN that is installed is for CUDA ", major, ", but ", why_not(major));
-      return false;
-    };
-    found_.cudnn.path = open_first(Library::kCudnn, newest_, trouble_, has_its_set);
-    if (!found_.cudnn.path.empty()) {
-      found_.cudnn.version = three_part_version(cudnnGetVersion());
-      return;
+    for (const Candidate& candidate : candidates(Library::kCudnn, newest_)) {
+      std::optional<CudnnVersion> version;
+      if (!candidate.only_if_loaded) version = ask_cudnn_apart(candidate.file);
+      const bool is_loaded = !version;
+      if (is_loaded) {
+        const std::string path = bind_candidate(Library::kCudnn, candidate, trouble_);
+        if (path.empty()) continue;
+        version = {cudnnGetVersion(), cudnnGetCudartVersion(), path};
+      }
+      unsuitable = why_not(*version);
+      if (unsuitable.empty() && open_companions(cuda_major(*version), unsuitable)) {
+        found_.cudnn.path = bind_candidate(Library::kCudnn, {version->path}, trouble_);
+        if (found_.cudnn.path.empty()) continue;
+        found_.cudnn.version = three_part_version(version->cudnn);
+        choose_extra(found_, before_turing_);
+        return;
+      }
+      // Its other files would serve any that we loaded beside it.
+      if (is_loaded) {
+        unsuitable += join_text(", and this process has already loaded ", version->path);
+        break;
+      }
     }
     if (unsuitable.empty()) {
       unsuitable = "cuDNN 9 (libcudnn.so.9) was not found" + trouble_;
@@ -122,14 +149,32 @@ class Search {
       for (int major = newest_; major >= kOldestMajor && !open_companions(major, ignored); --major)
         found_.major = newest_;
     }
-    fail(unsuitable, ". To get what is needed: pip install \"mxrt[cuda", found_.major, "]\"");
+    choose_extra(found_, before_turing_);
+    fail(unsuitable, ". To get what is needed: ", found_.install_command);
   }
 
-  std::string why_not(int major) const {
-    if (major > kNewestMajor || major < kOldestMajor) return "mxrt works with CUDA 12 and 13";
-    if (major <= driver_major_) return "that version has dropped a GPU of this machine";
-    return join_text("the driver is too old for that: it supports ", found_.driver.version,
-                     ", and CUDA 13 needs driver 580");
+  static int cuda_major(const CudnnVersion& version) {
+    return static_cast<int>(version.cuda / 1000);
+  }
+
+  /// Empty if it will do.
+  std::string why_not(const CudnnVersion& version) const {
+    const int major = cuda_major(version);
+    const std::string start =
+        join_text("the cuDNN that is installed is for CUDA ", major, ", but ");
+    if (major > kNewestMajor || major < kOldestMajor)
+      return start + "mxrt works with CUDA 12 and 13";
+    if (major > driver_major_) {
+      return join_text(start, "the driver is too old for that: it supports ", found_.driver.version,
+                       ", and CUDA 13 needs driver 580");
+    }
+    if (major > newest_) return start + "that version has dropped a GPU of this machine";
+    if (before_turing_ && version.cudnn >= kFirstCudnnFromTuringOn) {
+      return join_text(
+          "cuDNN ", three_part_version(version.cudnn),
+          " has dropped the GPUs before compute capability 7.5, and this machine has one");
+    }
+    return "";
   }
 
   bool open_companions(int major, std::string& unsuitable) {
@@ -163,6 +208,7 @@ class Search {
   std::string trouble_;
   int driver_major_ = 0;
   int newest_ = 0;
+  bool before_turing_ = false;
 };
 
 Component open_with(Library library, const char* name, std::string (*version)()) {
@@ -187,6 +233,15 @@ std::string version_by() {
 const Installation& installation() {
   static const auto* const kFound = new Installation(Search().run());
   return *kFound;
+}
+
+std::string advice_on_cublas() {
+  if (cublasLtGetVersion() < kFirstCublasPastDriver580 ||
+      output_of(cuDriverGetVersion) > kCudaOfDriver580)
+    return "";
+  return join_text("cuBLAS ", installation().cublas_lt.version,
+                   " needs a newer driver than 580, which supports ", installation().driver.version,
+                   ". Update the driver, or: ", installation().install_command);
 }
 
 const Component& open_optional(Library library) {

@@ -20,21 +20,6 @@ std::unique_ptr<Kernel> try_transpose(Device& device, const Step& step);
 /// epilogue's operands and the output.
 std::unique_ptr<Kernel> make_epilogue(Device& device, const View& output, ir::Epilogue epilogue);
 
-bool accepts_matmul(const ir::Values& operands);
-std::unique_ptr<Kernel> make_matmul(Device& device, const Step& step);
-/// A convolution or either of its gradients.
-bool accepts_convolution(Device& device, const ir::Node& node, const ir::Values& operands);
-std::unique_ptr<Kernel> make_convolution(Device& device, const Step& step);
-/// Pool or PoolGradient.
-bool accepts_pool(const ir::Node& node, const ir::Values& operands);
-std::unique_ptr<Kernel> make_pool(Device& device, const Step& step);
-/// Attention or AttentionGradient.
-bool accepts_attention(Device& device, const ir::Node& node, const ir::Values& operands);
-std::unique_ptr<Kernel> make_attention(Device& device, const Step& step);
-/// Recurrence or RecurrenceGradient.
-bool accepts_recurrence(Device& device, const ir::Node& node, const ir::Values& operands);
-std::unique_ptr<Kernel> make_recurrence(Device& device, const Step& step);
-
 std::unique_ptr<Kernel> make_gather(Device& device, const Step& step);
 std::unique_ptr<Kernel> make_scatter(Device& device, const Step& step, ir::Combine combine);
 /// The keys may have any strides.

@@ -5,8 +5,10 @@
 #include <limits>
 #include <numeric>
 
-#include "backend/cuda/kernels.h"
+#include "backend/cuda/installation.h"
+#include "backend/cuda/library_kernel.h"
 #include "backend/cuda/settings.h"
+#include "base/fallbacks.h"
 #include "compiler/matrices.h"
 
 namespace mxrt::cuda {
@@ -29,16 +31,28 @@ cudaDataType_t data_type(DType dtype) {
   return dtype == DType::kFloat64 ? CUDA_R_64F : CUDA_R_32F;
 }
 
-cublasComputeType_t compute_type(DType dtype) {
+cublasComputeType_t compute_type(DType dtype, bool exact) {
   if (dtype == DType::kFloat64) return CUBLAS_COMPUTE_64F;
-  return dtype == DType::kFloat32 && settings().tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
-                                                     : CUBLAS_COMPUTE_32F;
+  return dtype == DType::kFloat32 && settings().tf32 && !exact ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                               : CUBLAS_COMPUTE_32F;
 }
 
-class MatMulKernel final : public Kernel {
+/// Throws for a failure that no other plan would mend.
+void require_fitting_driver(cublasStatus_t status) {
+  if (status != CUBLAS_STATUS_NOT_INITIALIZED) return;
+  const std::string advice = advice_on_cublas();
+  require(advice.empty(), "cuBLASLt failed with ", explain(status), ". ", advice);
+}
+
+std::unique_ptr<LibraryKernel> make_after(int failures, Device& device, const Step& step);
+
+class MatMulKernel final : public LibraryKernel {
  public:
-  MatMulKernel(Device& device, const Step& step)
+  /// It passes over as many of the heuristics' choices as have failed.
+  MatMulKernel(Device& device, const Step& step, int failures)
       : device_(&device),
+        failures_(failures),
+        exact_(std::get<ir::MatMul>(std::get<ir::Primitive>(step.work)).exact),
         epilogue_(std::get<ir::MatMul>(std::get<ir::Primitive>(step.work)).epilogue),
         operand_dtype_(step.inputs[0].dtype),
         output_(step.outputs[0]),
@@ -52,15 +66,21 @@ class MatMulKernel final : public Kernel {
     aligned_ = choose_method(kVectorBytes, kWorkspaceLimit);
   }
 
+  bool has_method() const { return aligned_.has_value(); }
+
   int64_t scratch_bytes() const override {
-    return static_cast<int64_t>(aligned_.choice.workspaceSize);
+    return aligned_ ? static_cast<int64_t>(aligned_->choice.workspaceSize) : 0;
+  }
+
+  std::unique_ptr<LibraryKernel> successor(const Step& step) const override {
+    return make_after(failures_ + 1, *device_, step);
   }
 
   void run(const Launch& launch) const override {
     const int64_t element = size_of(operand_dtype_);
     const int64_t matrix = element_count(output_.shape, std::ssize(batch_), output_.rank());
     std::byte* bias = epilogue_.bias ? launch.operands[2] : nullptr;
-    for (int64_t i = 0; i < element_count(batch_); i += together_) {
+    for (const int64_t i : starts()) {
       const std::byte* a = launch.operands[0] + a_.offset(batch_, i) * element;
       const std::byte* b = launch.operands[1] + b_.offset(batch_, i) * element;
       std::byte* out = launch.operands.back() + i * matrix * size_of(output_.dtype);
@@ -68,15 +88,21 @@ class MatMulKernel final : public Kernel {
       const bool aligned = is_aligned(a) && is_aligned(b) && is_aligned(out) &&
                            is_aligned(residual) && is_aligned(bias);
       if (!aligned && !unaligned_) unaligned_ = choose_method(element, scratch_bytes());
-      const Method& method = aligned ? aligned_ : *unaligned_;
+      const std::optional<Method>& chosen = aligned ? aligned_ : unaligned_;
+      if (!chosen) throw LibraryError("cuBLASLt has no kernel for operands that are not aligned");
+      const Method& method = *chosen;
 
       if (epilogue_.bias && !method.add_bias)
         set(cublasLtMatmulDescSetAttribute, method.description, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
             bias);
-      cublasLtMatmul(device_->cublas(), method.description.get(), scale(true), b, layout_b_.get(),
-                     a, layout_a_.get(), scale(epilogue_.residual), residual, layout_out_.get(),
-                     out, layout_out_.get(), &method.choice.algo, launch.scratch,
-                     method.choice.workspaceSize, device_->stream());
+      const cublasStatus_t status = cublasLtMatmul.attempt(
+          device_->cublas(), method.description.get(), scale(true), b, layout_b_.get(), a,
+          layout_a_.get(), scale(epilogue_.residual), residual, layout_out_.get(), out,
+          layout_out_.get(), &method.choice.algo, launch.scratch, method.choice.workspaceSize,
+          device_->stream());
+      require_fitting_driver(status);
+      if (status != CUBLAS_STATUS_SUCCESS)
+        throw LibraryError("cublasLtMatmul failed: " + explain(status));
       if (method.add_bias)
         method.add_bias->run({std::array{out, bias, out}, nullptr, launch.arguments});
     }
@@ -98,18 +124,28 @@ class MatMulKernel final : public Kernel {
     return &kSingles[one ? 1 : 0];
   }
 
-  /// One call takes the last batch axes, as far as a single stride steps through them.
+  /// A run is the last batch axes, as far as a single stride steps through them. One call takes a
+  /// whole run, unless that is too long.
   void choose_batch() {
     for (int64_t axis = std::ssize(batch_) - 1; axis >= 0; --axis) {
       const auto continues = [&](const compiler::Matrices& operand) {
         const int64_t stride = operand.batch_strides[axis];
-        return stride >= 0 && (together_ == 1 || stride == operand.offset(batch_, 1) * together_);
+        return stride >= 0 && (run_ == 1 || stride == operand.offset(batch_, 1) * run_);
       };
-      if (batch_[axis] > 1 &&
-          !(continues(a_) && continues(b_) && together_ * batch_[axis] <= kLargestSize))
-        return;
-      together_ *= batch_[axis];
+      if (batch_[axis] > 1 && !(continues(a_) && continues(b_))) break;
+      run_ *= batch_[axis];
     }
+    together_ = ceil_div(run_, ceil_div(run_, kLargestBatch));
+  }
+
+  /// The first matrix of each call. All calls are of one size, so a run's last may repeat some.
+  Ints starts() const {
+    Ints all;
+    for (int64_t first = 0; first < element_count(batch_); first += run_) {
+      for (int64_t done = 0; done < run_; done += together_)
+        all.push_back(first + std::min(done, run_ - together_));
+    }
+    return all;
   }
 
   Layout layout(const View& view, const compiler::Matrices& matrices) const {
@@ -135,10 +171,11 @@ class MatMulKernel final : public Kernel {
   }
 
   std::optional<Method> find_method(int64_t alignment, uint64_t workspace, bool with_bias) const {
-    Method method{Description(output_of(cublasLtMatmulDescCreate, compute_type(operand_dtype_),
-                                        data_type(widened(output_.dtype)))),
-                  {},
-                  nullptr};
+    Method method{
+        Description(output_of(cublasLtMatmulDescCreate, compute_type(operand_dtype_, exact_),
+                              data_type(widened(output_.dtype)))),
+        {},
+        nullptr};
     const auto describe = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
       set(cublasLtMatmulDescSetAttribute, method.description, attribute, value);
     };
@@ -164,52 +201,66 @@ class MatMulKernel final : public Kernel {
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, output_alignment);
 
     int found = 0;
+    std::vector<cublasLtMatmulHeuristicResult_t> choices(failures_ + 1);
     const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic.attempt(
         device_->cublas(), method.description.get(), layout_b_.get(), layout_a_.get(),
-        layout_out_.get(), layout_out_.get(), preference.get(), 1, &method.choice, &found);
-    if (status != CUBLAS_STATUS_SUCCESS || found == 0) return std::nullopt;
+        layout_out_.get(), layout_out_.get(), preference.get(), failures_ + 1, choices.data(),
+        &found);
+    require_fitting_driver(status);
+    if (status != CUBLAS_STATUS_SUCCESS || found <= failures_) return std::nullopt;
+    method.choice = choices.back();
     return method;
   }
 
-  Method choose_method(int64_t alignment, uint64_t workspace) const {
+  std::optional<Method> choose_method(int64_t alignment, uint64_t workspace) const {
     std::optional<Method> method;
     // No preference tells the heuristics of a bias that is not aligned.
     if (epilogue_.bias && alignment == kVectorBytes)
       method = find_method(alignment, workspace, true);
     if (!method) {
       method = find_method(alignment, workspace, false);
-      if (method && epilogue_.bias)
+      if (method && epilogue_.bias) {
+        count_fallback("matmul", kSeparateEpilogue, "cuBLASLt has no kernel that adds this bias");
         method->add_bias = make_epilogue(*device_, output_, {.bias = true});
+      }
     }
-    require(method.has_value(), "cuBLASLt has no kernel for this ", output_.dtype,
-            " product of shape ", output_.shape);
-    return std::move(*method);
+    return method;
   }
 
   Device* device_;
+  int failures_;
+  bool exact_;
   ir::Epilogue epilogue_;
   DType operand_dtype_;
   View output_;
   compiler::Matrices a_;
   compiler::Matrices b_;
   Shape batch_;
+  int64_t run_ = 1;
   int64_t together_ = 1;
   Layout layout_a_;
   Layout layout_b_;
   Layout layout_out_;
-  Method aligned_;
+  std::optional<Method> aligned_;
   mutable std::optional<Method> unaligned_;
 };
 
-}  // namespace
-
-bool accepts_matmul(const ir::Values& operands) {
-  return std::max({operands[0].size(-2), operands[1].size(-2), operands[1].size(-1)}) <=
-         kLargestSize;
+std::unique_ptr<LibraryKernel> make_after(int failures, Device& device, const Step& step) {
+  constexpr int kMostFailures = 8;
+  auto kernel = std::make_unique<MatMulKernel>(device, step, failures);
+  return kernel->has_method() && failures < kMostFailures ? std::move(kernel) : nullptr;
 }
 
-std::unique_ptr<Kernel> make_matmul(Device& device, const Step& step) {
-  return std::make_unique<MatMulKernel>(device, step);
+}  // namespace
+
+Objection object_to_matmul(const ir::Values& operands) {
+  const int64_t largest =
+      std::max({operands[0].size(-2), operands[1].size(-2), operands[1].size(-1)});
+  return largest > kLargestSize ? "it is too large for cuBLASLt" : "";
+}
+
+std::unique_ptr<LibraryKernel> make_matmul(Device& device, const Step& step) {
+  return make_after(0, device, step);
 }
 
 }  // namespace mxrt::cuda

@@ -71,7 +71,9 @@ Binary compile(const Program& program, int capability) {
 }
 
 std::string compile_with_cache(const std::string& source, int capability) {
-  const Program program{source, {"--std=c++17", "-default-device"}};
+  // Loops compute some values more than once. A multiplication that was fused with an addition in
+  // only one of them would have other bits there, so that x * s - max(x * s) could exceed 0.
+  const Program program{source, {"--std=c++17", "-default-device", "--fmad=false"}};
   const std::string key =
       join_text(installation().nvrtc.version, " ", capability, " ", program.options, "\n", source);
   if (std::optional<std::string> image = read_cached(key)) return *image;

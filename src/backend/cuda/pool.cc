@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "backend/cuda/cudnn_graph.h"
+#include "backend/cuda/library_kernel.h"
 
 namespace mxrt::cuda {
 namespace {
@@ -34,7 +35,7 @@ Image describe(const View& view) {
   return image;
 }
 
-class PoolKernel final : public Kernel {
+class PoolKernel final : public LibraryKernel {
  public:
   PoolKernel(Device& device, const Step& step)
       : device_(&device),
@@ -91,7 +92,7 @@ class PoolKernel final : public Kernel {
 
 }  // namespace
 
-bool accepts_pool(const ir::Node& node, const ir::Values& operands) {
+Objection object_to_pool(const ir::Node& node, const ir::Values& operands) {
   const auto [reducer, window, backward] = pooling_of(node.primitive);
   const Shape large = cudnn_shape(backward ? node.type.shape : operands[0].shape());
   const Shape small = cudnn_shape(backward ? operands[0].shape() : node.type.shape);
@@ -99,13 +100,15 @@ bool accepts_pool(const ir::Node& node, const ir::Values& operands) {
     const int64_t slack = large[i + 2] + 2 * window.padding[i] - window.size[i];
     if (window.dilation[i] != 1 || window.padding[i] >= window.size[i] || slack < 0 ||
         small[i + 2] != slack / window.stride[i] + 1)
-      return false;
+      return "cuDNN takes no window that is dilated, or that overhangs";
   }
-  return node.type.dtype != DType::kBfloat16 &&
-         std::max(element_count(large), element_count(small)) <= std::numeric_limits<int>::max();
+  if (node.type.dtype == DType::kBfloat16) return "cuDNN does not pool bfloat16";
+  if (std::max(element_count(large), element_count(small)) > std::numeric_limits<int>::max())
+    return "it is too large for cuDNN";
+  return "";
 }
 
-std::unique_ptr<Kernel> make_pool(Device& device, const Step& step) {
+std::unique_ptr<LibraryKernel> make_pool(Device& device, const Step& step) {
   return std::make_unique<PoolKernel>(device, step);
 }
 

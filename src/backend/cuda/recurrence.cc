@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "backend/cuda/cudnn_graph.h"
+#include "backend/cuda/library_kernel.h"
 #include "backend/cuda/settings.h"
 
 namespace mxrt::cuda {
@@ -69,7 +70,7 @@ struct Layer {
 
 /// Its scratch holds the weights as cuDNN arranges them, and cuDNN's own workspace. For a gradient
 /// the weights' gradients and a copy of the notes follow.
-class RecurrenceKernel final : public Kernel {
+class RecurrenceKernel final : public LibraryKernel {
  public:
   RecurrenceKernel(Device& device, Layer layer, bool backward)
       : device_(&device), layer_(std::move(layer)), backward_(backward) {
@@ -189,20 +190,25 @@ class RecurrenceKernel final : public Kernel {
 
 }  // namespace
 
-bool accepts_recurrence(Device& device, const ir::Node& node, const ir::Values& operands) {
+Objection object_to_recurrence(Device& device, const ir::Node& node, const ir::Values& operands) {
   const ir::RecurrenceSizes sizes(ir::cell_of(node.primitive), operands[0].shape(),
                                   operands[2].shape());
   const DType dtype = node.type.dtype;
   constexpr int64_t kLongestSequence = 65535;
-  if (dtype == DType::kBfloat16 || sizes.steps > kLongestSequence ||
-      sizes.notes_size() > std::numeric_limits<int>::max())
-    return false;
+  if (dtype == DType::kBfloat16) return "cuDNN's recurrent layers take no bfloat16";
+  if (sizes.steps > kLongestSequence || sizes.notes_size() > std::numeric_limits<int>::max())
+    return "it is too large for cuDNN";
   // The answer is the same for a layer and its gradient, since one reads the other's notes.
-  const auto needed = static_cast<int64_t>(Layer(device, sizes, dtype, true).notes_bytes);
-  return needed + kAlignment <= sizes.notes_size() * size_of(dtype);
+  try {
+    const auto needed = static_cast<int64_t>(Layer(device, sizes, dtype, true).notes_bytes);
+    const bool fits = needed + kAlignment <= sizes.notes_size() * size_of(dtype);
+    return fits ? "" : "cuDNN needs more reserve space than is set aside";
+  } catch (const LibraryError& error) {
+    return error.what();
+  }
 }
 
-std::unique_ptr<Kernel> make_recurrence(Device& device, const Step& step) {
+std::unique_ptr<LibraryKernel> make_recurrence(Device& device, const Step& step) {
   const auto& primitive = std::get<ir::Primitive>(step.work);
   const auto* forward = std::get_if<ir::Recurrence>(&primitive);
   Layer layer(device, {ir::cell_of(primitive), step.inputs[0].shape, step.inputs[2].shape},

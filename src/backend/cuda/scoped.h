@@ -21,7 +21,8 @@ class Current {
 /// A point in a stream of the context that is current when it is made.
 class Event {
  public:
-  Event() : handle_(output_of(cuEventCreate, CU_EVENT_DISABLE_TIMING)) {}
+  explicit Event(unsigned flags = CU_EVENT_DISABLE_TIMING)
+      : handle_(output_of(cuEventCreate, flags)) {}
 
   void record(CUstream stream) const { cuEventRecord(handle_.get(), stream); }
   /// Has later work of the stream wait for this point.
@@ -33,8 +34,31 @@ class Event {
     if (status != CUDA_SUCCESS) fail("earlier work on the GPU failed: ", explain(status));
   }
 
+  CUevent get() const { return handle_.get(); }
+
  private:
   Owned<CUevent, cuEventDestroy> handle_;
+};
+
+/// Times, on the GPU, the work that a function adds to a stream.
+class Stopwatch {
+ public:
+  template <class Work>
+  Stopwatch(CUstream stream, const Work& work) {
+    start_.record(stream);
+    work();
+    end_.record(stream);
+  }
+
+  /// Waits for the work.
+  double microseconds() const {
+    end_.wait();
+    return 1e3 * output_of(cuEventElapsedTime, start_.get(), end_.get());
+  }
+
+ private:
+  Event start_{CU_EVENT_DEFAULT};
+  Event end_{CU_EVENT_DEFAULT};
 };
 
 }  // namespace mxrt::cuda

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <filesystem>
@@ -44,14 +45,13 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-/// The site-packages that holds this library, for programs that use the wheel without Python.
-fs::path own_site_packages() {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&own_site_packages), &self);
-  return fs::path(self.dli_fname).parent_path().parent_path();
-}
-
 }  // namespace
+
+fs::path own_folder() {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&python_paths), &self);
+  return fs::path(self.dli_fname).parent_path();
+}
 
 void add_python_paths(std::vector<std::string> import_paths, std::string prefix) {
   python_paths() = {std::move(import_paths), std::move(prefix)};
@@ -68,14 +68,21 @@ std::vector<Candidate> candidates(Library library, int major) {
   std::vector<Candidate> found;
   const auto look_in = [&](const fs::path& root, const fs::path& folder) {
     std::error_code unreadable;
-    if (!root.empty() && fs::exists(root / folder / file, unreadable))
-      found.push_back({root / folder / file});
+    const fs::path path = root / folder / file;
+    const auto is_same = [&](const Candidate& other) {
+      return other.file.starts_with('/') && fs::equivalent(path, other.file, unreadable);
+    };
+    if (!root.empty() && fs::exists(path, unreadable) && std::ranges::none_of(found, is_same))
+      found.push_back({path});
   };
 
   const std::string chosen = variable("MXRT_CUDA_PATH");
   std::istringstream folders(chosen);
   for (std::string folder; std::getline(folders, folder, ':');) look_in(folder, "");
-  if (library == Library::kDriver) found.push_back({file});
+  if (library == Library::kDriver) {
+    found.push_back({file});
+    look_in("/usr/local", "nvidia/lib64");  // where GKE mounts it
+  }
   if (library == Library::kDriver || !chosen.empty()) return found;
 
   found.push_back({file, true});
@@ -84,7 +91,7 @@ std::vector<Candidate> candidates(Library library, int major) {
       "nvidia/",
       shares_folder ? join_text("cu", major) : kNames[static_cast<size_t>(library)].wheel, "/lib");
   for (const std::string& root : python_paths().imports) look_in(root, wheel);
-  look_in(own_site_packages(), wheel);
+  look_in(own_folder().parent_path(), wheel);  // for programs that use our wheel without Python
   look_in(python_paths().prefix, "lib");
   look_in(variable("CONDA_PREFIX"), "lib");
   look_in(variable("CUDA_HOME"), "lib64");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,9 @@ namespace mxrt::cuda {
 
 /// Adds the places of a Python environment. It has no effect once a GPU has been looked for.
 void add_python_paths(std::vector<std::string> import_paths, std::string prefix);
+
+/// The folder of this library.
+std::filesystem::path own_folder();
 
 /// A name for dlopen, and whether it counts only if the process has it open already.
 struct Candidate {

@@ -45,7 +45,10 @@ std::string explain(cublasStatus_t status) { return cublasLtGetStatusName(status
 std::string explain(cudnnStatus_t status) {
   std::array<char, 1024> detail{};
   cudnnGetLastErrorString(detail.data(), detail.size() - 1);
-  return join_text(cudnnGetErrorString(status), " ", detail.data());
+  // The detail is a trace through cuDNN, with the cause on its first line.
+  const std::string_view trace = detail.data();
+  return join_text(cudnnGetErrorString(status), trace.empty() ? "" : " ",
+                   trace.substr(0, trace.find('\n')));
 }
 
 std::string explain(cusolverStatus_t status) { return join_text("error ", int{status}); }

@@ -17,6 +17,12 @@ enum class Library : uint8_t { kDriver, kNvrtc, kCublasLt, kCudnn, kCusolver, kC
 /// Points the library's functions into a handle from dlopen, or for null at nothing.
 void bind(Library library, void* handle);
 
+/// cuDNN or cuBLASLt has turned a call down. The GPU may well be fine.
+class LibraryError : public Error {
+ public:
+  using Error::Error;
+};
+
 template <class Signature>
 struct Function;
 
@@ -26,7 +32,7 @@ struct Function<Result(Parameters...)> {
   Result operator()(Parameters... parameters) const {
     if constexpr (std::is_enum_v<Result>) {
       const Result status = attempt(parameters...);
-      if (status != Result{}) fail(name, " failed: ", explain(status));
+      if (status != Result{}) fail_with(join_text(name, " failed: ", explain(status)), status);
       return status;
     } else {
       return attempt(parameters...);
@@ -64,6 +70,13 @@ std::string explain(cudnnStatus_t status);
 std::string explain(cusolverStatus_t status);
 std::string explain(cufftResult status);
 std::string explain(ncclResult_t status);
+
+template <class Status>
+[[noreturn]] void fail_with(const std::string& message, Status /*status*/) {
+  if (std::is_same_v<Status, cudnnStatus_t> || std::is_same_v<Status, cublasStatus_t>)
+    throw LibraryError(message);
+  fail(message);
+}
 
 /// Whether this is a forked child of a process that had started the driver. CUDA does not survive.
 bool driver_is_lost();

@@ -1,4 +1,4 @@
-// Heuristics and products. The one algorithm relies on all that it was promised.
+// Heuristics and products. An algorithm relies on all that it was promised.
 #include <algorithm>
 #include <bit>
 
@@ -15,6 +15,7 @@ namespace {
 constexpr uint64_t kMark = 0x616c676f;
 constexpr uint64_t kWorkspaceBytes = 4096;
 constexpr size_t kWorkspaceAlignment = 256;
+constexpr int64_t kLargestBatch = 65535;
 constexpr uintptr_t kMostBiasAlignment = 16;
 
 struct Algorithm {
@@ -22,7 +23,8 @@ struct Algorithm {
   uint64_t workspace_bytes = 0;
   uint64_t bias_alignment = 1;
   std::array<uint32_t, 4> alignments{1, 1, 1, 1};
-  std::array<uint64_t, 3> unused{};
+  uint64_t runs = 1;
+  std::array<uint64_t, 2> unused{};
 };
 
 using Libraries = Handles<cublasLtHandle_t, CUcontext, CUBLAS_STATUS_NOT_INITIALIZED>;
@@ -30,6 +32,12 @@ using Libraries = Handles<cublasLtHandle_t, CUcontext, CUBLAS_STATUS_NOT_INITIAL
 void require_current(cublasLtHandle_t handle) {
   require(Libraries::at(handle) == &current(), CUBLAS_STATUS_INVALID_VALUE,
           "the handle was made in another context");
+}
+
+// From 13.2 on, all but tiny products have been seen to fail on driver 580.
+bool outruns_driver(const Product& product) {
+  return cublasLtGetVersion() >= 130200 && settings::driver_version() == 13000 &&
+         product.d.dims[1] > 16;
 }
 
 void check_memory(const char* name, const Array& array, const void* data, size_t alignment) {
@@ -71,11 +79,15 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle,
     algorithm.workspace_bytes = std::min(kWorkspaceBytes, preferred.most_workspace_bytes);
     algorithm.bias_alignment = uint64_t{1} << std::countr_zero(bias | kMostBiasAlignment);
     algorithm.alignments = preferred.alignments;
-    results[(*found)++] = {std::bit_cast<cublasLtMatmulAlgo_t>(algorithm),
-                           algorithm.workspace_bytes,
-                           CUBLAS_STATUS_SUCCESS,
-                           1,
-                           {}};
+    constexpr int kAlgorithms = 3;
+    for (; *found < std::min(wanted, kAlgorithms); ++*found) {
+      algorithm.runs = *found > 0 || !current().unlucky;
+      results[*found] = {std::bit_cast<cublasLtMatmulAlgo_t>(algorithm),
+                         algorithm.workspace_bytes,
+                         CUBLAS_STATUS_SUCCESS,
+                         1,
+                         {}};
+    }
     return CUBLAS_STATUS_SUCCESS;
   });
 }
@@ -107,6 +119,17 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
     check_memory("B", product.b, b, algorithm.alignments[1]);
     if (c || operands.beta != 0) check_memory("C", product.c, c, algorithm.alignments[2]);
     check_memory("D", product.d, d, algorithm.alignments[3]);
+    require(product.d.dims[0] <= kLargestBatch, CUBLAS_STATUS_EXECUTION_FAILED,
+            "the batch is too large for a grid");
+    if (outruns_driver(product))
+      throw Refusal(CUBLAS_STATUS_NOT_INITIALIZED, "the driver is too old");
+    if (!algorithm.runs) {
+      enqueue(stream, {"cublasLtMatmul", [=] {
+                         if (!settings::load_only()) product.d.poison(d);
+                       }});
+      throw Refusal(CUBLAS_STATUS_EXECUTION_FAILED,
+                    "the second kernel of this algorithm did not launch");
+    }
     if (product.has_bias) {
       check_memory("the bias", product.bias, operands.bias, algorithm.bias_alignment);
     }

@@ -1,3 +1,5 @@
 #include <cublasLt.h>
 
-size_t cublasLtGetVersion() { return STAND_IN_CUDA_VERSION * size_t{10}; }
+#include "settings.h"
+
+size_t cublasLtGetVersion() { return stand_in::settings::cublas_version(STAND_IN_CUDA_VERSION); }

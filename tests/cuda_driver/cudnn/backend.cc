@@ -17,6 +17,7 @@ namespace {
 
 constexpr int64_t kWorkspaceBytes = 4096 + 24;
 constexpr size_t kWorkspaceAlignment = 16;
+constexpr int64_t kLargestBatch = 65535;
 
 using Descriptors = Handles<cudnnBackendDescriptor_t, Descriptor, CUDNN_STATUS_BAD_PARAM>;
 
@@ -51,52 +52,58 @@ Pointers read_pack(const Descriptor& pack) {
   return pointers;
 }
 
-bool build_plan(const Descriptor& plan) {
+void build_plan(const Descriptor& plan) {
   current_library(plan.one<cudnnHandle_t>(CUDNN_ATTR_EXECUTION_PLAN_HANDLE));
   forbid_during_capture();  // it may load kernels and allocate
   const Engine& engine = read_engine(engine_of_plan(plan));
-  if (!engine.builds) return false;
+  if (!engine.builds) throw Refusal(CUDNN_STATUS_NOT_SUPPORTED, "this engine declines the graph");
   count("cudnn_plans");
   if (std::ranges::count(engine.behavior_notes, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION)) {
     count("cudnn_runtime_compilations");
   }
-  return true;
 }
 
-// False for a valid descriptor that is not supported.
-bool can_finalize(const Descriptor& descriptor) {
+// A kernel cache binds every plan to the kernel of its first graph, whatever the head size.
+bool has_wrong_kernel(const Descriptor& plan, const Graph& graph) {
+  if (!plan.has(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE)) return false;
+  const Graph first(plan.child(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE)
+                        .child(CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH));
+  return first.leading_dims().back() != graph.leading_dims().back();
+}
+
+void finalize(const Descriptor& descriptor) {
   switch (descriptor.type) {
     case CUDNN_BACKEND_TENSOR_DESCRIPTOR:
       read_tensor(descriptor);
-      return true;
+      return;
     case CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR:
     case CUDNN_BACKEND_POINTWISE_DESCRIPTOR:
     case CUDNN_BACKEND_MATMUL_DESCRIPTOR:
     case CUDNN_BACKEND_REDUCTION_DESCRIPTOR:
     case CUDNN_BACKEND_RNG_DESCRIPTOR:
     case CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR:
-      return true;  // checked with what uses it
+      return;  // checked with what uses it
     case CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR:
       current_library(descriptor.one<cudnnHandle_t>(CUDNN_ATTR_OPERATIONGRAPH_HANDLE));
       static_cast<void>(Graph(descriptor));
-      return true;
+      return;
     case CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR:
       read_heuristics(descriptor);
-      return true;
+      return;
     case CUDNN_BACKEND_ENGINE_DESCRIPTOR:
       read_engine(descriptor);
-      return true;
+      return;
     case CUDNN_BACKEND_ENGINECFG_DESCRIPTOR:
       descriptor.child(CUDNN_ATTR_ENGINECFG_ENGINE);
-      return true;
+      return;
     case CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR:
       return build_plan(descriptor);
     case CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR:
       read_pack(descriptor);
-      return true;
+      return;
     default:
       read_operation(descriptor);
-      return true;
+      return;
   }
 }
 
@@ -204,8 +211,8 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t handle, Descript
 cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t handle) {
   return cudnn_call(__func__, [&] {
     Descriptor& descriptor = Descriptors::at(handle);
-    descriptor.finalized = can_finalize(descriptor);
-    return descriptor.finalized ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_NOT_SUPPORTED;
+    finalize(descriptor);
+    descriptor.finalized = true;
   });
 }
 
@@ -221,16 +228,27 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     graph.check(pointers);
     auto* workspace = pack.one<unsigned char*>(CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
     require_on_device("the workspace", workspace, kWorkspaceBytes, kWorkspaceAlignment);
-    const auto execute = [=, known = graph.read_host(pointers), precision = engine.precision] {
+    require(graph.is_convolution() || graph.leading_dims()[0] <= kLargestBatch,
+            CUDNN_STATUS_EXECUTION_FAILED, "the batch is too large for a grid");
+    const auto execute = [=, known = graph.read_host(pointers), precision = engine.precision,
+                          computes = engine.runs && !has_wrong_kernel(plan, graph)] {
       std::fill_n(workspace, kWorkspaceBytes, kPoison);
-      if (!settings::load_only()) graph.run(pointers, known, precision);
+      if (graph.starts_with_zeros(pointers)) count("cudnn_executions_on_zeros");
+      if (settings::load_only()) return;
+      computes ? graph.run(pointers, known, precision) : graph.poison_outputs(pointers);
     };
-    enqueue(current_library(handle).stream, {"cudnnBackendExecute", execute});
+    enqueue(current_library(handle).stream, {"cudnnBackendExecute", execute, engine.microseconds});
+    if (!engine.runs)
+      throw Refusal(CUDNN_STATUS_EXECUTION_FAILED, "the second kernel of this plan did not launch");
+    const auto has = [&](auto note) {
+      return std::ranges::count(engine.numerical_notes, note) > 0;
+    };
     count("cudnn_executions");
     if (graph.is_fused()) count("cudnn_fused_executions");
-    if (std::ranges::count(engine.numerical_notes, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC)) {
+    if (has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) || graph.sums_in_memory())
       count("cudnn_nondeterministic_executions");
-    }
+    if (has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION))
+      count("cudnn_reduced_precision_executions");
   });
 }
 

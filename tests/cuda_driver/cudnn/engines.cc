@@ -1,5 +1,6 @@
 #include "cudnn/engines.h"
 
+#include "machine/context.h"
 #include "settings.h"
 
 namespace stand_in {
@@ -9,11 +10,16 @@ enum Index : uint8_t {
   kRuntimeCompiled,
   kDownConverting,
   kReducedPrecision,
+  kWinograd,
   kUnbuildable,
+  kUnrunnable,
   kTensorCore,
   kNondeterministic,
   kPlain,
 };
+
+// Of the versions that have been tried, only these offer attention for dynamic sizes.
+bool plans_dynamic_sizes() { return cudnnGetVersion() >= 91900 && cudnnGetVersion() < 92100; }
 
 }  // namespace
 
@@ -23,10 +29,22 @@ const Engine& engine_at(int64_t index) {
       {{CUDNN_NUMERICAL_NOTE_TENSOR_CORE, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS},
        {},
        {.inputs = Float::kBfloat}},
-      {{CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION}, {}, {.sums = Float::kBfloat}},
+      {{CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION},
+       {},
+       {.sums = Float::kBfloat},
+       true,
+       true,
+       60},
+      {{CUDNN_NUMERICAL_NOTE_WINOGRAD, CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4},
+       {},
+       {.sums = Float::kTf32},
+       true,
+       true,
+       60},
       {{}, {}, {}, false},
+      {{}, {}, {}, true, false},
       {{CUDNN_NUMERICAL_NOTE_TENSOR_CORE}, {}, {.inputs = Float::kTf32}},
-      {{CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC}, {}, {}},
+      {{CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC}, {}, {}, true, true, 80},
       {{}, {CUDNN_BEHAVIOR_NOTE_SUPPORTS_CUDA_GRAPH_NATIVE_API}, {}},
   };
   require_parameter(index >= 0 && index < std::ssize(*engines), "there is no such engine");
@@ -34,12 +52,17 @@ const Engine& engine_at(int64_t index) {
 }
 
 std::vector<int64_t> offered_engines(const Graph& graph, cudnnBackendHeurMode_t mode) {
-  if (settings::no_engines() || (graph.is_fused() && settings::no_fused_engines())) return {};
-  if (!graph.is_convolution()) return {kRuntimeCompiled};
-  if (mode == CUDNN_HEUR_MODE_FALLBACK) return {kPlain};
-  if (graph.data_type() == Float::kDouble) return {kUnbuildable, kNondeterministic, kPlain};
-  return {kRuntimeCompiled,  kDownConverting, kReducedPrecision, kUnbuildable, kTensorCore,
-          kNondeterministic, kPlain};
+  if (settings::no_engines() || (graph.is_fused() && settings::no_fused_engines()) ||
+      (graph.has_dynamic_sizes() && !plans_dynamic_sizes()))
+    return {};
+  std::vector<int64_t> offered{
+      kRuntimeCompiled,  kDownConverting, kReducedPrecision, kWinograd, kTensorCore,
+      kNondeterministic, kPlain};
+  if (graph.data_type() == Float::kDouble) offered = {kNondeterministic, kPlain};
+  if (mode == CUDNN_HEUR_MODE_FALLBACK) offered = {kPlain};
+  if (!graph.is_convolution()) offered = {kRuntimeCompiled};
+  if (current().unlucky) offered.insert(offered.begin(), {kUnbuildable, kUnrunnable});
+  return offered;
 }
 
 }  // namespace stand_in

@@ -14,6 +14,8 @@ struct Engine {
   std::vector<cudnnBackendBehaviorNote_t> behavior_notes;
   Precision precision;
   bool builds = true;  // cuDNN too may offer an engine for which it then builds no plan
+  bool runs = true;    // or a plan that then does not execute
+  double microseconds = 100;
 };
 
 const Engine& engine_at(int64_t index);

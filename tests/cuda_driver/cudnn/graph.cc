@@ -8,7 +8,8 @@
 
 namespace stand_in {
 
-Graph::Graph(const Descriptor& descriptor) {
+Graph::Graph(const Descriptor& descriptor)
+    : has_dynamic_sizes_(descriptor.has(CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED)) {
   std::vector<Operation> waiting;
   std::set<int64_t> unwritten;
   std::set<int64_t> read;
@@ -41,6 +42,26 @@ Graph::Graph(const Descriptor& descriptor) {
     unwritten.erase(ready->output.id);
     operations_.push_back(*ready);
     waiting.erase(ready);
+  }
+}
+
+bool Graph::sums_in_memory() const {
+  return std::ranges::any_of(operations_, [&](const Operation& writer) {
+    const auto reads = [&](const Operation& other) { return other.inputs[0] == writer.output; };
+    const bool is_product = writer.inputs.size() == 4;
+    return is_product && !writer.output.is_virtual && std::ranges::any_of(operations_, reads);
+  });
+}
+
+bool Graph::starts_with_zeros(const Pointers& pointers) const {
+  const Tensor& first = operations_.front().inputs.front();
+  return Array{first.array.type, {1}, {1}}.read(pointers.at(first.id))[0] == 0;
+}
+
+void Graph::poison_outputs(const Pointers& pointers) const {
+  for (const Operation& operation : operations_) {
+    if (!operation.output.is_virtual)
+      operation.output.array.poison(pointers.at(operation.output.id));
   }
 }
 

@@ -25,6 +25,15 @@ class Graph {
   bool is_fused() const { return operations_.size() > 1; }
   bool is_convolution() const { return operations_.front().is_convolution; }
   Float data_type() const { return operations_.front().inputs.front().array.type; }
+  bool has_dynamic_sizes() const { return has_dynamic_sizes_; }
+  // Those of the first operand. For attention the last is the head size.
+  const Dims& leading_dims() const { return operations_.front().inputs.front().array.dims; }
+  // Whether a product goes to memory and is read again. Attention's gradient then adds its parts
+  // there in no fixed order, though its engine has no note of that.
+  bool sums_in_memory() const;
+  // Whether the first operand begins with zeros. For when the work runs.
+  bool starts_with_zeros(const Pointers& pointers) const;
+  void poison_outputs(const Pointers& pointers) const;
 
   // Requires aligned device memory for exactly the tensors that are not virtual.
   void check(const Pointers& pointers) const;
@@ -35,6 +44,7 @@ class Graph {
  private:
   std::vector<Operation> operations_;  // each after those that it reads from
   std::map<int64_t, Tensor> tensors_;
+  bool has_dynamic_sizes_;
 };
 
 }  // namespace stand_in

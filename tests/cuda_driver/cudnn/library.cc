@@ -49,6 +49,8 @@ void cudnnGetLastErrorString(char* message, size_t size) {
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
   return cudnn_call(__func__, [&] {
     forbid_during_capture();
+    require(current().capability >= 75 || cudnnGetVersion() < 91100,
+            CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH, "this version has no code for this GPU");
     *handle = Libraries::add({&current()});
   });
 }

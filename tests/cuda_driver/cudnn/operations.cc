@@ -118,7 +118,8 @@ Operation read_pointwise(const Descriptor& descriptor) {
 
   if (mode == CUDNN_POINTWISE_RELU_FWD) {
     require_parameter(!descriptor.has(CUDNN_ATTR_OPERATION_POINTWISE_BDESC), "ReLU has one input");
-    const bool keeps_nan = settings.has(CUDNN_ATTR_POINTWISE_NAN_PROPAGATION) &&
+    const bool keeps_nan = !stand_in::settings::relu_swallows_nan() &&
+                           settings.has(CUDNN_ATTR_POINTWISE_NAN_PROPAGATION) &&
                            settings.one<cudnnNanPropagation_t>(
                                CUDNN_ATTR_POINTWISE_NAN_PROPAGATION) == CUDNN_PROPAGATE_NAN;
     const auto relu = [=](const std::vector<Numbers>& inputs) {

@@ -13,7 +13,7 @@ namespace {
 char* pointer(CUdeviceptr address) { return std::bit_cast<char*>(address); }
 
 void enqueue_copy(CUstream stream, void* to, const void* from, size_t bytes) {
-  enqueue(stream, {"a copy", [=] { std::memcpy(to, from, bytes); }});
+  enqueue(stream, {"a copy", [=] { std::memcpy(to, from, settings::touched(bytes)); }});
   count("copies");
 }
 
@@ -124,7 +124,8 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
   return driver_call(__func__, [&] {
     require_on_device("the destination", pointer(to), bytes, 1);
-    enqueue(stream, {"a memset", [=] { std::memset(pointer(to), value, bytes); }});
+    enqueue(stream,
+            {"a memset", [=] { std::memset(pointer(to), value, settings::touched(bytes)); }});
   });
 }
 

@@ -12,7 +12,9 @@ struct Event {
   CUcontext context;
   Mark mark;
   std::shared_ptr<Capture> capture;  // the one in which it was last recorded
+  bool timed;
   int queries = 0;
+  double microseconds = 0;
 };
 using Events = Handles<CUevent, Event, CUDA_ERROR_INVALID_HANDLE>;
 
@@ -55,7 +57,7 @@ CUresult cuEventCreate(CUevent* event, unsigned flags) {
   return driver_call(__func__, [&] {
     require_value((flags & ~(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)) == 0,
                   "a flag is unknown");
-    *event = Events::add({&current(), {}, nullptr});
+    *event = Events::add({&current(), {}, nullptr, (flags & CU_EVENT_DISABLE_TIMING) == 0});
   });
 }
 
@@ -68,6 +70,7 @@ CUresult cuEventRecord(CUevent recorded, CUstream handle) {
     event.mark = end_of(stream);
     event.capture = stream.capture;
     event.queries = 0;
+    event.microseconds = stream.microseconds;
   });
 }
 
@@ -89,6 +92,19 @@ CUresult cuEventSynchronize(CUevent handle) {
     count("host_waits");
     run_until(event.mark);
     return event.context->fault;
+  });
+}
+
+// The first version, which the header hides.
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float* milliseconds, CUevent first, CUevent second) {
+  return driver_call(__func__, [&] {
+    const Event& start = visible_to_host(first);
+    const Event& end = visible_to_host(second);
+    require(start.timed && end.timed && start.mark.stream && end.mark.stream,
+            CUDA_ERROR_INVALID_HANDLE, "an event keeps no time, or was never recorded");
+    require(reached(start.mark) && reached(end.mark), CUDA_ERROR_NOT_READY, "an event is pending");
+    *milliseconds = static_cast<float>((end.microseconds - start.microseconds) / 1000);
   });
 }
 

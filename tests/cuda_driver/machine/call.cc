@@ -13,9 +13,11 @@ thread_local std::string latest;
 
 }  // namespace
 
+void remember(const std::string& where, const std::string& why) { latest = where + ": " + why; }
+
 void report(const std::string& where, const std::string& why) {
   count("misuses");
-  latest = where + ": " + why;
+  remember(where, why);
   std::fprintf(stderr, "CUDA stand-in: %s\n", latest.c_str());
 }
 

@@ -8,6 +8,8 @@
 #include <string>
 #include <type_traits>
 
+#include "settings.h"
+
 namespace stand_in {
 
 struct Misuse : std::runtime_error {
@@ -19,6 +21,11 @@ struct Misuse : std::runtime_error {
   bool of_driver;
 };
 
+// A call fails that the caller could not have known to avoid.
+struct Refusal : Misuse {
+  using Misuse::Misuse;
+};
+
 template <class Status>
 void require(bool holds, Status otherwise, const char* why) {
   if (!holds) throw Misuse(otherwise, why);
@@ -26,6 +33,8 @@ void require(bool holds, Status otherwise, const char* why) {
 
 // Prints and counts, since a status alone says little, and its caller may drop it.
 void report(const std::string& where, const std::string& why);
+// Only keeps it for `last_report`.
+void remember(const std::string& where, const std::string& why);
 const std::string& last_report();
 
 // Everything on the simulated machine happens under this lock.
@@ -36,6 +45,7 @@ template <class Status, class Body>
 Status answer(const char* function, Status when_driver_refuses, Body body) {
   try {
     const auto lock = lock_machine();
+    if (settings::fails(function)) throw Refusal(when_driver_refuses, "it is set to fail");
     if constexpr (std::is_void_v<decltype(body())>) {
       body();
       return Status{};
@@ -43,7 +53,7 @@ Status answer(const char* function, Status when_driver_refuses, Body body) {
       return body();
     }
   } catch (const Misuse& misuse) {
-    report(function, misuse.what());
+    (dynamic_cast<const Refusal*>(&misuse) ? remember : report)(function, misuse.what());
     const bool foreign = misuse.of_driver && !std::is_same_v<Status, CUresult>;
     return foreign ? when_driver_refuses : static_cast<Status>(misuse.status);
   }

@@ -30,6 +30,7 @@ CUresult start() {
   all_devices = new std::vector<CUctx_st>(settings::device_count());
   for (CUctx_st& context : *all_devices) {
     context.device = &context - all_devices->data();
+    context.unlucky = context.device == 1;
     context.capability = settings::capability();
     context.multiprocessors = settings::multiprocessors();
     context.total_bytes = settings::bytes_per_device();

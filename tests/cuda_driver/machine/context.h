@@ -14,6 +14,8 @@ struct CUctx_st {
   size_t total_bytes = 0;
   size_t used_bytes = 0;
   bool retained = false;
+  // As on some real GPUs, the libraries' first choices fail to build or to run.
+  bool unlucky = false;
   std::set<CUcontext> peers;      // whose memory this one's kernels may touch
   std::vector<CUstream> streams;  // the first is the default stream
   CUresult fault = CUDA_SUCCESS;  // as on a GPU, a fault ends the context

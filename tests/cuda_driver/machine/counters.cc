@@ -25,6 +25,8 @@ constexpr auto kNames = std::to_array<std::string_view>({
     "cudnn_executions",
     "cudnn_fused_executions",
     "cudnn_nondeterministic_executions",
+    "cudnn_reduced_precision_executions",
+    "cudnn_executions_on_zeros",
     "cudnn_poolings",
     "cudnn_recurrences",
     "nccl_calls",

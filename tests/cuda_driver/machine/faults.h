@@ -12,6 +12,8 @@ namespace stand_in {
 struct Work {
   std::string name;
   std::function<void()> run;
+  // What events show, so that a race has the same winner every time.
+  double microseconds = 10;
 };
 
 // The time during which devices run. Their memory is closed again when it ends.

@@ -32,7 +32,7 @@ struct Allocation {
 
   void make_accessible() {
     mprotect(pages, page_bytes, PROT_READ | PROT_WRITE);
-    if (!std::exchange(poisoned, true)) std::memset(pages, kPoison, page_bytes);
+    if (!std::exchange(poisoned, true)) std::memset(pages, kPoison, settings::touched(page_bytes));
     open = true;
   }
 };

@@ -43,8 +43,13 @@ void enqueue(CUstream handle, Work work) {
   if (stream.capture) {
     require(!stream.capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED,
             "an earlier call invalidated the capture");
+    if (settings::fails_in_capture(work.name)) {
+      stream.capture->invalidated = true;
+      throw Refusal(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "it cannot be captured");
+    }
     stream.capture->work.push_back(std::move(work));
   } else {
+    stream.microseconds += work.microseconds;
     stream.pending.emplace_back(std::move(work));
   }
 }

@@ -34,7 +34,8 @@ struct CUstream_st {
   CUcontext context = nullptr;
   std::deque<std::variant<stand_in::Work, stand_in::Mark>> pending;
   uint64_t steps_done = 0;
-  bool stalled = false;  // asking after its work no longer brings that on
+  double microseconds = 0;  // of all the work that it has been given
+  bool stalled = false;     // asking after its work no longer brings that on
   std::shared_ptr<stand_in::Capture> capture;
 };
 

@@ -24,6 +24,10 @@ struct ncclComm {
   int rank;
   int size;
   bool shares_process;
+  bool blocks = true;
+  // What it has yet to do in the background. A stalled one never does.
+  std::function<void()> in_progress{};
+  bool stalled = false;
   std::map<int, int> sent{};
   std::map<int, int> received{};
 
@@ -66,8 +70,7 @@ ncclResult_t nccl_call(const char* function, Body body) {
   return answer(function, ncclInvalidArgument, body);
 }
 
-void launch_group() {
-  const std::vector<Call> calls = std::exchange(group, {});
+void launch(const std::vector<Call>& calls) {
   const auto enqueue_all = [&](std::function<void()> Call::* half) {
     for (const Call& call : calls) {
       push_context(call.comm->context);
@@ -87,7 +90,34 @@ void launch_group() {
   }
 }
 
+// A call that does not block does its work only when it is asked after.
+ncclResult_t start(const char* function, ncclComm_t comm, std::function<void()> work) {
+  comm->stalled = settings::nccl_stalls_in(function);
+  if (!comm->blocks) {
+    comm->in_progress = std::move(work);
+    return ncclInProgress;
+  }
+  require(!comm->stalled, ncclSystemError, "this call would block for ever");
+  work();
+  return ncclSuccess;
+}
+
+ncclResult_t launch_group() {
+  if (group.empty()) return ncclSuccess;
+  ncclComm_t comm = group[0].comm;
+  return start("ncclGroupEnd", comm, [calls = std::exchange(group, {})] { launch(calls); });
+}
+
+void greet(ncclComm_t comm) {
+  const std::string gpu = std::to_string(comm->context->device);
+  for (int rank = 0; rank < comm->size; ++rank) comm->send(rank, gpu.data(), gpu.size());
+  int sharers = 0;
+  for (int rank = 0; rank < comm->size; ++rank) sharers += comm->receive(rank) == gpu;
+  if (sharers > 1) throw Refusal(ncclInvalidUsage, "several ranks are on one GPU");
+}
+
 void add(Call call, const void* memory, size_t bytes) {
+  require(!call.comm->in_progress, ncclInvalidArgument, "the communicator is not ready");
   require(depth > 0 || !call.comm->shares_process, ncclInvalidUsage,
           "one thread must group its calls for several devices");
   require(&owner_of(Memory::kDevice, memory, bytes) == call.comm->context &&
@@ -141,10 +171,17 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   return ncclSuccess;
 }
 
-ncclResult_t ncclCommInitRank(ncclComm_t* comm, int size, ncclUniqueId id, int rank) {
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId id, int rank,
+                                    ncclConfig_t* config) {
   return nccl_call(__func__, [&] {
+    require(config->magic == ncclConfig_t(NCCL_CONFIG_INITIALIZER).magic &&
+                config->version >= NCCL_VERSION(2, 14, 0) &&
+                config->version < NCCL_VERSION(2, 17, 0) &&
+                config->size > offsetof(ncclConfig_t, blocking),
+            ncclInvalidArgument, "only the first form of the settings is imitated");
     const auto folder = std::filesystem::path(STAND_IN_COMPILED) / id.internal;
-    *comm = new ncclComm{&current(), folder, rank, size, false};
+    *comm = new ncclComm{&current(), folder, rank, size, false, config->blocking != 0};
+    return start("ncclCommInitRankConfig", *comm, [made = *comm] { greet(made); });
   });
 }
 
@@ -156,8 +193,13 @@ ncclResult_t ncclCommInitAll(ncclComm_t* comms, int size, const int* devices) {
   });
 }
 
-ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* status) {
-  return *status = ncclSuccess;
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* status) {
+  *status = nccl_call(__func__, [&] {
+    if (comm->stalled) return ncclInProgress;
+    if (comm->in_progress) std::exchange(comm->in_progress, nullptr)();
+    return ncclSuccess;
+  });
+  return ncclSuccess;
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t /*comm*/) {
@@ -172,7 +214,7 @@ ncclResult_t ncclGroupStart() {
 ncclResult_t ncclGroupEnd() {
   return nccl_call(__func__, [] {
     require(depth > 0, ncclInvalidUsage, "no group has begun");
-    if (--depth == 0) launch_group();
+    return --depth == 0 ? launch_group() : ncclSuccess;
   });
 }
 

@@ -16,7 +16,7 @@
 using size_t = decltype(sizeof 0);
 
 extern "C" {
-__attribute__((visibility("protected"))) inline stand_in::Runtime stand_in_runtime;
+__attribute__((visibility("protected"), used)) inline stand_in::Runtime stand_in_runtime;
 }
 static const stand_in::Index& threadIdx = stand_in_runtime.thread;
 static const stand_in::Index& blockIdx = stand_in_runtime.block;

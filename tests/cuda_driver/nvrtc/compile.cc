@@ -55,9 +55,15 @@ bool build(const Job& job, const fs::path& folder) {
                           << "\nextern \"C\" const stand_in::Target stand_in_target{"
                           << job.capability << ", " << job.cuda_version << ", "
                           << translated.kernel_count << "};\n";
+  // GCC fuses only when it optimizes.
+  const bool fuses = job.fmad && __builtin_cpu_supports("fma");
   return succeeds({STAND_IN_GXX,
                    "-std=c++17",
-                   "-O0",
+                   fuses ? "-O2" : "-O0",
+                   fuses ? "-mfma" : "-mno-fma",
+                   "-ffp-contract=fast",
+                   "-fno-strict-aliasing",
+                   "-fno-tree-loop-distribute-patterns",
                    "-w",
                    "-pipe",
                    "-fPIC",
@@ -80,7 +86,7 @@ bool build(const Job& job, const fs::path& folder) {
 
 fs::path cached_path(const Job& job) {
   std::ostringstream key;
-  key << STAND_IN_RECIPE << job.capability << ' ' << job.cuda_version << job.source;
+  key << STAND_IN_RECIPE << job.capability << ' ' << job.cuda_version << job.fmad << job.source;
   for (const std::string& option : job.preprocessor_options) key << '\0' << option;
   return fs::path(STAND_IN_COMPILED) / std::to_string(std::hash<std::string>()(key.str()));
 }

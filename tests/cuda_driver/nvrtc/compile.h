@@ -12,6 +12,8 @@ struct Job {
   std::vector<std::string> preprocessor_options;
   int capability = 0;
   int cuda_version = 0;
+  // Fuses multiplications with additions, as NVRTC does unless it is told not to.
+  bool fmad = false;
 };
 
 struct Compiled {

@@ -28,8 +28,8 @@ bool is_ignored(std::string_view word) {
   if (const auto dialect = after(word, {"--std=c++", "-std=c++"})) {
     return dialect == "11" || dialect == "14" || dialect == "17";
   }
-  const auto choice = after(word, {"--fmad=", "-fmad=", "--ftz=", "-ftz=", "--prec-div=",
-                                   "-prec-div=", "--prec-sqrt=", "-prec-sqrt="});
+  const auto choice =
+      after(word, {"--ftz=", "-ftz=", "--prec-div=", "-prec-div=", "--prec-sqrt=", "-prec-sqrt="});
   return choice == "true" || choice == "false" || after(word, {"--maxrregcount="});
 }
 
@@ -60,6 +60,9 @@ Options parse_options(std::span<const char* const> words) {
       options.for_preprocessor.push_back("-D" + *macro);
     } else if (const auto folder = after(word, {"--include-path=", "-I"})) {
       options.for_preprocessor.push_back("-I" + *folder);
+    } else if (const auto fmad = after(word, {"--fmad=", "-fmad="});
+               fmad == "true" || fmad == "false") {
+      options.fmad = fmad == "true";
     } else if (!is_ignored(word)) {
       options.complaint = "unrecognized option " + word;
     }

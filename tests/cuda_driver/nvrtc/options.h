@@ -14,6 +14,7 @@ std::vector<int> supported_targets();
 struct Options {
   int capability = supported_targets().front();
   bool cubin = false;
+  bool fmad = true;
   std::vector<std::string> for_preprocessor;
   std::string complaint;
 };

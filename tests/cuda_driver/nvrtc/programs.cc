@@ -115,6 +115,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count_of_words,
   for (const auto& [expression, name] : program->lowered_names) {
     job.source += export_kernel(name, expression);
   }
+  job.fmad = options.fmad;
   const Compiled compiled = compile(job);
   program->log = terminated(compiled.log);
   if (compiled.object.empty()) return NVRTC_ERROR_COMPILATION;

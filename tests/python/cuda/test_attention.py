@@ -94,3 +94,39 @@ def test_a_second_order_through_its_dropout_is_refused(gpu):
         (slope,) = autograd.grad(y, [x], create_graph=True)
     with pytest.raises(NotImplementedError, match="Compute it in float32"):
         slope.backward()
+
+
+def test_a_second_head_size_gets_its_own_kernel(gpu):
+    for heads in 2, 1, 4:
+        *inputs, gradient = (numbers(3, 70, 128, seed=i) for i in range(4))
+        actual = run(gpu, "float16", inputs, gradient, heads=heads)
+        assert_all_close(actual, run(mx.cpu(), "float64", inputs, gradient, heads=heads), "float16")
+    wide = [np.tile(x, 2) for x in (*inputs, gradient)]
+    actual = run(gpu, "float16", wide[:3], wide[3], heads=2)
+    assert_all_close(actual, run(mx.cpu(), "float64", wide[:3], wide[3], heads=2), "float16")
+
+
+@pytest.mark.parametrize(
+    ("variables", "fused", "unordered"),
+    [
+        ({"MXRT_TEST_CUDNN_VERSION": "92900"}, 2, 1),
+        ({"MXRT_TEST_CUDNN_VERSION": "91001"}, 0, 0),
+        ({"MXNET_ENFORCE_DETERMINISM": "1"}, 2, 0),
+        ({"MXNET_ENFORCE_DETERMINISM": "1", "MXRT_TEST_CAPABILITY": "100"}, 1, 0),
+    ],
+)
+def test_versions_and_determinism(check_apart, variables, fused, unordered):
+    counts = check_apart(
+        __file__,
+        "test_results_and_gradients_with_padding(gpu, 'float16', True, DEPTH, 0)",
+        **variables,
+    )
+    assert counts["cudnn_fused_executions"] == fused
+    assert counts["cudnn_nondeterministic_executions"] == unordered
+
+
+def test_a_batch_too_large_for_cudnn(gpu):
+    x = nd.array(numbers(65536, 2, 8), gpu, "float16")
+    # With no queries to tell the keys apart, the result is the mean of the values.
+    result = nd.contrib.attention(nd.zeros_like(x), x, x, heads=1).asnumpy()
+    np.testing.assert_array_equal(result, numbers(65536, 2, 8).mean(1, keepdims=True).repeat(2, 1))

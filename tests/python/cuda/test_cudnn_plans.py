@@ -1,38 +1,52 @@
-"""Real cuDNN builds plans from our descriptors, for an imitated H100. None of them is executed."""
+"""Real cuDNN builds plans from our descriptors, and real NVRTC compiles our kernels, for imitated
+GPUs. Nothing is executed."""
 
 import json
+from pathlib import Path
 
 import pytest
+
+BENCHMARKS = Path(__file__).resolve().parents[3] / "benchmarks"
+T4, H100, B200, RTX_5090 = 75, 90, 100, 120
 
 OPENING = """
 import ctypes, json, sys
 import mxnet as mx
 
+driver = ctypes.CDLL(sys.argv[1])
 dtype = sys.argv[2]
-count = ctypes.CDLL(sys.argv[1]).mxrt_test_counter
+
+def counts():
+    mx.nd.waitall()
+    names = b"cudnn_executions", b"cudnn_fused_executions"
+    return list(map(driver.mxrt_test_counter, names))
 
 def report(work):
-    names = [b"cudnn_executions", b"cudnn_fused_executions"]
-    before = [count(name) for name in names]
+    work()  # plans may be tried out at first
+    before = counts()
     work()
-    mx.nd.waitall()
-    print(json.dumps([count(name) - earlier for name, earlier in zip(names, before)]))
+    reasons = sorted({fallback.reason for fallback in mx.profiler.fallbacks()})
+    print(json.dumps([after - earlier for after, earlier in zip(counts(), before)] + reasons))
 """
 
-RESNET = """
-net = mx.gluon.model_zoo.vision.resnet50_v1()
-net.cast(dtype)
-net.initialize(mx.init.Zero(), ctx=mx.gpu())
-net.hybridize()
-images = mx.nd.empty((32, 3, 224, 224), mx.gpu(), dtype)
+WHOLE_STEPS = """
+import numpy as np
+import gpu_mxrt, networks
+from bert_batches import make_batch
+from bert_mxrt import Classifier, Config, make_trainer, train_step
 
-def train():
-    with mx.autograd.record():
-        scores = net(images)
-    scores.backward()
+net, images = networks.resnet50(gpu_mxrt.use_mxrt), np.zeros((256, 3, 224, 224), "float32")
+report(gpu_mxrt.Framework("float16").train(net, images, np.zeros(256)))
+report(lambda: net(mx.nd.empty((32, 3, 224, 224), mx.gpu(), "float16")))
+net = networks.resnet50(gpu_mxrt.use_mxrt)
+report(gpu_mxrt.Framework("float32").train(net, images, np.zeros(256)))
 
-report(lambda: net(images))
-report(train)
+bert = Classifier(Config(), 2)
+bert.initialize(mx.init.Zero(), mx.gpu())
+bert.hybridize()
+trainer = make_trainer(bert, "adamw", dtype)
+batch = [mx.nd.array(column, mx.gpu(), "int32") for column in make_batch(0, 32, 512, padded=True)]
+report(lambda: train_step(bert, trainer, [batch]))
 """
 
 OTHER_KINDS = """
@@ -48,6 +62,7 @@ report(lambda: convolve((8, 5, 33), (7, 5, 3), stride=2))
 report(lambda: convolve((2, 8, 6, 9, 9), (16, 8, 3, 3, 3), pad=(1, 1, 1)))
 report(lambda: convolve((8, 32, 14, 14), (32, 1, 3, 3), num_group=32))
 report(lambda: convolve((8, 12, 14, 14), (6, 4, 3, 3), num_group=3, dilate=(2, 2)))
+report(lambda: convolve((32, 64, 56, 56), (64, 64, 3, 3), pad=(1, 1)))
 """
 
 ATTENTION = """
@@ -62,42 +77,94 @@ report(lambda: attend(8, 128, 128, dropout=0.1))
 report(lambda: attend(3, 77, 200, causal=True))
 """
 
+KERNELS = """
+for length, depth in (128, 64), (77, 64), (128, 128), (128, 256):
+    x = mx.nd.empty((8, length, 4 * depth), mx.gpu(), dtype)
+    mx.nd.contrib.attention(x, x, x, heads=4).wait_to_read()
+    print(driver.mxrt_test_latest_kernel())
+"""
+
 
 @pytest.fixture
-def executions(stand_ins, nvrtc_alone, fresh_process, tmp_path):
-    """For each piece of work, how many plans cuDNN was asked to run, and how many were fused."""
+def plan(stand_ins, real_libraries, fresh_process, tmp_path):
+    """For each piece of work: how many plans cuDNN ran, how many were fused, and why anything has
+    fallen back so far."""
 
-    def executions(script, dtype, tf32=True):
+    def plan(script, dtype, age="newest", gpu=H100, **variables):
+        real = real_libraries(age)
+        usual = {"MXNET_CUDA_ALLOW_TENSOR_CORE": "", "MXNET_ENABLE_CUDA_GRAPHS": "0"}
         output = fresh_process(
             OPENING + script,
-            stand_ins.cuda13 / "libcuda.so.1",
+            real.others / "libcuda.so.1",
             dtype,
-            MXRT_CUDA_PATH=f"{stand_ins.planning}:{nvrtc_alone()}:{stand_ins.cuda13}",
+            LD_LIBRARY_PATH=str(real.cudnn),
+            PYTHONPATH=str(BENCHMARKS),
+            MXRT_CUDA_PATH=f"{stand_ins.planning}:{real.nvrtc}:{real.others}",
             MXRT_KERNEL_CACHE=str(tmp_path),  # the stand-in cannot run what real NVRTC makes
             MXRT_TEST_LOAD_ONLY="1",
-            MXNET_CUDNN_AUTOTUNE_DEFAULT="0",
+            MXRT_TEST_CAPABILITY=str(gpu),
             MXRT_TEST_DEVICE_BYTES=str(80 << 30),
-            MXNET_CUDA_ALLOW_TENSOR_CORE=str(int(tf32)),
+            **usual | variables,
         )
         return [json.loads(line) for line in output.splitlines()]
 
-    return executions
+    return plan
 
 
-@pytest.mark.parametrize(("dtype", "tf32"), [("float16", 1), ("float32", 1), ("float32", 0)])
-def test_every_convolution_of_resnet50_gets_a_plan(executions, dtype, tf32):
+@pytest.mark.parametrize(
+    ("age", "versions"), [("oldest", range(90800, 90900)), ("newest", range(92900, 100000))]
+)
+def test_the_cudnn_that_plans_is_the_one_asked_for(plan, age, versions):
+    source = "print(mx._core.installation().cudnn.version.split('.')[1])"
+    (minor,) = plan(source, "float16", age)
+    assert 90000 + 100 * minor in versions
+
+
+# For a B200, the heuristics of 9.8 need a handle, which only a real GPU gives.
+@pytest.mark.parametrize(
+    ("age", "gpu"),
+    [
+        ("newest", T4),
+        ("newest", H100),
+        ("newest", B200),
+        ("oldest", T4),
+        ("oldest", H100),
+        ("oldest", RTX_5090),
+    ],
+)
+def test_resnet50_and_bert_base_are_planned_whole(plan, age, gpu):
     # The stem, three in each of 16 blocks, and four shortcuts. The images need no gradient.
     convolutions = 1 + 3 * 16 + 4
-    inference, training = executions(RESNET, dtype, tf32)
+    half, inference, single, bert = plan(
+        WHOLE_STEPS, "float16" if gpu == T4 else "bfloat16", age, gpu
+    )
+    assert half == single == [3 * convolutions - 1, 0]
     assert inference == [convolutions, convolutions]
-    assert training[0] == 3 * convolutions - 1
+    if gpu == T4:
+        assert bert == [0, 0, "cuDNN's attention needs compute capability 8.0"]
+    else:
+        assert bert == [2 * 12, 2 * 12]
 
 
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
-def test_other_ranks_groups_and_dilations_get_plans(executions, dtype):
-    assert [total for total, _ in executions(OTHER_KINDS, dtype)] == [3] * 4
+@pytest.mark.parametrize("age", ["newest", "oldest"])
+@pytest.mark.parametrize(
+    ("dtype", "gpu"),
+    [("float16", H100), ("bfloat16", H100), ("float32", H100), ("float32", T4), ("float64", H100)],
+)
+def test_other_ranks_groups_and_dilations_get_plans(plan, dtype, gpu, age):
+    results = plan(OTHER_KINDS, dtype, age, gpu, MXNET_CUDA_ALLOW_TENSOR_CORE="0")
+    assert [executed for executed, *_ in results] == [3] * 5
+    assert results[2][1] == 0  # a depthwise layer is slower with its bias
 
 
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
-def test_attention_gets_a_fused_plan_each_way(executions, dtype):
-    assert executions(ATTENTION, dtype) == [[2, 2], [2, 2]]
+@pytest.mark.parametrize("deterministic", ["0", "1"])
+@pytest.mark.parametrize("age", ["newest", "pinned", "oldest"])
+def test_attention_gets_a_fused_plan_each_way(plan, age, deterministic):
+    assert plan(ATTENTION, "float16", age, MXNET_ENFORCE_DETERMINISM=deterministic) == [[2, 2]] * 2
+
+
+@pytest.mark.parametrize("age", ["newest", "pinned"])
+def test_each_head_size_gets_a_kernel_of_its_own(plan, age):
+    first, shorter, *deeper = plan(KERNELS, "float16", age)
+    assert first == shorter
+    assert len({first, *deeper}) == 3

@@ -198,3 +198,12 @@ def test_another_gpu_does_not_take_cached_kernels(stand_ins, fresh_process, tmp_
 def test_a_cache_that_cannot_be_written_does_no_harm(gpu, fresh_process, tmp_path):
     (tmp_path / "file").touch()
     assert int(fresh_process(COUNT_COMPILATIONS, MXRT_KERNEL_CACHE=str(tmp_path / "file"))) > 0
+
+
+def test_a_scaled_softmax_of_huge_scores_is_finite(gpu):
+    # If only one of two loops rounded the product, the largest score would not cancel.
+    scores = np.random.default_rng(0).uniform(1e10, 1e11, (64, 5)).astype("float32")
+    x = mx.sym.var("x")
+    block = mx.gluon.SymbolBlock(mx.sym.softmax(x * 0.3), [x])
+    expected = scores == scores.max(1, keepdims=True)
+    np.testing.assert_array_equal(block(mx.nd.array(scores, gpu)).asnumpy(), expected)

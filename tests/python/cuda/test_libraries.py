@@ -72,6 +72,7 @@ def test_batch_norm_folds_into_a_float16_convolution_for_inference(gpu, counter)
 
 
 def test_epilogues_are_fused(gpu, counter):
+    check_convolution(gpu)  # the plan's ReLU is first tried on NaN
     before = counter("cublas_bias_matmuls"), counter("cudnn_fused_executions")
     compilations = counter("cudnn_runtime_compilations")
     check_dense(gpu)
@@ -92,42 +93,19 @@ def test_a_dense_layer_over_sequences_has_its_epilogue_too(gpu, counter):
         assert counter("cublas_bias_matmuls") == before + 1
 
 
-def test_a_large_convolution_is_timed_at_the_first_start_only(fresh_process, stand_ins, tmp_path):
-    source = """
-        import ctypes, sys, mxnet as mx
-        x, w = (mx.nd.empty(shape, mx.gpu()) for shape in ((8, 64, 64, 64), (64, 64, 1, 1)))
-        mx.nd.Convolution(x, w, no_bias=True, kernel=(1, 1), num_filter=64).wait_to_read()
-        print(ctypes.CDLL(sys.argv[1]).mxrt_test_counter(b"cudnn_executions"))
-    """
-
-    def executions(**variables):
-        variables |= {"MXRT_TEST_LOAD_ONLY": "1", "MXRT_KERNEL_CACHE": str(tmp_path)}
-        return int(fresh_process(source, stand_ins.cuda13 / "libcuda.so.1", **variables))
-
-    assert executions(MXNET_CUDNN_AUTOTUNE_DEFAULT="0") == 1
-    assert executions(MXNET_ENFORCE_DETERMINISM="1") == 1
-    assert executions() > 4
-    assert executions() == 1
+def test_a_depthwise_convolution_is_not_fused(gpu, counter):
+    before = counter("cudnn_fused_executions")
+    x, w, b = (nd.array(integers(*shape), gpu) for shape in ((2, 4, 3, 3), (4, 1, 3, 3), (4,)))
+    result = nd.Convolution(x, w, b, kernel=(3, 3), num_filter=4, num_group=4).asnumpy()
+    expected = (integers(2, 4, 3, 3) * integers(4, 1, 3, 3)[:, 0]).sum((2, 3)) + integers(4)
+    assert_array_equal(result[..., 0, 0], expected)
+    assert counter("cudnn_fused_executions") == before
 
 
-@pytest.mark.parametrize(
-    ("setting", "check", "unused"),
-    [
-        ("MXRT_TEST_NO_BIAS_EPILOGUE", "check_dense", "cublas_bias_matmuls"),
-        ("MXRT_TEST_NO_FUSED_ENGINES", "check_convolution", "cudnn_fused_executions"),
-        ("MXRT_TEST_NO_ENGINES", "check_convolution", "cudnn_executions"),
-    ],
-)
-def test_what_a_library_declines_is_done_another_way(
-    fresh_process, stand_ins, setting, check, unused
-):
-    source = """
-        import ctypes, runpy, sys
-        import mxnet as mx
-        runpy.run_path(sys.argv[1])[sys.argv[2]](mx.gpu())
-        print(ctypes.CDLL("libcuda.so.1").mxrt_test_counter(sys.argv[3].encode()))
-    """
-    assert fresh_process(source, __file__, check, unused, **{setting: "1"}) == "0\n"
+@pytest.mark.parametrize("count", [65535, 65536, 131071])
+def test_a_batch_too_large_for_one_call(gpu, count):
+    a, b = integers(count, 2, 3), integers(count, 3, 1)
+    assert_array_equal(nd.batch_dot(nd.array(a, gpu), nd.array(b, gpu)).asnumpy(), a @ b)
 
 
 def test_batches_that_no_one_stride_describes(gpu):
@@ -146,3 +124,36 @@ def test_tf32_is_on_unless_it_is_turned_off(fresh_process, stand_ins):
     """
     assert fresh_process(source, MXNET_CUDA_ALLOW_TENSOR_CORE="") == "True True\n"
     assert fresh_process(source, MXNET_CUDA_ALLOW_TENSOR_CORE="0") == "False False\n"
+
+
+def test_tf32_leaves_the_products_inside_other_formulas_alone(check_apart):
+    check_apart(__file__, "check_inner_products(gpu)", MXNET_CUDA_ALLOW_TENSOR_CORE="")
+
+
+def check_inner_products(gpu):
+    square = np.random.default_rng(0).normal(size=(16, 16))
+    square = square @ square.T / 16 + np.eye(16)
+    linalg = nd.linalg
+    formulas = [nd.contrib.fft, nd.contrib.ifft, linalg.inverse, linalg.potrf, linalg.potri]
+    formulas += [linalg.syrk, lambda x: linalg.trmm(x, x), lambda x: linalg.trsm(x, x)]
+    formulas += [lambda x: linalg.gelqf(x)[1], lambda x: linalg.syevd(x)[1] ** 2]
+    formulas += [lambda x: mx.np.linalg.solve(*[x.as_np_ndarray()] * 2).as_nd_ndarray() + x]
+
+    def results(formula, ctx, dtype):
+        x = nd.array(square, ctx, dtype)
+        x.attach_grad()
+        with mx.autograd.record():
+            y = formula(x)
+        y.backward(nd.array(np.sin(np.arange(y.size)).reshape(y.shape), ctx, dtype))
+        return y.asnumpy(), x.grad.asnumpy()
+
+    def error(formula):
+        pairs = zip(
+            results(formula, gpu, "float32"), results(formula, mx.cpu(), "float64"), strict=True
+        )
+        return max(abs(actual - exact).max() / abs(exact).max() for actual, exact in pairs)
+
+    # TF32 has ten bits of fraction.
+    assert error(lambda x: nd.dot(x, x)) > 1e-4
+    errors = list(map(error, formulas))
+    assert max(errors) < 1e-5, errors

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -84,6 +85,38 @@ def test_gpu_that_cuda_13_has_dropped(fresh_process, stand_ins):
     assert_refused(output, r"dropped a GPU.*mxrt\[cuda12\]")
 
 
+def test_gpu_that_cudnn_has_dropped(fresh_process, folder):
+    settings = {"MXRT_CUDA_PATH": folder("cuda12"), "MXRT_TEST_CAPABILITY": "70"}
+    settings["MXRT_TEST_CUDNN_VERSION"] = "91100"
+    output = fresh_process(TRY_GPU, **settings)
+    assert_refused(output, r'cuDNN 9\.11\.0 has dropped.*pip install .* "nvidia-cudnn-cu12<9\.11"')
+    assert doctor("--extra", **settings).stdout == "cuda12-pre-turing\n"
+    assert "result 12.0" in fresh_process(TRY_GPU, **settings | {"MXRT_TEST_CAPABILITY": "75"})
+
+
+def test_real_cudnn_that_is_passed_over_leaves_nothing_behind(fresh_process, real_libraries):
+    newer, older = real_libraries("newest"), real_libraries("oldest")
+    source = """
+        import mxnet as mx
+        print(mx._core.installation().cudnn.version, open("/proc/self/maps").read())
+    """
+    path = f"{newer.cudnn}:{older.cudnn}:{older.others}"
+    output = fresh_process(source, MXRT_CUDA_PATH=path, MXRT_TEST_DRIVER_VERSION="12090")
+    assert output.startswith("9.8.")
+    assert str(older.cudnn) in output and str(newer.cudnn) not in output
+
+
+def test_an_unfit_cudnn_that_the_process_has_loaded_is_named(fresh_process, folder, stand_ins):
+    output = fresh_process(
+        TRY_GPU,
+        LD_PRELOAD=f"{stand_ins.cuda13 / 'libcudnn_graph.so.9'}:{stand_ins.cuda13 / CUDNN}",
+        MXRT_CUDA_PATH="",
+        LD_LIBRARY_PATH=folder("cuda12"),
+        MXRT_TEST_DRIVER_VERSION="12090",
+    )
+    assert_refused(output, f"driver is too old.*has already loaded {stand_ins.cuda13}")
+
+
 @pytest.mark.parametrize("version", ["cuda12", "cuda13"])
 @pytest.mark.parametrize(
     ("library", "name"), [(CUDNN, "cuDNN 9"), ("libnvrtc", "NVRTC"), ("libcublasLt", "cuBLASLt")]
@@ -132,7 +165,9 @@ def test_an_incomplete_set_is_passed_over(fresh_process, folder):
 )
 def test_wheels_are_found_on_the_import_path(fresh_process, folder, tmp_path, version, places):
     for library, place in places.items():
-        folder(version, {DRIVER, *places} - {library}, at=f"site/nvidia/{place}/lib")
+        folder(
+            version, {DRIVER, "libcudnn_graph", *places} - {library}, at=f"site/nvidia/{place}/lib"
+        )
     output = fresh_process(
         TRY_GPU,
         MXRT_CUDA_PATH="",
@@ -221,3 +256,32 @@ def test_doctor_gives_the_command_for_what_is_missing(folder):
     assert re.search(r"NVRTC: +12\.9, ", done.stdout)
     assert "cpu(0) works" in done.stdout
     assert doctor("--extra", MXRT_CUDA_PATH=path).stdout == "cuda12\n"
+
+
+def test_a_cublas_too_new_for_the_driver_gets_the_command_for_an_older_one(stand_ins):
+    done = doctor(MXRT_TEST_CUBLAS_VERSION="130200")
+    assert done.returncode == 1
+    assert re.search(
+        r'gpu\(0\) fails: .*than 580.*pip install .* "nvidia-cublas<13\.2"', done.stdout
+    )
+    assert "cpu(0) works" in done.stdout
+    assert doctor("--extra", MXRT_TEST_CUBLAS_VERSION="130200").stdout == "cuda13-r580\n"
+    assert (
+        doctor(MXRT_TEST_CUBLAS_VERSION="130200", MXRT_TEST_DRIVER_VERSION="13010").returncode == 0
+    )
+
+
+@pytest.mark.parametrize(
+    ("driver", "capability", "extra"),
+    [
+        (13000, 90, "cuda13-r580"),
+        (13010, 90, "cuda13"),
+        (12040, 90, "cuda12"),
+        (13000, 70, "cuda12-pre-turing"),
+    ],
+)
+def test_doctor_chooses_an_extra_that_there_is(folder, driver, capability, extra):
+    bare = folder("cuda13", without=["libcudnn", "libnvrtc", "libcublasLt"])
+    machine = {"MXRT_TEST_DRIVER_VERSION": str(driver), "MXRT_TEST_CAPABILITY": str(capability)}
+    assert doctor("--extra", MXRT_CUDA_PATH=bare, **machine).stdout == f"{extra}\n"
+    assert f"\n{extra} = [" in (Path(__file__).parents[3] / "pyproject.toml").read_text()

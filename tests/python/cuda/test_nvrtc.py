@@ -1,6 +1,6 @@
 """Real compilers take every kind of kernel. The stand-in driver loads their output and runs none.
 
-MXRT_TEST_NVRTC12 and MXRT_TEST_HIPRTC name the folders of libnvrtc.so.12 and libhiprtc.so.
+MXRT_TEST_HIPRTC names the folder of libhiprtc.so.
 """
 
 import ctypes
@@ -23,18 +23,18 @@ def folder_named_by(variable):
 
 
 @pytest.fixture(scope="module")
-def compile_all(stand_ins, nvrtc_alone, fresh_process, tmp_path_factory):
+def compile_all(real_libraries, fresh_process, tmp_path_factory):
     """Maps the source of each kernel to its image, as the kernel cache holds them."""
     known = {}
 
     def compile_all(major, capability):
         if (major, capability) in known:
             return known[major, capability]
-        only_nvrtc = nvrtc_alone(folder_named_by("MXRT_TEST_NVRTC12") if major == 12 else None)
+        real = real_libraries("oldest" if major == 12 else "pinned")
         cache = tmp_path_factory.mktemp("cache")
         fresh_process(
             (HERE / "every_kernel.py").read_text(),
-            MXRT_CUDA_PATH=f"{only_nvrtc}:{getattr(stand_ins, f'cuda{major}')}",
+            MXRT_CUDA_PATH=f"{real.nvrtc}:{real.others}",
             MXRT_KERNEL_CACHE=str(cache),
             MXRT_TEST_CAPABILITY=str(capability),
             MXRT_TEST_LOAD_ONLY="1",
@@ -51,11 +51,13 @@ def machine_and_flags(image):
     return struct.unpack_from("<H", image, 18)[0], image[48:52]
 
 
-def assert_every_kind_is_among(sources):
+def assert_every_kind_is_among(sources, capability):
     text = "".join(sources)
     files = [path.read_text() for path in (SOURCES / "backend/cuda").rglob("*.*")]
     kernels = set(re.findall(r"KERNEL (mxrt_\w+)", "".join(files)))
     assert "mxrt_loop" in kernels
+    if capability < 80:
+        kernels -= {"mxrt_attention_begin", "mxrt_attention_end"}
     assert kernels == set(re.findall(r"KERNEL (mxrt_\w+)", text))
 
     table = (SOURCES / "ir/elementwise.def").read_text()
@@ -67,11 +69,12 @@ def assert_every_kind_is_among(sources):
         assert variant in text
 
 
-@pytest.mark.parametrize("capability", [80, 90, 100, 120])
-@pytest.mark.parametrize("major", [13, 12])
+@pytest.mark.parametrize(
+    ("major", "capability"), [(13, 75), (13, 90), (13, 100), (13, 120), (12, 70), (12, 80)]
+)
 def test_nvrtc_compiles_every_kernel_for_the_gpu(compile_all, major, capability):
     images = compile_all(major, capability)
-    assert_every_kind_is_among(images)
+    assert_every_kind_is_among(images, capability)
     for image in images.values():
         machine, flags = machine_and_flags(image)
         assert machine == EM_CUDA
@@ -82,6 +85,13 @@ def test_nvrtc_compiles_every_kernel_for_the_gpu(compile_all, major, capability)
 def test_a_gpu_newer_than_nvrtc_gets_ptx_for_its_newest_target(compile_all, major):
     for image in compile_all(major, 150).values():
         assert re.search(rb"^\.target sm_121$", image, re.MULTILINE)
+
+
+def test_no_multiplication_may_be_fused_with_an_addition(compile_all):
+    # The assembler may fuse those that name no rounding.
+    ptx = b"".join(compile_all(13, 150).values())
+    assert re.search(rb"\bmul\.rn\.f32\b", ptx)
+    assert not re.search(rb"\bmul\.f(32|64)\b", ptx)
 
 
 def test_hiprtc_compiles_the_same_sources(compile_all):

@@ -70,12 +70,17 @@ def test_two_gpus_train_as_one_device_does():
     assert_same_run(both, train([mx.cpu()], norm=nn.InstanceNorm), 1e-4)
 
 
-def test_steady_training_replays_graphs(gpu, counter):
-    before = counter("graph_launches"), counter("graph_instantiations")
+def test_steady_training_replays_graphs(gpu):
+    before = mx._core.graph_replay_count()
     train([gpu], steps=30)
     # Forward, backward and the update.
-    assert counter("graph_launches") - before[0] >= 3 * 24
-    assert counter("graph_instantiations") - before[1] <= 3 * 3
+    assert mx._core.graph_replay_count() - before >= 3 * 24
+
+
+def test_steady_training_captures_few_graphs(gpu, counter):
+    before = counter("graph_instantiations")
+    train([gpu], steps=30)
+    assert 3 <= counter("graph_instantiations") - before <= 3 * 3
 
 
 def test_a_replayed_update_takes_each_step_its_own_numbers(gpu):

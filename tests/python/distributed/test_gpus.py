@@ -46,11 +46,24 @@ def test_it_is_nccl_that_the_store_uses(counter):
     assert counter("nccl_calls") == before + 2
 
 
-def test_a_stalled_collective_is_given_up(stand_ins):
+@pytest.mark.parametrize(
+    "stall",
+    [
+        {"MXRT_TEST_NCCL_STALLS": 1},
+        {"MXRT_TEST_NCCL_STALLS_IN": "ncclCommInitRankConfig"},
+        {"MXRT_TEST_NCCL_STALLS_IN": "ncclGroupEnd"},
+    ],
+    ids=str,
+)
+def test_a_stalled_collective_is_given_up(stand_ins, stall):
     source = "hvd.allreduce(nd.ones(1, mx.gpu(hvd.rank())), name='loss').asnumpy()"
-    settings = {"MXRT_TEST_NCCL_STALLS": 1, "MXRT_COLLECTIVE_TIMEOUT": 8}
-    output = run_source("mpich", 1, source, fails=True, **settings)
+    output = run_source("mpich", 1, source, fails=True, MXRT_COLLECTIVE_TIMEOUT=8, **stall)
     assert "'loss'" in output and "no answer" in output
+
+
+def test_two_ranks_on_one_gpu_are_told_so(gpus):
+    output = run_source("mpich", 2, "hvd.allreduce(nd.ones(1, mx.gpu())).asnumpy()", fails=True)
+    assert "needs a GPU of its own" in output
 
 
 @pytest.mark.parametrize("hybrid", [False, True])
