@@ -39,6 +39,7 @@ class Runner:
         self.environment = os.environ | {"MXRT_KERNEL_CACHE": f"{scratch}/kernels"}
         self.deadline = time.monotonic() + options.limit
         self.failures: list[Row] = []
+        self.fallbacks: set[str] = set()
 
     def has_time_for(self, earlier: Iterable[Report]) -> bool:
         needed: float = sum(report["process_seconds"] for report in earlier)
@@ -67,7 +68,8 @@ class Runner:
         else:
             report: Report = json.loads(output.splitlines()[-1])
             report["process_seconds"] = time.monotonic() - started
-            print(who, work, {**report, "hidden": None}, file=sys.stderr)
+            print(who, work, {**report, "hidden": None, "kernels": None}, file=sys.stderr)
+            self.fallbacks.update(reason for _, reason in report.get("fallbacks", ()))
             return report
         self.failures.append(Row(f"{who}, {work}", problem, "runs", False, functional=True))
         return None
@@ -152,14 +154,14 @@ def main() -> int:
         f"in mode `{options.compile_mode}`.\n\n"
         "| Work | Result | Target on an H100 | Verdict |\n| --- | --- | --- | --- |"
     )
-    verdicts = set()
+    verdicts, judge_speed = set(), hardware.real and not options.small
     with tempfile.TemporaryDirectory() as scratch:
         runner = Runner(options, torch_device, scratch)
         for rows in (*(WORK[name](runner) for name in options.work), runner.failures):
             for row in rows:
-                verdict = row.verdict(judge_speed=hardware.real and not options.small)
-                print(f"| {row.title} | {row.figure} | {row.target} | {verdict} |", flush=True)
-                verdicts.add(verdict)
+                print(row.markdown(judge_speed), flush=True)
+                verdicts.add(row.verdict(judge_speed))
+    print("\nFallbacks:", *sorted(runner.fallbacks) or ["none"], sep="\n- ")
     return 1 if "FAILED" in verdicts else MISSED_TARGET if "MISSED" in verdicts else 0
 
 

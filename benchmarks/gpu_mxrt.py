@@ -1,5 +1,7 @@
-"""The GPU benchmarks on mxrt: a hybridized float16 network, with float32 master weights."""
+"""The GPU benchmarks on mxrt: a hybridized network, in float16 with float32 master weights."""
 
+import json
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -11,18 +13,37 @@ import mxnet as mx
 from mxnet import _core, autograd, gluon, nd
 
 
+def explain(step: Callable[[], Any]) -> dict[str, Any]:
+    """Take two more steps, and say how they ran."""
+    nd.waitall()
+    replays = _core.graph_replay_count()
+    step()
+    nd.waitall()
+    replays = _core.graph_replay_count() - replays
+    mx.profiler.set_config(filename=os.devnull, aggregate_stats=True, continuous_dump=False)
+    mx.profiler.set_state("run")
+    step()
+    mx.profiler.set_state("stop")
+    kernels = json.loads(mx.profiler.dumps(reset=True, format="json"))["Time"]["kernel"]
+    return {
+        "replays": replays,
+        "kernels": [(name, row["Count"], row["Total"]) for name, row in kernels.items()],
+        "fallbacks": [(fallback.times, str(fallback)) for fallback in mx.profiler.fallbacks()],
+    }
+
+
 class Framework:
     layers = use_mxrt
 
-    def __init__(self) -> None:
-        self.device = mx.gpu()
+    def __init__(self, precision: str) -> None:
+        self.device, self.precision = mx.gpu(), precision
 
     def train(self, net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
         with self.device:
             use_mxrt.prepare(net)
-            x, y = nd.array(inputs, dtype="float16"), nd.array(labels)
+            x, y = nd.array(inputs, dtype=self.precision), nd.array(labels)
         net.apply(use_mxrt.damp)
-        net.cast("float16")
+        net.cast(self.precision)
         loss_of = gluon.loss.SoftmaxCrossEntropyLoss()
         loss_of.hybridize()
         settings = {"learning_rate": LEARNING_RATE, "momentum": MOMENTUM, "multi_precision": True}

@@ -29,6 +29,9 @@ class Row:
             return "not judged"
         return "met" if self.met else "MISSED"
 
+    def markdown(self, judge_speed: bool) -> str:
+        return f"| {self.title} | {self.figure} | {self.target} | {self.verdict(judge_speed)} |"
+
 
 def bandwidth_rows(ours: Report, peer: Report) -> list[Row]:
     # The faster copy is the ceiling, so that a slow one of ours cannot flatter the kernels.
@@ -83,7 +86,7 @@ def speed_row(work: str, peer: str, rounds: list[tuple[float, float]]) -> Row:
     )
 
 
-def bert_rows(rounds: list[tuple[Report, Report]]) -> list[Row]:
+def bert_rows(rounds: list[tuple[Report, Report]], precision: str = "bfloat16") -> list[Row]:
     ours, theirs = rounds[0]
     apart = math.dist(ours["hidden"], theirs["hidden"]) / math.hypot(*theirs["hidden"])
     losses = list(zip(ours["losses"], theirs["losses"], strict=True))
@@ -97,7 +100,7 @@ def bert_rows(rounds: list[tuple[Report, Report]]) -> list[Row]:
     )
     return [same_work] + [
         speed_row(
-            f"BERT fine-tuning in bfloat16, {batch}",
+            f"BERT fine-tuning in {precision}, {batch}",
             EAGER,
             [(a["seconds"][batch], b["seconds"][batch]) for a, b in rounds],
         )

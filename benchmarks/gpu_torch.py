@@ -12,15 +12,16 @@ from networks import LEARNING_RATE, MOMENTUM
 class Framework:
     layers = use_torch
 
-    def __init__(self, device: str, compile_mode: str | None) -> None:
+    def __init__(self, device: str, compile_mode: str | None, precision: str) -> None:
         self.device, self.compile_mode = device, compile_mode
+        self.dtype = getattr(torch, precision)
         torch.backends.cudnn.benchmark = True
 
     def train(self, net: Any, inputs: np.ndarray, labels: np.ndarray) -> Callable[[], Any]:
         use_torch.prepare(net)
         net.apply(use_torch.damp)
         net.to(self.device, memory_format=torch.channels_last)
-        x = torch.from_numpy(inputs).to(self.device, torch.half, memory_format=torch.channels_last)
+        x = torch.from_numpy(inputs).to(self.device, self.dtype, memory_format=torch.channels_last)
         y = torch.from_numpy(labels).to(self.device)
         # As in Gluon, the loss is a sum. That scales it for float16 without a GradScaler's cost.
         optimizer = torch.optim.SGD(
@@ -28,7 +29,7 @@ class Framework:
         )
 
         def total_loss(x: Any, y: Any) -> Any:
-            with torch.autocast(self.device, torch.half):
+            with torch.autocast(self.device, torch.half, enabled=self.dtype == torch.half):
                 return torch.nn.functional.cross_entropy(net(x), y, reduction="sum")
 
         forward = total_loss

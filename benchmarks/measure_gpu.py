@@ -3,7 +3,9 @@
 import argparse
 import importlib
 import json
+import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -64,10 +66,21 @@ def open_framework(options: argparse.Namespace) -> Framework:
     if options.framework == "mxrt":
         import gpu_mxrt
 
-        return gpu_mxrt.Framework()
+        return gpu_mxrt.Framework(options.precision or "float16")
     import gpu_torch
 
-    return gpu_torch.Framework(options.torch_device, options.compile_mode)
+    return gpu_torch.Framework(
+        options.torch_device, options.compile_mode, options.precision or "float16"
+    )
+
+
+def explanation(step: Callable[[], Any]) -> dict[str, Any]:
+    """How mxrt runs the step. PyTorch's process has no such report."""
+    if "mxnet" not in sys.modules:
+        return {}
+    import gpu_mxrt
+
+    return gpu_mxrt.explain(step)
 
 
 def first_step(framework: Framework, sizes: Sizes) -> tuple[Any, dict[str, Any]]:
@@ -96,7 +109,7 @@ def training(framework: Framework, sizes: Sizes, seconds: float) -> dict[str, An
     report["seconds"] = median_seconds(step, framework.wait, sizes.steps_per_sample, seconds)
     report["used_bytes"] = framework.used_bytes()
     report["last_loss"] = framework.read(step()).item()
-    return report
+    return report | explanation(step)
 
 
 def copying(framework: Framework, sizes: Sizes, seconds: float) -> dict[str, Any]:
@@ -125,15 +138,16 @@ def fine_tuning(options: argparse.Namespace, sizes: Sizes) -> dict[str, Any]:
         folder.mkdir()
         side.write_untrained(folder, **sizes.bert)
     device = options.torch_device if options.framework == "torch" else "cuda"
+    precision = options.precision or "bfloat16"
 
-    bert = side.Bert(folder, "bfloat16", 0, device)
+    bert = side.Bert(folder, precision, 0, device)
     batches = [bert.load(make_batch(n, *sizes.bert_batches[0], padded=True)) for n in range(3)]
     report = {
         "hidden": bert.hidden(batches[0])[:, :16, :8].ravel().tolist(),
         "losses": [bert.finish(bert.step(batch)) for batch in batches],
         "seconds": {},
     }
-    bert = side.Bert(folder, "bfloat16", 0.1, device)
+    bert = side.Bert(folder, precision, 0.1, device)
     for size, length in sizes.bert_batches:
         step = partial(bert.step, bert.load(make_batch(0, size, length, padded=False)))
         for _ in range(WARM_UP_CALLS):
@@ -141,7 +155,7 @@ def fine_tuning(options: argparse.Namespace, sizes: Sizes) -> dict[str, Any]:
         report["seconds"][f"batch {size}, length {length}"] = median_seconds(
             step, bert.finish, sizes.steps_per_sample, options.seconds / len(sizes.bert_batches)
         )
-    return report | {"last_loss": bert.finish(step())}
+    return report | {"last_loss": bert.finish(step())} | explanation(step)
 
 
 WORK = {"training": training, "copy": copying, "kernels": kernels}
@@ -154,11 +168,15 @@ def main() -> None:
     parser.add_argument("seconds", type=float)
     parser.add_argument("--small", action="store_true")
     parser.add_argument("--compile-mode")
+    parser.add_argument("--precision", help="by default float16, and for BERT bfloat16")
     parser.add_argument("--torch-device", default="cuda")
     parser.add_argument("--scratch", type=Path, help="where mxrt leaves BERT's weights for PyTorch")
     options = parser.parse_args()
 
     sizes = SMALL if options.small else FULL
+    if options.framework == "torch" and options.torch_device == "cuda":
+        # mxrt's products use TF32 by default, and PyTorch's only if asked.
+        importlib.import_module("torch").set_float32_matmul_precision("high")
     if options.work == "bert":
         print(json.dumps(fine_tuning(options, sizes)))
         return

@@ -1,6 +1,8 @@
 """The parts of tools/gpu-check and the GPU benchmark that decide what a report says."""
 
 import os
+import re
+import subprocess
 import sys
 import tarfile
 import time
@@ -13,7 +15,7 @@ sys.path += [str(ROOT / "tools"), str(ROOT / "benchmarks")]
 
 import gpu_results  # noqa: E402
 import hardware  # noqa: E402
-from gpu_check import bundle, sanitizer, stages, suites  # noqa: E402
+from gpu_check import bundle, sanitizer, stages, steps, suites  # noqa: E402
 from gpu_check.commands import Finished, Shell  # noqa: E402
 from gpu_check.report import Outcome, Status, combined  # noqa: E402
 from gpu_check.schedule import Check, Stage, run_stages  # noqa: E402
@@ -120,11 +122,11 @@ def test_the_quickstart_must_learn_on_the_gpu(device, accuracy, expected):
     assert stages.judge_quickstart(Finished(0, output, ""), 95).status == expected
 
 
-def test_a_missing_stale_or_damaged_bundle_is_refused(tmp_path):
+def test_a_missing_or_damaged_bundle_is_refused_and_a_stale_one_noticed(tmp_path):
     archive, source = tmp_path / "bundle.tar.gz", tmp_path / "src/a.h"
 
     def unpack():
-        bundle.unpack(archive, tmp_path, tmp_path / "unpacked")
+        return bundle.unpack(archive, tmp_path, tmp_path / "unpacked")
 
     with pytest.raises(bundle.BundleError, match="is missing"):
         unpack()
@@ -133,10 +135,9 @@ def test_a_missing_stale_or_damaged_bundle_is_refused(tmp_path):
     (tmp_path / "fingerprint").write_text(bundle.fingerprint(tmp_path))
     with tarfile.open(archive, "w:gz") as packed:
         packed.add(tmp_path / "fingerprint", "fingerprint")
-    unpack()
+    assert unpack()
     source.write_text("long a;")
-    with pytest.raises(bundle.BundleError, match="other sources"):
-        unpack()
+    assert not unpack()
     archive.write_bytes(archive.read_bytes()[:100])
     with pytest.raises(bundle.BundleError, match="damaged"):
         unpack()
@@ -188,3 +189,47 @@ def test_kernels_are_held_against_the_faster_copy():
 def test_only_the_first_start_may_compile(first, second, met):
     reports = ({"compiled": count, "first_step_seconds": 1} for count in (first, second))
     assert gpu_results.second_start_row(*reports).met == met
+
+
+def test_the_bundle_needs_no_library_but_glibc_and_the_compilers(tmp_path):
+    folder = tmp_path / "lib"
+    bundle.add_libraries(ROOT / "build/libmxrt.so", folder)
+    listing = subprocess.check_output(["readelf", "-d", *folder.iterdir()], text=True)
+    needed = set(re.findall(r"\(NEEDED\).*\[(.+)\]", listing))
+    assert any(name.startswith("libjpeg") for name in needed)
+    lacking = {name.split(".")[0] for name in needed if not (folder / name).exists()}
+    glibc = {"ld-linux-x86-64", "libc", "libm", "libdl", "libpthread", "librt"}
+    assert lacking <= glibc | {"libstdc++", "libgcc_s", "libgomp"}
+
+
+def test_the_bundle_has_every_header_that_the_library_was_built_from(tmp_path):
+    bundle.add_headers(ROOT / "build/CMakeCache.txt", tmp_path)
+    ninja = Path(sys.executable).with_name("ninja")
+    listing = subprocess.check_output([ninja, "-C", ROOT / "build", "-t", "deps"], text=True)
+    objects = [part for part in listing.split("\n\n") if part.startswith("CMakeFiles/runtime_")]
+    used = {Path(line.strip()) for part in objects for line in part.splitlines()[1:]}
+    foreign = {
+        path.name for path in used if re.search(r"\.venv|/(j|png|zlib|zconf)\w*\.h$", str(path))
+    }
+    assert {"dnnl.hpp", "cblas.h", "jconfig.h", "png.h"} <= foreign
+    assert foreign <= {path.name for path in tmp_path.rglob("*")}
+
+
+@pytest.mark.parametrize(
+    ("ours", "expected"),
+    [({}, Status.PASSED), ({"replays": 0}, Status.FAILED), ({"gradient_norm": 0.0}, Status.FAILED)],
+)
+def test_steps_pass_if_they_agree_and_replay_whatever_their_speed(ours, expected):
+    kernels = [(f"kernel {i}", 2, float(i)) for i in range(1, 31)]
+    run = {"seconds": 0.5, "replays": 3, "kernels": kernels, "fallbacks": [(4, "some reason")]}
+    outcome = steps.judge(training_report(**run | ours), training_report(), "float16")
+    assert outcome.status == expected
+    assert re.search(r"PyTorch 60.* ms; mxrt 500.* ms", outcome.summary)
+    assert re.findall(r"kernel (\d+) ", outcome.details) == [str(i) for i in range(30, 10, -1)]
+    assert "4 times, some reason" in outcome.details
+
+
+def test_our_steps_are_reported_though_pytorch_has_failed():
+    ours = training_report(replays=3, kernels=[("a kernel", 1, 1.0)], fallbacks=[])
+    outcome = steps.judge(ours, Outcome(Status.TIMED_OUT, "torch did not finish"), "float16")
+    assert outcome.status == Status.TIMED_OUT and "| a kernel |" in outcome.details

@@ -17,6 +17,6 @@ file(GLOB sources ${root}/python/bindings/*.cc)
 pybind11_add_module(_core NO_EXTRAS ${sources})
 target_include_directories(_core PRIVATE ${root}/include ${root}/src)
 # The search path in libmxrt.so is that of the machine that built it. Once the module has loaded
-# oneDNN and OpenBLAS itself, that path is not consulted.
-file(GLOB libraries ${BUNDLED_LIBRARIES}/*)
+# all the bundle's libraries itself, that path is not consulted.
+file(GLOB libraries ${BUNDLED_LIBRARIES}/*.so)
 target_link_libraries(_core PRIVATE -Wl,--no-as-needed ${libraries})

@@ -2,6 +2,7 @@
 
 First `tools/gpu-check bundle` packs the built library. The stages then need only that bundle,
 the source tree, and a Python with pybind11, CMake, pytest and PyTorch: no network.
+If the C++ sources have changed since, the library is built again. `first` is for a short visit.
 The report goes to $OUT, or else to gpu-report/. The exit status is 0 if every stage passed.
 """
 
@@ -15,23 +16,30 @@ from pathlib import Path
 
 from hardware import Hardware, identify
 
-from . import bundle, install, sanitizer, stages, suites
+from . import bundle, install, sanitizer, stages, steps, suites
 from .bundle import ROOT
 from .commands import Shell
 from .report import Entry, Outcome, Status, overview, render
 from .schedule import Check, Stage, run_stages
 
-STAGES = {
-    "doctor": Stage(stages.doctor, weight=2),
+# What `first` stands for. Each part is reported as it ends, and the most telling come first.
+FIRST = {
+    "doctor": Stage(stages.doctor, weight=3),
     "quickstart": Stage(stages.quickstart, weight=3),
+    "resnet-float16": Stage(partial(steps.run, work="training", precision="float16"), weight=5),
+    "bert-bfloat16": Stage(partial(steps.run, work="bert", precision="bfloat16"), weight=4),
+    "resnet-float32": Stage(partial(steps.run, work="training", precision="float32"), weight=2),
+    "bert-float32": Stage(partial(steps.run, work="bert", precision="float32"), weight=2),
+}
+STAGES = FIRST | {
     "tests": Stage(suites.run, weight=12),
     "ranks": Stage(suites.ranks, weight=3),
     "sanitizer": Stage(sanitizer.run, weight=7),
     "benchmark": Stage(partial(stages.benchmark, work=["kernels", "resnet"]), weight=16),
     "bert": Stage(partial(stages.benchmark, work=["bert"]), weight=7),
 }
-# Half a minute short of ten and of twenty minutes.
-SECONDS_FOR_SOME, SECONDS_FOR_ALL = 570, 1170
+# A little short of five, ten and twenty-five minutes.
+SECONDS_FOR_FIRST, SECONDS_FOR_SOME, SECONDS_FOR_ALL = 285, 570, 1470
 
 
 def parse_options() -> argparse.Namespace:
@@ -39,22 +47,29 @@ def parse_options() -> argparse.Namespace:
         "tools/gpu-check", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument(
-        "stages", nargs="*", metavar="stage", help=f"any of {', '.join(STAGES)}; by default all"
+        "stages",
+        nargs="*",
+        metavar="stage",
+        help=f"first, or any of {', '.join(STAGES)}; by default all",
     )
     parser.add_argument(
         "--limit",
         type=int,
         metavar="SECONDS",
-        help=f"set-up included: {SECONDS_FOR_SOME} for named stages, {SECONDS_FOR_ALL} for all",
+        help=f"set-up included: {SECONDS_FOR_FIRST} for first, {SECONDS_FOR_SOME} for other "
+        f"named stages, {SECONDS_FOR_ALL} for all",
     )
     parser.add_argument(
         "--small", action="store_true", help="rehearse, with tiny sizes and a sample of the tests"
     )
     options = parser.parse_args()
-    if unknown := set(options.stages) - set(STAGES):
-        parser.error(f"{min(unknown)!r} is not one of {', '.join(STAGES)}")
+    if unknown := set(options.stages) - {"first", *STAGES}:
+        parser.error(f"{min(unknown)!r} is not one of first, {', '.join(STAGES)}")
     if options.limit is None:
-        options.limit = SECONDS_FOR_SOME if options.stages else SECONDS_FOR_ALL
+        limits = {(): SECONDS_FOR_ALL, ("first",): SECONDS_FOR_FIRST}
+        options.limit = limits.get(tuple(options.stages), SECONDS_FOR_SOME)
+    if "first" in options.stages:
+        options.stages += FIRST
     if options.limit <= 0:
         parser.error("--limit must be positive")
     return options

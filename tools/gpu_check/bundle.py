@@ -1,4 +1,5 @@
-"""The archive that carries what a bare GPU machine lacks: our library, an MPI and the digits."""
+"""The archive that carries what a bare GPU machine lacks: our library with all that it needs to
+run and to be built again, an MPI and the digits."""
 
 import hashlib
 import importlib.metadata
@@ -14,6 +15,24 @@ ROOT = Path(__file__).resolve().parents[2]
 BUNDLE = ROOT / "gpu-bundle.tar.gz"
 # For the bundle and the working tree together.
 LIMIT_MIB = 64
+# glibc and the compiler's runtimes, which must be the machine's own.
+EVERYWHERE = re.compile(r"lib(c|m|mvec|dl|pthread|rt|util|resolv|stdc\+\+|gcc_s|gomp)\.so")
+# For each folder that CMake has found, the headers that our sources reach in it.
+HEADERS = {
+    "DNNL_INCLUDE_DIR": ["oneapi/dnnl/*"],
+    "BLAS_INCLUDE_DIR": ["cblas.h", "lapack*.h", "openblas_config.h"],
+    "JSON_INCLUDE_DIR": ["nlohmann/**/*.hpp"],
+    # Debian keeps jconfig.h in a folder for the architecture.
+    "JPEG_INCLUDE_DIR": [
+        "jpeglib.h",
+        "jmorecfg.h",
+        "jerror.h",
+        "jconfig*.h",
+        "*-linux-gnu/jconfig.h",
+    ],
+    "PNG_PNG_INCLUDE_DIR": ["png*.h"],
+    "ZLIB_INCLUDE_DIR": ["zlib.h", "zconf.h"],
+}
 
 
 class BundleError(Exception):
@@ -23,8 +42,10 @@ class BundleError(Exception):
 def fingerprint(root: Path) -> str:
     """A hash of the library's sources, whose headers the bindings are later compiled against."""
     digest = hashlib.sha256()
-    for path in sorted(p for folder in ("include", "src") for p in (root / folder).rglob("*")):
-        if path.is_file():
+    for path in sorted(
+        p for folder in ("cmake", "include", "src") for p in (root / folder).rglob("*")
+    ):
+        if path.is_file() and path.suffix != ".pyc":
             digest.update(b"%b\0%b\0" % (bytes(path.relative_to(root)), path.read_bytes()))
     return digest.hexdigest()
 
@@ -33,13 +54,28 @@ def git(*arguments: str) -> str:
     return subprocess.check_output(["git", "-C", ROOT, *arguments], text=True)
 
 
-def add_libraries(folder: Path) -> None:
-    library = ROOT / "build/libmxrt.so"
+def add_libraries(library: Path, folder: Path) -> None:
     folder.mkdir()
     subprocess.run(["strip", "--strip-unneeded", "-o", folder / library.name, library], check=True)
+    shutil.copy(library.with_name("mxrt-cudnn-version"), folder)
     needs = subprocess.check_output(["ldd", library], text=True)
-    for name, path in re.findall(r"(\S*(?:dnnl|openblas)\S*) => (.+) \(0x", needs):
+    for name, path in re.findall(r"(\S+) => (.+) \(0x", needs):
+        if EVERYWHERE.match(name):
+            continue
         shutil.copy(path, folder / name)
+        # The name that CMake looks for.
+        if not (link := folder / re.sub(r"\.so.*", ".so", name)).exists():
+            link.symlink_to(name)
+
+
+def add_headers(cmake_cache: Path, folder: Path) -> None:
+    found = dict(re.findall(r"^(\w+):PATH=(.*)$", cmake_cache.read_text(), re.MULTILINE))
+    for variable, patterns in HEADERS.items():
+        source = Path(found[variable])
+        for path in (path for pattern in patterns for path in source.glob(pattern)):
+            target = folder / re.sub(r"^[^/]*-linux-gnu/", "", str(path.relative_to(source)))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, target)
 
 
 def add_mpich(folder: Path) -> None:
@@ -65,7 +101,8 @@ def make() -> str:
         folder = Path(temporary)
         (folder / "fingerprint").write_text(fingerprint(ROOT))
         (folder / "revision").write_text(git("describe", "--always", "--dirty").strip())
-        add_libraries(folder / "lib")
+        add_libraries(ROOT / "build/libmxrt.so", folder / "lib")
+        add_headers(ROOT / "build/CMakeCache.txt", folder / "include")
         add_mpich(folder / "mpich")
         add_digits(folder / "digits.npz")
         with tarfile.open(BUNDLE, "w:gz", compresslevel=6) as archive:
@@ -80,7 +117,8 @@ def make() -> str:
     return sizes
 
 
-def unpack(bundle: Path, root: Path, folder: Path) -> None:
+def unpack(bundle: Path, root: Path, folder: Path) -> bool:
+    """Return whether its library was built from the sources in `root`."""
     advice = "run `tools/gpu-check bundle` where mxrt is built, and bring its result along"
     if not bundle.is_file():
         raise BundleError(f"{bundle.name} is missing: {advice}")
@@ -90,5 +128,4 @@ def unpack(bundle: Path, root: Path, folder: Path) -> None:
             archive.extractall(folder, filter="data")
     except (tarfile.TarError, EOFError) as error:
         raise BundleError(f"{bundle.name} is cut short or damaged ({error}): {advice}") from error
-    if (folder / "fingerprint").read_text() != fingerprint(root):
-        raise BundleError(f"{bundle.name} was built from other sources than these: {advice}")
+    return (folder / "fingerprint").read_text() == fingerprint(root)

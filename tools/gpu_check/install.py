@@ -25,26 +25,39 @@ def environment(work: Path) -> dict[str, str]:
     }
 
 
+def build(check: Check, source: Path, folder: Path, target: str, *settings: str) -> Outcome | None:
+    """Return what went wrong, if anything."""
+    configure = ["cmake", "-S", str(source), "-B", str(folder), "-G", "Ninja", *settings]
+    compile_all = ["cmake", "--build", str(folder), "--target", target, "--parallel", str(CORES)]
+    for command in (configure, compile_all):
+        finished = check.shell.run(*command)
+        if finished.status != 0:
+            return Outcome(Status.of(finished), f"{target} was not built", quoted(finished.tail()))
+    return None
+
+
 def run(check: Check) -> Outcome:
-    unpacked, build, package = (check.work / name for name in ("bundle", "bindings", "site/mxnet"))
+    names = ("bundle", "library", "bindings", "site/mxnet")
+    unpacked, library, bindings, package = (check.work / name for name in names)
     try:
-        bundle.unpack(bundle.BUNDLE, ROOT, unpacked)
+        is_current = bundle.unpack(bundle.BUNDLE, ROOT, unpacked)
     except bundle.BundleError as error:
         return Outcome(Status.FAILED, str(error))
 
-    configure = ["cmake", "-S", str(Path(__file__).parent), "-B", str(build), "-G", "Ninja"]
-    configure += [f"-DPython_EXECUTABLE={sys.executable}", f"-DBUNDLED_LIBRARIES={unpacked}/lib"]
-    for command in (configure, ["cmake", "--build", str(build), "--parallel", str(CORES)]):
-        finished = check.shell.run(*command)
-        if finished.status != 0:
-            summary = "the bindings were not built"
-            return Outcome(Status.of(finished), summary, quoted(finished.tail()))
+    if not is_current:
+        if failure := build(check, ROOT, library, "mxrt", f"-DCMAKE_PREFIX_PATH={unpacked}"):
+            return failure
+        shutil.copy2(library / "libmxrt.so", unpacked / "lib")
+    settings = f"-DPython_EXECUTABLE={sys.executable}", f"-DBUNDLED_LIBRARIES={unpacked}/lib"
+    if failure := build(check, Path(__file__).parent, bindings, "_core", *settings):
+        return failure
 
     shutil.rmtree(package, ignore_errors=True)
     shutil.copytree(ROOT / "python/mxnet", package, ignore=shutil.ignore_patterns("*.so"))
-    for module in build.glob("_core.*.so"):
+    for module in bindings.glob("_core.*.so"):
         shutil.copy(module, package)
     finished = check.shell.run(sys.executable, "-c", "import mxnet")
     if finished.status != 0:
         return Outcome(Status.of(finished), "mxnet was not imported", quoted(finished.tail()))
-    return Outcome(Status.PASSED, f"mxrt at revision {(unpacked / 'revision').read_text()}")
+    summary = f"mxrt at revision {(unpacked / 'revision').read_text()}"
+    return Outcome(Status.PASSED, summary + ", built again from changed sources" * (not is_current))
