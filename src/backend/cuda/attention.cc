@@ -1,5 +1,6 @@
 // Attention in a half type, and its gradient, through cuDNN's fused kernels.
 
+#include <algorithm>
 #include <limits>
 
 #include "backend/cuda/aligned.h"

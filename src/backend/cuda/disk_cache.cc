@@ -80,7 +80,7 @@ void prune(int64_t bytes) {
 /// The folder is looked through at the first write, and then each time that its room is used up.
 void make_room(int64_t bytes) {
   static std::atomic<int64_t> room = 0;
-  if ((room -= bytes) >= 0) return;
+  if (room.fetch_sub(bytes) >= bytes) return;
   room = size_limit() / 8;
   prune(size_limit() - size_limit() / 8 - bytes);
 }
