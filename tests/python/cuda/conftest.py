@@ -17,7 +17,7 @@ def check_apart(stand_ins, fresh_process):
         import ctypes, json, os, runpy, sys
         import mxnet as mx
         sys.path.append(os.path.dirname(sys.argv[1]))
-        exec(sys.argv[2], runpy.run_path(sys.argv[1]) | {"gpu": mx.gpu()})
+        exec(sys.argv[2], runpy.run_path(sys.argv[1]) | {"mx": mx, "gpu": mx.gpu()})
         mx.nd.waitall()
         count = ctypes.CDLL("libcuda.so.1").mxrt_test_counter
         counts = {name: count(name.encode()) for name in sys.argv[3].split()}
