@@ -10,6 +10,11 @@ namespace mxrt::python {
 void watch_for_ctrl_c();
 bool is_watching_thread();
 
+/// Gives Python another handler for SIGINT, and returns the one it had. Returns None, and does
+/// nothing, if that was no function or is diverted already, or if this is not the main thread.
+py::object divert_ctrl_c(py::handle handler);
+void restore_ctrl_c(py::handle handler);
+
 /// `without_gil` for a forward or backward pass. Ctrl-C ends it with KeyboardInterrupt.
 template <class Body>
 void interruptibly(const Body& body) {

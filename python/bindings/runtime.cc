@@ -46,6 +46,9 @@ void bind_runtime(py::module_& module) {
   module.def("random_state", random_state);
   module.def("set_random_state", set_random_state);
   module.def("watch_for_ctrl_c", watch_for_ctrl_c);
+  module.def("divert_ctrl_c", divert_ctrl_c);
+  module.def("restore_ctrl_c", restore_ctrl_c);
+  module.def("raise_known_errors", raise_known_errors);
   module.def("wait_for_all", [] { without_gil(wait_for_all); });
   module.def("empty_cache",
              [](Context context) { without_gil([&] { backend_for(context).empty_cache(); }); });

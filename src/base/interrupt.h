@@ -8,7 +8,7 @@
 
 namespace mxrt {
 
-/// Not an Error: it goes straight to the caller, and stays with no array.
+/// Not an Error: it goes straight to the caller. The unfinished arrays get an Error that says so.
 struct Interrupted : std::exception {
   const char* what() const noexcept override { return "interrupted"; }
 };

@@ -57,12 +57,12 @@ void Channel::supply(const Ticket& job, const std::vector<NDArray>& reads,
     bool started = false;
   };
   auto part = std::make_shared<Part>(this, job);
-  std::vector<engine::Variable*> read;
-  std::vector<engine::Variable*> written;
+  std::vector<engine::Region> read;
+  std::vector<engine::Region> written;
   for (const NDArray& array : reads)
-    read.push_back(part->arrays.emplace_back(array.detached()).variable());
+    read.push_back(part->arrays.emplace_back(array.detached()).region());
   for (const NDArray& array : writes)
-    written.push_back(part->arrays.emplace_back(array.detached()).variable_to_write());
+    written.push_back(part->arrays.emplace_back(array.detached()).region_to_write());
   engine::Engine::get().push_async({read, written},
                                    [part = std::move(part)](engine::Engine::Done done) {
                                      part->started = true;

@@ -154,12 +154,12 @@ void sum_over_gpus(const std::vector<NDArray>& parts, const std::vector<NDArray>
   const ncclDataType_t type = nccl_type(parts[0].dtype());
   // By number, which is also the one order in which Turns may be gathered.
   std::map<int, std::pair<NDArray, NDArray>> by_gpu;
-  std::vector<engine::Variable*> reads;
-  std::vector<engine::Variable*> writes;
+  std::vector<engine::Region> reads;
+  std::vector<engine::Region> writes;
   for (size_t i = 0; i < parts.size(); ++i) {
     by_gpu[parts[i].context().id] = {parts[i].detached(), sums[i].detached()};
-    reads.push_back(parts[i].variable());
-    writes.push_back(sums[i].variable_to_write());
+    reads.push_back(parts[i].region());
+    writes.push_back(sums[i].region_to_write());
   }
   const auto work = [by_gpu, type] {
     std::vector<int> gpus;

@@ -5,35 +5,35 @@
 #include <future>
 #include <string_view>
 
+#include "base/error.h"
 #include "base/fork.h"
 
 namespace mxrt::engine {
 
-struct Failure {
-  std::exception_ptr error;
-  bool reported = false;
-};
-
 struct Task {
   Task(Access access, Engine::AsyncWork work)
       : sources(access.reads.begin(), access.reads.end()),
+        targets(access.writes.begin(), access.writes.end()),
         reads(sources),
-        writes(access.writes.begin(), access.writes.end()),
+        writes(targets),
         work(std::move(work)) {
     // A task that queued twice for one variable would wait for itself.
-    for (auto* variables : {&reads, &writes}) {
-      std::sort(variables->begin(), variables->end());
-      variables->erase(std::unique(variables->begin(), variables->end()), variables->end());
+    for (auto* regions : {&reads, &writes}) {
+      std::ranges::sort(*regions, {}, &Region::variable);
+      regions->erase(std::ranges::unique(*regions, {}, &Region::variable).begin(), regions->end());
     }
-    std::erase_if(reads,
-                  [&](Variable* v) { return std::binary_search(writes.begin(), writes.end(), v); });
+    std::erase_if(reads, [&](const Region& read) {
+      return std::ranges::binary_search(writes, read.variable, {}, &Region::variable);
+    });
   }
 
-  Access access() const { return {reads, writes}; }
+  Access held() const { return {reads, writes}; }
 
-  std::vector<Variable*> sources;  // whose errors it inherits
-  std::vector<Variable*> reads;
-  std::vector<Variable*> writes;
+  std::vector<Region> sources;  // whose errors it inherits
+  std::vector<Region> targets;  // which get its own
+  /// These two have each variable once.
+  std::vector<Region> reads;
+  std::vector<Region> writes;
   Engine::AsyncWork work;  // empty if the caller is waiting to run the task itself
   size_t blockers = 0;
   std::shared_ptr<Failure> inherited;
@@ -84,29 +84,40 @@ void Engine::survive_forks() {
   at_fork(ForkStage::kDrain, {drain_and_lock, [this] { mutex_.unlock(); }, forget_threads});
 }
 
-std::shared_ptr<Failure> Engine::unreported_failure(std::span<Variable* const> variables) {
-  for (const Variable* variable : variables) {
-    if (variable->failure_ && !variable->failure_->reported) return variable->failure_;
+std::shared_ptr<Failure> Engine::failure_in(std::span<const Region> regions) {
+  std::shared_ptr<Failure> found;
+  for (const Region& region : regions) {
+    if (region.variable->failures_.empty()) continue;
+    // One that is new comes first, so that `wait_for_all` is not left to raise it.
+    if (auto failure = region.variable->failures_.find(region.begin, region.end)) {
+      if (!failure->reported) return failure;
+      found = std::move(failure);
+    }
   }
-  return nullptr;
+  return found;
+}
+
+std::shared_ptr<Failure> Engine::interruption() {
+  const Error error("Ctrl-C stopped the pass that was writing this array. Run it again.");
+  return std::make_shared<Failure>(Failure{std::make_exception_ptr(error), true});
 }
 
 bool Engine::try_acquire(Access access, std::shared_ptr<Failure>& inherited) {
   const std::lock_guard lock(mutex_);
-  for (const Variable* variable : access.reads) {
-    if (!variable->waiters_.empty() || !variable->admits(false)) return false;
+  for (const Region& read : access.reads) {
+    if (!read.variable->waiters_.empty() || !read.variable->admits(false)) return false;
   }
-  for (const Variable* variable : access.writes) {
-    if (!variable->waiters_.empty() || !variable->admits(true)) return false;
+  for (const Region& write : access.writes) {
+    if (!write.variable->waiters_.empty() || !write.variable->admits(true)) return false;
   }
-  for (Variable* variable : access.reads) ++variable->readers_;
-  for (Variable* variable : access.writes) ++variable->writers_;
+  for (const Region& read : access.reads) ++read.variable->readers_;
+  for (const Region& write : access.writes) ++write.variable->writers_;
   ++unfinished_;
-  inherited = unreported_failure(access.reads);
+  inherited = failure_in(access.reads);
   return true;
 }
 
-void Engine::finish(Access access, std::shared_ptr<Failure> failure,
+void Engine::finish(Access held, std::span<const Region> written, std::shared_ptr<Failure> failure,
                     const std::exception_ptr& error) {
   const std::lock_guard lock(mutex_);
   if (error) {
@@ -119,30 +130,40 @@ void Engine::finish(Access access, std::shared_ptr<Failure> failure,
     }
     failure = failures_.emplace_back(std::make_shared<Failure>(Failure{error}));
   }
-  for (Variable* variable : access.reads) {
-    --variable->readers_;
-    // Another reader may be looking at it.
-    if (variable->readers_ == 0) variable->note_ = nullptr;
+  for (const auto& [variable, begin, end, survives] : written) {
+    Failures& failures = variable->failures_;
+    if (failure) {
+      survives ? failures.mark_for_now(begin, end, failure) : failures.mark(begin, end, failure);
+    } else if (!failures.empty()) {
+      failures.clear(begin, end);
+    }
   }
-  for (Variable* variable : access.writes) {
-    --variable->writers_;
-    variable->version_ = ++clock_;
-    variable->failure_ = failure;
-    variable->note_ = nullptr;
+  for (const Region& read : held.reads) {
+    // Another reader may be looking at the note.
+    if (--read.variable->readers_ == 0) read.variable->note_ = nullptr;
   }
-  for (Variable* variable : access.reads) grant(*variable);
-  for (Variable* variable : access.writes) grant(*variable);
+  for (const Region& write : held.writes) {
+    --write.variable->writers_;
+    write.variable->version_ = ++clock_;
+    write.variable->note_ = nullptr;
+  }
+  for (const Region& read : held.reads) grant(*read.variable);
+  for (const Region& write : held.writes) grant(*write.variable);
   if (--unfinished_ == 0) progressed_.notify_all();
 }
 
 void Engine::release(Variable& variable, std::shared_ptr<void> note) {
   const std::lock_guard lock(mutex_);
-  if (running_task == nullptr || std::ranges::count(running_task->sources, &variable) > 0 ||
-      std::erase(running_task->writes, &variable) == 0)
+  const auto is_its = [&](const Region& region) { return region.variable == &variable; };
+  if (running_task == nullptr || std::ranges::any_of(running_task->sources, is_its) ||
+      std::erase_if(running_task->writes, is_its) == 0)
     return;
+  for (const Region& target : running_task->targets) {
+    if (is_its(target)) variable.failures_.clear(target.begin, target.end);
+  }
+  std::erase_if(running_task->targets, is_its);
   --variable.writers_;
   variable.version_ = ++clock_;
-  variable.failure_ = nullptr;
   variable.note_ = std::move(note);
   grant(variable);
 }
@@ -150,10 +171,10 @@ void Engine::release(Variable& variable, std::shared_ptr<void> note) {
 void Engine::enqueue(Task& task) {
   ++unfinished_;
   task.blockers = task.reads.size() + task.writes.size() + 1;
-  for (Variable* variable : task.reads) variable->waiters_.push_back({&task, false});
-  for (Variable* variable : task.writes) variable->waiters_.push_back({&task, true});
-  for (Variable* variable : task.reads) grant(*variable);
-  for (Variable* variable : task.writes) grant(*variable);
+  for (const Region& read : task.reads) read.variable->waiters_.push_back({&task, false});
+  for (const Region& write : task.writes) write.variable->waiters_.push_back({&task, true});
+  for (const Region& read : task.reads) grant(*read.variable);
+  for (const Region& write : task.writes) grant(*write.variable);
   if (--task.blockers == 0) start(task);
 }
 
@@ -167,7 +188,7 @@ void Engine::grant(Variable& variable) {
 }
 
 void Engine::start(Task& task) {
-  task.inherited = unreported_failure(task.sources);
+  task.inherited = failure_in(task.sources);
   if (!task.work) {
     progressed_.notify_all();
     return;
@@ -186,7 +207,7 @@ void Engine::await_turn(Task& task) {
 void Engine::run(const std::shared_ptr<Task>& task) {
   // The task is kept until it is done because its work may be what keeps its variables alive.
   const Done done = [this, task](const std::exception_ptr& error) {
-    finish(task->access(), task->inherited, error);
+    finish(task->held(), task->targets, task->inherited, error);
   };
   if (task->inherited) {
     done(nullptr);
@@ -195,6 +216,8 @@ void Engine::run(const std::shared_ptr<Task>& task) {
   running_task = task.get();
   try {
     task->work(done);
+  } catch (const Interrupted&) {
+    finish(task->held(), task->targets, interruption(), nullptr);
   } catch (...) {
     done(std::current_exception());
   }
@@ -252,8 +275,21 @@ void Engine::wait(Access access, const Work& work) {
       error = std::current_exception();
     }
   }
-  finish(task.access(), nullptr, nullptr);
+  const auto failure = error ? std::make_shared<Failure>(Failure{error, true}) : nullptr;
+  finish(task.held(), task.inherited ? std::span<const Region>() : task.targets, failure, nullptr);
   if (error) std::rethrow_exception(error);
+}
+
+void Engine::check(std::span<const Region> regions) {
+  const std::lock_guard lock(mutex_);
+  for (const Region& region : regions) {
+    // Work that is still to come may overwrite it.
+    if (region.variable->writers_ > 0 || !region.variable->waiters_.empty()) continue;
+    if (const auto failure = failure_in({&region, 1})) {
+      failure->reported = true;
+      std::rethrow_exception(failure->error);
+    }
+  }
 }
 
 void Engine::wait_for_all() {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <limits>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -12,11 +13,11 @@
 #include <vector>
 
 #include "base/interrupt.h"
+#include "engine/failures.h"
 
 namespace mxrt::engine {
 
 struct Task;
-struct Failure;
 
 /// Something that tasks read or write. It must outlive the tasks that name it.
 class Variable {
@@ -39,20 +40,30 @@ class Variable {
   int writers_ = 0;
   uint64_t version_ = 0;
   std::list<Waiter> waiters_;
-  std::shared_ptr<Failure> failure_;
+  Failures failures_;
   std::shared_ptr<void> note_;
 };
 
-/// The variables of one task. One may appear several times, and in both lists.
+/// Some bytes of a variable. Tasks wait for the whole variable, but a failure concerns only these.
+struct Region {
+  Variable* variable;
+  int64_t begin = 0;
+  int64_t end = std::numeric_limits<int64_t>::max();
+  /// A task that fails leaves it with good data, as with a model's weights.
+  bool survives = false;
+};
+
+/// The regions of one task. A variable may appear several times, and in both lists.
 struct Access {
-  std::span<Variable* const> reads;
-  std::span<Variable* const> writes;
+  std::span<const Region> reads;
+  std::span<const Region> writes;
 };
 
 /// Schedules tasks so that the result is that of running them in the order given.
 ///
-/// What a task throws stays with the variables it writes, and passes on to whatever is computed
-/// from them. It is raised once, by `wait` or `wait_for_all`.
+/// What a task throws stays with the regions it writes until they are written again, and passes on
+/// to whatever is computed from them. `wait` raises it every time, and `wait_for_all` if nothing
+/// has yet. A region that survives holds it only until it has been raised.
 class Engine {
  public:
   using Work = std::function<void()>;
@@ -78,12 +89,12 @@ class Engine {
     try {
       if (!inherited) work();
     } catch (const Interrupted&) {
-      finish(access, nullptr, nullptr);
+      finish(access, access.writes, interruption(), nullptr);
       throw;
     } catch (...) {
       error = std::current_exception();
     }
-    finish(access, inherited, error);
+    finish(access, access.writes, inherited, error);
     return true;
   }
 
@@ -97,12 +108,16 @@ class Engine {
 
   /// Waits its turn, then runs `work` on this thread. Raises an error held by what it reads.
   void wait(Access access, const Work& work);
+  /// Raises an error that one of the regions already holds. It waits for nothing.
+  void check(std::span<const Region> regions);
   /// Waits for every task, and raises the oldest error that has not been raised.
   void wait_for_all();
 
  private:
   bool try_acquire(Access access, std::shared_ptr<Failure>& inherited);
-  void finish(Access access, std::shared_ptr<Failure> failure, const std::exception_ptr& error);
+  /// Lets go of `held`, and leaves the outcome in `written`.
+  void finish(Access held, std::span<const Region> written, std::shared_ptr<Failure> failure,
+              const std::exception_ptr& error);
   void enqueue(Task& task);
   void await_turn(Task& task);
   void grant(Variable& variable);
@@ -110,7 +125,8 @@ class Engine {
   void run(const std::shared_ptr<Task>& task);
   void work_until_stopped();
   void survive_forks();
-  static std::shared_ptr<Failure> unreported_failure(std::span<Variable* const> variables);
+  static std::shared_ptr<Failure> failure_in(std::span<const Region> regions);
+  static std::shared_ptr<Failure> interruption();
 
   size_t max_workers_;
   std::mutex mutex_;

@@ -54,15 +54,21 @@ std::vector<NDArray> held(Arrays arrays) {
 
 void submit(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays outputs,
             const compiler::Arguments& arguments, bool gradual) {
-  InlineVector<engine::Variable*> reads;
-  InlineVector<engine::Variable*> writes;
-  for (const NDArray* input : inputs) reads.push_back(input->variable());
-  for (const NDArray* output : outputs) writes.push_back(output->variable_to_write());
-  for (const int input : program->updates) writes.push_back(inputs[input]->variable_to_write());
+  InlineVector<engine::Region> reads;
+  InlineVector<engine::Region> writes;
+  for (const NDArray* input : inputs) reads.push_back(input->region());
+  // Thus x[:] = 0 mends a failed array.
+  for (const int input : program->unread) reads[input].end = reads[input].begin;
+  for (const NDArray* output : outputs) {
+    const bool is_weight = program->is_step && program->replaces[writes.size()] >= 0;
+    writes.emplace_back(output->region_to_write()).survives = is_weight;
+  }
+  for (const int input : program->updates)
+    writes.emplace_back(inputs[input]->region_to_write()).survives = true;
 
   engine::Engine& engine = engine::Engine::get();
   if (gradual) {
-    reads.push_back(&backlog());
+    reads.push_back({&backlog()});
   } else if (engine.try_run({reads, writes}, [&] { run(*program, inputs, outputs, arguments); })) {
     return;
   }
@@ -122,7 +128,8 @@ void launch(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays
 void set_gradual_backward(bool enabled) { gradual_backward = enabled; }
 
 void await_gradual_backward() {
-  if (gradual_backward) engine::Engine::get().wait({{}, std::array{&backlog()}}, [] {});
+  if (gradual_backward)
+    engine::Engine::get().wait({{}, std::array{engine::Region{&backlog()}}}, [] {});
 }
 
 }  // namespace mxrt

@@ -17,12 +17,12 @@ void require_dense(const NDArray& array) {
 
 void when_readable(const NDArray& array, const engine::Engine::Work& work) {
   require_dense(array);
-  engine::Engine::get().wait({std::array{array.variable()}, {}}, work);
+  engine::Engine::get().wait({std::array{array.region()}, {}}, work);
 }
 
 void when_writable(const NDArray& array, const engine::Engine::Work& work) {
   require_dense(array);
-  engine::Engine::get().wait({{}, std::array{array.variable_to_write()}}, work);
+  engine::Engine::get().wait({{}, std::array{array.region_to_write()}}, work);
 }
 
 bool is_shared(Context context) { return context.type == DeviceType::kCpuShared; }
@@ -79,10 +79,10 @@ NDArray NDArray::whole() const {
   return result;
 }
 
-engine::Variable* NDArray::variable_to_write() const {
+engine::Region NDArray::region_to_write() const {
   if (storage_->has_snapshots) preserve_snapshots(*this);
   if (storage_->has_recorded_writes || has_aliases()) note_write(*this);
-  return variable();
+  return region();
 }
 
 uint64_t NDArray::version() const {
@@ -121,7 +121,7 @@ void NDArray::wait_to_read() const {
 
 void NDArray::wait_to_write() const {
   if (is_sparse()) return sparse::stored_parts(*this).values.wait_to_write();
-  engine::Engine::get().wait({std::array{variable()}, std::array{variable()}},
+  engine::Engine::get().wait({std::array{region()}, std::array{region()}},
                              [&] { backend().synchronize(); });
 }
 
@@ -158,6 +158,17 @@ NDArray lazy_zeros(TensorType type, Context context) {
   NDArray array(std::move(type), context);
   when_writable(array, [&] { array.backend().zero_lazily(array.data(), array.bytes()); });
   return array;
+}
+
+void raise_known_errors(const std::vector<NDArray>& arrays) {
+  std::vector<NDArray> values;
+  std::vector<engine::Region> regions;
+  for (const NDArray& array : arrays) {
+    const NDArray& dense =
+        array.is_sparse() ? values.emplace_back(sparse::stored_parts(array).values) : array;
+    regions.push_back(dense.region());
+  }
+  engine::Engine::get().check(regions);
 }
 
 std::vector<const NDArray*> pointers_to(const std::vector<NDArray>& arrays) {

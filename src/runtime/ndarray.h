@@ -104,8 +104,13 @@ class NDArray {
   /// Only for use inside an engine task that names `variable()`.
   std::byte* data() const { return storage_->memory.data() + offset_; }
   engine::Variable* variable() const { return &storage_->variable; }
-  /// The variable, for a task that is about to write the array. Snapshots get their copies first.
-  engine::Variable* variable_to_write() const;
+  /// The region, for a task that is about to write the array. Snapshots get their copies first.
+  engine::Region region_to_write() const;
+  /// Its bytes. An array without any can still fail, unless it is a view of one that has some.
+  engine::Region region() const {
+    if (storage_->memory.bytes() == 0) return {variable()};
+    return {variable(), offset_, offset_ + bytes_};
+  }
   /// A number that changes whenever the contents may have. Also only for use inside such a task.
   uint64_t version() const;
   /// The memory, for someone who will use it without the engine. Waits for all work on it.
@@ -131,6 +136,9 @@ class NDArray {
 
 /// Zeros that may never be needed, as in the gradient buffers of a model that only predicts.
 NDArray lazy_zeros(TensorType type, Context context);
+
+/// Raises an error that one of them is already known to hold. It waits for nothing.
+void raise_known_errors(const std::vector<NDArray>& arrays);
 
 /// Arrays that a call borrows.
 using Arrays = std::span<const NDArray* const>;

@@ -42,7 +42,7 @@ NDArray standing_for(const NDArray& model, const NDArray& contents) {
 bool have_same_contents(const NDArray& a, const NDArray& b) {
   if (a.type() != b.type() || !a.backend().is_host()) return false;
   bool same = false;
-  engine::Engine::get().try_run({std::array{a.variable(), b.variable()}, {}}, [&] {
+  engine::Engine::get().try_run({std::array{a.region(), b.region()}, {}}, [&] {
     same = std::equal(a.data(), a.data() + a.bytes(), b.data());
   });
   return same;

@@ -6,6 +6,7 @@
 #include "compiler/passes.h"
 #include "compiler/residuals.h"
 #include "ir/gradient.h"
+#include "ops/optimizer/update.h"
 
 namespace mxrt {
 
@@ -54,6 +55,8 @@ class Specializer {
     result_->random_streams = graph_.random_streams();
     Program& forward = result_->forward;
     forward.name = function.name();
+    const auto* op = dynamic_cast<const ops::Instance*>(&function);
+    forward.is_step = op != nullptr && dynamic_cast<ops::Update*>(&op->implementation()) != nullptr;
     forward.replaces.assign(request.replaces.begin(), request.replaces.end());
     for (const auto& [input, value] : call.updates()) {
       forward.updates.push_back(static_cast<int>(input));
@@ -112,6 +115,10 @@ class Specializer {
           {.any_layout = i >= output_count_, .replaces = forward.replaces[i]});
     }
     for (const int input : forward.updates) interface_.outputs.push_back({.replaces = input});
+    const std::vector<int> uses = ir::count_uses(graph);
+    for (int input = 0; input < input_count_; ++input) {
+      if (uses[input] == 0) forward.unread.push_back(input);
+    }
     if (!request_.skip_forward)
       forward.plan.emplace(graph, interface_, *request_.backend, request_.optimization);
   }

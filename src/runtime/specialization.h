@@ -19,6 +19,10 @@ struct Program {
   std::vector<int> replaces;
   /// The inputs that it writes besides. They are the plan's last outputs.
   std::vector<int> updates;
+  /// The inputs of which only the type matters.
+  std::vector<int> unread{};
+  /// Whether it is an optimizer's step.
+  bool is_step = false;
 };
 
 /// A function given by a finished graph, and so for one set of input types.

@@ -16,8 +16,8 @@ void transfer(const NDArray& target, const NDArray& source) {
       to.fetch(target.data(), from, source.data(), source.bytes());
     }
   };
-  const std::array reads{source.variable()};
-  const std::array writes{target.variable_to_write()};
+  const std::array reads{source.region()};
+  const std::array writes{target.region_to_write()};
   engine::Engine& engine = engine::Engine::get();
   // A copy to the host waits for the GPU, which the caller should not have to.
   if (target.backend().is_host() || !engine.try_run({reads, writes}, copy))

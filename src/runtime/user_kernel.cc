@@ -5,14 +5,14 @@ namespace mxrt {
 void run_user_kernel(cuda::UserModule& module, const std::string& name, Context context,
                      const cuda::LaunchShape& shape, const std::vector<KernelArgument>& arguments) {
   require(context.type == DeviceType::kGpu, "kernel '", name, "' runs on a GPU, not on ", context);
-  std::vector<engine::Variable*> reads;
-  std::vector<engine::Variable*> writes;
+  std::vector<engine::Region> reads;
+  std::vector<engine::Region> writes;
   for (const KernelArgument& argument : arguments) {
     if (!argument.array) continue;
     require(argument.array.context() == context, "kernel '", name, "' runs on ", context,
             ", but is given an array on ", argument.array.context());
-    reads.push_back(argument.array.variable());
-    if (argument.written) writes.push_back(argument.array.variable_to_write());
+    reads.push_back(argument.array.region());
+    if (argument.written) writes.push_back(argument.array.region_to_write());
   }
   const auto launch = [=, function = module.function(context.id, name)] {
     std::vector<std::byte*> addresses(arguments.size());

@@ -10,7 +10,7 @@ add_test(NAME mxrt_tests COMMAND mxrt_tests)
 
 # The engine stands alone, so ThreadSanitizer needs no second build of the library.
 add_executable(engine_races EXCLUDE_FROM_ALL engine_test.cc
-  ../../src/engine/engine.cc ../../src/base/fork.cc)
+  ../../src/engine/engine.cc ../../src/engine/failures.cc ../../src/base/fork.cc)
 target_include_directories(engine_races PRIVATE ../../src)
 target_link_libraries(engine_races PRIVATE GTest::gtest_main)
 target_compile_options(engine_races PRIVATE -O1 -g1 -fsanitize=thread)

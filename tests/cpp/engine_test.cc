@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <future>
@@ -10,6 +11,8 @@
 
 namespace mxrt::engine {
 namespace {
+
+auto whole(auto&... variables) { return std::array{Region{&variables}...}; }
 
 /// Imitates a device: work ends later, on another thread, in no particular order.
 class SlowDevice {
@@ -52,8 +55,8 @@ TEST_P(EngineWithWorkers, RandomTaskGraphsGiveTheSerialResult) {
       const size_t target = random() % kCells;
       const auto update = [=](Cells& c) { c[target] = c[a] * 31 + c[b] * 17 + task; };
       update(expected);
-      const std::array reads{&variables[a], &variables[b]};
-      const std::array writes{&variables[target]};
+      const auto reads = whole(variables[a], variables[b]);
+      const auto writes = whole(variables[target]);
       const Engine::Work work = [update, &cells] { update(cells); };
       const auto way = random() % 8;
       if (way == 0) {
@@ -73,7 +76,7 @@ TEST_P(EngineWithWorkers, RandomTaskGraphsGiveTheSerialResult) {
 TEST_P(EngineWithWorkers, TasksFromSeveralThreadsNeverSeeHalfATransfer) {
   std::array<Variable, 4> variables;
   std::array<int, 4> accounts{};
-  const std::array all{&variables[0], &variables[1], &variables[2], &variables[3]};
+  const auto all = whole(variables[0], variables[1], variables[2], variables[3]);
   Engine engine(GetParam());
   const auto transfer_at_random = [&](unsigned seed) {
     std::mt19937 random(seed);
@@ -95,27 +98,30 @@ TEST_P(EngineWithWorkers, TasksFromSeveralThreadsNeverSeeHalfATransfer) {
   for (unsigned seed = 0; seed < 4; ++seed) threads.emplace_back(transfer_at_random, seed);
 }
 
-TEST_P(EngineWithWorkers, AnErrorFollowsTheDataAndIsRaisedOnce) {
+TEST_P(EngineWithWorkers, AnErrorFollowsTheDataAndStaysUntilThatIsWritten) {
   Variable failed;
   Variable derived;
   Variable unrelated;
   Engine engine(GetParam());
   bool ran_on_bad_input = false;
-  engine.push({{}, std::array{&failed}}, [] { throw std::runtime_error("bad value"); });
-  engine.push({std::array{&failed}, std::array{&derived}}, [&] { ran_on_bad_input = true; });
-  engine.push({{}, std::array{&unrelated}}, [] {});
+  engine.push({{}, whole(failed)}, [] { throw std::runtime_error("bad value"); });
+  engine.push({whole(failed), whole(derived)}, [&] { ran_on_bad_input = true; });
+  engine.push({{}, whole(unrelated)}, [] {});
 
-  EXPECT_NO_THROW(engine.wait({std::array{&unrelated}, {}}, [] {}));
-  EXPECT_THROW(engine.wait({std::array{&derived}, {}}, [] {}), std::runtime_error);
+  EXPECT_NO_THROW(engine.wait({whole(unrelated), {}}, [] {}));
+  EXPECT_THROW(engine.wait({whole(derived), {}}, [] {}), std::runtime_error);
   EXPECT_FALSE(ran_on_bad_input);
-  EXPECT_NO_THROW(engine.wait({std::array{&failed}, {}}, [] {}));
   EXPECT_NO_THROW(engine.wait_for_all());
+  EXPECT_THROW(engine.wait({whole(failed), whole(failed)}, [] {}), std::runtime_error);
+  EXPECT_THROW(engine.check(whole(failed)), std::runtime_error);
+  engine.push({{}, whole(failed)}, [] {});
+  EXPECT_NO_THROW(engine.wait({whole(failed), {}}, [] {}));
 }
 
 TEST_P(EngineWithWorkers, WaitingForAllRaisesAnErrorThatNobodyRead) {
   Variable variable;
   Engine engine(GetParam());
-  engine.push({{}, std::array{&variable}}, [] { throw std::runtime_error("bad value"); });
+  engine.push({{}, whole(variable)}, [] { throw std::runtime_error("bad value"); });
   EXPECT_THROW(engine.wait_for_all(), std::runtime_error);
   EXPECT_NO_THROW(engine.wait_for_all());
 }
@@ -124,7 +130,7 @@ INSTANTIATE_TEST_SUITE_P(Workers, EngineWithWorkers, testing::Values(0, 1, 3));
 
 TEST(Engine, ReadersShareAVariableButAWriterWaits) {
   Variable variable;
-  const std::array one{&variable};
+  const auto one = whole(variable);
   Engine engine(1);
   std::promise<Engine::Done> started;
   engine.push_async({one, {}}, [&](const Engine::Done& done) { started.set_value(done); });
@@ -142,27 +148,54 @@ TEST(Engine, AReleasedVariableIsReadBeforeItsWriterEnds) {
   Variable late;
   std::promise<void> was_read;
   std::future_status waited{};
-  engine.push({{}, std::array{&early, &late}}, [&] {
+  engine.push({{}, whole(early, late)}, [&] {
     engine.release(early, nullptr);
     waited = was_read.get_future().wait_for(std::chrono::seconds(30));
   });
-  engine.wait({std::array{&early}, {}}, [&] { was_read.set_value(); });
-  engine.wait({std::array{&late}, {}}, [] {});
+  engine.wait({whole(early), {}}, [&] { was_read.set_value(); });
+  engine.wait({whole(late), {}}, [] {});
   EXPECT_EQ(waited, std::future_status::ready);
 }
 
-TEST(Engine, AnInterruptReachesTheCallerAndSpoilsNothing) {
+TEST(Engine, AnInterruptReachesTheCallerAndSpoilsWhatWasBeingWritten) {
   Variable variable;
-  const std::array one{&variable};
+  const auto one = whole(variable);
   Engine engine(1);
   EXPECT_THROW(engine.try_run({{}, one}, [] { throw Interrupted(); }), Interrupted);
-  EXPECT_NO_THROW(engine.wait({one, {}}, [] {}));
   EXPECT_NO_THROW(engine.wait_for_all());
+  EXPECT_THROW(engine.wait({one, {}}, [] {}), std::runtime_error);
+}
+
+TEST(Engine, ARegionThatSurvivesRaisesAnErrorOnce) {
+  Variable variable;
+  Engine engine(1);
+  engine.push({{}, std::array{Region{.variable = &variable, .survives = true}}},
+              [] { throw std::runtime_error("bad value"); });
+  EXPECT_THROW(engine.wait({whole(variable), {}}, [] {}), std::runtime_error);
+  EXPECT_NO_THROW(engine.wait({whole(variable), {}}, [] {}));
+}
+
+TEST(Failures, FollowEachByte) {
+  constexpr int kBytes = 24;
+  std::mt19937 random(0);  // NOLINT(*-random-generator-seed)
+  Failures failures;
+  std::array<bool, kBytes> failed{};
+  const auto failure = std::make_shared<Failure>(Failure{nullptr, true});
+  const auto draw = [&] { return static_cast<int>(random() % (kBytes + 1)); };
+  for (int turn = 0; turn < 2000; ++turn) {
+    const auto [begin, end] = std::minmax({draw(), draw()});
+    const bool fails = random() % 2 == 0;
+    fails ? failures.mark(begin, end, failure) : failures.clear(begin, end);
+    std::fill(failed.begin() + begin, failed.begin() + end, fails);
+    const auto [from, to] = std::minmax({draw(), draw()});
+    ASSERT_EQ(failures.find(from, to) != nullptr,
+              std::count(failed.begin() + from, failed.begin() + to, true) > 0);
+  }
 }
 
 TEST(Engine, OnlyWritesChangeTheVersion) {
   Variable variable;
-  const std::array one{&variable};
+  const auto one = whole(variable);
   Engine engine(0);
   engine.push({{}, one}, [] {});
   const uint64_t written = variable.version();

@@ -48,7 +48,7 @@ TEST(Invoke, ACallWhoseInputIsBusyReturnsAtOnceAndRunsLater) {
   const NDArray x = zeros({{1}}, {});
   std::promise<engine::Engine::Done> started;
   engine::Engine::get().push_async(
-      {{}, std::array{x.variable()}},
+      {{}, std::array{x.region()}},
       [&](const engine::Engine::Done& done) { started.set_value(done); });
   const engine::Engine::Done finish_writing = started.get_future().get();
 

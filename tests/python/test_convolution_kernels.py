@@ -141,6 +141,10 @@ def test_weight_gradients_that_onednn_gets_wrong(shape, filters, kernel, stride,
     assert (w.grad.asnumpy() == seen.sum((0, *axes))).all()
 
 
+def test_weight_gradient_of_a_strided_atrous_convolution():
+    check(2, 16, 16, (2, 59), (1, 3), stride=(1, 2), dilate=(1, 17), pad=(0, 17))
+
+
 def test_a_residual_where_unused_columns_equal_the_padding():
     layer = {"kernel": (3,), "stride": (7,), "dilate": (3,), "pad": (3,), "num_filter": 64}
     y = sym.Convolution(sym.var("x"), sym.var("w"), no_bias=True, **layer) + sym.var("skip")

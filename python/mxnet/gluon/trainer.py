@@ -1,10 +1,11 @@
 """Applies an optimizer to a model's parameters."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import optimizer as optimizers
+from .._interrupts import uninterrupted
 from ..kvstore import KVStore, KVStoreBase
 from ..kvstore import create as create_store
 from ..kvstore.base import check_name
@@ -28,7 +29,7 @@ class Trainer:
     All start from the first one's values. A stale gradient that is ignored counts as zero there.
 
     With ``max_norm``, each step first shrinks the gradients, as divided by the batch size, to that
-    joint 2-norm. AdamW and LAMB do so within their update. Nothing waits for the device.
+    joint 2-norm. If the norm is not finite, the step changes no weight and no state.
     """
 
     def __init__(
@@ -199,6 +200,7 @@ class Trainer:
         else:
             self._kvstore.row_sparse_pull(index, out, row_ids=row_id)
 
+    @uninterrupted
     def step(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """Sum the devices' gradients, divide by ``batch_size``, and update the parameters.
 
@@ -210,11 +212,13 @@ class Trainer:
         self._allreduce_grads()
         self._update(ignore_stale_grad)
 
+    @uninterrupted
     def allreduce_grads(self) -> None:
         """The first half of ``step``: leave the sum of the gradients on every device."""
         self._prepare(in_halves=True)
         self._allreduce_grads()
 
+    @uninterrupted
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of ``step``, for after the summed gradients have been changed."""
         self._prepare(in_halves=True)
@@ -266,32 +270,32 @@ class Trainer:
         due = self._due(ignore_stale_grad)
         gradients = (gradient for parameter in due.values() for gradient in parameter._grad)
         if self.loss_scaler is None or not self.loss_scaler.overflowed(gradients):
-            with self._clipping(due):
+            if self._max_norm is None:
                 self._apply(due)
+            else:
+                self._apply_clipped(due, self._max_norm)
         for parameter in due.values():
             for copy in parameter._data:
                 copy._fresh_grad = False
 
-    @contextmanager
-    def _clipping(self, due: dict[int, Parameter]) -> Iterator[None]:
+    def _apply_clipped(self, due: dict[int, Parameter], max_norm: float) -> None:
         optimizer: Any = self._optimizer
-        if self._max_norm is None or not due:
-            yield
-            return
-        limit = self._max_norm / abs(optimizer.rescale_grad)
+        limit = max_norm / abs(optimizer.rescale_grad)
         by_device = list(zip(*(parameter._grad for parameter in due.values()), strict=True))
         if self._kvstore is not None:
             del by_device[1:]  # the others hold the same sums
-        if len(by_device) > 1 or not (
-            FusedOptimizer.is_stock(optimizer) and optimizer._takes_factor
+        if (
+            len(by_device) != 1
+            or self._contains_sparse_grad
+            or not FusedOptimizer.is_stock(optimizer)
         ):
-            for gradients in by_device:
-                clip_global_norm(gradients, limit, check_isfinite=False)
-            yield
+            norms = [clip_global_norm(own, limit, check_isfinite=False) for own in by_device]
+            if all(math.isfinite(norm.asscalar()) for norm in norms):
+                self._apply(due)
             return
         optimizer._gradient_factor = minimum(limit / _global_norm(by_device[0]), 1)
         try:
-            yield
+            self._apply(due)
         finally:
             del optimizer._gradient_factor
 

@@ -72,22 +72,27 @@ def clip_global_norm(
     """Scale arrays in place so that their joint 2-norm is at most ``max_norm``.
 
     Returns the norm they had: a number, or without ``check_isfinite`` an array, to avoid waiting.
+    If that is not finite, the elements that are finite become zero.
     """
     if not arrays:
         raise AssertionError("clip_global_norm needs at least one array")
     norm = _global_norm(arrays)
-    factor = nd.minimum(max_norm / (norm + 1e-8), 1)
+    factor = nd.where(norm < math.inf, nd.minimum(max_norm / (norm + 1e-8), 1), nd.zeros_like(norm))
     for array in arrays:
-        scale = factor.as_in_context(array.context).astype(array.dtype, copy=False)
-        if array.stype == "default":
-            array *= scale if array.shape else nd.reshape_like(scale, array)
-        else:
-            (array * scale.asscalar()).copyto(array)
+        if array.stype != "default":
+            (array * factor.asscalar()).copyto(array)
+            continue
+        # float16 may not hold the factor.
+        wide = array.astype("float32") if array.dtype == numpy.float16 else array
+        scale = factor.as_in_context(array.context).astype(wide.dtype, copy=False)
+        wide *= scale if array.shape else nd.reshape_like(scale, wide)
+        if wide is not array:
+            wide.copyto(array)
     if not check_isfinite:
         return norm
     total = norm.asscalar()
     if not math.isfinite(total):
-        warnings.warn(f"the norm is {total}, so the clipped values mean nothing", stacklevel=2)
+        warnings.warn(f"the norm is {total}, so every finite element was set to zero", stacklevel=2)
     return total
 
 

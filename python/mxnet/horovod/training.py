@@ -48,6 +48,8 @@ class DistributedOptimizer(Optimizer):
     _predivide: float
     aggregate_num = sys.maxsize
 
+    _has_peers = True
+
     def __init__(
         self, optimizer: Optimizer, gradient_predivide_factor: float = 1.0, num_groups: int = 0
     ) -> None:

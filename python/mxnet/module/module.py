@@ -12,6 +12,7 @@ from .. import ndarray as nd
 from .. import optimizer as optimizers
 from .._checkpoints import Arrays, checkpoint_files, load_checkpoint, save_checkpoint
 from .._files import together
+from .._interrupts import uninterrupted
 from ..base import MXNetError, _as_list
 from ..context import cpu
 from ..initializer import InitDesc
@@ -417,6 +418,7 @@ class Module(BaseModule):
         self._require()
         self._exec_group.backward(out_grads)
 
+    @uninterrupted
     def update(self) -> None:
         self._require(optimizer=True)
         group, names = self._exec_group, self._param_names

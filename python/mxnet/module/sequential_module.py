@@ -7,6 +7,7 @@ import logging
 from typing import Any
 
 from .._checkpoints import Arrays
+from .._interrupts import uninterrupted
 from .base_module import DEFAULT_INIT, DEFAULT_OPTIMIZER_PARAMS, BaseModule
 
 
@@ -152,6 +153,7 @@ class SequentialModule(BaseModule):
             out_grads = module.get_input_grads()
         self._modules[0].backward(out_grads)
 
+    @uninterrupted
     def update(self) -> None:
         self._require(optimizer=True)
         for module in self._modules:

@@ -254,15 +254,22 @@ def _write_region(selection: _Selection, value: NDArray) -> None:
         _internal._copy(value, out=_core.view(array, offset, selection.region))
 
 
+def _fill_region(selection: _Selection, value: float) -> None:
+    target, bounds, offset = selection.array, selection.bounds(), selection.offset()
+    if offset is not None and not _core.is_recording():
+        # Then the old values are not read, and may be those of a failed operation.
+        target = _core.view(target, offset, (math.prod(selection.region),))
+        bounds = {"begin": [0], "end": [None]}
+    _internal._slice_assign_scalar(target, scalar=value, **bounds, out=target)
+
+
 def set_item(array: NDArray, key: Any, value: Any) -> None:
     selection = _Selection(array, key)
     if 0 in selection.shape:
         return
     if not selection.picks:
         if isinstance(value, numeric_types) and array.shape and abs(float(value)) < 2**53:
-            _internal._slice_assign_scalar(
-                array, scalar=float(value), **selection.bounds(), out=array
-            )
+            _fill_region(selection, float(value))
         else:
             _write_region(selection, _fitted(value, array, selection.shape))
         return

@@ -61,7 +61,7 @@ class AdamW(_Moments):
     It follows ``torch.optim.AdamW``.
     """
 
-    _handles_masters = _takes_factor = True
+    _handles_masters = True
 
     def __init__(
         self,
@@ -77,8 +77,8 @@ class AdamW(_Moments):
     def _step(self, group: Group) -> None:
         counts, internal = self._counts(group), nd._internal
         scale = nd.full(1, self.rescale_grad, group.weights[0].context)
-        if self._gradient_factor is not None:
-            scale = scale * self._gradient_factor.as_in_context(scale.context)
+        if group.factor is not None:
+            scale, group = scale * group.factor, group._replace(factor=None)
         for step in sorted(set(counts)):
             part = group.part([count == step for count in counts], group.sparse)
             root = math.sqrt(1 - self.beta2**step)

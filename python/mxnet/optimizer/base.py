@@ -1,4 +1,4 @@
-"""What all optimizers share: rates, decay, counts and float32 copies of float16 weights."""
+"""What all optimizers share: rates, decay, counts and float32 copies of half-precision weights."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from .._dtypes import bfloat16
 from ..base import _as_list
 from ..ndarray import NDArray
 
@@ -152,7 +153,7 @@ class Optimizer:
         return {"rescale_grad": self.rescale_grad, "clip_gradient": self.clip_gradient or -1.0}
 
     def _has_master_copy(self, weight: NDArray) -> bool:
-        return self.multi_precision and weight.dtype == np.float16
+        return self.multi_precision and weight.dtype in (np.float16, bfloat16)
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
         """Return what the rule remembers about one weight between updates."""

@@ -7,7 +7,7 @@ import numpy as np
 from .. import ndarray as nd
 from ..ndarray import NDArray
 from .base import register
-from .fused import FusedOptimizer, Group
+from .fused import FusedOptimizer, Group, state_dtype
 
 __all__ = ["GroupAdaGrad"]
 
@@ -26,8 +26,7 @@ class GroupAdaGrad(FusedOptimizer):
     def create_state(self, index: Any, weight: NDArray) -> Any:
         if len(weight.shape) != 2:
             raise AssertionError(f"GroupAdaGrad is for matrices, but {index!r} is {weight.shape}")
-        dtype = np.promote_types(weight.dtype, np.float32)
-        return nd.zeros((weight.shape[0], 1), weight.context, dtype)
+        return nd.zeros((weight.shape[0], 1), weight.context, state_dtype(weight, np.float32))
 
     def _step(self, group: Group) -> None:
         if any(group.wds):

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from .. import ndarray as nd
+from .._dtypes import bfloat16
 from ..ndarray import NDArray
 from .base import Optimizer
 
@@ -27,6 +28,8 @@ class Group(NamedTuple):
     lrs: list[float]
     wds: list[float]
     sparse: bool = False
+    # Multiplies the gradients. If it is zero or not finite, nothing changes.
+    factor: NDArray | None = None
 
     def part(self, chosen: Sequence[bool], sparse: bool) -> "Group":
         def pick(column: Sequence[Any]) -> list[Any]:
@@ -34,7 +37,7 @@ class Group(NamedTuple):
 
         tensors = pick(self.weights), pick(self.grads), list(map(pick, self.states))
         rates = pick(self.lrs), pick(self.wds)
-        return Group(pick(self.indices), *tensors, pick(self.masters), *rates, sparse)
+        return Group(pick(self.indices), *tensors, pick(self.masters), *rates, sparse, self.factor)
 
     def apply(self, operator: Callable[..., Any], *shared: NDArray, **attributes: Any) -> None:
         """Call an operator whose inputs are each weight's tensors in turn, and then ``shared``."""
@@ -42,6 +45,8 @@ class Group(NamedTuple):
         if self.masters:
             columns.append(self.masters)
         inputs = chain.from_iterable(zip(*columns, strict=True))
+        if self.factor is not None:
+            shared, attributes["use_scale"] = (*shared, self.factor), True
         operator(*inputs, *shared, out=self.weights, **attributes)
 
     def apply_fused(self, rule: str, **attributes: Any) -> None:
@@ -57,9 +62,14 @@ def _by_kind(states: Sequence[Any]) -> list[Sequence[NDArray]]:
     return [kind for kind in kinds if kind[0] is not None]
 
 
+def state_dtype(weight: NDArray, at_least: Any) -> Any:
+    """bfloat16 has too few digits for a running mean, which would never move."""
+    return np.promote_types(np.float32 if weight.dtype == bfloat16 else weight.dtype, at_least)
+
+
 def zeros_for(weight: NDArray, at_least: Any = np.float16) -> NDArray:
     """A state for a weight. It is dense, since all rows of a sparse one come to be used."""
-    return nd.zeros(weight.shape, weight.context, np.promote_types(weight.dtype, at_least))
+    return nd.zeros(weight.shape, weight.context, state_dtype(weight, at_least))
 
 
 class FusedOptimizer(Optimizer):
@@ -70,9 +80,7 @@ class FusedOptimizer(Optimizer):
     # Of those, most pair the state and the copy in this order.
     _master_last: ClassVar[bool] = False
 
-    # Whether `_step` multiplies the gradients by `_gradient_factor`, an array that a Trainer sets
-    # for the length of one update.
-    _takes_factor: ClassVar[bool] = False
+    # The `factor` of dense groups, which a Trainer sets for the length of one update.
     _gradient_factor: NDArray | None = None
 
     _is_ours: ClassVar[bool] = False
@@ -122,6 +130,8 @@ class FusedOptimizer(Optimizer):
         if multi_precision:
             masters, states = list(zip(*states, strict=True))[:: -1 if self._master_last else 1]
         group = Group(indices, weights, grads, _by_kind(states), masters, lrs, wds)
+        if self._gradient_factor is not None:
+            group = group._replace(factor=self._gradient_factor.as_in_context(weights[0].context))
         if set(map(_storage_type, chain(weights, grads))) == {"default"}:
             return self._step(group)
         dense = [w.stype == g.stype == "default" for w, g in zip(weights, grads, strict=True)]

@@ -23,7 +23,7 @@ class LAMB(_Moments):
     ``lower_bound`` and ``upper_bound`` limit that norm.
     """
 
-    _handles_masters = _takes_factor = True
+    _handles_masters = True
 
     def __init__(
         self,
@@ -42,12 +42,9 @@ class LAMB(_Moments):
         self.bias_correction, self.aggregate_num = bias_correction, sys.maxsize
 
     def _step(self, group: Group) -> None:
-        internal, factor = nd._internal, self._gradient_factor
-        scale = [] if factor is None else [factor.as_in_context(group.weights[0].context)]
+        internal = nd._internal
         group.apply(
             internal._multi_mp_lamb_update if group.masters else internal._multi_lamb_update,
-            *scale,
-            use_scale=bool(scale),
             num_tensors=len(group.weights),
             step_count=self._counts(group),
             lower_bound=self.lower_bound or -1.0,
@@ -99,6 +96,8 @@ class LARS(_Descent):
         names = (str(self.idx2name.get(index, index)) for index in group.indices)
         adapted = [not name.endswith(("gamma", "beta", "bias")) for name in names]
         lrs, wds, mask = nd.array([group.lrs, group.wds, adapted], group.weights[0].context)
+        if group.factor is not None:
+            mask = mask * group.factor.square()
         # A gradient's norm of zero leaves the rate as it is.
         norms = nd.multi_sum_sq(*group.weights), nd.multi_sum_sq(*group.grads) * mask
         lrs = nd.multi_lars(lrs, *norms, wds, self.eta, self.eps, self.rescale_grad)
@@ -145,7 +144,7 @@ class LBSGD(Optimizer):
         if self.warmup_strategy == "lars":
             weight_sq, grad_sq = nd.multi_sum_sq(weight, grad).asnumpy().tolist()
             ratio = math.sqrt(weight_sq / (grad_sq + wd * weight_sq + 1e-18))
-            return float(np.clip(ratio, 0.01, 100))
+            return float(np.clip(ratio, 0.01, 100)) if math.isfinite(weight_sq + grad_sq) else 1.0
         progress = count / max(self.warmup_epochs * self.updates_per_epoch, count)
         return 1 + (self.batch_scale - 1) * progress ** _WARMUP_POWERS[self.warmup_strategy]
 

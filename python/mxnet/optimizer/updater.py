@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import _core
 from .._files import local_path, replacing
+from .._interrupts import uninterrupted
 from ..context import Context
 from ..ndarray import NDArray
 from .base import Optimizer
@@ -48,6 +49,7 @@ class Updater:
         """Whether the optimizer's update methods are given lists of weights."""
         return self.optimizer.aggregate_num > 0 or FusedOptimizer.is_stock(self.optimizer)
 
+    @uninterrupted
     def __call__(self, index: Any, grad: Any, weight: Any) -> None:
         if not isinstance(index, list | tuple):
             index, grad, weight = [index], [grad], [weight]
@@ -56,6 +58,8 @@ class Updater:
         optimizer, states, synced = self.optimizer, self.states, self.states_synced
         if _core.is_numpy_array(weight[0]) and not getattr(optimizer, "allow_np_array", False):
             grad, weight = ([array.as_nd_ndarray() for array in part] for part in (grad, weight))
+        if not getattr(optimizer, "_has_peers", False):  # who would wait for this rank's gradients
+            _core.raise_known_errors(grad)
         optimizer._set_current_context(weight[0].context.device_id)
         own = [
             states[key] if synced.get(key) else self._prepare_state(key, w)
@@ -64,7 +68,7 @@ class Updater:
         update_all(optimizer, index, weight, grad, own)
 
     def _prepare_state(self, index: Any, weight: NDArray) -> Any:
-        if index in self.states:
+        if self.states.get(index) is not None:
             state = self.sync_state_context(self.states[index], weight.context)
         else:
             state = self.optimizer.create_state_multi_precision(index, weight)

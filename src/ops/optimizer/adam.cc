@@ -33,7 +33,7 @@ struct AdamW final : Moments {
   }
   Names shared_names() const override { return {"rescale_grad"}; }
   Value step(Step& s) const override {
-    return s.with_scale_input([&] {
+    return s.with_scale_input(0, [&] {
       accumulate(s, clipped(s.grad));
       const Value descent = normalized(s, s.states[0] * s(lr), s.states[1]) + s.weight * s(wd);
       return s.weight - descent * s(eta);

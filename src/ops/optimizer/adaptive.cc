@@ -47,7 +47,8 @@ struct GroupAdaGrad final : Adaptive {
   }
   Value step(Step& s) const override {
     const Value grad = conditioned(s);
-    s.states[0] = s.states[0] + mean(square(grad), {1});
+    // One bad element must not spoil its whole row.
+    s.states[0] = s.states[0] + mean(select(is_finite(grad), square(grad), 0), {1});
     return s.weight - grad * s(lr) / root(s, s.states[0]);
   }
 };

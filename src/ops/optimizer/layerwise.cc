@@ -7,6 +7,9 @@ namespace {
 
 Value length(Value x) { return sqrt(reshape(sum(square(x), axis_range(0, x.rank())), {})); }
 
+/// A norm that is not finite would carry one bad element over to all the others.
+Value is_usable(Value norm) { return logical_and(norm, is_finite(norm)); }
+
 /// How much a step is stretched, given its norm and the weight's.
 struct Trust {
   double lower_bound = -1;
@@ -19,7 +22,8 @@ struct Trust {
   Value ratio(Value weight_norm, Value step_norm) const {
     if (lower_bound >= 0) weight_norm = maximum(weight_norm, lower_bound);
     if (upper_bound >= 0) weight_norm = minimum(weight_norm, upper_bound);
-    return select(logical_and(weight_norm, step_norm), weight_norm / step_norm, 1);
+    return select(logical_and(is_usable(weight_norm), is_usable(step_norm)),
+                  weight_norm / step_norm, 1);
   }
 };
 
@@ -58,23 +62,15 @@ struct Lamb final : LambDirection {
     lr.plural = "learning_rates";
   }
   Trust trust;
-  bool use_scale = false;
 
   void declare_attributes(Declaration& d) override {
     declare_rate(d);
     LambDirection::declare_attributes(d);
     trust.declare(d);
-    d.attribute(
-        "use_scale", &use_scale,
-        "A last input multiplies the gradients. Unless finite, or if zero, nothing changes.");
   }
-  Names shared_names() const override { return use_scale ? Names{"scale"} : Names(); }
   Value step(Step& s) const override {
-    const auto rule = [&] {
-      const Value direction = LambDirection::step(s);
-      return s.weight - direction * (trust.ratio(length(s.weight), length(direction)) * s(lr));
-    };
-    return use_scale ? s.with_scale_input(rule) : rule();
+    const Value direction = LambDirection::step(s);
+    return s.weight - direction * (trust.ratio(length(s.weight), length(direction)) * s(lr));
   }
 };
 
@@ -126,7 +122,7 @@ struct LarsRates final : Operator {
     const Value weight = sqrt(in[1]);
     const Value grad = sqrt(in[2]) * number(rescale_grad);
     const Value trust = weight * number(eta) / (grad + in[3] * weight + number(eps));
-    return {in[0] * select(logical_and(greater(in[1], 0), greater(in[2], 0)), trust, 1)};
+    return {in[0] * select(logical_and(is_usable(weight), is_usable(sqrt(in[2]))), trust, 1)};
   }
   void complete_shapes(PartialShapes& shapes) const override { shapes.unify_all(); }
 };

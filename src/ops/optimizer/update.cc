@@ -16,20 +16,21 @@ Value Step::operator()(const PerWeight& numbers) const {
 
 Value Step::shared(size_t position, int64_t length) const {
   const Value input = (*call)[update->count * update->inputs_per_weight() + position];
-  require(input.size() == length, update->shared_names()[position], " has shape ", input.shape(),
-          ", but must hold ", length, length == 1 ? " number" : " numbers");
+  require(input.size() == length, update->all_shared_names()[position], " has shape ",
+          input.shape(), ", but must hold ", length, length == 1 ? " number" : " numbers");
   return cast(flat(input), weight.dtype());
 }
 
-Value Step::with_scale_input(const std::function<Value()>& rule) {
-  const Value scale = reshape(shared(0, 1), {});
+Value Step::with_scale_input(size_t position, const std::function<Value()>& rule) {
+  const Value scale = reshape(shared(position, 1), {});
   // Before the rule, so that all the rest can be one loop.
-  const Value usable = logical_and(scale, equal(scale - scale, 0));
+  const Value usable = logical_and(scale, is_finite(scale));
   const Values before = states;
+  const Value unmoved = weight;
   grad = grad * scale;
   const Value moved = rule();
   for (size_t k = 0; k < before.size(); ++k) states[k] = select(usable, states[k], before[k]);
-  return select(usable, moved, weight);
+  return select(usable, moved, unmoved);
 }
 
 void Update::declare_each(Declaration& d, PerWeight& numbers, std::string_view doc,
@@ -53,6 +54,9 @@ void Update::declare(Declaration& d) {
     d.attribute(count_name, &count, "The number of weights.");
     require(count >= 1 && count <= kMaxWeights, count_name, " must be from 1 to ", kMaxWeights,
             ", not ", count);
+    d.attribute(
+        "use_scale", &use_scale,
+        "A last input multiplies the gradients. Unless finite, or if zero, nothing changes.");
     d.outputs(count);
     d.inputs("weight_", 1);  // makes the operator variadic; the rest differ in name and typing
   }
@@ -68,7 +72,7 @@ void Update::declare(Declaration& d) {
     for (const std::string_view name : states) input(std::string(name), kState);
     if (form.master_copy) input("weight32", kState);
   }
-  for (const std::string_view name : shared_names()) d.input(name, {.typing = Typing::kFree});
+  for (const std::string_view name : all_shared_names()) d.input(name, {.typing = Typing::kFree});
   if (form.master_copy && !moves_weight) d.output("output", std::nullopt, Typing::kWidened);
 }
 
@@ -95,7 +99,8 @@ Values Update::lower(Call& in) const {
     }
     if (form.master_copy) s.weight = checked("weight32", last, weight.shape());
 
-    const Value result = step(s);
+    const Value result =
+        use_scale ? s.with_scale_input(shared_names().size(), [&] { return step(s); }) : step(s);
     for (size_t k = 0; k < names.size(); ++k) store(first + 2 + k, s.states[k]);
     if (form.master_copy && moves_weight) store(last, result);
     weights.push_back(form.master_copy && !moves_weight ? result : cast(result, weight.dtype()));

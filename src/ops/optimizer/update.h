@@ -8,6 +8,8 @@ namespace mxrt::ops {
 
 constexpr Port kState{.typing = Typing::kWidened};
 
+inline Value is_finite(Value x) { return less(abs(x), std::numeric_limits<double>::infinity()); }
+
 /// A number that each weight has of its own, such as its learning rate.
 struct PerWeight {
   /// The attribute's names in an operator for one weight, and in one for several.
@@ -49,9 +51,9 @@ struct Step {
   }
   /// One of the inputs that follow those of all the weights, as a vector of the given length.
   Value shared(size_t position, int64_t length) const;
-  /// Runs a rule on the gradient times the first shared input, and returns the new weight. A factor
+  /// Runs a rule on the gradient times a shared input, and returns the new weight. A factor
   /// that is zero or not finite changes nothing, so leaving a step out needs no wait on the host.
-  Value with_scale_input(const std::function<Value()>& rule);
+  Value with_scale_input(size_t position, const std::function<Value()>& rule);
 };
 
 /// An update rule, as an operator of any form.
@@ -67,10 +69,17 @@ struct Update : Operator {
   PerWeight wd{"wd", "wds"};
   Scalar rescale_grad{1};
   double clip_gradient = -1;
+  /// One more input, the last, is the gradients' scale. See `Step::with_scale_input`.
+  bool use_scale = false;
 
   virtual void declare_attributes(Declaration& d) = 0;
   virtual Names state_names() const { return {}; }
   virtual Names shared_names() const { return {}; }
+  Names all_shared_names() const {
+    Names names = shared_names();
+    if (use_scale) names.emplace_back("scale");
+    return names;
+  }
   virtual Shape state_shape(const Shape& weight) const { return weight; }
   /// Returns the new weight.
   virtual Value step(Step& s) const = 0;

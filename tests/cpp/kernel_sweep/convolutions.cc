@@ -44,15 +44,21 @@ std::optional<Problem> draw_borders(Trial& t) {
   p.set_channels(t.between(1, 3), t.pick(channels), t.pick(channels));
   const int64_t axes = t.between(1, 3);
   const int64_t odd = t.between(0, axes - 1);
+  // As in networks for segmentation, the window may be about as wide as the image.
+  const bool atrous = t.one_in(4);
   for (int64_t axis = 0; axis < axes; ++axis) {
-    const bool any = axis == odd;
-    const int64_t size = any ? t.between(1, 8) : t.pick({1, 3});
-    const int64_t dilation = any ? t.pick({1, 1, 1, 2, 3}) : 1;
+    if (axis != odd) {
+      const int64_t size = t.pick({1, 3});
+      p.add_axis(t.between(1, 4), size, t.pick({1, 1, 2}), 1, size / 2);
+      continue;
+    }
+    const int64_t size = atrous ? t.pick({2, 3, 3, 5}) : t.between(1, 8);
+    const int64_t dilation = atrous ? t.between(2, 36) : t.pick({1, 1, 1, 2, 3});
     const int64_t reach = (size - 1) * dilation + 1;
-    const int64_t padding = any ? t.between(0, reach + 1) : size / 2;
-    if (!p.add_axis(t.between(1, any ? t.pick({9, 9, 16, 40}) : 4), size,
-                    any ? t.between(1, t.pick({4, 4, 7})) : t.pick({1, 1, 2}), dilation, padding))
-      return std::nullopt;
+    const int64_t padding = atrous && t.one_in(2) ? reach / 2 : t.between(0, reach + 1);
+    const int64_t extent = t.between(1, atrous ? 70 : t.pick({9, 9, 16, 40}));
+    const int64_t stride = t.between(1, atrous ? 2 : t.pick({4, 4, 7}));
+    if (!p.add_axis(extent, size, stride, dilation, padding)) return std::nullopt;
   }
   return p;
 }

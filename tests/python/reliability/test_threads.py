@@ -107,6 +107,7 @@ def test_ctrl_c_stops_inside_a_pass_unless_the_program_handles_it(fresh_process,
         from mxnet import nd
         if sys.argv[1] == "True":
             signal.signal(signal.SIGINT, lambda *_: print("handled"))
+        mx.optimizer.get_updater(mx.optimizer.SGD())(0, nd.ones(1), nd.ones(1))  # diverts Ctrl-C
         x = first = mx.sym.var("x")
         for _ in range(300):
             x = mx.sym.dot(x, first)
@@ -122,7 +123,10 @@ def test_ctrl_c_stops_inside_a_pass_unless_the_program_handles_it(fresh_process,
         try:
             graph(one, out=[early, late])
         except KeyboardInterrupt:
-            print("stopped")
+            try:
+                late.asnumpy()
+            except mx.MXNetError as error:
+                print("stopped" if "Ctrl-C" in str(error) else error)
         nd.waitall()
         print(seen[1][0, 0], graph(one)[1].sum().asscalar())
     """

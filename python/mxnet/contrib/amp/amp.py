@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ... import _core
+from ..._interrupts import uninterrupted
 from ...context import num_gpus
 from ...gluon import Trainer
 from .convert import convert_hybrid_block, convert_model, convert_symbol
@@ -81,6 +82,7 @@ def scale_loss(loss: Any, optimizer_or_trainer: Trainer) -> Iterator[Any]:
     yield [part * factor for part in loss] if isinstance(loss, list | tuple) else loss * factor
 
 
+@uninterrupted
 def unscale(optimizer_or_trainer: Trainer) -> None:
     """Divide the gradients by the factor now, in order to clip or read them before the step."""
     _scaler_of(optimizer_or_trainer)
