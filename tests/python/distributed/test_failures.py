@@ -57,7 +57,7 @@ def test_a_disagreement_names_the_tensor_on_every_rank_and_harms_nothing_else():
         with pytest.raises(mx.MXNetError, match="ranks disagree.*head_"):
             trainer.step(1)
             net.weight.data().asnumpy()
-        print("sum", hvd.allreduce(nd.ones(1), average=False).asscalar())
+        print("sum %s" % hvd.allreduce(nd.ones(1), average=False).asscalar())
     """
     assert run_source("openmpi", 2, source).count("sum 2.0") == 2
 
