@@ -94,6 +94,8 @@ class Executor:
 
     def forward(self, is_train: bool = False, **kwargs: Any) -> list[NDArray]:
         """Copy the given arrays into the arguments of those names, run, and return ``outputs``."""
+        if kwargs:
+            self.handle.release_forward()  # or it would get copies of the old arguments
         for name, array in kwargs.items():
             if not isinstance(array, NDArray | np.ndarray):
                 raise ValueError(

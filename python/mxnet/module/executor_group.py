@@ -251,9 +251,15 @@ class DataParallelExecutorGroup:
 
     def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
         """Load a batch, and run."""
+        self.release_forward()
         self.load_data_batch(data_batch)
         for executor in self.execs:
             executor.forward(is_train=self.for_training if is_train is None else is_train)
+
+    def release_forward(self) -> None:
+        """Drop what the last pass has kept, so that writing its arguments need not copy them."""
+        for executor in self.execs:
+            executor.handle.release_forward()
 
     def backward(self, out_grads: Any = None) -> None:
         """Compute each device's gradients, from those of the whole outputs."""

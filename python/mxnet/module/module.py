@@ -425,8 +425,7 @@ class Module(BaseModule):
         if not group.for_training:
             raise AssertionError("update needs a module that is bound with for_training=True")
         self._params_dirty = True
-        for executor in group.execs:
-            executor.handle.release_forward()
+        group.release_forward()
         arrays = group.param_arrays, group.grad_arrays
         if self._update_on_kvstore:
             return _update_params_on_kvstore(*arrays, self._kvstore, names)
