@@ -61,7 +61,8 @@ void submit(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays
   for (const int input : program->unread) reads[input].end = reads[input].begin;
   for (const NDArray* output : outputs) {
     const bool is_weight = program->is_step && program->replaces[writes.size()] >= 0;
-    writes.emplace_back(output->region_to_write()).survives = is_weight;
+    writes.push_back(output->region_to_write());
+    writes.back().survives = is_weight;
   }
   for (const int input : program->updates)
     writes.emplace_back(inputs[input]->region_to_write()).survives = true;

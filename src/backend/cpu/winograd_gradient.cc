@@ -80,6 +80,8 @@ class WeightGradient final : public Kernel {
       tiling.transform_input<P>(tiling.pixels<6>(launch->operand<float>(0), first + tile),
                                 scratch + tile * tiling.row_stride(),
                                 tiling.point_stride(self->chunk_), [](const float* /*vector*/) {});
+    }
+    for (int64_t tile = begin; tile < end; ++tile) {
       const auto from = tiling.pixels<kSide>(launch->operand<float>(1), first + tile);
       for (int64_t f = 0; f < tiling.output[1]; f += P::kLanes) {
         float* to =

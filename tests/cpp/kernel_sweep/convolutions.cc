@@ -103,7 +103,7 @@ std::optional<Problem> draw_problem(Trial& t, bool large) {
   }
   const int64_t largest =
       std::max({element_count(p.x), element_count(p.y), element_count(p.weight)});
-  if (p.work() > (large ? 600'000'000 : 20'000'000) || largest > (large ? 2'000'000 : 100'000))
+  if (p.work() > t.most_work() / (large ? 1 : 30) || largest > (large ? 2'000'000 : 100'000))
     return std::nullopt;
   return p;
 }
@@ -214,7 +214,7 @@ void check(Trial& t, const Problem& p) {
 void try_convolution(Trial& t) {
   std::optional<Problem> drawn;
   const bool large = t.one_in(8);
-  while (!drawn || (large && drawn->work() < 20'000'000)) drawn = draw_problem(t, large);
+  while (!drawn || (large && drawn->work() < t.most_work() / 30)) drawn = draw_problem(t, large);
   check(t, *drawn);
 }
 

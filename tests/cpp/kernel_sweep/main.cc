@@ -15,16 +15,18 @@ int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
       {"borders", sweep::try_borders},
       {"products", sweep::try_product},
       {"recurrences", sweep::try_recurrence}};
-  if (count != 4 || !kinds.contains(words[1])) {
+  if (count < 4 || count > 5 || !kinds.contains(words[1])) {
     std::cerr
-        << "Usage: kernel_sweep convolutions|borders|products|recurrences FIRST_SEED END_SEED\n";
+        << "Usage: kernel_sweep convolutions|borders|products|recurrences FIRST_SEED END_SEED "
+           "[MOST_MULTIPLICATIONS]\n";
     return 2;
   }
   int status = 0;
+  const int64_t most_work = count == 5 ? std::strtoll(words[4], nullptr, 10) : 600'000'000;
   const uint64_t end = std::strtoull(words[3], nullptr, 10);
   for (uint64_t seed = std::strtoull(words[2], nullptr, 10); seed < end; ++seed) {
     try {
-      sweep::Trial trial(seed);
+      sweep::Trial trial(seed, most_work);
       kinds.at(words[1])(trial);
     } catch (const std::exception& error) {
       std::cout << "WRONG: " << error.what() << '\n';

@@ -43,7 +43,7 @@ void try_product(Trial& t) {
     rows = draw_size(t);
     columns = draw_size(t);
     depth = draw_size(t);
-  } while (count * rows * columns * depth > 300'000'000 ||
+  } while (count * rows * columns * depth > t.most_work() / 2 ||
            count * std::max({rows * columns, rows * depth, depth * columns}) > 600'000);
 
   const bool packed = dtype == DType::kFloat32 && batch.empty() && t.one_in(3);

@@ -31,7 +31,10 @@ struct Expected {
 /// One random case. Buffers are flat, and a view says where its elements lie in one.
 class Trial {
  public:
-  explicit Trial(uint64_t seed) : seed_(seed), random_(seed) {}
+  Trial(uint64_t seed, int64_t most_work) : seed_(seed), most_work_(most_work), random_(seed) {}
+
+  /// In multiplications.
+  int64_t most_work() const { return most_work_; }
 
   int64_t between(int64_t low, int64_t high) {
     return low + static_cast<int64_t>(random_() % (high - low + 1));
@@ -53,6 +56,7 @@ class Trial {
 
  private:
   uint64_t seed_;
+  int64_t most_work_;
   std::mt19937_64 random_;
 };
 

@@ -165,7 +165,7 @@ PRESSES = [lambda: os.kill(os.getpid(), signal.SIGINT), _thread.interrupt_main]
 @pytest.mark.parametrize("press", PRESSES, ids=["signal", "interrupt_main"])
 @pytest.mark.parametrize("interface", ["trainer", "module"])
 def test_ctrl_c_lets_a_step_finish(usual_ctrl_c, interface, press):
-    optimizer = Pressing()
+    optimizer = Pressing(rescale_grad=0.5)
     optimizer.press = press
     net, trainer = model(optimizer)
     if interface == "trainer":
