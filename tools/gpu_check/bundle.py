@@ -19,7 +19,7 @@ LIMIT_MIB = 64
 EVERYWHERE = re.compile(r"lib(c|m|mvec|dl|pthread|rt|util|resolv|stdc\+\+|gcc_s|gomp)\.so")
 # For each folder that CMake has found, the headers that our sources reach in it.
 HEADERS = {
-    "DNNL_INCLUDE_DIR": ["oneapi/dnnl/*"],
+    "DNNL_INCLUDE_DIR": ["dnnl*", "oneapi/dnnl/*"],
     "BLAS_INCLUDE_DIR": ["cblas.h", "lapack*.h", "openblas_config.h"],
     "JSON_INCLUDE_DIR": ["nlohmann/**/*.hpp"],
     # Debian keeps jconfig.h in a folder for the architecture.

@@ -45,7 +45,8 @@ def run(check: Check) -> Outcome:
         return Outcome(Status.FAILED, str(error))
 
     if not is_current:
-        if failure := build(check, ROOT, library, "mxrt", f"-DCMAKE_PREFIX_PATH={unpacked}"):
+        settings = f"-DCMAKE_PREFIX_PATH={unpacked}", "-DMXRT_REQUIRE_CODECS=ON"
+        if failure := build(check, ROOT, library, "mxrt", *settings):
             return failure
         shutil.copy2(library / "libmxrt.so", unpacked / "lib")
     settings = f"-DPython_EXECUTABLE={sys.executable}", f"-DBUNDLED_LIBRARIES={unpacked}/lib"
