@@ -4,9 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from statistics import median
 
-import use_mxrt
 from compare import duration
-from networks import resnet50
 
 from mxnet import nd
 
@@ -32,13 +30,6 @@ def main() -> None:
         "3x3 convolution of 16 channels, up to 8x100 pixels",
         lambda x: nd.Convolution(x, weight, kernel=(3, 3), num_filter=16, no_bias=True),
         ((1, 16, 8, width) for width in range(3, 101)),
-    )
-    net = resnet50(use_mxrt)
-    use_mxrt.prepare(net)
-    report(
-        "ResNet-50, hybridized, sides from 160 to 320",
-        net,
-        ((1, 3, n, n) for n in range(160, 321, 16)),
     )
 
 

@@ -70,7 +70,7 @@ void bind_executors(py::module_& module) {
              });
 
   py::class_<Executor>(module, "Executor")
-      .def(py::init<const Symbol&, Context, Bindings, const Placement&>())
+      .def(py::init<const Symbol&, Context, Bindings, const Placement&, const Executor*>())
       .def("set_monitor", set_monitor<Executor>)
       .def("outputs", [](const Executor& executor) { return executor.bindings().outputs; })
       .def("forward",

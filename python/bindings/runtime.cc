@@ -52,6 +52,7 @@ void bind_runtime(py::module_& module) {
   module.def("wait_for_all", [] { without_gil(wait_for_all); });
   module.def("empty_cache",
              [](Context context) { without_gil([&] { backend_for(context).empty_cache(); }); });
+  module.def("specialization_count", specialization_count);
   module.def("eager_plan_count", [] { return PlanCache::eager().size(); });
   py::class_<Component>(module, "Component")
       .def_readonly("name", &Component::name)

@@ -60,13 +60,16 @@ class Executor:
         placement: Mapping[str, Context],
         bindings: _core.Bindings,
         arrays: tuple[list[Any], list[Any] | None, list[Any]] | None = None,
+        sibling: Executor | None = None,
     ) -> None:
         """``arrays`` holds the caller's own objects for the arguments, gradients and states."""
         self._symbol = symbol
         self._ctx = ctx
         self._group2ctx = placement
         self._monitor: tuple[Any, bool] = (None, False)
-        self.handle = _core.Executor(symbol.handle, ctx, bindings, placement)
+        self.handle = _core.Executor(
+            symbol.handle, ctx, bindings, placement, None if sibling is None else sibling.handle
+        )
         self.arg_arrays, self.grad_arrays, self.aux_arrays = arrays or (
             bindings.arguments(),
             bindings.gradients(),
@@ -157,7 +160,7 @@ class Executor:
         bindings = self.handle.reshaped(
             checked_shapes(kwargs), bool(partial_shaping), bool(allow_up_sizing)
         )
-        executor = Executor(self._symbol, self._ctx, self._group2ctx, bindings)
+        executor = Executor(self._symbol, self._ctx, self._group2ctx, bindings, sibling=self)
         executor.set_monitor_callback(*self._monitor)
         return executor
 

@@ -107,6 +107,10 @@ void lend_pool(const std::map<std::string, NDArray>& pool, int* count, const cha
   *arrays = lent_arrays.keep(std::move(values));
 }
 
+const Executor* sibling_of(ExecutorHandle handle) {
+  return handle != nullptr ? &behind<Executor>(handle) : nullptr;
+}
+
 template <class Size>
 void simple_bind(MXNET_SIMPLE_BIND_PARAMETERS(Size)) {
   NEEDS(symbol, pool_count, argument_count, arguments, gradients, state_count, states, result)
@@ -132,7 +136,7 @@ void simple_bind(MXNET_SIMPLE_BIND_PARAMETERS(Size)) {
     for (size_t i = 0; i < keys.size(); ++i) pooled[keys[i]] = arrays[i];
     use_pool(bindings, names, shared, pooled);
   }
-  *result = new Executor(whole, context, bindings, given.placement);
+  *result = new Executor(whole, context, bindings, given.placement, sibling_of(sibling));
   lend_bindings(bindings, argument_count, arguments, gradients, state_count, states);
   if (*pool_count >= 0) lend_pool(pooled, pool_count, new_pool_names, new_pool);
 }
@@ -144,8 +148,9 @@ void reshape(MXNET_RESHAPE_PARAMETERS(Size)) {
   const Bindings bindings =
       old.reshaped(unpack_shapes(texts(shape_names, shape_count, "shape_names"), starts, sizes),
                    others_may_change != 0, may_grow != 0);
-  *result = new Executor(old.symbol(), make_context(device_type, device_id), bindings,
-                         placement_of(group_count, groups, group_device_types, group_device_ids));
+  *result =
+      new Executor(old.symbol(), make_context(device_type, device_id), bindings,
+                   placement_of(group_count, groups, group_device_types, group_device_ids), &old);
   lend_bindings(bindings, argument_count, arguments, gradients, state_count, states);
 }
 
@@ -165,7 +170,7 @@ int MXExecutorBindX(SymbolHandle symbol, int device_type, int device_id, MXNET_G
 }
 
 int MXExecutorBindEX(SymbolHandle symbol, int device_type, int device_id, MXNET_GROUP_PARAMETERS,
-                     MXNET_BIND_PARAMETERS, ExecutorHandle /*sibling*/, ExecutorHandle* result) {
+                     MXNET_BIND_PARAMETERS, ExecutorHandle sibling, ExecutorHandle* result) {
   return guard(NEEDS(symbol, result), [&] {
     Bindings bindings;
     bindings.arguments = arrays_of(arguments, count, "arguments");
@@ -175,7 +180,8 @@ int MXExecutorBindEX(SymbolHandle symbol, int device_type, int device_id, MXNET_
     bindings.auxiliary = arrays_of(states, state_count, "states");
     *result =
         new Executor(symbol_of(symbol), make_context(device_type, device_id), std::move(bindings),
-                     placement_of(group_count, groups, group_device_types, group_device_ids));
+                     placement_of(group_count, groups, group_device_types, group_device_ids),
+                     sibling_of(sibling));
   });
 }
 

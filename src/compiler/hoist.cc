@@ -14,7 +14,7 @@ Stability::Level Stability::level(int id) {
                       ? Level::kChanging
                       : Level::kConstant;
     if (ir::is<ir::Input>(node.primitive)) {
-      level = interface_->inputs[levels_.size()].stable ? Level::kStable : Level::kChanging;
+      level = interface_->inputs[levels_.size()].parameter != 0 ? Level::kStable : Level::kChanging;
     }
     for (const int operand : node.operands) level = std::max(level, levels_[operand]);
     levels_.push_back(level);
@@ -24,10 +24,33 @@ Stability::Level Stability::level(int id) {
 
 namespace {
 
-Recipe recipe_for(const Graph& graph, int id) {
-  ir::Ids sources = ir::ancestors(graph, {id}, [](int /*id*/) { return false; });
-  std::erase_if(sources, [&](int ancestor) { return ancestor >= graph.input_count(); });
-  return {ir::extract(graph, sources, {id}), sources};
+/// The stable values that are kept as they are: those that the other work reads, and those that
+/// would otherwise put a long computation into several recipes.
+std::vector<bool> find_kept(const Graph& graph, const std::vector<int>& uses, Stability& stability,
+                            const Backend& backend) {
+  std::vector<bool> kept(graph.size());
+  const auto keep_behind_views = [&](int id) {
+    while (ir::is_view(graph[id].primitive)) id = graph[id].operands[0];
+    if (id >= graph.input_count() && stability.is_stable(id)) kept[id] = true;
+  };
+  for (const int output : graph.outputs()) keep_behind_views(output);
+  for (int id = graph.input_count(); id < graph.size(); ++id) {
+    if (uses[id] == 0 || stability.is_fixed(id)) continue;
+    for (size_t i = 0; i < graph[id].operands.size(); ++i) {
+      if (i != 1 || !has_packed_weight(graph, id, stability, backend))
+        keep_behind_views(graph[id].operands[i]);
+    }
+  }
+  constexpr int kMostRepeatedNodes = 32;
+  std::vector<int> nodes(graph.size());
+  for (int id = graph.input_count(); id < graph.size(); ++id) {
+    if (uses[id] == 0 || !stability.is_fixed(id)) continue;
+    nodes[id] = 1;
+    for (const int operand : graph[id].operands)
+      nodes[id] = std::min(nodes[id] + (kept[operand] ? 0 : nodes[operand]), graph.size());
+    if (uses[id] > 1 && nodes[id] > kMostRepeatedNodes) keep_behind_views(id);
+  }
+  return kept;
 }
 
 }  // namespace
@@ -54,28 +77,26 @@ std::vector<Recipe> hoist_stable_work(Graph& graph, Interface& interface, const 
   std::vector<Recipe> recipes;
   std::vector<Interface::Input> added;
   const auto hoist = [&](int id, bool packed) {
-    recipes.push_back(recipe_for(graph, id));
-    added.push_back({.strides = {}, .stable = false, .packed = packed});
+    const auto is_at_hand = [&](int ancestor) { return bound.contains(ancestor); };
+    ir::Ids leaves = ir::ancestors(graph, {id}, is_at_hand);
+    std::erase_if(leaves, std::not_fn(is_at_hand));
+    Recipe& recipe = recipes.emplace_back(Recipe{ir::extract(graph, leaves, {id}), {}});
+    for (const int leaf : leaves) recipe.sources.push_back(bound[leaf].id());
+    added.push_back({.strides = {}, .packed = packed});
     return rest.add_input(graph[id].type);
   };
-  const auto hoist_behind_views = [&](int id) {
-    while (ir::is_view(graph[id].primitive)) id = graph[id].operands[0];
-    if (stability.is_stable(id) && !bound.contains(id)) bound[id] = hoist(id, false);
-  };
+  const std::vector<bool> kept = find_kept(graph, uses, stability, backend);
   // Each product gets a weight of its own, since two may want it packed differently.
   std::unordered_map<int, Value> packed_weights;
   for (int id = graph.input_count(); id < graph.size(); ++id) {
-    if (uses[id] == 0 || stability.is_fixed(id)) continue;
-    const ir::Node& node = graph[id];
-    for (size_t i = 0; i < node.operands.size(); ++i) {
-      if (i == 1 && has_packed_weight(graph, id, stability, backend)) {
-        packed_weights[id] = hoist(node.operands[i], true);
-      } else {
-        hoist_behind_views(node.operands[i]);
-      }
+    if (kept[id]) {
+      const Value value = hoist(id, false);
+      bound[id] = value;
+    } else if (uses[id] > 0 && !stability.is_fixed(id) &&
+               has_packed_weight(graph, id, stability, backend)) {
+      packed_weights[id] = hoist(graph[id].operands[1], true);
     }
   }
-  for (const int output : graph.outputs()) hoist_behind_views(output);
 
   for (int id = graph.input_count(); id < graph.size(); ++id) {
     if (uses[id] == 0 || bound.contains(id)) continue;

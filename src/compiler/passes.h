@@ -52,7 +52,7 @@ class Stability {
   std::vector<Level> levels_;
 };
 
-/// Computes one value from some of a graph's inputs.
+/// Computes one value from some of a graph's inputs, which may be the results of earlier recipes.
 struct Recipe {
   ir::Graph graph;
   ir::Ids sources;

@@ -47,7 +47,7 @@ Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimi
   interface.outputs.resize(graph.outputs().size());
   ir::Graph optimized = optimize(graph, interface, backend, optimization);
   const bool fuse = optimization == Optimization::kFull;
-  const auto is_stable = [](const Interface::Input& input) { return input.stable; };
+  const auto is_stable = [](const Interface::Input& input) { return input.parameter != 0; };
   std::vector<Recipe> recipes;
   if (fuse && std::any_of(interface.inputs.begin(), interface.inputs.end(), is_stable)) {
     recipes = hoist_stable_work(optimized, interface, backend);
@@ -65,7 +65,15 @@ Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimi
       packings[step.inputs[1].buffer - graph.input_count()] = kernels.back()->packing();
   }
   for (size_t i = 0; i < recipes.size(); ++i) {
-    hoisted_.push_back(StableValue::shared(interface.owner, recipes[i], packings[i], backend));
+    const auto& [recipe, sources] = recipes[i];
+    std::vector<uint64_t> numbers;
+    for (const int source : sources) numbers.push_back(interface.inputs[source].parameter);
+    auto value = StableValue::shared(std::move(numbers), recipe, packings[i], backend);
+    Interface::Input& input = interface.inputs[graph.input_count() + i];
+    input.parameter = value->number();
+    if (!input.packed && value.use_count() == 1)
+      own_hoisted_bytes_ += recipe[recipe.outputs()[0]].type.bytes();
+    hoisted_.push_back({std::move(value), sources});
   }
 
   const Workspace workspace = plan_memory(schedule, scratch_bytes);
@@ -108,9 +116,13 @@ void Plan::run(std::span<const Tensor> inputs, std::span<std::byte* const> outpu
   }
   std::vector<Tensor> all(inputs.begin(), inputs.end());
   std::vector<std::shared_ptr<const Memory>> held;
-  for (const auto& value : hoisted_) {
-    held.push_back(value->get(inputs));
-    all.push_back({held.back()->data(), 0});
+  InlineVector<Tensor> operands;
+  for (const auto& [value, sources] : hoisted_) {
+    operands.clear();
+    for (const int source : sources) operands.push_back(all[source]);
+    auto [memory, version] = value->get(operands);
+    all.push_back({memory->data(), version});
+    held.push_back(std::move(memory));
   }
   launch_all(all, outputs, arguments, observers);
 }

@@ -39,12 +39,19 @@ class Plan {
   const Ints& output_strides(size_t output) const { return output_strides_[output]; }
   size_t kernel_count() const { return launches_.size(); }
   int64_t workspace_bytes() const { return workspace_bytes_; }
+  /// Those of the hoisted values that no earlier plan had, packed weights aside.
+  int64_t own_hoisted_bytes() const { return own_hoisted_bytes_; }
 
  private:
   struct Address {
     Buffer::Kind kind;
     size_t index;
     int64_t offset;
+  };
+  struct Hoisted {
+    std::shared_ptr<StableValue> value;
+    /// Among the plan's inputs, and then the hoisted values before it.
+    ir::Ids sources;
   };
   struct PlannedLaunch {
     std::unique_ptr<Kernel> kernel;
@@ -59,7 +66,8 @@ class Plan {
 
   Backend* backend_;
   std::vector<PlannedLaunch> launches_;
-  std::vector<std::shared_ptr<StableValue>> hoisted_;
+  std::vector<Hoisted> hoisted_;
+  int64_t own_hoisted_bytes_ = 0;
   std::unique_ptr<Recordings> recordings_;
   std::vector<Ints> output_strides_;
   int64_t workspace_bytes_ = 0;

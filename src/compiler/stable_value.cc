@@ -1,5 +1,6 @@
 #include "compiler/stable_value.h"
 
+#include <algorithm>
 #include <array>
 #include <map>
 
@@ -7,21 +8,25 @@
 
 namespace mxrt::compiler {
 
-std::shared_ptr<StableValue> StableValue::shared(uint64_t owner, const Recipe& recipe,
+std::shared_ptr<StableValue> StableValue::shared(std::vector<uint64_t> sources,
+                                                 const ir::Graph& recipe,
                                                  const std::shared_ptr<const Packing>& packing,
                                                  Backend& backend) {
-  using Key = std::tuple<uint64_t, const Backend*, ir::Ids, std::string>;
+  using Key = std::tuple<std::vector<uint64_t>, size_t, const Backend*, std::string>;
   static std::mutex& mutex = new_fork_safe_mutex();
   static auto& known = *new std::multimap<Key, std::weak_ptr<StableValue>>;
   static size_t next_sweep = 0;
 
-  Key key{owner, &backend, recipe.sources, packing ? packing->name : ""};
+  // One parameter may have thousands of recipes, as when a loop takes a row of it at each step.
+  size_t hash = 0;
+  for (int id = 0; id < recipe.size(); ++id) hash = hash * 31 + recipe[id].hash();
+  Key key{std::move(sources), hash, &backend, packing ? packing->name : ""};
   std::vector<std::shared_ptr<StableValue>>
       candidates;  // may be the last owners, so outlive the lock
   const std::lock_guard lock(mutex);
   for (auto [entry, end] = known.equal_range(key); entry != end; ++entry) {
     const auto& candidate = candidates.emplace_back(entry->second.lock());
-    if (candidate && candidate->recipe_.graph == recipe.graph) return candidate;
+    if (candidate && candidate->recipe_ == recipe) return candidate;
   }
   if (known.size() >= next_sweep) {
     std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
@@ -32,23 +37,19 @@ std::shared_ptr<StableValue> StableValue::shared(uint64_t owner, const Recipe& r
   return value;
 }
 
-std::shared_ptr<const Memory> StableValue::get(std::span<const Tensor> inputs) {
-  std::vector<Tensor> sources;
-  sources.reserve(recipe_.sources.size());
-  for (const int source : recipe_.sources) sources.push_back(inputs[source]);
+StableValue::Result StableValue::get(std::span<const Tensor> sources) {
   const std::lock_guard lock(mutex_);
-  if (!value_ || sources != computed_from_) {
-    value_.reset();
-    value_ = compute(sources);
-    computed_from_ = std::move(sources);
+  if (!latest_.memory || !std::ranges::equal(sources, computed_from_)) {
+    latest_.memory.reset();
+    latest_ = {compute(sources), latest_.version + 1};
+    computed_from_.assign(sources.begin(), sources.end());
   }
-  return value_;
+  return latest_;
 }
 
-std::shared_ptr<const Memory> StableValue::compute(const std::vector<Tensor>& sources) {
-  if (!plan_) plan_.emplace(recipe_.graph, Interface{}, *backend_, Optimization::kFull);
-  auto plain =
-      std::make_shared<Memory>(*backend_, recipe_.graph[recipe_.graph.outputs()[0]].type.bytes());
+std::shared_ptr<const Memory> StableValue::compute(std::span<const Tensor> sources) {
+  if (!plan_) plan_.emplace(recipe_, Interface{}, *backend_, Optimization::kFull);
+  auto plain = std::make_shared<Memory>(*backend_, recipe_[recipe_.outputs()[0]].type.bytes());
   plan_->run(sources, std::array{plain->data()}, {});
   if (!packing_) return plain;
   auto packed = std::make_shared<Memory>(*backend_, packing_->bytes);

@@ -11,28 +11,36 @@ namespace mxrt::compiler {
 /// It is computed again only when one of them has been written.
 class StableValue {
  public:
-  /// Plans with the same `owner` share the object, so a new input shape packs nothing.
-  static std::shared_ptr<StableValue> shared(uint64_t owner, const Recipe& recipe,
+  /// Plans share the object if its sources have the same numbers, so a new shape packs nothing.
+  static std::shared_ptr<StableValue> shared(std::vector<uint64_t> sources, const ir::Graph& recipe,
                                              const std::shared_ptr<const Packing>& packing,
                                              Backend& backend);
 
-  StableValue(Recipe recipe, std::shared_ptr<const Packing> packing, Backend& backend)
+  StableValue(ir::Graph recipe, std::shared_ptr<const Packing> packing, Backend& backend)
       : recipe_(std::move(recipe)), packing_(std::move(packing)), backend_(&backend) {}
 
-  /// Takes all the inputs of the plan.
-  std::shared_ptr<const Memory> get(std::span<const Tensor> inputs);
+  /// What it goes by as a source of others.
+  uint64_t number() const { return number_; }
+
+  struct Result {
+    std::shared_ptr<const Memory> memory;
+    /// Changes whenever it is computed.
+    uint64_t version = 0;
+  };
+  Result get(std::span<const Tensor> sources);
 
  private:
-  std::shared_ptr<const Memory> compute(const std::vector<Tensor>& sources);
+  std::shared_ptr<const Memory> compute(std::span<const Tensor> sources);
 
-  Recipe recipe_;
+  ir::Graph recipe_;
   std::shared_ptr<const Packing> packing_;
   Backend* backend_;
+  uint64_t number_ = new_parameter_number();
 
   std::mutex mutex_;
   std::optional<Plan> plan_;
   std::vector<Tensor> computed_from_;
-  std::shared_ptr<const Memory> value_;
+  Result latest_;
 };
 
 }  // namespace mxrt::compiler

@@ -1,5 +1,7 @@
 #include "compiler/step.h"
 
+#include <atomic>
+
 namespace mxrt::compiler {
 
 bool Step::may_overwrite(size_t output, int buffer) const {
@@ -58,6 +60,11 @@ std::vector<LoopAxis> merged_axes(const Step& step) {
     }
   }
   return axes;
+}
+
+uint64_t new_parameter_number() {
+  static std::atomic<uint64_t> latest = 0;
+  return ++latest;
 }
 
 Step copy_step(const View& from, const View& to) {

@@ -92,8 +92,9 @@ struct Schedule {
 struct Interface {
   struct Input {
     Ints strides;  // empty for row-major
-    /// Seldom written, so that work which depends only on such inputs is worth keeping.
-    bool stable = false;
+    /// Unless it is 0, the input is seldom written, so that work which depends only on such inputs
+    /// is worth keeping. Plans share that work where their inputs have the same numbers.
+    uint64_t parameter = 0;
     bool packed = false;
   };
   struct Output {
@@ -105,8 +106,9 @@ struct Interface {
 
   std::vector<Input> inputs;
   std::vector<Output> outputs;
-  /// The same for plans whose stable inputs are the same parameters.
-  uint64_t owner = 0;
 };
+
+/// A number for `Input::parameter` that has not been given before.
+uint64_t new_parameter_number();
 
 }  // namespace mxrt::compiler

@@ -15,6 +15,9 @@ size_t Node::hash() const {
   // Nodes that differ in nothing else come by the thousand.
   if (const auto* constant = std::get_if<Constant>(&primitive))
     mix(std::hash<double>()(constant->number));
+  if (const auto* argument = std::get_if<Argument>(&primitive)) mix(argument->slot);
+  if (const auto* host = std::get_if<Host>(&primitive))
+    mix(std::hash<const void*>()(host->function.get()));
   if (const auto* random = std::get_if<Random>(&primitive)) mix(random->stream);
   if (const auto* slice = std::get_if<Slice>(&primitive)) {
     for (const int64_t start : slice->start) mix(start);

@@ -9,8 +9,6 @@
 namespace mxrt {
 namespace {
 
-constexpr size_t kPlanCapacity = 64;
-
 void check_flag_names(const SymbolAttributes& flags) {
   const std::vector<std::string_view> known{
       "data_indices",       "param_indices", "static_alloc", "static_shape", "forward_bulk_size",
@@ -48,6 +46,24 @@ std::vector<bool> find_parameters(const SymbolIndex& index, const SymbolAttribut
   for (const int64_t input : named) parameters[input] = true;
   for (const int64_t input : data) parameters[input] = false;
   return parameters;
+}
+
+std::vector<uint64_t> new_numbers(const std::vector<bool>& parameters) {
+  std::vector<uint64_t> numbers;
+  for (const bool is_parameter : parameters)
+    numbers.push_back(is_parameter ? compiler::new_parameter_number() : 0);
+  return numbers;
+}
+
+bool are_alike(const SymbolIndex& a, const SymbolIndex& b) {
+  const auto same_entry = [&](const SymbolEntry& x, const SymbolEntry& y) {
+    return a.entry(x) == b.entry(y);
+  };
+  const auto same_node = [&](const SymbolNodePointer& x, const SymbolNodePointer& y) {
+    return x->op == y->op && std::ranges::equal(x->inputs, y->inputs, same_entry);
+  };
+  return std::ranges::equal(a.nodes(), b.nodes(), same_node) &&
+         std::ranges::equal(a.symbol().outputs(), b.symbol().outputs(), same_entry);
 }
 
 /// One walk of a symbol, which adds its operators to the graph of a call.
@@ -125,7 +141,7 @@ CachedOp::CachedOp(const Symbol& symbol, const SymbolAttributes& flags, Placemen
     : index_(symbol),
       parameters_(blaming([&] { return find_parameters(index_, flags); }, "CachedOp")),
       placement_(std::move(placement)),
-      plans_(kPlanCapacity, parameters_),
+      plans_(std::make_shared<PlanCache>(new_numbers(parameters_))),
       has_stages_(!placement_.empty() ||
                   std::any_of(index_.nodes().begin(), index_.nodes().end(), [](const auto& node) {
                     return node->op && node->op->instance.dispatch() != ir::Dispatch::kPlan;
@@ -137,9 +153,23 @@ CachedOp::CachedOp(const Symbol& symbol, const SymbolAttributes& flags, Placemen
     blaming([&] { ops::assign(&recomputes_, flags.at("recompute")); }, "recompute");
 }
 
+void CachedOp::share_with(const CachedOp& sibling, const std::vector<int>& same) {
+  std::vector<uint64_t> numbers = new_numbers(parameters_);
+  bool has_same_parameters = true;
+  for (size_t input = 0; input < numbers.size(); ++input) {
+    if (!parameters_[input]) continue;
+    const uint64_t theirs = same[input] >= 0 ? sibling.plans_->parameter(same[input]) : 0;
+    if (theirs != 0) numbers[input] = theirs;
+    has_same_parameters &= numbers[input] == sibling.plans_->parameter(input);
+  }
+  const bool shares_plans = has_same_parameters && parameters_ == sibling.parameters_ &&
+                            recomputes_ == sibling.recomputes_ && are_alike(index_, sibling.index_);
+  plans_ = shares_plans ? sibling.plans_ : std::make_shared<PlanCache>(std::move(numbers));
+}
+
 std::vector<NDArray> CachedOp::run(Arrays inputs, CallOptions options) const {
   if (!is_one_plan(inputs)) return deliver(*this, walk(inputs, options), options.out);
-  options.cache = &plans_;
+  options.cache = plans_.get();
   return invoke(*this, inputs, options);
 }
 

@@ -20,7 +20,11 @@ class CachedOp final : public ir::Function {
                     Placement placement = {});
 
   const SymbolIndex& index() const { return index_; }
-  size_t plan_count() const { return plans_.size(); }
+  size_t plan_count() const { return plans_->size(); }
+
+  /// Before any call. `same` has, for each input, the sibling's that will be given the same array,
+  /// or -1. Work on those parameters is then shared, and so are all plans if the graphs are alike.
+  void share_with(const CachedOp& sibling, const std::vector<int>& same);
 
   /// Takes an array for each of the symbol's inputs, auxiliary states included.
   std::vector<NDArray> run(Arrays inputs, CallOptions options = {}) const;
@@ -38,7 +42,7 @@ class CachedOp final : public ir::Function {
   SymbolIndex index_;
   std::vector<bool> parameters_;
   Placement placement_;
-  mutable PlanCache plans_;
+  std::shared_ptr<PlanCache> plans_;
   bool has_stages_;
   std::atomic<bool> monitored_ = false;
 

@@ -46,13 +46,14 @@ std::vector<bool> find_read_by_forward(const SymbolIndex& index) {
 }  // namespace
 
 Executor::Executor(const Symbol& symbol, Context context, Bindings bindings,
-                   const Placement& placement)
+                   const Placement& placement, const Executor* sibling)
     : graph_(symbol, {}, placement),
       context_(context),
       bindings_(std::move(bindings)),
       numpy_shape_(current_mode().numpy_shape),
       has_custom_(has_custom(graph_.index())) {
   bind_inputs();
+  if (sibling != nullptr) share_with(*sibling);
   const auto is_elsewhere = [&](const NDArray& x) { return &x.backend() != &backend_for(context); };
   const auto stray = std::find_if(inputs_.begin(), inputs_.end(), is_elsewhere);
   if (placement.empty() && stray != inputs_.end()) {
@@ -95,6 +96,18 @@ void Executor::bind_inputs() {
             variable.node->name, "'");
     wants_gradients_ = true;
   }
+}
+
+void Executor::share_with(const Executor& sibling) {
+  const auto place_of = [](const NDArray& x) { return std::pair(&x.storage(), x.first_element()); };
+  std::map<std::pair<const Storage*, int64_t>, int> theirs;
+  for (int i = 0; i < std::ssize(sibling.inputs_); ++i) theirs[place_of(sibling.inputs_[i])] = i;
+  std::vector<int> same;
+  for (const NDArray& input : inputs_) {
+    const auto found = theirs.find(place_of(input));
+    same.push_back(found != theirs.end() ? found->second : -1);
+  }
+  graph_.share_with(sibling.graph_, same);
 }
 
 void Executor::lower_outputs() {
@@ -252,7 +265,7 @@ std::optional<int64_t> Executor::planned_bytes() const {
   for (int i = 0; i < std::ssize(inputs); ++i) {
     if (is_on_tape(*inputs[i])) wanted.push_back(i);
   }
-  PlanCache cache(1);
+  PlanCache cache;
   const ir::Mode mode{wants_gradients_, numpy_shape_};
   const auto call =
       specialize(graph_, inputs,

@@ -11,9 +11,10 @@ namespace mxrt {
 /// A symbol bound to arrays. It neither reads nor changes the autograd state of its caller.
 class Executor {
  public:
-  /// Throws if the arrays do not suit the symbol.
+  /// Throws if the arrays do not suit the symbol. It shares a sibling's plans and packed weights,
+  /// as far as the two have the same graph and parameters.
   Executor(const Symbol& symbol, Context context, Bindings bindings,
-           const Placement& placement = {});
+           const Placement& placement = {}, const Executor* sibling = nullptr);
 
   const Symbol& symbol() const { return graph_.index().symbol(); }
   /// The outputs in it are the arrays that every `forward` writes. One whose shape depends on
@@ -56,6 +57,7 @@ class Executor {
   /// What a pass takes besides the bound arguments and gradients, if the symbol is one plan.
   std::optional<int64_t> planned_bytes() const;
   void bind_inputs();
+  void share_with(const Executor& sibling);
   void lower_outputs();
   void infer_outputs(const Placement& placement);
   std::vector<NDArray> run_recorded(const std::vector<NDArray>& inputs, bool training) const;

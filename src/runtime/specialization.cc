@@ -24,6 +24,8 @@ Values copy_into(Graph& target, const Graph& source, const Values& inputs) {
   return ir::replay(source, source.outputs(), std::move(bound), target);
 }
 
+std::atomic<int64_t> specializations = 0;
+
 Ids id_range(int begin, int end) {
   const Ints range = axis_range(begin, end);
   return {range.begin(), range.end()};
@@ -73,11 +75,10 @@ class Specializer {
       result_->derivative->wanted.assign(request.wanted.begin(), request.wanted.end());
       result_->derivative->recipe = recipe_of(function);
     }
-    interface_.owner = cache.id();
     for (int input = 0; input < input_count_; ++input) {
       interface_.inputs.push_back(
           {.strides = {},
-           .stable = request.wanted.empty() && cache.is_stable(input) && !is_updated(input)});
+           .parameter = request.wanted.empty() && !is_updated(input) ? cache.parameter(input) : 0});
     }
   }
 
@@ -92,6 +93,12 @@ class Specializer {
       split(*result_->derivative);
     }
     return std::move(result_);
+  }
+
+  /// About what the plans and graphs of the result take, as measured on a few kinds of network.
+  int64_t description_bytes() const {
+    constexpr int64_t kBytesForEachNode = 1024;
+    return kBytesForEachNode * graph_.size();
   }
 
  private:
@@ -237,10 +244,17 @@ std::shared_ptr<const Specialization> specialize(const ir::Function& function, A
   key += function.key();
   if (auto found = cache.find(key)) return found;
 
+  ++specializations;
   std::string own_key = key;
-  auto made = Specializer(function, inputs, request, cache).run();
-  cache.insert(std::move(own_key), made);
+  Specializer specializer(function, inputs, request, cache);
+  auto made = specializer.run();
+  // What the first plan hoists is most likely shared by all.
+  const std::optional<compiler::Plan>& plan = made->forward.plan;
+  const int64_t hoisted = plan && cache.size() > 0 ? plan->own_hoisted_bytes() : 0;
+  cache.insert(std::move(own_key), made, specializer.description_bytes() + hoisted);
   return made;
 }
+
+int64_t specialization_count() { return specializations; }
 
 }  // namespace mxrt

@@ -69,7 +69,7 @@ class Derivative {
   /// themselves, and computes again what lies between them.
   std::vector<Saved> saved_for_recording;
   std::shared_ptr<const ir::Graph> recordable;
-  mutable PlanCache recordable_plans{8};
+  mutable PlanCache recordable_plans{{}, 8};
 
   SymbolRecipe recipe;
 
@@ -102,6 +102,9 @@ struct Request {
   /// The caller has the outputs already, so there is no forward plan.
   bool skip_forward = false;
 };
+
+/// How many times this process has missed a cache.
+int64_t specialization_count();
 
 /// From the cache, or else compiled and put there.
 std::shared_ptr<const Specialization> specialize(const ir::Function& function, Arrays inputs,

@@ -82,7 +82,7 @@ TEST(Compiler, AResidualBlockIsItsConvolutionsBetweenTwoLayoutChanges) {
            per_channel;
   };
   graph.add_output(ir::relu(layer(ir::relu(layer(x))) + x));
-  const Interface::Input stable{.strides = {}, .stable = true};
+  const Interface::Input stable{.strides = {}, .parameter = 1};
   EXPECT_EQ(compile(graph, {.inputs = {{}, stable, stable}, .outputs = {}}).kernel_count(), 4);
 }
 
@@ -145,7 +145,7 @@ TEST(Compiler, WorkOnStableInputsIsRedoneOnlyForANewVersion) {
   const Value parameter = graph.add_input({{2}});
   graph.add_output(x + ir::square(parameter));
   const Plan plan =
-      compile(graph, {.inputs = {{}, {.strides = {}, .stable = true}}, .outputs = {}});
+      compile(graph, {.inputs = {{}, {.strides = {}, .parameter = 1}}, .outputs = {}});
   std::vector<float> data{1, 1};
   std::vector<float> weights{2, 3};
   const auto run = [&](uint64_t version) {
@@ -165,6 +165,23 @@ TEST(View, ReshapingKeepsTheMemoryWhereStridesAllow) {
   EXPECT_EQ(reshaped(channels_last_image, {2, 3, 20}).value().strides, (Ints{60, 1, 3}));
   EXPECT_EQ(reshaped(channels_last_image, {2, 3, 2, 10}).value().strides, (Ints{60, 1, 30, 3}));
   EXPECT_FALSE(reshaped(channels_last_image, {2, 60}));
+}
+
+TEST(Hoisting, TheRecipesOfAChainGrowWithItsLength) {
+  constexpr int kSteps = 500;
+  ir::Graph graph;
+  const ir::Value x = graph.add_input({{4}, DType::kFloat32});
+  ir::Value state = graph.add_input({{4}, DType::kFloat32});
+  for (int step = 0; step < kSteps; ++step) {
+    state = ir::tanh(state);
+    graph.add_output(x * ir::exp(state));
+  }
+  Interface interface{.inputs = {{}, {.strides = {}, .parameter = 1}}, .outputs = {}};
+  int nodes = 0;
+  for (const Recipe& recipe : hoist_stable_work(graph, interface, cpu::backend()))
+    nodes += recipe.graph.size();
+  EXPECT_GE(nodes, 2 * kSteps);
+  EXPECT_LT(nodes, 40 * kSteps);
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ float first_element(const NDArray& array) {
 }
 
 TEST(PlanCache, ANewNumberNeedsNoNewPlan) {
-  PlanCache cache(8);
+  PlanCache cache;
   const NDArray x = ones({{4}}, {});
   EXPECT_EQ(first_element(times(x, 2, &cache)), 2);
   EXPECT_EQ(first_element(times(x, 3, &cache)), 3);
@@ -34,14 +34,40 @@ TEST(PlanCache, ANewNumberNeedsNoNewPlan) {
 }
 
 TEST(PlanCache, DropsThePlanUsedLongestAgo) {
-  PlanCache cache(2);
-  cache.insert("old", std::make_shared<Specialization>());
-  cache.insert("idle", std::make_shared<Specialization>());
+  PlanCache cache({}, 2);
+  cache.insert("old", std::make_shared<Specialization>(), 0);
+  cache.insert("idle", std::make_shared<Specialization>(), 0);
   cache.find("old");
-  cache.insert("new", std::make_shared<Specialization>());
+  cache.insert("new", std::make_shared<Specialization>(), 0);
   EXPECT_TRUE(cache.find("old"));
   EXPECT_FALSE(cache.find("idle"));
   EXPECT_TRUE(cache.find("new"));
+}
+
+TEST(PlanCache, KeepsFewLargePlansUnlessTheyComeBack) {
+  PlanCache cache;
+  const auto misses = [&] {
+    int count = 0;
+    for (const char* key : {"a", "b", "c", "d", "e"}) {
+      if (cache.find(key)) continue;
+      cache.insert(key, std::make_shared<Specialization>(), int64_t{20} << 20);
+      ++count;
+    }
+    return count;
+  };
+  EXPECT_EQ(misses(), 5);
+  EXPECT_EQ(cache.size(), 2);
+  EXPECT_EQ(misses(), 3);
+  EXPECT_EQ(misses(), 0);
+}
+
+TEST(PlanCache, BoundsTheBytesOfReusedPlans) {
+  PlanCache cache;
+  for (int i = 0; i < 100; ++i) {
+    cache.insert(std::to_string(i), std::make_shared<Specialization>(), int64_t{100} << 20);
+    cache.find(std::to_string(i));
+  }
+  EXPECT_EQ(cache.size(), 6);  // five fit, and the latest was new when room was made
 }
 
 TEST(Invoke, ACallWhoseInputIsBusyReturnsAtOnceAndRunsLater) {

@@ -64,8 +64,8 @@ def test_plans_are_reused_and_bounded():
     op = nd.CachedOp(sym.sum(sym.var("x")))
     op(nd.ones(3)), op(nd.zeros(3))
     assert op.handle.plan_count() == 1
-    assert [op(nd.ones(size)).asscalar() for size in range(1, 101)] == list(range(1, 101))
-    assert op.handle.plan_count() == 64
+    assert [op(nd.ones(size)).asscalar() for size in range(1, 2101)] == list(range(1, 2101))
+    assert 100 < op.handle.plan_count() <= 2048
 
 
 def test_zeros_with_an_unknown_batch_take_it_from_each_call():

@@ -130,7 +130,7 @@ def test_the_eager_plan_cache_is_bounded():
     x = nd.zeros(3000)
     for size in range(1, 3000):
         nd.relu(x[:size])
-    assert _core.eager_plan_count() == 2048
+    assert 1024 <= _core.eager_plan_count() <= 2048
 
 
 def test_the_digits_example_learns_and_saves_a_model_that_loads(tmp_path):

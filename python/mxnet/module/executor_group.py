@@ -15,6 +15,8 @@ from ..ndarray import NDArray
 from ..symbol import Symbol
 from .descriptions import as_descriptions
 
+_RECENT_SHAPES = 8
+
 
 def _split_input_slice(batch_size: int, work_load_list: Sequence[float]) -> list[slice]:
     """Divide a batch in proportion to the loads. The last part takes what rounding leaves."""
@@ -115,6 +117,8 @@ class DataParallelExecutorGroup:
         )
         self.batch_size: Any = None
         self.execs: list[Any] = []
+        self._recent: dict[str, list[Any]] = {}
+        self._pooled: list[NDArray] = []
         self._monitor: Any = None
         self._watched: list[Any] = []
         self.bind_exec(data_shapes, label_shapes, shared_group)
@@ -168,22 +172,41 @@ class DataParallelExecutorGroup:
         self.batch_size = None
         self.slices = [slice(0, 0)] * len(self.contexts)
         data_axes, label_axes = self.decide_slices(data), self.decide_slices(labels)
-        donor = self if reshape else shared_group
-        previous, self.execs = (
-            self.execs,
-            [
-                self._bind(i, self._sliced_shape(data + labels, i, data_axes + label_axes), donor)
-                for i in range(len(self.contexts))
-            ],
-        )
+        axes = data_axes + label_axes
+        inputs = [self._sliced_shape(data + labels, i, axes) for i in range(len(self.contexts))]
+        previous = self.execs
+        self.execs = self._executors_for(inputs, self if reshape else shared_group)
         self.data_shapes, self.label_shapes = data, None if label_shapes is None else labels
         self.data_layouts, self.label_layouts = data_axes, label_axes
         self.data_names, self.label_names = ([entry.name for entry in x] for x in (data, labels))
         self._collect_arrays()
         for old, new in zip(previous, self.execs, strict=False):
             new.set_monitor_callback(*old._monitor)
+            old.handle.release_forward()
         if self._monitor is not None:
             self.install_monitor(self._monitor)
+
+    def _executors_for(
+        self, inputs: list[list[DataDesc]], donor: DataParallelExecutorGroup | None
+    ) -> list[Any]:
+        """Those for recent shapes are kept, for as long as the inputs' memory stays the same."""
+        key = repr(inputs)
+        if donor is not self or not self._has_same_pools():
+            self._recent.clear()
+        executors = self._recent.pop(key, None)
+        if executors is None:
+            executors = [self._bind(i, shapes, donor) for i, shapes in enumerate(inputs)]
+            if not self._has_same_pools():
+                self._recent.clear()
+            self._pooled = [array for pool in self.shared_data_arrays for array in pool.values()]
+        self._recent[key] = executors
+        if len(self._recent) > _RECENT_SHAPES:
+            del self._recent[next(iter(self._recent))]
+        return executors
+
+    def _has_same_pools(self) -> bool:
+        now = (array for pool in self.shared_data_arrays for array in pool.values())
+        return list(map(id, now)) == list(map(id, self._pooled))
 
     def _bind(self, i: int, inputs: list[DataDesc], donor: DataParallelExecutorGroup | None) -> Any:
         inputs = [entry for entry in inputs if entry.name in self.arg_names]

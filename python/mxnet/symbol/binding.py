@@ -52,6 +52,7 @@ def bind(
     grad_req: Any,
     aux_states: Any,
     placement: Mapping[str, Context],
+    sibling: Executor | None,
 ) -> Executor:
     names = symbol.list_arguments()
     arguments = _arrays("args", args, names)
@@ -66,6 +67,7 @@ def bind(
         placement,
         bindings,
         (arguments, None if args_grad is None else gradients, states),
+        sibling,
     )
 
 

@@ -229,10 +229,12 @@ class Symbol(SymbolBase):
         """Return an executor on the given arrays, which come as lists in order or dicts by name.
 
         ``grad_req`` is "write", "add" or "null", or a list or a dict of those. ``group2ctx``
-        gives the device for each ``ctx_group``. ``shared_exec`` is not needed, since all plans
-        share their memory.
+        gives the device for each ``ctx_group``. What ``shared_exec`` has compiled for the
+        same parameters is used again.
         """
-        return binding.bind(self, ctx, args, args_grad, grad_req, aux_states, group2ctx or {})
+        return binding.bind(
+            self, ctx, args, args_grad, grad_req, aux_states, group2ctx or {}, shared_exec
+        )
 
     def simple_bind(
         self,
@@ -259,7 +261,7 @@ class Symbol(SymbolBase):
         if shared_buffer is not None:
             arrays.pool_with(shared_buffer, set(shared_arg_names or ()))
         return self.bind(
-            ctx, arrays.arguments, arrays.gradients, grad_req, arrays.states, group2ctx
+            ctx, arrays.arguments, arrays.gradients, grad_req, arrays.states, group2ctx, shared_exec
         )
 
     def optimize_for(
