@@ -106,6 +106,8 @@ struct Execution {
   std::span<std::byte* const> outputs{};
   Arguments arguments{};
   Recordings* recordings = nullptr;
+  /// An index may be out of range. The run must then throw, so that its outputs get the error.
+  bool checks_indices = false;
 };
 
 /// What a device supplies. It may defer work, but does it in the order given, so memory can be

@@ -33,6 +33,12 @@ ir::Graph optimize(const ir::Graph& source, const Interface& interface, const Ba
   return graph;
 }
 
+bool may_be_out_of_range(const ir::Primitive& primitive) {
+  if (const auto* gather = std::get_if<ir::Gather>(&primitive)) return !gather->in_range;
+  const auto* scatter = std::get_if<ir::Scatter>(&primitive);
+  return scatter != nullptr && !scatter->in_range;
+}
+
 bool copies_onto_itself(const Step& step, const std::vector<Buffer>& buffers) {
   const auto* loop = std::get_if<Loop>(&step.work);
   return loop != nullptr && loop->is_copy() && same_positions(step.inputs[0], step.outputs[0]) &&
@@ -46,6 +52,7 @@ Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimi
   interface.inputs.resize(graph.input_count());
   interface.outputs.resize(graph.outputs().size());
   ir::Graph optimized = optimize(graph, interface, backend, optimization);
+  checks_indices_ = any_node(optimized, may_be_out_of_range);
   const bool fuse = optimization == Optimization::kFull;
   const auto is_stable = [](const Interface::Input& input) { return input.parameter != 0; };
   std::vector<Recipe> recipes;
@@ -153,7 +160,7 @@ void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const
   };
   const bool observed = observers.wrapper != nullptr || observers.output_done != nullptr;
   backend_->execute({std::cref(body), workspace_bytes_, traffic_, inputs, outputs, arguments,
-                     observed ? nullptr : recordings_.get()});
+                     observed ? nullptr : recordings_.get(), checks_indices_});
 }
 
 }  // namespace mxrt::compiler

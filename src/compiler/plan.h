@@ -72,6 +72,7 @@ class Plan {
   std::vector<Ints> output_strides_;
   int64_t workspace_bytes_ = 0;
   int64_t traffic_ = 0;
+  bool checks_indices_ = false;
 };
 
 }  // namespace mxrt::compiler

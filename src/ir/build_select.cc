@@ -1,5 +1,6 @@
 // Builders of the primitives that reduce, order or index along axes.
 
+#include "ir/bounds.h"
 #include "ir/graph.h"
 
 namespace mxrt::ir {
@@ -43,7 +44,8 @@ Selection single_elements(Value x, Value indices, int64_t axis) {
 Value gather(Value x, const Selection& selection) {
   const Value data = reshape(x, around(x.shape(), selection.axis));
   const TensorType type{selection.indices.shape(), x.dtype()};
-  return reshape(x.graph().add(Gather{}, {data, selection.indices}, type), selection.shape);
+  const Gather gather{is_in_range(selection.indices, data.size(1))};
+  return reshape(x.graph().add(gather, {data, selection.indices}, type), selection.shape);
 }
 
 Value scatter(Value base, const Selection& selection, Value updates, Combine combine) {
@@ -53,8 +55,8 @@ Value scatter(Value base, const Selection& selection, Value updates, Combine com
   const Value data = reshape(cast(base, working), around(base.shape(), selection.axis));
   updates =
       reshape(broadcast_to(cast(updates, working), selection.shape), selection.indices.shape());
-  const Value result =
-      base.graph().add(Scatter{combine}, {data, selection.indices, updates}, data.type());
+  const Scatter scatter{combine, is_in_range(selection.indices, data.size(1))};
+  const Value result = base.graph().add(scatter, {data, selection.indices, updates}, data.type());
   return cast(reshape(result, base.shape()), base.dtype());
 }
 

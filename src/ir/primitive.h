@@ -102,11 +102,14 @@ struct Scan {
 };
 /// (x, indices): result[i, j, k] = x[i, indices[i, j, k], k]
 struct Gather {
+  /// The way in which the indices are computed shows that none is out of range.
+  bool in_range = false;
   bool operator==(const Gather&) const = default;
 };
 /// (base, indices, updates): result[i, indices[i, j, k], k] combines with updates[i, j, k]
 struct Scatter {
   Combine combine;
+  bool in_range = false;
   bool operator==(const Scatter&) const = default;
 };
 

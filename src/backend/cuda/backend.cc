@@ -92,6 +92,8 @@ class CudaBackend final : public compiler::Backend {
     } else {
       execution.launch_all(workspace);
     }
+    // Within the Turn, so that the fault can be no other plan's.
+    if (execution.checks_indices) synchronize();
   }
 
   std::shared_ptr<void> mark() override {

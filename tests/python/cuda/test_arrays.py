@@ -121,11 +121,59 @@ def test_a_bad_device_number_is_refused(gpu, number):
 @pytest.mark.parametrize(
     "read", [nd.NDArray.asnumpy, nd.NDArray.wait_to_read, lambda _: nd.waitall()]
 )
-def test_a_bad_index_is_raised_once(gpu, read):
-    result = nd.take(nd.ones(3, gpu), nd.array([1, 7], gpu), mode="raise")
+def test_a_bad_index_stays_with_its_result(gpu, read):
+    x = nd.ones(3, gpu)
+    result = nd.take(x, nd.array([1, 7], gpu), mode="raise")
+    derived = result + 1
+    assert (x + 1).sum().asscalar() == 6
     with pytest.raises(IndexError, match="index 7 is out of range for an axis of size 3"):
         read(result)
+    for failed in result, derived, result:
+        with pytest.raises(IndexError, match="index 7 is out of range"):
+            failed.asnumpy()
+    result[:] = 2
+    assert result.sum().asscalar() == 4
     nd.waitall()
+
+
+def test_a_bad_index_in_a_replayed_graph_fails_only_that_call(gpu):
+    x, indices = mx.sym.var("x"), mx.sym.var("indices")
+    for _ in range(5):
+        x = mx.sym.take(x + 1, indices, mode="raise")
+    block = mx.gluon.SymbolBlock(x, [mx.sym.var("x"), indices])
+    data, indices = nd.zeros(3, gpu), nd.zeros(3, gpu)
+    before = mx._core.graph_replay_count()
+    for index in 0, 1, 2, 0, 1, 3, 2:
+        indices[:] = index
+        if index < 3:
+            assert block(data, indices).asnumpy().tolist() == [5] * 3
+            continue
+        with pytest.raises(IndexError, match="index 3 is out of range"):
+            block(data, indices).asnumpy()
+    assert mx._core.graph_replay_count() > before
+
+
+@pytest.mark.parametrize(
+    "select",
+    [
+        lambda x, i: nd.Embedding(i, x, 4, 5),
+        lambda x, i: nd.take(x, i, mode="wrap"),
+        lambda x, i: nd.pick(x, i),
+        lambda x, i: mx.gluon.loss.SoftmaxCELoss()(x, i),
+        lambda x, i: nd.sort(x),
+        lambda x, i: nd.topk(x, k=2, ret_typ="value"),
+    ],
+)
+def test_indices_that_cannot_be_out_of_range_make_nothing_wait(gpu, counter, select):
+    x, indices = nd.ones((4, 5), gpu), nd.array([9, -1, 2, 0], gpu)
+    x.attach_grad()
+    for _ in range(2):
+        before = counter("host_waits")
+        with mx.autograd.record():
+            y = select(x, indices)
+        y.backward()
+    assert counter("host_waits") == before
+    assert np.isfinite(x.grad.asnumpy()).all()
 
 
 def test_freed_memory_is_reused_until_the_cache_is_emptied(gpu, counter):
