@@ -95,7 +95,7 @@ class Specializer {
     return std::move(result_);
   }
 
-  /// About what the plans and graphs of the result take, as measured on a few kinds of network.
+  /// A rough figure for what the plans and graphs of the result take.
   int64_t description_bytes() const {
     constexpr int64_t kBytesForEachNode = 1024;
     return kBytesForEachNode * graph_.size();
