@@ -72,7 +72,7 @@ def shares(predict: Predict, inputs: list[nd.NDArray]) -> tuple[float, float]:
 
 def main() -> None:
     images = [(1, 3, side, side) for side in range(288, 159, -16)]
-    models = {
+    models: dict[str, tuple[Any, list[Any]]] = {
         "ResNet-50": (resnet50(use_mxrt), images),
         "MobileNetV2": (mobilenet_v2(use_mxrt), images),
         "Six-layer encoder": (Text(), [(1, length) for length in range(160, 95, -8)]),

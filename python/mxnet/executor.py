@@ -49,6 +49,7 @@ class Executor:
     ``outputs`` holds the arrays that every ``forward`` writes.
     """
 
+    handle: _core.Executor
     arg_arrays: list[Any]
     grad_arrays: list[Any] | None
     aux_arrays: list[Any]
