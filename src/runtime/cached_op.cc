@@ -164,7 +164,11 @@ void CachedOp::share_with(const CachedOp& sibling, const std::vector<int>& same)
   }
   const bool shares_plans = has_same_parameters && parameters_ == sibling.parameters_ &&
                             recomputes_ == sibling.recomputes_ && are_alike(index_, sibling.index_);
-  plans_ = shares_plans ? sibling.plans_ : std::make_shared<PlanCache>(std::move(numbers));
+  if (shares_plans) {
+    plans_ = sibling.plans_;
+  } else {
+    plans_ = std::make_shared<PlanCache>(std::move(numbers));
+  }
 }
 
 std::vector<NDArray> CachedOp::run(Arrays inputs, CallOptions options) const {
