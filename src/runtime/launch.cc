@@ -54,22 +54,27 @@ std::vector<NDArray> held(Arrays arrays) {
 
 void submit(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays outputs,
             const compiler::Arguments& arguments, bool gradual) {
-  InlineVector<engine::Region> reads;
-  InlineVector<engine::Region> writes;
-  for (const NDArray* input : inputs) reads.push_back(input->region());
+  // One list, filled in place: appending to two costs an eager call 1 or 2%.
+  const size_t read_count = inputs.size() + (gradual ? 1 : 0);
+  InlineVector<engine::Region> regions;
+  regions.resize(read_count + outputs.size() + program->updates.size());
+  const auto reads = std::span(regions).first(read_count);
+  const auto writes = std::span(regions).subspan(read_count);
+  for (size_t i = 0; i < inputs.size(); ++i) reads[i] = inputs[i]->region();
   // Thus x[:] = 0 mends a failed array.
   for (const int input : program->unread) reads[input].end = reads[input].begin;
-  for (const NDArray* output : outputs) {
-    const bool is_weight = program->is_step && program->replaces[writes.size()] >= 0;
-    writes.push_back(output->region_to_write());
-    writes.back().survives = is_weight;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    writes[i] = outputs[i]->region_to_write();
+    writes[i].survives = program->is_step && program->replaces[i] >= 0;
   }
-  for (const int input : program->updates)
-    writes.emplace_back(inputs[input]->region_to_write()).survives = true;
+  for (size_t i = outputs.size(); i < writes.size(); ++i) {
+    writes[i] = inputs[program->updates[i - outputs.size()]]->region_to_write();
+    writes[i].survives = true;
+  }
 
   engine::Engine& engine = engine::Engine::get();
   if (gradual) {
-    reads.push_back({&backlog()});
+    reads.back() = {&backlog()};
   } else if (engine.try_run({reads, writes}, [&] { run(*program, inputs, outputs, arguments); })) {
     return;
   }
