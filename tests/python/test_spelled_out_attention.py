@@ -1,5 +1,7 @@
 """The compiler finds attention in graphs that spell it out. Eager operators are the oracle."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -109,4 +111,5 @@ def test_only_true_attention_runs_as_such(spelling, tmp_path):
         run(spelling, True)
     finally:
         profiler.set_state("stop")
-    assert ("attention" in profiler.dumps(reset=True)) == (spelling in FOUND)
+    kernels = json.loads(profiler.dumps(reset=True, format="json"))["Time"]["kernel"]
+    assert any("attention" in name for name in kernels) == (spelling in FOUND)

@@ -1,4 +1,4 @@
-"""Random networks, on each instruction set and in each precision. compare.py repeats a seed."""
+"""Random networks, on each instruction set and in each precision. judge.py repeats a seed."""
 
 import os
 from pathlib import Path
@@ -24,8 +24,8 @@ SETTINGS = [
 RUN = f"""
     import sys
     sys.path.insert(0, {str(Path(__file__).parent)!r})
-    import compare
-    compare.main(*sys.argv[1:])
+    import judge
+    judge.main(*sys.argv[1:])
 """
 
 

@@ -1,6 +1,6 @@
 """Runs random networks compiled, and compares with plain operators, one at a time, in float64.
 
-    python compare.py FIRST END [PRECISION [DEVICE]]
+    python judge.py FIRST END [PRECISION [DEVICE]]
 
 PRECISION is a dtype, or "mixed-" and a half type. The plain operators also run in that precision,
 and their own error says how much of the compiled network's is rounding.
