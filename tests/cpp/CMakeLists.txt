@@ -16,7 +16,7 @@ target_link_libraries(engine_races PRIVATE GTest::gtest_main)
 target_compile_options(engine_races PRIVATE -O1 -g1 -fsanitize=thread)
 target_link_options(engine_races PRIVATE -fsanitize=thread)
 
-# tests/python/test_kernel_sweep.py runs it, once for each instruction set.
+# tests/python/kernels/test_kernel_sweep.py runs it, once for each instruction set.
 file(GLOB sweep_sources CONFIGURE_DEPENDS kernel_sweep/*.cc)
 add_executable(kernel_sweep EXCLUDE_FROM_ALL ${sweep_sources})
 target_link_libraries(kernel_sweep PRIVATE mxrt)

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 import mxnet as mx
 from mxnet import _core, nd
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
 sys.path.insert(0, str(EXAMPLES))
 from bert import __main__ as command  # noqa: E402
 from bert.model import Config, MaskedModel, save_weights  # noqa: E402

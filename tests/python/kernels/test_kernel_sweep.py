@@ -8,7 +8,7 @@ import pytest
 
 from mxnet import _core
 
-SWEEP = Path(__file__).resolve().parents[2] / "build/tests/cpp/kernel_sweep"
+SWEEP = Path(__file__).resolve().parents[3] / "build/tests/cpp/kernel_sweep"
 SCALE = int(os.environ.get("MXRT_SWEEP_SCALE", "1"))
 CASES = {"convolutions": 150, "borders": 500, "products": 60, "recurrences": 40}
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from kernels import running
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose
+from tallies import running
 
 from mxnet import _core, autograd, gluon, nd, sym
 

@@ -105,7 +105,7 @@ def test_lesser_instruction_sets_pass_the_random_programs(fresh_process, limit, 
         print(_core.instruction_set())
         sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "-k", "0]", sys.argv[1]]))
     """
-    tests = Path(__file__).with_name("test_random_programs.py")
+    tests = Path(__file__).parents[1] / "compiler/test_random_programs.py"
     assert (
         fresh_process(source, tests, ONEDNN_MAX_CPU_ISA=limit, OMP_NUM_THREADS="3").split()[0]
         == name
@@ -122,7 +122,7 @@ def test_kernels_held_to_avx2(fresh_process):
         sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", *sys.argv[1:]]))
     """
     names = ["test_convolution_kernels.py", "test_winograd.py"]
-    tests = [Path(__file__).with_name(name) for name in names]
+    tests = [Path(__file__).parents[1] / "kernels" / name for name in names]
     assert fresh_process(source, *tests, ONEDNN_MAX_CPU_ISA="AVX2").split()[0] == "avx2"
 
 
@@ -134,7 +134,7 @@ def test_the_eager_plan_cache_is_bounded():
 
 
 def test_the_digits_example_learns_and_saves_a_model_that_loads(tmp_path):
-    example = Path(__file__).parents[2] / "examples" / "digits.py"
+    example = Path(__file__).parents[3] / "examples" / "digits.py"
     command = [sys.executable, example, "--cpu", "--epochs", "2", "--out", tmp_path]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert float(output.split("test images: ")[1].split("%")[0]) > 93

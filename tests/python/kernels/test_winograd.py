@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from kernels import running
 from numpy.testing import assert_allclose
+from tallies import running
 from test_convolution_kernels import bound, numpy_convolution
 
 from mxnet import _core, autograd, nd, sym

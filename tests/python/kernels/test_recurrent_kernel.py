@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kernels import running
 from numpy.testing import assert_allclose
+from tallies import running
 
 from mxnet import autograd, nd
 
