@@ -4,7 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import _checkpoint_commands, _doctor, libinfo
+from . import libinfo
+from ._cli import checkpoints, doctor
 from ._text import printable
 from .base import MXNetError
 
@@ -20,15 +21,15 @@ def main() -> None:
             help=f"print the folder for {reader}",
         )
     commands = parser.add_subparsers(dest="command")
-    doctor = commands.add_parser(
+    doctor_parser = commands.add_parser(
         "doctor",
         help="show the devices and libraries that are found, and what is missing",
         epilog="The status is 1 if the machine has a device that does not work.",
     )
-    doctor.add_argument(
+    doctor_parser.add_argument(
         "--extra", action="store_true", help="print only the extra that the GPUs lack, if any"
     )
-    _checkpoint_commands.add_to(commands)
+    checkpoints.add_to(commands)
     options = parser.parse_args()
     if options.folder:
         folder = Path(libinfo.find_lib_path()[0]).parent / options.folder
@@ -43,8 +44,8 @@ def main() -> None:
         except (MXNetError, OSError, ImportError, ValueError) as error:
             sys.exit(f"error: {printable(error)}")
     if not options.extra:
-        sys.exit(0 if _doctor.report() else 1)
-    if extra := _doctor.missing_extra():
+        sys.exit(0 if doctor.report() else 1)
+    if extra := doctor.missing_extra():
         print(extra)
 
 

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import _inspection, _saved_models
-from ._dtypes import dtype_flag
-from ._files import local_path
-from ._steps import Steps
-from ._text import printable
-from .base import MXNetError
-from .ndarray.safetensors import save_safetensors
-from .onnx import export_model
-from .onnx._support import read_exportable
+from .. import _saved_models
+from .._dtypes import dtype_flag
+from .._files import local_path
+from .._steps import Steps
+from .._text import printable
+from ..base import MXNetError
+from ..ndarray.safetensors import save_safetensors
+from ..onnx import export_model
+from ..onnx._support import read_exportable
+from . import inspection
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def _inspect(options: argparse.Namespace) -> None:
         return {name: given.shape for name, given in _by_name(options.input, names).items()}
 
     files = _saved_models.find(options.checkpoint, options.epoch)
-    print("\n".join(_inspection.report(files, shapes_for)))
+    print("\n".join(inspection.report(files, shapes_for)))
 
 
 def _to_safetensors(arrays: Path, output: Path) -> None:
@@ -83,7 +84,7 @@ def _to_onnx(files: _saved_models.Files, options: argparse.Namespace) -> None:
     )
     steps = Steps(symbol, _saved_models.is_numpy_graph(files.symbol))
     names = steps.inputs(arrays)
-    if names != _inspection.inputs_of(steps, arrays):
+    if names != inspection.inputs_of(steps, arrays):
         raise MXNetError(f"there are no parameters beside {files.symbol}. Give their file as well.")
     inputs = _by_name(options.input, names)
     if missing := [name for name in names if name not in inputs]:

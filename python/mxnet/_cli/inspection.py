@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _saved_models
-from ._dtypes import dtype_name
-from ._steps import Step, Steps
-from ._text import printable
-from .ndarray.ndarray import NDArray
+from .. import _saved_models
+from .._dtypes import dtype_name
+from .._steps import Step, Steps
+from .._text import printable
+from ..ndarray.ndarray import NDArray
 
 # Tells parameters from inputs where there is no file of arrays.
 _PARAMETER = re.compile(r"(weight|bias|gamma|beta|mean|var|parameters)$")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from . import _core, nd, profiler
-from .base import MXNetError, __version__
-from .context import Context, cpu, gpu
+from .. import _core, nd, profiler
+from ..base import MXNetError, __version__
+from ..context import Context, cpu, gpu
 
 
 def missing_extra() -> str | None:
@@ -54,7 +54,7 @@ def report() -> bool:
     usable = [] if found.problem else [gpu(i) for i in range(len(found.gpus))]
     failures = {ctx: failure for ctx in [cpu(), *usable] if (failure := _trial(ctx))}
 
-    _show("mxrt", f"MXNet API {__version__}, {Path(__file__).parent}")
+    _show("mxrt", f"MXNet API {__version__}, {Path(__file__).parents[1]}")
     _show("Python", f"{platform.python_version()}, NumPy {np.__version__}")
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     _show(
