@@ -56,7 +56,7 @@ target_link_libraries(mxrt-cudnn-version PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(mxrt mxrt-cudnn-version)
 
 # These let loops with comparisons and square roots become vector code. Results stay IEEE.
-file(GLOB kernel_sources CONFIGURE_DEPENDS src/backend/cpu/*.cc)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/backend/cpu/*.cc)
 set_source_files_properties(${kernel_sources} PROPERTIES
   COMPILE_OPTIONS "${kernel_level};-fno-math-errno;-fno-trapping-math;-fwrapv")
 
