@@ -14,7 +14,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from hardware import Hardware, identify
+from benchmarks.gpu.hardware import Hardware, identify
 
 from . import bundle, install, sanitizer, stages, steps, suites
 from .bundle import ROOT

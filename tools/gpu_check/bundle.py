@@ -5,11 +5,12 @@ import hashlib
 import importlib.metadata
 import re
 import shutil
-import subprocess
 import sys
 import tarfile
 import tempfile
 from pathlib import Path
+
+from benchmarks.common.processes import run
 
 ROOT = Path(__file__).resolve().parents[2]
 BUNDLE = ROOT / "gpu-bundle.tar.gz"
@@ -51,14 +52,14 @@ def fingerprint(root: Path) -> str:
 
 
 def git(*arguments: str) -> str:
-    return subprocess.check_output(["git", "-C", ROOT, *arguments], text=True)
+    return run("git", "-C", ROOT, *arguments).output()
 
 
 def add_libraries(library: Path, folder: Path) -> None:
     folder.mkdir()
-    subprocess.run(["strip", "--strip-unneeded", "-o", folder / library.name, library], check=True)
+    run("strip", "--strip-unneeded", "-o", folder / library.name, library).output()
     shutil.copy(library.with_name("mxrt-cudnn-version"), folder)
-    needs = subprocess.check_output(["ldd", library], text=True)
+    needs = run("ldd", library).output()
     for name, path in re.findall(r"(\S+) => (.+) \(0x", needs):
         if EVERYWHERE.match(name):
             continue

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from .commands import Finished
+from benchmarks.common.processes import Finished
 
 
 class Status(Enum):

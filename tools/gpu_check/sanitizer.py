@@ -6,8 +6,9 @@ import shutil
 import sys
 from pathlib import Path
 
+from benchmarks.common.processes import Finished
+
 from .bundle import ROOT
-from .commands import Finished
 from .report import Outcome, Status, combined, quoted
 from .schedule import Check
 

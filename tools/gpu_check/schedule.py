@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from hardware import Hardware
+from benchmarks.gpu.hardware import Hardware
 
 from .commands import Shell
 from .report import Entry, Outcome, Status, quoted

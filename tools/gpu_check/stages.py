@@ -5,7 +5,8 @@ import re
 import sys
 from pathlib import Path
 
-from .commands import GRACE_SECONDS, Finished
+from benchmarks.common.processes import GRACE_SECONDS, Finished
+
 from .report import Outcome, Status, quoted
 from .schedule import Check
 
@@ -71,7 +72,7 @@ def quickstart(check: Check) -> Outcome:
 def benchmark(check: Check, work: list[str]) -> Outcome:
     options = ["--work", *work, "--limit", f"{check.shell.seconds_left() - 2 * GRACE_SECONDS:.0f}"]
     options += ["--small", "--rounds", "1", "--seconds", "0"] * check.small
-    finished = check.shell.run(sys.executable, "benchmarks/compare_gpu.py", *options)
+    finished = check.shell.run(sys.executable, "-m", "benchmarks.gpu.compare", *options)
     if finished.status == 3:
         return Outcome(Status.MISSED, "both sides did the same work", finished.stdout)
     if finished.status != 0:

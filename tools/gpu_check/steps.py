@@ -1,11 +1,11 @@
 """Training steps of a whole model with default settings, beside PyTorch's."""
 
-import json
 import shutil
 import sys
 
-from compare import Report, duration
-from gpu_results import EAGER, Row, bert_rows, training_rows
+from benchmarks.common.processes import module
+from benchmarks.common.reports import Report, duration
+from benchmarks.gpu.results import EAGER, Row, bert_rows, training_rows
 
 from .report import Outcome, Status, quoted
 from .schedule import Check
@@ -24,11 +24,12 @@ def measure(check: Check, side: str, work: str, precision: str, share: float) ->
         "cuda" if check.hardware.real else "cpu",
     ]
     options += ["--small"] * check.small
-    finished = check.shell.run(sys.executable, "benchmarks/measure_gpu.py", *options, share=share)
+    finished = check.shell.run(
+        *module(sys.executable, "benchmarks.gpu.measure", *options), share=share
+    )
     if finished.status != 0:
         return Outcome(Status.of(finished), f"{side} did not finish", quoted(finished.tail()))
-    report: Report = json.loads(finished.stdout.splitlines()[-1])
-    return report
+    return finished.report()
 
 
 def step_times(report: Report) -> str:

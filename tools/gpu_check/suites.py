@@ -5,7 +5,8 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
-from .commands import Finished
+from benchmarks.common.processes import Finished
+
 from .install import CORES
 from .report import Outcome, Status, combined, quoted
 from .schedule import Check

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-BENCHMARKS = Path(__file__).resolve().parents[3] / "benchmarks"
+ROOT = Path(__file__).resolve().parents[3]
 T4, H100, B200, RTX_5090 = 75, 90, 100, 120
 
 OPENING = """
@@ -31,9 +31,10 @@ def report(work):
 
 WHOLE_STEPS = """
 import numpy as np
-import gpu_mxrt, networks
-from bert_batches import make_batch
-from bert_mxrt import Classifier, Config, make_trainer, train_step
+from benchmarks.gpu import gpu_mxrt
+from benchmarks.common import networks
+from benchmarks.common.bert_batches import make_batch
+from benchmarks.common.bert_mxrt import Classifier, Config, make_trainer, train_step
 
 net, images = networks.resnet50(gpu_mxrt.use_mxrt), np.zeros((256, 3, 224, 224), "float32")
 report(gpu_mxrt.Framework("float16").train(net, images, np.zeros(256)))
@@ -98,7 +99,7 @@ def plan(stand_ins, real_libraries, fresh_process, tmp_path):
             real.others / "libcuda.so.1",
             dtype,
             LD_LIBRARY_PATH=str(real.cudnn),
-            PYTHONPATH=str(BENCHMARKS),
+            PYTHONPATH=str(ROOT),
             MXRT_CUDA_PATH=f"{stand_ins.planning}:{real.nvrtc}:{real.others}",
             MXRT_KERNEL_CACHE=str(tmp_path),  # the stand-in cannot run what real NVRTC makes
             MXRT_TEST_LOAD_ONLY="1",

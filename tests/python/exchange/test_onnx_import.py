@@ -17,7 +17,7 @@ FROM_PYTORCH = """
 import sys, numpy as np, torch
 from torch import nn
 sys.path.insert(0, sys.argv[1])
-import networks, use_torch as layers
+from benchmarks.common import networks, use_torch as layers
 
 torch.manual_seed(0)
 stem = [*networks.normed_conv(layers, 3, 64, 7, 2), layers.relu(), layers.max_pool(3, 2, 1)]
@@ -187,7 +187,7 @@ def test_resnet18_from_pytorch_agrees(tmp_path, path, pytestconfig):
     python = os.environ.get("MXRT_TORCH_PYTHON")
     if not python:
         pytest.skip("MXRT_TORCH_PYTHON does not name an interpreter with torch and onnxscript")
-    command = [python, "-c", FROM_PYTORCH, pytestconfig.rootpath / "benchmarks", tmp_path]
+    command = [python, "-c", FROM_PYTORCH, pytestconfig.rootpath, tmp_path]
     subprocess.run(command, check=True, timeout=300)
     arrays = np.load(tmp_path / "arrays.npz")
     net = mx.contrib.onnx.import_to_gluon(path, mx.cpu())

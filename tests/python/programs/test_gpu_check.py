@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[3]
-sys.path += [str(ROOT / "tools"), str(ROOT / "benchmarks")]
+sys.path += [str(ROOT / "tools"), str(ROOT)]
 
-import gpu_results  # noqa: E402
-import hardware  # noqa: E402
+from benchmarks.common.processes import Finished  # noqa: E402
+from benchmarks.gpu import hardware, results  # noqa: E402
 from gpu_check import bundle, sanitizer, stages, steps, suites  # noqa: E402
-from gpu_check.commands import Finished, Shell  # noqa: E402
+from gpu_check.commands import Shell  # noqa: E402
 from gpu_check.report import Outcome, Status, combined  # noqa: E402
 from gpu_check.schedule import Check, Stage, run_stages  # noqa: E402
 
@@ -159,9 +159,7 @@ def training_report(**changes):
     ],
 )
 def test_training_verdicts(ours, expected):
-    rows = gpu_results.training_rows(
-        gpu_results.EAGER, [training_report(**ours)], [training_report()]
-    )
+    rows = results.training_rows(results.EAGER, [training_report(**ours)], [training_report()])
     assert [row.verdict(judge_speed=True) for row in rows] == expected
     assert [row.verdict(judge_speed=False) for row in rows[1:]] == ["not judged"] * 2
 
@@ -176,19 +174,19 @@ def test_training_verdicts(ours, expected):
 )
 def test_bert_verdicts(ours, expected):
     theirs = {"hidden": [3.0, 4.0], "losses": [0.7], "last_loss": 0.1, "seconds": {"small": 3.0}}
-    rows = gpu_results.bert_rows([(theirs | ours, theirs)])
+    rows = results.bert_rows([(theirs | ours, theirs)])
     assert [row.verdict(judge_speed=True) for row in rows] == expected
 
 
 def test_kernels_are_held_against_the_faster_copy():
-    (row,) = gpu_results.bandwidth_rows({"copy": 1.0, "fused": {"x": 1.0}}, {"copy": 2.0})
+    (row,) = results.bandwidth_rows({"copy": 1.0, "fused": {"x": 1.0}}, {"copy": 2.0})
     assert row.figure.startswith("50.0%") and not row.met
 
 
 @pytest.mark.parametrize(("first", "second", "met"), [(9, 0, True), (9, 1, False), (0, 0, False)])
 def test_only_the_first_start_may_compile(first, second, met):
     reports = ({"compiled": count, "first_step_seconds": 1} for count in (first, second))
-    assert gpu_results.second_start_row(*reports).met == met
+    assert results.second_start_row(*reports).met == met
 
 
 def test_the_bundle_needs_no_library_but_glibc_and_the_compilers(tmp_path):

@@ -1,4 +1,4 @@
-"""Time one kind of work on the GPU in one framework, and print JSON. compare_gpu.py runs this."""
+"""Time one kind of work on the GPU in one framework, and print JSON. compare.py runs this."""
 
 import argparse
 import importlib
@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from bert_batches import make_batch
-from measure import WARM_UP_CALLS, median_seconds
-from networks import resnet50
+
+from benchmarks.common.bert_batches import make_batch
+from benchmarks.common.networks import resnet50
+from benchmarks.common.timing import WARM_UP_CALLS, median_seconds
 
 # The class Framework of gpu_mxrt.py or gpu_torch.py.
 Framework = Any
@@ -64,10 +65,10 @@ SMALL = Sizes(
 
 def open_framework(options: argparse.Namespace) -> Framework:
     if options.framework == "mxrt":
-        import gpu_mxrt
+        from benchmarks.gpu import gpu_mxrt
 
         return gpu_mxrt.Framework(options.precision or "float16")
-    import gpu_torch
+    from benchmarks.gpu import gpu_torch
 
     return gpu_torch.Framework(
         options.torch_device, options.compile_mode, options.precision or "float16"
@@ -78,7 +79,7 @@ def explanation(step: Callable[[], Any]) -> dict[str, Any]:
     """How mxrt runs the step. PyTorch's process has no such report."""
     if "mxnet" not in sys.modules:
         return {}
-    import gpu_mxrt
+    from benchmarks.gpu import gpu_mxrt
 
     return gpu_mxrt.explain(step)
 
@@ -120,7 +121,7 @@ def copying(framework: Framework, sizes: Sizes, seconds: float) -> dict[str, Any
 
 
 def kernels(framework: Framework, sizes: Sizes, seconds: float) -> dict[str, Any]:
-    from fused import EXPRESSIONS, bytes_per_second
+    from benchmarks.gpu.fused import EXPRESSIONS, bytes_per_second
 
     rates = {
         f"{e.title}, {e.dtype}": bytes_per_second(
@@ -132,7 +133,7 @@ def kernels(framework: Framework, sizes: Sizes, seconds: float) -> dict[str, Any
 
 
 def fine_tuning(options: argparse.Namespace, sizes: Sizes) -> dict[str, Any]:
-    side = importlib.import_module(f"bert_{options.framework}")
+    side = importlib.import_module(f"benchmarks.common.bert_{options.framework}")
     folder = options.scratch / "bert"
     if not folder.exists():
         folder.mkdir()

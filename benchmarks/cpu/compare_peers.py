@@ -1,29 +1,27 @@
 """Run each case in mxrt and in every peer, alternately, and print a Markdown table."""
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 
-from compare import Report, check_same_work, duration, measure
-from networks import CASES
+from benchmarks.common.networks import CASES
+from benchmarks.common.processes import run, threads
+from benchmarks.common.reports import Report, cell, check_same_work, duration
+from benchmarks.cpu.compare import measure
 
 TORCH_MODES = ["torch", "torch:channels_last", "torch:compile"]
 EXPORTED = ["torch:onnxruntime", "torch:openvino"]
 PEERS = [*TORCH_MODES, *EXPORTED, "wheel", "mxrt:eager"]
 
 
-def machine_limits(threads: int) -> list[float]:
+def machine_limits(count: int) -> list[float]:
     source = Path(__file__).with_name("limits.c")
     with tempfile.TemporaryDirectory() as folder:
         flags = ["-O2", "-march=native", "-ffp-contract=fast", "-fopenmp", "-o", f"{folder}/limits"]
-        subprocess.run(["cc", source, *flags], check=True)
-        output = subprocess.check_output(
-            flags[-1], env=os.environ | {"OMP_NUM_THREADS": str(threads), "OMP_PROC_BIND": "spread"}
-        )
+        run("cc", source, *flags).output()
+        output = run(flags[-1], **threads(count), OMP_PROC_BIND="spread").output()
     return list(map(float, output.split()))
 
 
@@ -36,14 +34,6 @@ def can_run(peer: str, name: str) -> bool:
     if peer == "wheel":
         return not case.takes_tokens  # our BERT uses operators that it lacks
     return peer == "torch" or bool(case.network)
-
-
-def cell(ours: list[Report], theirs: list[Report] | None) -> str:
-    if theirs is None:
-        return ""
-    ratios = [peer["seconds"] / own["seconds"] for own, peer in zip(ours, theirs, strict=True)]
-    middle = median(r["seconds"] for r in theirs) / median(r["seconds"] for r in ours)
-    return f"{middle:.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 def main() -> None:

@@ -2,9 +2,10 @@
 
 import os
 import shutil
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+from benchmarks.common.processes import run
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,10 @@ def listed_gpus() -> list[str]:
     if not shutil.which("nvidia-smi"):
         return []
     query = ["nvidia-smi", "--query-gpu=name,memory.total,driver_version", "--format=csv,noheader"]
-    try:
-        listing = subprocess.check_output(query, text=True, timeout=30)
-    except subprocess.SubprocessError:
+    listing = run(*query, seconds=40)
+    if listing.status != 0:
         return []
-    rows = (line.rsplit(", ", 2) for line in listing.splitlines())
+    rows = (line.rsplit(", ", 2) for line in listing.stdout.splitlines())
     return [f"{name} ({memory}, driver {driver})" for name, memory, driver in rows]
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from measure import median_seconds
 
 import mxnet as mx
+from benchmarks.common.timing import median_seconds
 from mxnet import gluon, nd
 
 CHANNELS = 256

@@ -10,13 +10,13 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from measure import median_seconds
 
 import mxnet as mx
+from benchmarks.common.timing import median_seconds
 from mxnet.gluon import nn
 from mxnet.gluon.model_zoo import vision
 
-LIBRARY = ctypes.CDLL(str(Path(__file__).resolve().parents[1] / "build/libmxnet.so"))
+LIBRARY = ctypes.CDLL(str(Path(__file__).resolve().parents[2] / "build/libmxnet.so"))
 LIBRARY.MXGetLastError.restype = ctypes.c_char_p
 ROUNDS = 5
 

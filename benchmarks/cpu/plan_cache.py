@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from statistics import median
 
-from compare import duration
-
+from benchmarks.common.reports import duration
 from mxnet import nd
 
 

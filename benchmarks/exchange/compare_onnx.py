@@ -1,7 +1,6 @@
 """Time mxrt's and PyTorch's exports of ResNet-50 in ONNX Runtime. Prints a Markdown table."""
 
 import argparse
-import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -9,17 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from compare import check_same_work, speed_cells
-from measure import median_seconds
-from networks import resnet50
+
+from benchmarks.common.networks import resnet50
+from benchmarks.common.processes import module, run
+from benchmarks.common.reports import check_same_work, speed_cells
+from benchmarks.common.timing import median_seconds
 
 IMAGE = (3, 224, 224)
 
 
 def export_from_mxrt(path: Path) -> None:
-    import use_mxrt
-
     import mxnet as mx
+    from benchmarks.common import use_mxrt
 
     net = resnet50(use_mxrt)
     use_mxrt.prepare(net)
@@ -30,7 +30,8 @@ def export_from_mxrt(path: Path) -> None:
 
 def export_from_torch(path: Path) -> None:
     import torch
-    import use_torch
+
+    from benchmarks.common import use_torch
 
     net = resnet50(use_torch).eval()
     use_torch.prepare(net)
@@ -63,7 +64,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         ours, theirs = Path(folder, "mxrt.onnx"), Path(folder, "torch.onnx")
-        subprocess.run([options.torch_python, __file__, "--export-from-torch", theirs], check=True)
+        run(*module(options.torch_python, __spec__.name, "--export-from-torch", theirs)).output()
         export_from_mxrt(ours)
         print("| In ONNX Runtime | mxrt's export | PyTorch's export | Speed-up (range) |")
         print("| --- " * 4 + "|")

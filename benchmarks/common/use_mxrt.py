@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from networks import BRANCH_SCALE, LEARNING_RATE, MOMENTUM, initial_weight
 
 import mxnet as mx
+from benchmarks.common.networks import BRANCH_SCALE, LEARNING_RATE, MOMENTUM, initial_weight
 from mxnet import autograd, gluon, nd
 from mxnet.gluon import nn
 
@@ -76,7 +76,7 @@ class Bert(gluon.HybridBlock):
     """Gives the hidden states of the pretrained model."""
 
     def __init__(self, folder: Path) -> None:
-        import bert_mxrt
+        from benchmarks.common import bert_mxrt
 
         super().__init__()
         self.encoder = bert_mxrt.Bert(folder, "float32", 0, "cpu").net.encoder

@@ -1,10 +1,10 @@
-"""Turns the reports of measure_gpu.py into figures, each beside its target."""
+"""Turns the reports of measure.py into figures, each beside its target."""
 
 import math
 from dataclasses import dataclass
 from statistics import median
 
-from compare import Report, duration
+from benchmarks.common.reports import Report, duration
 
 OURS, EAGER, COMPILED = "mxrt", "PyTorch eager", "torch.compile"
 SPEED_UP_TARGETS = {EAGER: 1.5, COMPILED: 1.0}

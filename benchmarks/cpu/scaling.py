@@ -1,18 +1,16 @@
 """How ResNet-50's inference follows the thread count, the batch and the image's size."""
 
 import json
-import os
-import subprocess
 import sys
 import time
 from itertools import product
 from statistics import median
 from typing import Any
 
-import use_mxrt
-from measure import median_seconds, peak_mib
-from networks import resnet50
-
+from benchmarks.common import use_mxrt
+from benchmarks.common.networks import resnet50
+from benchmarks.common.processes import module, run, threads
+from benchmarks.common.timing import median_seconds, peak_mib
 from mxnet import nd
 
 ROUNDS = 3
@@ -37,10 +35,9 @@ def work(batch: int, varied: bool) -> dict[str, float]:
     return report | {"peak": peak_mib()}
 
 
-def measure(threads: int, batch: int, varied: bool = False) -> Any:
-    command = [sys.executable, __file__, json.dumps([batch, varied])]
-    environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
-    return json.loads(subprocess.check_output(command, env=environment))
+def measure(count: int, batch: int, varied: bool = False) -> Any:
+    command = module(sys.executable, __spec__.name, json.dumps([batch, varied]))
+    return run(*command, **threads(count)).report()
 
 
 def main() -> None:

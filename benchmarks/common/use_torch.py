@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import torch
-import use_exported
-from networks import BRANCH_SCALE, LEARNING_RATE, MOMENTUM, initial_weight
 from torch import nn
+
+from benchmarks.common import use_exported
+from benchmarks.common.networks import BRANCH_SCALE, LEARNING_RATE, MOMENTUM, initial_weight
 
 batch_norm = nn.BatchNorm2d
 chain = nn.Sequential

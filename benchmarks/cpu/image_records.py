@@ -7,7 +7,6 @@ import argparse
 import io
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -18,6 +17,7 @@ from typing import Any
 import numpy as np
 
 import mxnet as mx
+from benchmarks.common.processes import module, run, threads
 
 BATCH = 64
 NORMALIZED = {"mean_r": 124, "mean_g": 116, "mean_b": 104, "std_r": 58, "std_g": 57, "std_b": 57}
@@ -72,15 +72,15 @@ def measure(attributes: dict[str, Any]) -> None:
 
 
 def rates(python: str, attributes: dict[str, Any]) -> list[float]:
-    command = [python, __file__, "--measure", json.dumps(attributes)]
+    command = module(python, __spec__.name, "--measure", json.dumps(attributes))
     # The wheel takes no more threads for decoding than this allows.
-    variables = os.environ | {"OMP_NUM_THREADS": str(attributes["preprocess_threads"])}
-    return list(map(float, subprocess.check_output(command, env=variables).split()))
+    output = run(*command, **threads(attributes["preprocess_threads"])).output()
+    return list(map(float, output.split()))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    wheel = Path(__file__).parents[1] / ".venv-reference/bin/python"
+    wheel = Path(__file__).parents[2] / ".venv-reference/bin/python"
     parser.add_argument("--wheel-python", default=os.environ.get("MXRT_REFERENCE_PYTHON", wheel))
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--repeats", type=int, default=3)

@@ -4,18 +4,17 @@ The exit status is 1 if something failed or was not measured, and 3 if a target 
 """
 
 import argparse
-import json
 import math
-import os
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
-from compare import Report
-from gpu_results import (
+from benchmarks.common.processes import module, run
+from benchmarks.common.reports import Report
+from benchmarks.gpu.hardware import identify
+from benchmarks.gpu.measure import FULL, SMALL
+from benchmarks.gpu.results import (
     COMPILED,
     EAGER,
     OURS,
@@ -25,8 +24,6 @@ from gpu_results import (
     second_start_row,
     training_rows,
 )
-from hardware import identify
-from measure_gpu import FULL, SMALL
 
 MISSED_TARGET = 3
 
@@ -36,7 +33,6 @@ class Runner:
 
     def __init__(self, options: argparse.Namespace, torch_device: str, scratch: str) -> None:
         self.options, self.torch_device, self.scratch = options, torch_device, scratch
-        self.environment = os.environ | {"MXRT_KERNEL_CACHE": f"{scratch}/kernels"}
         self.deadline = time.monotonic() + options.limit
         self.failures: list[Row] = []
         self.fallbacks: set[str] = set()
@@ -50,28 +46,21 @@ class Runner:
         python, framework = (
             (sys.executable, "mxrt") if who == OURS else (self.options.torch_python, "torch")
         )
-        script = Path(__file__).with_name("measure_gpu.py")
-        command = [python, str(script), framework, work, str(seconds)]
+        command = module(python, "benchmarks.gpu.measure", framework, work, seconds)
         command += ["--torch-device", self.torch_device, "--scratch", self.scratch]
         command += ["--small"] * self.options.small
         command += ["--compile-mode", self.options.compile_mode] * (who == COMPILED)
         started = time.monotonic()
         limit = share * (self.deadline - started)
-        try:
-            output = subprocess.check_output(
-                command, env=self.environment, timeout=limit if math.isfinite(limit) else None
-            )
-        except subprocess.TimeoutExpired:
-            problem = f"stopped after {limit:.0f} s"
-        except subprocess.CalledProcessError as error:
-            problem = f"exit status {error.returncode}"
-        else:
-            report: Report = json.loads(output.splitlines()[-1])
+        finished = run(*command, seconds=limit, MXRT_KERNEL_CACHE=f"{self.scratch}/kernels")
+        sys.stderr.write(finished.stderr)
+        if finished.status == 0:
+            report = finished.report()
             report["process_seconds"] = time.monotonic() - started
             print(who, work, {**report, "hidden": None, "kernels": None}, file=sys.stderr)
             self.fallbacks.update(reason for _, reason in report.get("fallbacks", ()))
             return report
-        self.failures.append(Row(f"{who}, {work}", problem, "runs", False, functional=True))
+        self.failures.append(Row(f"{who}, {work}", finished.ending, "runs", False, functional=True))
         return None
 
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from bert_batches import RATE, Batch, first_head
 from transformers import BertForSequenceClassification
+
+from benchmarks.common.bert_batches import RATE, Batch, first_head
 
 
 class Bert:

@@ -1,52 +1,29 @@
 """Time one case on one framework, and print JSON.
 
-Usage: measure.py mxrt|wheel|torch[:MODE] CASE SECONDS
+Arguments: mxrt|wheel|torch[:MODE] CASE SECONDS
 """
 
 import importlib
 import json
 import sys
 import time
-from collections.abc import Callable
-from pathlib import Path
-from statistics import median
 from typing import Any
 
-WARM_UP_CALLS = 3
-MIN_SAMPLES = 5
-
-
-def peak_mib() -> float:
-    # Unlike getrusage, this does not start from the peak of the parent process.
-    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return int(status["VmHWM"].split()[0]) / 1024
-
-
-def median_seconds(
-    work: Callable[[], Any], finish: Callable[[Any], object], calls_per_sample: int, seconds: float
-) -> float:
-    """The time of one call. A sample ends when `finish` has waited for its last result."""
-    samples: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while len(samples) < MIN_SAMPLES or time.perf_counter() < deadline:
-        started = time.perf_counter()
-        for _ in range(calls_per_sample):
-            result = work()
-        finish(result)
-        samples.append((time.perf_counter() - started) / calls_per_sample)
-    return median(samples)
+from benchmarks.common.timing import WARM_UP_CALLS, median_seconds, peak_mib
 
 
 def main(framework: str, name: str, seconds: str) -> None:
     framework, _, mode = framework.partition(":")
+    side = "torch" if framework == "torch" else "mxrt"
     started = time.perf_counter()
     importlib.import_module("torch" if framework == "torch" else "mxnet")
     import_seconds = time.perf_counter() - started
 
     import numpy as np
-    from networks import CASES
 
-    layers = importlib.import_module("use_torch" if framework == "torch" else "use_mxrt")
+    from benchmarks.common.networks import CASES
+
+    layers = importlib.import_module(f"benchmarks.common.use_{side}")
     case = CASES[name]
     imported_mib = peak_mib()
     random = np.random.default_rng(0)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import torch
-import use_torch
-from networks import LEARNING_RATE, MOMENTUM
+
+from benchmarks.common import use_torch
+from benchmarks.common.networks import LEARNING_RATE, MOMENTUM
 
 
 class Framework:

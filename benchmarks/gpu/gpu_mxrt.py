@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import use_mxrt
-from networks import LEARNING_RATE, MOMENTUM
 
 import mxnet as mx
+from benchmarks.common import use_mxrt
+from benchmarks.common.networks import LEARNING_RATE, MOMENTUM
 from mxnet import _core, autograd, gluon, nd
 
 

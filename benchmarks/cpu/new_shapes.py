@@ -10,13 +10,12 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import use_mxrt
-from networks import mobilenet_v2, resnet50
-
 import mxnet as mx
+from benchmarks.common import use_mxrt
+from benchmarks.common.networks import mobilenet_v2, resnet50
 from mxnet import nd
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "examples"))
 from bert.model import Config, Encoder
 
 Predict = Callable[[nd.NDArray], Any]

@@ -1,8 +1,8 @@
 """Time a training step of a sparse embedding, at several sizes. Prints a Markdown table."""
 
 import numpy as np
-from measure import median_seconds
 
+from benchmarks.common.timing import median_seconds
 from mxnet import autograd, gluon, nd
 
 ROWS_TOUCHED, WIDTH = 1024, 64

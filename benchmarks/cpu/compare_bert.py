@@ -6,18 +6,18 @@ Run it through `benchmarks/run bert`, with nothing else running. It downloads th
 import argparse
 import importlib
 import json
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import numpy as np
-from bert_batches import make_batch
-from compare_peers import cell
-from measure import peak_mib
+
+from benchmarks.common.bert_batches import make_batch
+from benchmarks.common.processes import module, run
+from benchmarks.common.reports import cell
+from benchmarks.common.timing import peak_mib
 
 BATCH, LENGTH = 8, 128
 WARM_UP_STEPS = 2
@@ -25,11 +25,11 @@ PRECISIONS = ["float32", "bfloat16"]
 SIDES = ["mxrt", "torch", "torch:compile"]
 
 
-def work(side: str, job: str, precision: str, folder: str, steps: str, report: str) -> None:
+def work(side: str, job: str, precision: str, folder: str, steps: str) -> None:
     checking = job == "check"
     side, _, compiled = side.partition(":")
-    module = importlib.import_module(f"bert_{side}")
-    bert = module.Bert(Path(folder), precision, 0 if checking else 0.1, "cpu")
+    layers = importlib.import_module(f"benchmarks.common.bert_{side}")
+    bert = layers.Bert(Path(folder), precision, 0 if checking else 0.1, "cpu")
     if compiled:
         bert.net.compile()
     states = None
@@ -42,7 +42,7 @@ def work(side: str, job: str, precision: str, folder: str, steps: str, report: s
         losses.append(bert.finish(bert.step(bert.load(batch))))
         seconds.append(time.perf_counter() - started)
     results = {"hidden": states, "losses": losses, "seconds": median(seconds[WARM_UP_STEPS:])}
-    Path(report).write_text(json.dumps(results | {"peak": peak_mib()}))
+    print(json.dumps(results | {"peak": peak_mib()}))
 
 
 def main() -> int:
@@ -57,19 +57,15 @@ def main() -> int:
     files = ["config.json", "model.safetensors"]
     folder = snapshot_download("google-bert/bert-base-uncased", allow_patterns=files)
 
-    def run(side: str, job: str, precision: str, steps: int) -> Any:
+    def measure(side: str, job: str, precision: str, steps: int) -> Any:
         python = sys.executable if side == "mxrt" else options.torch_python
-        with tempfile.NamedTemporaryFile() as report:
-            arguments = [side, job, precision, folder, str(steps), report.name]
-            done = subprocess.run([python, __file__, "work", *arguments], capture_output=True)
-            if done.returncode:
-                sys.exit(done.stderr.decode())
-            return json.load(report)
+        arguments = "work", side, job, precision, folder, steps
+        return run(*module(python, __spec__.name, *arguments)).report()
 
     agree = True
     if "check" in options.jobs:
-        theirs, ours = (run(side, "check", "float32", 20) for side in ("torch", "mxrt"))
-        half = run("mxrt", "check", "bfloat16", 20)
+        theirs, ours = (measure(side, "check", "float32", 20) for side in ("torch", "mxrt"))
+        half = measure("mxrt", "check", "bfloat16", 20)
         for what, difference, limit in (
             ("Hidden states against PyTorch", np.subtract(ours["hidden"], theirs["hidden"]), 1e-3),
             ("20 losses against PyTorch", np.divide(ours["losses"], theirs["losses"]) - 1, 1e-2),
@@ -83,7 +79,9 @@ def main() -> int:
                 f"{what}: at most {abs(difference).max():.1e} apart, of {limit} allowed", flush=True
             )
             agree &= bool(abs(difference).max() <= limit)
-        autocast = np.divide(run("torch", "check", "bfloat16", 20)["losses"], theirs["losses"]) - 1
+        autocast = (
+            np.divide(measure("torch", "check", "bfloat16", 20)["losses"], theirs["losses"]) - 1
+        )
         print(f"PyTorch's own in bfloat16 are at most {abs(autocast).max():.1e} apart")
         print(f"The loss falls from {ours['losses'][0]:.3f} to {ours['losses'][-1]:.3f}")
     if "time" in options.jobs:
@@ -92,7 +90,7 @@ def main() -> int:
         )
         for precision in options.precisions:
             rounds = [
-                [run(side, "time", precision, WARM_UP_STEPS + 5) for side in SIDES]
+                [measure(side, "time", precision, WARM_UP_STEPS + 5) for side in SIDES]
                 for _ in range(options.rounds)
             ]
             ours, *peers = sides = [list(side) for side in zip(*rounds, strict=True)]

@@ -2,23 +2,20 @@
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 
-from compare import Report, check_same_work, duration
+from benchmarks.common.processes import module, run, threads
+from benchmarks.common.reports import Report, check_same_work, duration
 
 
 def measure(python: str, framework: str, ranks: int, steps: int) -> Report:
     mpirun = [str(Path(sys.executable).with_name("mpirun")), "-n", str(ranks), "-bind-to", "core"]
-    script = str(Path(__file__).with_name("measure_rank.py"))
-    threads = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
     with tempfile.TemporaryDirectory() as folder:
-        command = [*mpirun, python, script, framework, str(steps), folder]
-        subprocess.run(command, env=os.environ | threads, check=True)
+        rank = module(python, "benchmarks.cpu.measure_rank", framework, steps, folder)
+        run(*mpirun, *rank, **threads(1)).output()
         report: Report = json.loads(Path(folder, "report.json").read_text())
     return report
 

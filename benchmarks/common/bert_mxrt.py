@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from bert_batches import RATE, Batch, first_head
 
 import mxnet as mx
+from benchmarks.common.bert_batches import RATE, Batch, first_head
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "examples"))
 from bert.model import Classifier, Config, load_weights, save_weights
 from bert.training import make_trainer, train_step
 

@@ -3,19 +3,20 @@
 import argparse
 import importlib
 import json
-import subprocess
 import sys
 from typing import Any
 
 import numpy as np
-from compare import medians, speed_cells
-from measure import median_seconds, peak_mib
+
+from benchmarks.common.processes import module, run
+from benchmarks.common.reports import medians, speed_cells
+from benchmarks.common.timing import median_seconds, peak_mib
 
 SIZES = {"4 KiB": 2**12, "4 MiB": 2**22, "1 GiB": 2**30}
 
 
-def exchange(module: str, size: int) -> dict[str, float]:
-    from_dlpack = importlib.import_module(module).from_dlpack
+def exchange(package: str, size: int) -> dict[str, float]:
+    from_dlpack = importlib.import_module(package).from_dlpack
     np.from_dlpack(from_dlpack(np.ones(1, np.float32)))  # loads whatever the first call loads
     values = np.ones(size // 4, np.float32)
 
@@ -24,7 +25,7 @@ def exchange(module: str, size: int) -> dict[str, float]:
 
     before = peak_mib()
     if there_and_back().ctypes.data != values.ctypes.data:
-        sys.exit(f"{module} made a copy")
+        sys.exit(f"{package} made a copy")
     seconds = median_seconds(there_and_back, len, 100, 0.5)
     return {"seconds": seconds, "growth_mib": peak_mib() - before}
 
@@ -38,8 +39,8 @@ def main() -> None:
     if options.measure:
         return print(json.dumps(exchange(options.measure[0], SIZES[options.measure[1]])))
 
-    def measure(python: str, module: str, size: str) -> Any:
-        return json.loads(subprocess.check_output([python, __file__, "--measure", module, size]))
+    def measure(python: str, package: str, size: str) -> Any:
+        return run(*module(python, __spec__.name, "--measure", package, size)).report()
 
     print("| Array | mxrt | PyTorch | Speed-up (range) | Growth of the peak, MiB |")
     print("| --- " * 5 + "|")

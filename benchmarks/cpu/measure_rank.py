@@ -1,4 +1,4 @@
-"""One rank of ResNet-18's training. Usage: measure_rank.py mxrt|torch STEPS FOLDER"""
+"""One rank of ResNet-18's training. Arguments: mxrt|torch STEPS FOLDER"""
 
 import importlib
 import json
@@ -9,8 +9,9 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from measure import WARM_UP_CALLS, peak_mib
-from networks import CASES
+
+from benchmarks.common.networks import CASES
+from benchmarks.common.timing import WARM_UP_CALLS, peak_mib
 
 
 def communication(work: Any, trace: Path) -> dict[str, float]:
@@ -34,7 +35,7 @@ def communication(work: Any, trace: Path) -> dict[str, float]:
 
 def main(framework: str, steps: str, folder: str) -> None:
     rank, size = (int(os.environ[name]) for name in ("PMI_RANK", "PMI_SIZE"))
-    layers, case = importlib.import_module(f"use_{framework}"), CASES["resnet18"]
+    layers, case = importlib.import_module(f"benchmarks.common.use_{framework}"), CASES["resnet18"]
     random = np.random.default_rng(rank)
     inputs = random.standard_normal(case.input_shape, dtype=np.float32)
     labels = random.integers(10, size=len(inputs))

@@ -1,54 +1,17 @@
 """Run mxrt and PyTorch alternately, each in a process of its own, and print a Markdown table."""
 
 import argparse
-import json
-import os
-import subprocess
 import sys
-from pathlib import Path
-from statistics import median
-from typing import Any
 
-import numpy as np
-from networks import CASES
-
-Report = dict[str, Any]
+from benchmarks.common.networks import CASES
+from benchmarks.common.processes import module, run, threads
+from benchmarks.common.reports import Report, check_same_work, medians, speed_cells
 
 
 def measure(python: str, framework: str, case: str, options: argparse.Namespace) -> Report:
-    command = [
-        python,
-        str(Path(__file__).with_name("measure.py")),
-        framework,
-        case,
-        str(options.seconds),
-    ]
-    threads = {"OMP_NUM_THREADS": str(options.threads), "MKL_NUM_THREADS": str(options.threads)}
-    report: Report = json.loads(subprocess.check_output(command, env=os.environ | threads))
-    return report
-
-
-def check_same_work(case: str, ours: Report, theirs: Report) -> None:
-    """The results are outputs, or the losses of the first steps, from the same weights."""
-    expected = np.array(theirs["results"])
-    error = np.abs(np.array(ours["results"]) - expected).max() / np.abs(expected).max()
-    if not error <= 1e-3:
-        sys.exit(f"{case}: the two frameworks' results differ by {error:.1e} of their scale")
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds * 1e6:.2f} µs" if seconds < 1e-4 else f"{seconds * 1e3:.1f} ms"
-
-
-def medians(rounds: list[tuple[Report, Report]], key: str) -> tuple[float, float]:
-    return median(ours[key] for ours, _ in rounds), median(theirs[key] for _, theirs in rounds)
-
-
-def speed_cells(rounds: list[tuple[Report, Report]], key: str) -> str:
-    ours, theirs = medians(rounds, key)
-    ratios = [peer[key] / own[key] for own, peer in rounds]
-    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-    return f"{duration(ours)} | {duration(theirs)} | {theirs / ours:.2f}x ({spread})"
+    arguments = framework, case, options.seconds
+    command = module(python, "benchmarks.cpu.measure", *arguments)
+    return run(*command, **threads(options.threads)).report()
 
 
 def main() -> None:
