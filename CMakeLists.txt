@@ -51,7 +51,7 @@ target_include_directories(mxrt INTERFACE include src)
 # Its threads outlive any call, so it must never be unloaded.
 target_link_options(mxrt PRIVATE LINKER:-Bsymbolic-functions ${strict_linking} LINKER:-z,nodelete)
 include(cmake/EmbedKernels.cmake)
-add_executable(mxrt-cudnn-version src/backend/cuda/cudnn_version_main.cc)
+add_executable(mxrt-cudnn-version src/backend/cuda/cudnn/version_main.cc)
 target_link_libraries(mxrt-cudnn-version PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(mxrt mxrt-cudnn-version)
 

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "bindings.h"
-#include "runtime/invoke.h"
+#include "runtime/call/invoke.h"
 
 namespace mxrt::python {
 namespace {

@@ -1,8 +1,8 @@
-#include "runtime/autograd.h"
+#include "runtime/autograd/autograd.h"
 
 #include "interrupt.h"
-#include "runtime/aliases.h"
-#include "runtime/tape.h"
+#include "runtime/autograd/aliases.h"
+#include "runtime/autograd/tape.h"
 
 namespace mxrt::python {
 

@@ -7,8 +7,8 @@
 
 #include "base/calls.h"
 #include "ops/attribute.h"
+#include "runtime/autograd/tape.h"
 #include "runtime/sparse/pattern.h"
-#include "runtime/tape.h"
 
 namespace mxrt::python {
 

@@ -1,7 +1,7 @@
 // The two ways to run a symbol.
 
 #include "interrupt.h"
-#include "runtime/executor.h"
+#include "symbol/executor.h"
 
 namespace mxrt::python {
 namespace {

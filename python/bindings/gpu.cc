@@ -6,7 +6,7 @@
 #include "backend/cuda/installation.h"
 #include "backend/cuda/search_path.h"
 #include "bindings.h"
-#include "runtime/user_kernel.h"
+#include "runtime/call/user_kernel.h"
 
 namespace mxrt::python {
 

@@ -1,5 +1,5 @@
 #include "bindings.h"
-#include "kvstore/store.h"
+#include "distributed/store.h"
 
 namespace mxrt::python {
 

@@ -5,7 +5,7 @@
 #include "base/inline_vector.h"
 #include "bindings.h"
 #include "ops/registry.h"
-#include "runtime/invoke.h"
+#include "runtime/call/invoke.h"
 
 namespace mxrt::python {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "bindings.h"
 #include "compiler/passes.h"
-#include "runtime/infer.h"
+#include "symbol/infer.h"
 
 namespace mxrt::python {
 namespace {

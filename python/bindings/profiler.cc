@@ -1,8 +1,8 @@
-#include "runtime/profiler.h"
+#include "runtime/profiler/profiler.h"
 
 #include "base/fallbacks.h"
 #include "bindings.h"
-#include "runtime/profiler_text.h"
+#include "runtime/profiler/text.h"
 
 namespace mxrt::python {
 

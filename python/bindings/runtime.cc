@@ -5,9 +5,9 @@
 #include "info/features.h"
 #include "interrupt.h"
 #include "ops/registry.h"
-#include "runtime/plan_cache.h"
-#include "runtime/random.h"
-#include "runtime/state.h"
+#include "runtime/call/plan_cache.h"
+#include "runtime/call/random.h"
+#include "runtime/call/state.h"
 
 namespace mxrt::python {
 

@@ -1,5 +1,5 @@
 #include "bindings.h"
-#include "runtime/compute.h"
+#include "runtime/call/compute.h"
 #include "runtime/sparse/array.h"
 
 namespace mxrt::python {

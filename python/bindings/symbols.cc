@@ -1,6 +1,6 @@
 #include "bindings.h"
-#include "runtime/infer.h"
-#include "runtime/state.h"
+#include "runtime/call/state.h"
+#include "symbol/infer.h"
 
 namespace mxrt::python {
 namespace {

@@ -1,7 +1,7 @@
 // Making dense arrays, asking about them, copying and viewing.
 
 #include "c_api/handles.h"
-#include "runtime/state.h"
+#include "runtime/call/state.h"
 
 using namespace mxrt;
 using namespace mxrt::c;

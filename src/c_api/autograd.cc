@@ -1,8 +1,8 @@
-#include "runtime/autograd.h"
+#include "runtime/autograd/autograd.h"
 
 #include "c_api/handles.h"
-#include "runtime/recorded_symbol.h"
-#include "runtime/state.h"
+#include "runtime/call/state.h"
+#include "symbol/recorded_symbol.h"
 
 using namespace mxrt;
 using namespace mxrt::c;

@@ -1,4 +1,4 @@
-#include "runtime/cached_op.h"
+#include "symbol/cached_op.h"
 
 #include "c_api/handles.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "c_api/handles.h"
+#include "runtime/call/state.h"
 #include "runtime/sparse/array.h"
-#include "runtime/state.h"
 
 using namespace mxrt;
 using namespace mxrt::c;

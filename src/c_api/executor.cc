@@ -1,4 +1,4 @@
-#include "runtime/executor.h"
+#include "symbol/executor.h"
 
 #include <algorithm>
 #include <array>

@@ -4,10 +4,10 @@
 
 #include "c_api/boundary.h"
 #include "mxnet/c_api.h"
-#include "runtime/infer.h"
-#include "runtime/invoke.h"
-#include "runtime/tape.h"
-#include "runtime/walk.h"
+#include "runtime/autograd/tape.h"
+#include "runtime/call/invoke.h"
+#include "symbol/infer.h"
+#include "symbol/walk.h"
 
 namespace mxrt::c {
 

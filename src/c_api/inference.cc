@@ -4,7 +4,7 @@
 #include <array>
 
 #include "c_api/handles.h"
-#include "runtime/state.h"
+#include "runtime/call/state.h"
 
 using namespace mxrt;
 using namespace mxrt::c;

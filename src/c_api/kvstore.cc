@@ -1,6 +1,6 @@
 #include "c_api/handles.h"
 #include "distributed/collectives.h"
-#include "kvstore/store.h"
+#include "distributed/store.h"
 
 using namespace mxrt;
 using namespace mxrt::c;

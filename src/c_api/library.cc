@@ -9,8 +9,8 @@
 #include "info/features.h"
 #include "mxnet/c_api.h"
 #include "mxnet/version.h"
-#include "runtime/random.h"
-#include "runtime/state.h"
+#include "runtime/call/random.h"
+#include "runtime/call/state.h"
 
 using namespace mxrt;
 using namespace mxrt::c;

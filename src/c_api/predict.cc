@@ -5,9 +5,9 @@
 #include "io/array_list.h"
 #include "io/symbol_json.h"
 #include "mxnet/c_predict_api.h"
-#include "runtime/predictor.h"
+#include "runtime/call/state.h"
 #include "runtime/sparse/array.h"
-#include "runtime/state.h"
+#include "symbol/predictor.h"
 
 using namespace mxrt;
 using namespace mxrt::c;

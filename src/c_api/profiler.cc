@@ -1,8 +1,8 @@
-#include "runtime/profiler.h"
+#include "runtime/profiler/profiler.h"
 
 #include "c_api/boundary.h"
 #include "mxnet/c_api.h"
-#include "runtime/profiler_text.h"
+#include "runtime/profiler/text.h"
 
 using namespace mxrt;
 using namespace mxrt::c;

@@ -1,7 +1,7 @@
 // Users' own CUDA kernels.
 
 #include "c_api/handles.h"
-#include "runtime/user_kernel.h"
+#include "runtime/call/user_kernel.h"
 
 using namespace mxrt;
 using namespace mxrt::c;

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "c_api/handles.h"
-#include "runtime/compute.h"
+#include "runtime/call/compute.h"
+#include "runtime/call/state.h"
 #include "runtime/sparse/array.h"
-#include "runtime/state.h"
 
 using namespace mxrt;
 using namespace mxrt::c;

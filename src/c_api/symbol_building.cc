@@ -3,7 +3,7 @@
 #include "c_api/handles.h"
 #include "io/symbol_json.h"
 #include "nnvm/c_api.h"
-#include "runtime/procedure.h"
+#include "runtime/procedures/procedure.h"
 
 using namespace mxrt;
 using namespace mxrt::c;

@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "compiler/step.h"
+#include "compiler/schedule/step.h"
 
 namespace mxrt::compiler {
 

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "runtime/ndarray.h"
+#include "runtime/array/ndarray.h"
 
 namespace mxrt::distributed {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/compute.h"
-#include "runtime/invoke.h"
+#include "runtime/call/compute.h"
+#include "runtime/call/invoke.h"
+#include "runtime/call/state.h"
 #include "runtime/sparse/array.h"
-#include "runtime/state.h"
 
 namespace mxrt::distributed {
 namespace {

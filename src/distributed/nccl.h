@@ -2,7 +2,7 @@
 
 #include "backend/cuda/device.h"
 #include "distributed/mpi.h"
-#include "runtime/ndarray.h"
+#include "runtime/array/ndarray.h"
 
 namespace mxrt::distributed {
 

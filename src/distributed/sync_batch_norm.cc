@@ -9,9 +9,9 @@
 #include "distributed/channel.h"
 #include "distributed/collectives.h"
 #include "ops/nn/normalization.h"
-#include "runtime/invoke.h"
-#include "runtime/procedure.h"
-#include "runtime/tape.h"
+#include "runtime/autograd/tape.h"
+#include "runtime/call/invoke.h"
+#include "runtime/procedures/procedure.h"
 
 namespace mxrt::distributed {
 namespace {

@@ -15,8 +15,8 @@
 #include "backend/cpu/backend.h"
 #include "distributed/channel.h"
 #include "distributed/nccl.h"
-#include "runtime/launch.h"
-#include "runtime/profiler.h"
+#include "runtime/call/launch.h"
+#include "runtime/profiler/profiler.h"
 
 namespace mxrt::distributed {
 namespace {

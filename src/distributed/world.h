@@ -3,7 +3,7 @@
 // The processes of one job.
 
 #include "distributed/mpi.h"
-#include "runtime/ndarray.h"
+#include "runtime/array/ndarray.h"
 
 namespace mxrt::distributed {
 

@@ -6,9 +6,9 @@
 
 #include "io/file.h"
 #include "io/mistakes.h"
-#include "runtime/compute.h"
+#include "runtime/call/compute.h"
+#include "runtime/call/state.h"
 #include "runtime/sparse/array.h"
-#include "runtime/state.h"
 
 namespace mxrt::io {
 namespace {

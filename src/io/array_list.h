@@ -3,7 +3,7 @@
 // The format of .params and .nd files. docs/formats.md gives the layout.
 
 #include "base/safe_save.h"
-#include "runtime/ndarray.h"
+#include "runtime/array/ndarray.h"
 
 namespace mxrt::io {
 

@@ -4,7 +4,7 @@
 
 #include "backend/cuda/backend.h"
 #include "backend/cuda/device.h"
-#include "runtime/state.h"
+#include "runtime/call/state.h"
 
 namespace mxrt::io {
 namespace {

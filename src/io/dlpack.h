@@ -2,7 +2,7 @@
 
 // Sharing memory with other libraries. The structs are those of DLPack's ABI.
 
-#include "runtime/ndarray.h"
+#include "runtime/array/ndarray.h"
 
 namespace mxrt::io {
 

@@ -3,7 +3,7 @@
 // Handing an array to another process as a descriptor of memory.
 
 #include "base/shared_memory.h"
-#include "runtime/ndarray.h"
+#include "runtime/array/ndarray.h"
 
 namespace mxrt::io {
 

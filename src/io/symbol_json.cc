@@ -8,8 +8,8 @@
 #include "io/array_list.h"
 #include "io/file.h"
 #include "io/mistakes.h"
-#include "runtime/infer.h"
-#include "runtime/state.h"
+#include "runtime/call/state.h"
+#include "symbol/infer.h"
 
 namespace mxrt::io {
 namespace {

@@ -3,7 +3,7 @@
 // Symbols as JSON. docs/formats.md lists the variants that are read.
 
 #include "base/safe_save.h"
-#include "runtime/symbol.h"
+#include "symbol/symbol.h"
 
 namespace mxrt::io {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "backend/cpu/allocator.h"
-#include "backend/cpu/tile.h"
+#include "backend/cpu/loop/tile.h"
 #include "base/philox.h"
 
 namespace mxrt::cpu {

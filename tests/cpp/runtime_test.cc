@@ -6,9 +6,9 @@
 
 #include "backend/cpu/backend.h"
 #include "ops/registry.h"
-#include "runtime/autograd.h"
-#include "runtime/invoke.h"
-#include "runtime/tape.h"
+#include "runtime/autograd/autograd.h"
+#include "runtime/autograd/tape.h"
+#include "runtime/call/invoke.h"
 
 namespace mxrt {
 namespace {

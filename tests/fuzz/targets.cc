@@ -10,7 +10,7 @@
 #include "io/record.h"
 #include "io/symbol_json.h"
 #include "io/text.h"
-#include "runtime/state.h"
+#include "runtime/call/state.h"
 
 namespace mxrt::fuzz {
 namespace {

@@ -4,11 +4,11 @@
 #include <atomic>
 
 #include "backend/cpu/draw.h"
+#include "backend/cpu/gemm/sgemm.h"
 #include "backend/cpu/isa.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
 #include "backend/cpu/scalar_math.h"
-#include "backend/cpu/sgemm.h"
 
 namespace mxrt::cpu {
 namespace {

@@ -2,7 +2,7 @@
 #include <dnnl.h>
 
 #include "backend/cpu/backend.h"
-#include "backend/cpu/blas.h"
+#include "base/blas.h"
 
 namespace mxrt::cpu {
 namespace {

@@ -3,11 +3,11 @@
 
 #include "ir/recurrence.h"
 
-#include "backend/cpu/block_product.h"
 #include "backend/cpu/cells.h"
+#include "backend/cpu/gemm/block_product.h"
+#include "backend/cpu/gemm/sgemm.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
-#include "backend/cpu/sgemm.h"
 #include "backend/cpu/tally.h"
 
 namespace mxrt::cpu {

@@ -7,7 +7,7 @@
 #include <array>
 #include <filesystem>
 
-#include "backend/cuda/cudnn_version.h"
+#include "backend/cuda/cudnn/version.h"
 #include "backend/cuda/search_path.h"
 
 namespace mxrt::cuda {

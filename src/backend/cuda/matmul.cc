@@ -9,7 +9,7 @@
 #include "backend/cuda/library_kernel.h"
 #include "backend/cuda/settings.h"
 #include "base/fallbacks.h"
-#include "compiler/matrices.h"
+#include "compiler/schedule/matrices.h"
 
 namespace mxrt::cuda {
 namespace {

@@ -3,7 +3,7 @@
 // Images as arrays of shape (height, width, channels) in host memory.
 
 #include "io/image/image.h"
-#include "runtime/ndarray.h"
+#include "runtime/array/ndarray.h"
 
 namespace mxrt::io {
 

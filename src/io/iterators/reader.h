@@ -5,7 +5,7 @@
 #include <any>
 
 #include "ops/operator.h"
-#include "runtime/ndarray.h"
+#include "runtime/array/ndarray.h"
 
 namespace mxrt::io {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/cpu/blas.h"
+#include "base/blas.h"
 #include "ir/host.h"
 
 // The Fortran interface, which every OpenBLAS has. Each string's length follows the arguments.

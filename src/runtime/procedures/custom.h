@@ -2,7 +2,7 @@
 
 // The operator `Custom`, whose work a front end supplies.
 
-#include "runtime/procedure.h"
+#include "runtime/procedures/procedure.h"
 
 namespace mxrt {
 

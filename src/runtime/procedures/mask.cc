@@ -1,6 +1,6 @@
-#include "runtime/compute.h"
-#include "runtime/invoke.h"
-#include "runtime/procedure.h"
+#include "runtime/call/compute.h"
+#include "runtime/call/invoke.h"
+#include "runtime/procedures/procedure.h"
 #include "runtime/sparse/array.h"
 
 namespace mxrt {

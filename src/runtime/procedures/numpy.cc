@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "ops/numpy/shared.h"
-#include "runtime/compute.h"
-#include "runtime/invoke.h"
-#include "runtime/procedure.h"
-#include "runtime/state.h"
+#include "runtime/call/compute.h"
+#include "runtime/call/invoke.h"
+#include "runtime/call/state.h"
+#include "runtime/procedures/procedure.h"
 
 namespace mxrt {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "runtime/compute.h"
-#include "runtime/invoke.h"
-#include "runtime/state.h"
+#include "runtime/call/compute.h"
+#include "runtime/call/invoke.h"
+#include "runtime/call/state.h"
 
 namespace mxrt::sparse {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ir/graph.h"
+#include "runtime/autograd/tape.h"
 #include "runtime/sparse/native.h"
-#include "runtime/tape.h"
 
 namespace mxrt::sparse {
 namespace {

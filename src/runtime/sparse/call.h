@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/invoke.h"
+#include "runtime/call/invoke.h"
 
 namespace mxrt::sparse {
 

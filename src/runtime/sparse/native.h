@@ -2,10 +2,10 @@
 
 // The operators that work on sparse arrays as they are. The others get dense copies.
 
-#include "runtime/invoke.h"
+#include "runtime/call/invoke.h"
+#include "runtime/call/state.h"
 #include "runtime/sparse/array.h"
 #include "runtime/sparse/storage_rules.h"
-#include "runtime/state.h"
 
 namespace mxrt::sparse {
 

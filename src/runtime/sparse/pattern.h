@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "runtime/ndarray.h"
+#include "runtime/array/ndarray.h"
 
 namespace mxrt::sparse {
 

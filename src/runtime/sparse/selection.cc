@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "runtime/compute.h"
+#include "runtime/autograd/tape.h"
+#include "runtime/call/compute.h"
 #include "runtime/sparse/native.h"
-#include "runtime/tape.h"
 
 namespace mxrt::sparse {
 namespace {

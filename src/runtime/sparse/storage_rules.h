@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ops/registry.h"
-#include "runtime/ndarray.h"
+#include "runtime/array/ndarray.h"
 
 namespace mxrt::sparse {
 

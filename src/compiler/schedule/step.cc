@@ -1,0 +1,76 @@
+#include "compiler/schedule/step.h"
+
+#include <atomic>
+
+namespace mxrt::compiler {
+
+bool Step::may_overwrite(size_t output, int buffer) const {
+  const auto* loop = std::get_if<Loop>(&work);
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    if (inputs[i].buffer != buffer) continue;
+    const bool in_step = loop != nullptr ? !loop->results[output].reducer : i == updated_input;
+    if (!in_step || !same_positions(inputs[i], outputs[output])) return false;
+  }
+  return true;
+}
+
+std::vector<const View*> Step::operands() const {
+  std::vector<const View*> all;
+  for (const View& view : inputs) all.push_back(&view);
+  for (const View& view : outputs) all.push_back(&view);
+  return all;
+}
+
+std::string_view kind_of(const ir::Primitive& primitive) {
+  if (ir::is<ir::MatMul>(primitive)) return "matmul";
+  if (ir::is<ir::Convolution>(primitive)) return "convolution";
+  if (ir::is<ir::ConvolutionDataGradient>(primitive)) return "convolution data gradient";
+  if (ir::is<ir::ConvolutionWeightGradient>(primitive)) return "convolution weight gradient";
+  if (ir::is<ir::Pool, ir::PoolGradient>(primitive)) return "pooling";
+  if (ir::is<ir::Attention, ir::AttentionGradient>(primitive)) return "attention";
+  if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(primitive)) return "recurrent layer";
+  if (ir::is<ir::Gather, ir::Scatter>(primitive)) return "indexing";
+  if (ir::is<ir::ArgReduce, ir::ArgSort>(primitive)) return "ordering";
+  return ir::is<ir::Random>(primitive) ? "random" : "other";
+}
+
+std::string_view kind_of(const Step& step) {
+  if (const auto* loop = std::get_if<Loop>(&step.work)) return loop->is_copy() ? "copy" : "loop";
+  return kind_of(std::get<ir::Primitive>(step.work));
+}
+
+std::vector<LoopAxis> merged_axes(const Step& step) {
+  const auto& loop = std::get<Loop>(step.work);
+  const std::vector<const View*> operands = step.operands();
+  std::vector<LoopAxis> axes;
+  for (auto index = loop.order.rbegin(); index != loop.order.rend(); ++index) {
+    LoopAxis axis{loop.domain[*index], {}, false};
+    if (axis.size == 1) continue;
+    bool continues = !axes.empty();
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const bool reduced = operands[i]->shape[*index] == 1;
+      axis.reduced |= reduced;
+      axis.strides.push_back(reduced ? 0 : operands[i]->strides[*index]);
+      continues = continues && axis.strides[i] == axes.back().strides[i] * axes.back().size;
+    }
+    if (continues) {
+      axes.back().size *= axis.size;
+    } else {
+      axes.push_back(std::move(axis));
+    }
+  }
+  return axes;
+}
+
+uint64_t new_parameter_number() {
+  static std::atomic<uint64_t> latest = 0;
+  return ++latest;
+}
+
+Step copy_step(const View& from, const View& to) {
+  return {Loop{to.shape, order_of(to), {{ir::Input{}, {}, to.dtype}}, {{0, std::nullopt}}},
+          {from},
+          {to}};
+}
+
+}  // namespace mxrt::compiler

@@ -1,0 +1,114 @@
+#pragma once
+
+#include "compiler/schedule/view.h"
+#include "ir/graph.h"
+
+namespace mxrt::compiler {
+
+/// Fused elementwise work and reductions over one index space.
+struct Loop {
+  /// Input, Constant, Argument, Elementwise or Cast. The nth Input reads the step's nth input.
+  struct Instruction {
+    ir::Primitive primitive;
+    ir::Ids operands;
+    DType dtype;
+  };
+  /// What goes to an output. Reduced outputs all have one shape, with 1 on the axes they reduce.
+  struct Result {
+    int instruction;
+    std::optional<ir::Reducer> reducer;
+  };
+
+  static constexpr int kMaxInstructions = 256;
+
+  Shape domain;
+  Order order;  // the best order in which to walk the domain
+  std::vector<Instruction> program;
+  std::vector<Result> results;
+
+  bool is_copy() const {
+    return program.size() == 1 && ir::is<ir::Input>(program[0].primitive) && !results[0].reducer;
+  }
+};
+
+/// One kernel launch.
+///
+/// A Loop takes any strides. Of the others, images are dense and channels-last; a MatMul operand
+/// has stride 1 on one of its last two axes and no overlap on the other; indices take any strides;
+/// convolution weights follow the back end's Preferences; and everything else is dense and
+/// row-major.
+struct Step {
+  std::variant<Loop, ir::Primitive> work;
+  std::vector<View> inputs;
+  std::vector<View> outputs;
+  /// The input that the kernel starts by copying to its output, which may therefore be the same
+  /// memory.
+  int updated_input = -1;
+  /// Input 1 seldom changes, and will be given in the kernel's own Packing.
+  bool packed_weight = false;
+
+  /// The inputs, then the outputs.
+  std::vector<const View*> operands() const;
+  /// Whether the output may be written over the buffer, if nothing reads that afterwards.
+  bool may_overwrite(size_t output, int buffer) const;
+};
+
+/// A word or two for the profiler, such as "matmul".
+std::string_view kind_of(const ir::Primitive& primitive);
+std::string_view kind_of(const Step& step);
+
+/// An axis of a loop's domain, or several that every operand steps through as one.
+struct LoopAxis {
+  int64_t size;
+  Ints strides;  // for each input, then each output
+  bool reduced;
+};
+
+/// The axes of a Loop step, from the fastest up. None has size 1.
+std::vector<LoopAxis> merged_axes(const Step& step);
+
+/// The step that copies between two views of one shape and dtype.
+Step copy_step(const View& from, const View& to);
+
+struct Buffer {
+  enum class Kind : uint8_t { kInput, kOutput, kTemporary };
+
+  Kind kind = Kind::kTemporary;
+  /// Which input or output, or for a temporary its byte offset in the workspace.
+  int64_t place = 0;
+  int64_t bytes = 0;
+
+  bool same_memory(const Buffer& other) const { return kind == other.kind && place == other.place; }
+};
+
+struct Schedule {
+  std::vector<Buffer> buffers;  // the first ones are the graph's inputs
+  std::vector<Step> steps;
+  std::vector<Ints> output_strides;
+};
+
+/// How a graph meets its caller's memory. Inputs and outputs are row-major unless it says
+/// otherwise.
+struct Interface {
+  struct Input {
+    Ints strides;  // empty for row-major
+    /// Unless it is 0, the input is seldom written, so that work which depends only on such inputs
+    /// is worth keeping. Plans share that work where their inputs have the same numbers.
+    uint64_t parameter = 0;
+    bool packed = false;
+  };
+  struct Output {
+    /// Any dense layout will do; the plan says which it chose.
+    bool any_layout = false;
+    /// The input whose memory it shares, or -1.
+    int replaces = -1;
+  };
+
+  std::vector<Input> inputs;
+  std::vector<Output> outputs;
+};
+
+/// A number for `Input::parameter` that has not been given before.
+uint64_t new_parameter_number();
+
+}  // namespace mxrt::compiler
