@@ -6,9 +6,10 @@
 
 namespace mxrt::python {
 
-std::vector<NDArray> with_gaps(const OptionalArrays& seeds) {
+std::vector<NDArray> with_gaps(const OptionalArrays& head_gradients) {
   std::vector<NDArray> arrays;
-  for (const auto& seed : seeds) arrays.push_back(seed.value_or(NDArray()));
+  for (const auto& head_gradient : head_gradients)
+    arrays.push_back(head_gradient.value_or(NDArray()));
   return arrays;
 }
 
@@ -39,18 +40,19 @@ void bind_autograd(py::module_& module) {
   module.def("recorded_symbol", recorded_symbol);
   module.def("is_on_tape",
              [](py::handle array) { return is_on_tape(with_recorded_writes(to_array(array))); });
-  module.def("backward", [](const std::vector<NDArray>& heads, const OptionalArrays& seeds,
+  module.def("backward", [](const std::vector<NDArray>& heads, const OptionalArrays& head_gradients,
                             bool retain_graph, bool training) {
     const StateScope scope;
     thread_state().training = training;
-    interruptibly([&] { backward(heads, with_gaps(seeds), retain_graph); });
+    interruptibly([&] { backward(heads, with_gaps(head_gradients), retain_graph); });
   });
   module.def(
-      "gradients", [](const std::vector<NDArray>& heads, const OptionalArrays& seeds,
+      "gradients", [](const std::vector<NDArray>& heads, const OptionalArrays& head_gradients,
                       const std::vector<NDArray>& variables, bool retain_graph, bool create_graph) {
         std::vector<NDArray> results;
         interruptibly([&] {
-          results = gradients(heads, with_gaps(seeds), variables, retain_graph, create_graph);
+          results =
+              gradients(heads, with_gaps(head_gradients), variables, retain_graph, create_graph);
         });
         return results;
       });

@@ -47,11 +47,11 @@ void bind_callbacks(py::module_& module) {
   module.def("record_rule", [](std::string name, const std::vector<NDArray>& inputs,
                                std::vector<NDArray> outputs, const py::object& rule) {
     for (NDArray& output : outputs) output = output.detached();
-    const auto differentiate = [rule = Callback(rule),
-                                state = thread_state()](const std::vector<NDArray>& seeds) {
+    const auto differentiate = [rule = Callback(rule), state = thread_state()](
+                                   const std::vector<NDArray>& head_gradients) {
       thread_state().numpy_shape = state.numpy_shape;
       thread_state().training = state.training;
-      return with_gaps(rule.call<OptionalArrays>("__call__", seeds));
+      return with_gaps(rule.call<OptionalArrays>("__call__", head_gradients));
     };
     record_rule(std::move(name), pointers_to(inputs), outputs, isolated(differentiate));
     return outputs;

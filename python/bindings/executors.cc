@@ -80,8 +80,8 @@ void bind_executors(py::module_& module) {
              return replaced;
            })
       .def("backward",
-           [](Executor& executor, const OptionalArrays& seeds, bool training) {
-             interruptibly([&] { executor.backward(with_gaps(seeds), training); });
+           [](Executor& executor, const OptionalArrays& head_gradients, bool training) {
+             interruptibly([&] { executor.backward(with_gaps(head_gradients), training); });
            })
       .def("release_forward", &Executor::release_forward)
       .def("describe", &Executor::describe)

@@ -36,15 +36,17 @@ int MXAutogradMarkVariables(uint32_t count, NDArrayHandle* variables, uint32_t* 
   });
 }
 
-int MXAutogradBackward(uint32_t count, NDArrayHandle* heads, NDArrayHandle* seeds, int retain) {
-  return MXAutogradBackwardEx(count, heads, seeds, 0, nullptr, retain, 0, 1, nullptr, nullptr);
+int MXAutogradBackward(uint32_t count, NDArrayHandle* heads, NDArrayHandle* head_gradients,
+                       int retain) {
+  return MXAutogradBackwardEx(count, heads, head_gradients, 0, nullptr, retain, 0, 1, nullptr,
+                              nullptr);
 }
 
 int MXAutogradComputeGradient(uint32_t count, NDArrayHandle* heads) {
   return MXAutogradBackward(count, heads, nullptr, 0);
 }
 
-int MXAutogradBackwardEx(uint32_t count, NDArrayHandle* heads, NDArrayHandle* seeds,
+int MXAutogradBackwardEx(uint32_t count, NDArrayHandle* heads, NDArrayHandle* head_gradients,
                          uint32_t variable_count, NDArrayHandle* variables, int retain,
                          int differentiable, int training, NDArrayHandle** gradients,
                          int** storage) {
@@ -54,11 +56,11 @@ int MXAutogradBackwardEx(uint32_t count, NDArrayHandle* heads, NDArrayHandle* se
     thread_state().training = training != 0;
     if (variable_count == 0) {
       require(differentiable == 0, "a differentiable gradient needs its variables named");
-      return backward(from, optional_arrays(seeds, count), retain != 0);
+      return backward(from, optional_arrays(head_gradients, count), retain != 0);
     }
     NEEDS_AS("MXAutogradBackwardEx", gradients, storage).check();
     thread_local LentArrays lent;
-    *gradients = lent.keep(mxrt::gradients(from, optional_arrays(seeds, count),
+    *gradients = lent.keep(mxrt::gradients(from, optional_arrays(head_gradients, count),
                                            arrays_of(variables, variable_count, "variables"),
                                            retain != 0, differentiable != 0));
     *storage = lent.storage_types();

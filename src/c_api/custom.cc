@@ -135,11 +135,11 @@ class CallbackBehaviour final : public CustomBehaviour {
     work(kCustomOpForward, {{kInput, data}, {kOutput, results}, {kState, states}}, results.size());
     if (!thread_state().recording) return results;
     const auto differentiate = [work, states, read = snapshots_of(data),
-                                written = snapshots_of(results)](const ArrayList& seeds) {
+                                written = snapshots_of(results)](const ArrayList& head_gradients) {
       const ArrayList old_data = contents_of(read);
       ArrayList sent = zeros_for(old_data);
       work(kCustomOpBackward,
-           {{kOutputGradient, seeds},
+           {{kOutputGradient, head_gradients},
             {kInput, old_data},
             {kOutput, contents_of(written)},
             {kInputGradient, sent},
@@ -238,16 +238,18 @@ int MXCustomFunctionRecord(int input_count, NDArrayHandle* inputs, int output_co
     std::vector<std::pair<TensorType, Context>> kinds;
     for (const NDArray& input : from) kinds.emplace_back(input.type(), input.context());
     const auto callbacks = std::make_shared<Callbacks>(*rule, kCustomFunctionDelete);
-    record_rule(
-        "a custom function", pointers_to(from), results, isolated([=](const ArrayList& seeds) {
-          ArrayList sent;
-          for (const auto& [type, context] : kinds) sent.push_back(lazy_zeros(type, context));
-          Tagged arrays{{kOutputGradient, seeds}, {kInputGradient, sent}};
-          callbacks->call<CustomFunctionBwdFunc>(
-              kCustomFunctionBackward, "backward", output_count, input_count, arrays.handles.data(),
-              std::vector(sent.size(), 1).data(), int{thread_state().training});
-          return sent;
-        }));
+    record_rule("a custom function", pointers_to(from), results,
+                isolated([=](const ArrayList& head_gradients) {
+                  ArrayList sent;
+                  for (const auto& [type, context] : kinds)
+                    sent.push_back(lazy_zeros(type, context));
+                  Tagged arrays{{kOutputGradient, head_gradients}, {kInputGradient, sent}};
+                  callbacks->call<CustomFunctionBwdFunc>(
+                      kCustomFunctionBackward, "backward", output_count, input_count,
+                      arrays.handles.data(), std::vector(sent.size(), 1).data(),
+                      int{thread_state().training});
+                  return sent;
+                }));
     for (int i = 0; i < output_count; ++i) array_of(outputs[i]).set_entry(results[i].entry());
   });
 }

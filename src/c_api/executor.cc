@@ -226,15 +226,15 @@ int MXExecutorForward(ExecutorHandle executor, int training) {
   return guard(NEEDS(executor), [&] { behind<Executor>(executor).forward(training != 0); });
 }
 
-int MXExecutorBackward(ExecutorHandle executor, uint32_t count, NDArrayHandle* seeds) {
-  return MXExecutorBackwardEx(executor, count, seeds, 1);
+int MXExecutorBackward(ExecutorHandle executor, uint32_t count, NDArrayHandle* head_gradients) {
+  return MXExecutorBackwardEx(executor, count, head_gradients, 1);
 }
 
-int MXExecutorBackwardEx(ExecutorHandle executor, uint32_t count, NDArrayHandle* seeds,
+int MXExecutorBackwardEx(ExecutorHandle executor, uint32_t count, NDArrayHandle* head_gradients,
                          int training) {
   return guard(NEEDS(executor), [&] {
-    items(seeds, count, "seeds");
-    behind<Executor>(executor).backward(optional_arrays(seeds, count), training != 0);
+    items(head_gradients, count, "head_gradients");
+    behind<Executor>(executor).backward(optional_arrays(head_gradients, count), training != 0);
   });
 }
 

@@ -89,9 +89,9 @@ struct Preferences {
 };
 
 /// What a back end keeps about one plan's runs, in order to repeat them faster.
-class Recordings {
+class GraphCaptures {
  public:
-  virtual ~Recordings() = default;
+  virtual ~GraphCaptures() = default;
 };
 
 /// One run of a plan.
@@ -105,7 +105,7 @@ struct Execution {
   std::span<const Tensor> inputs{};
   std::span<std::byte* const> outputs{};
   Arguments arguments{};
-  Recordings* recordings = nullptr;
+  GraphCaptures* captures = nullptr;
   /// An index may be out of range. The run must then throw, so that its outputs get the error.
   bool checks_indices = false;
 };
@@ -131,7 +131,7 @@ class Backend {
   virtual void zero_lazily(std::byte* data, int64_t bytes) = 0;
 
   /// Null if a plan of so many kernels gains nothing from it.
-  virtual std::unique_ptr<Recordings> new_recordings(size_t /*kernels*/) { return nullptr; }
+  virtual std::unique_ptr<GraphCaptures> new_captures(size_t /*kernels*/) { return nullptr; }
   virtual void execute(const Execution& execution) = 0;
   /// During a run: the point that deferred work has got to, for another stream to follow. May be
   /// null.

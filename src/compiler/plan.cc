@@ -110,7 +110,7 @@ Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimi
       launch->last_to_touch.push_back(address.index);
     }
   }
-  recordings_ = backend.new_recordings(launches_.size());
+  captures_ = backend.new_captures(launches_.size());
   workspace_bytes_ = workspace.bytes;
   output_strides_ = std::move(schedule.output_strides);
 }
@@ -136,7 +136,7 @@ void Plan::run(std::span<const Tensor> inputs, std::span<std::byte* const> outpu
 
 void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
                       const Arguments& arguments, Observers observers) const {
-  // A GPU's kernels are only queued here, perhaps into a recording.
+  // A GPU's kernels are only queued here, perhaps into a graph capture.
   const bool stoppable = launches_.size() > 1 && backend_->is_host();
   const auto body = [&](std::byte* workspace) {
     InlineVector<std::byte*> operands;
@@ -160,7 +160,7 @@ void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const
   };
   const bool observed = observers.wrapper != nullptr || observers.output_done != nullptr;
   backend_->execute({std::cref(body), workspace_bytes_, traffic_, inputs, outputs, arguments,
-                     observed ? nullptr : recordings_.get(), checks_indices_});
+                     observed ? nullptr : captures_.get(), checks_indices_});
 }
 
 }  // namespace mxrt::compiler

@@ -68,7 +68,7 @@ class Plan {
   std::vector<PlannedLaunch> launches_;
   std::vector<Hoisted> hoisted_;
   int64_t own_hoisted_bytes_ = 0;
-  std::unique_ptr<Recordings> recordings_;
+  std::unique_ptr<GraphCaptures> captures_;
   std::vector<Ints> output_strides_;
   int64_t workspace_bytes_ = 0;
   int64_t traffic_ = 0;

@@ -53,7 +53,7 @@ void as_group(const std::function<void()>& calls) {
   is_done(ncclGroupEnd.attempt());
 }
 
-/// They last as long as the process. The caller has the Turn of every one of the GPUs.
+/// They last as long as the process. The caller has the lock of every one of the GPUs.
 const std::vector<ncclComm_t>& communicators_of(const std::vector<int>& gpus) {
   static std::mutex mutex;
   static auto* const kKnown = new std::map<std::vector<int>, std::vector<ncclComm_t>>;
@@ -104,7 +104,7 @@ void Nccl::follow(const std::vector<NDArray>& arrays) {
     for (const NDArray& array : arrays) mark_of(array)->hold_back(stream_);
     return;
   }
-  const Device::Turn turn(*device_);
+  const Device::Lock lock(*device_);
   const Event now;
   now.record(device_->stream());
   now.hold_back(stream_);
@@ -152,7 +152,7 @@ void Nccl::exchange(std::span<const Bytes> sent, std::span<const Bytes> received
 void sum_over_gpus(const std::vector<NDArray>& parts, const std::vector<NDArray>& sums) {
   require_nccl();
   const ncclDataType_t type = nccl_type(parts[0].dtype());
-  // By number, which is also the one order in which Turns may be gathered.
+  // By number, which is also the one order in which locks may be taken.
   std::map<int, std::pair<NDArray, NDArray>> by_gpu;
   std::vector<engine::Region> reads;
   std::vector<engine::Region> writes;
@@ -163,8 +163,8 @@ void sum_over_gpus(const std::vector<NDArray>& parts, const std::vector<NDArray>
   }
   const auto work = [by_gpu, type] {
     std::vector<int> gpus;
-    std::list<Device::Turn> turns;
-    for (const auto& entry : by_gpu) turns.emplace_back(device(gpus.emplace_back(entry.first)));
+    std::list<Device::Lock> locks;
+    for (const auto& entry : by_gpu) locks.emplace_back(device(gpus.emplace_back(entry.first)));
     auto comm = communicators_of(gpus).begin();
     as_group([&] {
       for (const auto& [gpu, arrays] : by_gpu) {

@@ -80,10 +80,11 @@ NDArray sum_over_devices(const NDArray& part, Context context, const std::string
   const std::shared_ptr<Pair> pair = *found;
   std::vector results{pair->forward.attend(part, context)};
   if (pair->forward.is_full()) open.erase(found);
-  record_rule("SyncBatchNorm", std::array{&part}, results, [pair, context](const auto& seeds) {
-    const std::lock_guard again(mutex);
-    return std::vector{pair->backward.attend(seeds[0], context)};
-  });
+  record_rule("SyncBatchNorm", std::array{&part}, results,
+              [pair, context](const auto& head_gradients) {
+                const std::lock_guard again(mutex);
+                return std::vector{pair->backward.attend(head_gradients[0], context)};
+              });
   return results[0];
 }
 
@@ -96,8 +97,8 @@ NDArray sum_over_ranks(const NDArray& part, const std::string& key) {
     return total;
   };
   std::vector results{sum(part, "a SyncBatchNorm's statistics")};
-  record_rule("SyncBatchNorm", std::array{&part}, results, [sum](const auto& seeds) {
-    return std::vector{sum(seeds[0], "the gradient of a SyncBatchNorm's statistics")};
+  record_rule("SyncBatchNorm", std::array{&part}, results, [sum](const auto& head_gradients) {
+    return std::vector{sum(head_gradients[0], "the gradient of a SyncBatchNorm's statistics")};
   });
   return results[0];
 }

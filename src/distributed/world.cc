@@ -63,7 +63,7 @@ class World {
     started.get();
     if (std::getenv("OMP_NUM_THREADS") == nullptr)
       cpu::limit_threads(std::max(CPU_COUNT(&cores_) / sharers_, 1));
-    set_gradual_backward(place.size > 1);
+    set_overlapped_backward(place.size > 1);
     on_exit([](int status, void* world) { static_cast<World*>(world)->leave(status); }, this);
   }
 

@@ -12,7 +12,7 @@ Value by_head(Value x) { return swap_axes(x, 1, 2); }
 Value flipped(Value matrices) { return swap_axes(matrices, -1, -2); }
 
 /// The softmax of the scores that are seen, with axes (batch, heads, queries, keys).
-Value shares_of(Value scores, Value lengths, bool causal) {
+Value probabilities_of(Value scores, Value lengths, bool causal) {
   const auto positions = [&](int64_t axis) {
     return along_axis(iota(scores.graph(), scores.size(axis)), axis, 4);
   };
@@ -26,7 +26,7 @@ Value shares_of(Value scores, Value lengths, bool causal) {
   return weights / (total + equal(total, 0));
 }
 
-/// Keys or values with zeros past each length. A share of zero alone would not stop NaN or
+/// Keys or values with zeros past each length. A probability of zero alone would not stop NaN or
 /// infinity.
 Value without_padding(Value x, Value lengths) {
   const Node* source = &node_of(lengths);
@@ -45,21 +45,23 @@ Value spelled_out(const Attention& attention, const Values& operands, bool was_h
   const Value query = by_head(operands[0]);
   const Value key = by_head(without_padding(operands[1], operands[3]));
   const Value value = by_head(without_padding(operands[2], operands[3]));
-  const Value shares =
-      shares_of(matmul(query, flipped(key)) * attention.scale, operands[3], attention.causal);
+  const Value probabilities = probabilities_of(matmul(query, flipped(key)) * attention.scale,
+                                               operands[3], attention.causal);
   const auto dropped = [&](Value x) {
     if (attention.dropout == 0) return x;
     const Random draws{attention.stream, attention.dropout, was_half};
     const Value kept = x.graph().add(draws, {}, {x.shape(), DType::kBool});
     return x * cast(kept, x.dtype()) * (1 / (1 - attention.dropout));
   };
-  if (operands.size() == 4) return pack({by_head(matmul(dropped(shares), value))});
+  if (operands.size() == 4) return pack({by_head(matmul(dropped(probabilities), value))});
 
   const Value gradient = by_head(operands[4]);
-  const Value to_shares = dropped(matmul(gradient, flipped(value)));
-  const Value to_scores = shares * (to_shares - sum(to_shares * shares, {3})) * attention.scale;
+  const Value to_probabilities = dropped(matmul(gradient, flipped(value)));
+  const Value to_scores = probabilities *
+                          (to_probabilities - sum(to_probabilities * probabilities, {3})) *
+                          attention.scale;
   return pack({by_head(matmul(to_scores, key)), by_head(matmul(flipped(to_scores), query)),
-               by_head(matmul(flipped(dropped(shares)), gradient))});
+               by_head(matmul(flipped(dropped(probabilities)), gradient))});
 }
 
 }  // namespace

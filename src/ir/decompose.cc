@@ -42,9 +42,8 @@ Value convolve(Value x, Value weight, const Window& window, int64_t groups, cons
   for (Value& tap : taps) tap = expand_dims(tap, 2);
   const int64_t depth = weight.size() / weight.size(0);
   const int64_t positions = element_count(output, 2, std::ssize(output));
-  const Value patches = reshape(concat(taps, 2), {x.size(0), groups, depth, positions});
-  return reshape(matmul(reshape(weight, {groups, weight.size(0) / groups, depth}), patches),
-                 output);
+  const Value im2col = reshape(concat(taps, 2), {x.size(0), groups, depth, positions});
+  return reshape(matmul(reshape(weight, {groups, weight.size(0) / groups, depth}), im2col), output);
 }
 
 /// Applies the adjoint of `linear`, whose operand has the given type, to `gradient`.

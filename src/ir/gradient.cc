@@ -170,7 +170,7 @@ Value add_gradients(Value total, Value more) {
 
 }  // namespace
 
-Values gradients(const Values& results, const Values& seeds, const Values& sources) {
+Values gradients(const Values& results, const Values& head_gradients, const Values& sources) {
   if (sources.empty()) return {};
   Graph& graph = sources[0].graph();
   const Ids source_ids = ids_of(sources);
@@ -195,7 +195,7 @@ Values gradients(const Values& results, const Values& seeds, const Values& sourc
     Value& total = totals[id - first];
     total = total ? add_gradients(total, gradient) : gradient;
   };
-  for (size_t i = 0; i < results.size(); ++i) accumulate(results[i].id(), seeds[i]);
+  for (size_t i = 0; i < results.size(); ++i) accumulate(results[i].id(), head_gradients[i]);
   for (int id = end - 1; id > first; --id) {
     if (!totals[id - first]) continue;
     const Node& node = graph[id];

@@ -165,7 +165,7 @@ enum class Cell : uint8_t { kRelu, kTanh, kLstm, kGru };
 /// See recurrence.h. Its results are packed into one vector. `recur` gives it its gradient.
 struct Recurrence {
   Cell cell;
-  bool keeps_notes;
+  bool keeps_reserve;
   bool operator==(const Recurrence&) const = default;
 };
 /// (the Recurrence's operands, its result with notes, the gradient of that without them). The
@@ -184,8 +184,8 @@ struct Attention {
   /// Query i sees no key past i.
   bool causal;
   double scale;
-  /// The chance that a share is dropped. The draws are those of a Random node of this stream with
-  /// axes (batch, heads, queries, keys), or else a library's own in both directions.
+  /// The chance that a probability is dropped. The draws are those of a Random node of this stream
+  /// with axes (batch, heads, queries, keys), or else a library's own in both directions.
   double dropout;
   int stream;
   bool operator==(const Attention&) const = default;

@@ -19,9 +19,9 @@ std::vector<Shape> result_shapes(const RecurrenceSizes& sizes) {
   return shapes;
 }
 
-Value add_recurrence(const RecurrenceSizes& sizes, const Values& operands, bool keeps_notes) {
-  const int64_t size = sizes.notes_offset() + (keeps_notes ? sizes.notes_size() : 0);
-  return operands[0].graph().add(Recurrence{sizes.cell, keeps_notes}, operands,
+Value add_recurrence(const RecurrenceSizes& sizes, const Values& operands, bool keeps_reserve) {
+  const int64_t size = sizes.reserve_offset() + (keeps_reserve ? sizes.reserve_size() : 0);
+  return operands[0].graph().add(Recurrence{sizes.cell, keeps_reserve}, operands,
                                  {{size}, operands[0].dtype()});
 }
 
@@ -80,7 +80,7 @@ Values recur(const RecurrentLayer& layer, bool training) {
   };
   Values inputs = layer.operands();
   inputs.push_back(add_recurrence(sizes, inputs, training));
-  const Value results = slice_axis(inputs.back(), 0, 0, sizes.notes_offset());
+  const Value results = slice_axis(inputs.back(), 0, 0, sizes.reserve_offset());
   return unpack(with_gradient(results, inputs, rule), result_shapes(sizes));
 }
 
@@ -122,14 +122,14 @@ Value decompose_recurrence(const Node& node, const Values& operands) {
                            [](const Values& /*in*/, Value /*y*/, Value g) { return Values{g}; });
   }
   const RecurrentLayer layer = RecurrentLayer::from_operands(cell, sources);
-  const Values seeds = unpack(operands.back(), result_shapes(sizes_of(layer)));
-  return pack(gradients(unroll(layer), seeds, sources));
+  const Values head_gradients = unpack(operands.back(), result_shapes(sizes_of(layer)));
+  return pack(gradients(unroll(layer), head_gradients, sources));
 }
 
 RecurrenceSizes::RecurrenceSizes(Cell cell, const Shape& x, const Shape& state_weight)
     : cell(cell), steps(x[0]), batch(x[1]), inputs(x[2]), units(state_weight[1]) {}
 
-int64_t RecurrenceSizes::notes_size() const {
+int64_t RecurrenceSizes::reserve_size() const {
   // The gates, states and their gradients of every step, with rows padded, and pages between them.
   const int64_t row = round_up(std::max(inputs, units), 64) + 64;
   const int64_t gates = round_up(gate_count(cell) * units, 64) + 64;

@@ -48,11 +48,11 @@ struct RecurrenceSizes {
 
   int64_t state_count() const { return cell == Cell::kLstm ? 2 : 1; }
   size_t operand_count() const { return 4 + state_count(); }
-  /// Where a last state starts among the results. Past the last of them come the notes.
+  /// Where a last state starts among the results. Past the last of them come the reserve space.
   int64_t state_offset(int64_t state) const { return (steps + state) * batch * units; }
-  int64_t notes_offset() const { return state_offset(state_count()); }
+  int64_t reserve_offset() const { return state_offset(state_count()); }
   /// Room for whatever a library keeps from forward for backward.
-  int64_t notes_size() const;
+  int64_t reserve_size() const;
   /// Where the gradient of an operand starts.
   int64_t gradient_offset(size_t operand) const;
 };

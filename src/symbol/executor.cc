@@ -222,9 +222,10 @@ bool Executor::forward(bool training) {
   return replaced;
 }
 
-void Executor::backward(std::vector<NDArray> seeds, bool training) {
-  require(seeds.size() <= bindings_.outputs.size(), "backward: the symbol has ",
-          bindings_.outputs.size(), " outputs, but out_grads holds ", seeds.size(), " arrays");
+void Executor::backward(std::vector<NDArray> head_gradients, bool training) {
+  require(head_gradients.size() <= bindings_.outputs.size(), "backward: the symbol has ",
+          bindings_.outputs.size(), " outputs, but out_grads holds ", head_gradients.size(),
+          " arrays");
   if (!wants_gradients_) return;
   std::shared_ptr<Pass> pass = last_pass();
   if (pass->heads.empty()) {
@@ -234,15 +235,15 @@ void Executor::backward(std::vector<NDArray> seeds, bool training) {
   const std::vector<NDArray>& heads = pass->heads;
   const Unrecorded unrecorded;
   thread_state().training = training;
-  seeds.resize(heads.size());
-  for (size_t i = 0; i < seeds.size(); ++i) {
-    if (seeds[i]) seeds[i] = with_dtype(seeds[i], heads[i].dtype());
+  head_gradients.resize(heads.size());
+  for (size_t i = 0; i < head_gradients.size(); ++i) {
+    if (head_gradients[i]) head_gradients[i] = with_dtype(head_gradients[i], heads[i].dtype());
   }
   for (const NDArray& input : inputs_) {
     if (is_on_tape(input)) input.entry().node->fresh = false;
   }
   if (std::any_of(heads.begin(), heads.end(), is_on_tape))
-    mxrt::backward(heads, seeds, /*retain_graph=*/true);
+    mxrt::backward(heads, head_gradients, /*retain_graph=*/true);
   // A branch that was not taken leaves its variables out of the tape.
   for (const NDArray& input : inputs_) {
     TapeNode* variable = input.entry().node.get();

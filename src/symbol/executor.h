@@ -28,9 +28,9 @@ class Executor {
   /// Returns whether it replaced an output.
   bool forward(bool training);
   /// Fills the gradients for the last `forward`, from the arguments as they were then. Only the
-  /// labels of loss layers may be set later. Missing or empty seeds stand for ones. `training` is
-  /// what Python operators are told.
-  void backward(std::vector<NDArray> seeds, bool training = true);
+  /// labels of loss layers may be set later. Missing or empty head gradients stand for ones.
+  /// `training` is what Python operators are told.
+  void backward(std::vector<NDArray> head_gradients, bool training = true);
   /// Frees what `forward` has kept, which spares an update the copies of the old weights. A
   /// `backward` after it repeats that pass, on the arguments as they are then.
   void release_forward();

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int64_t kTileRows = 128;
 
-/// Turns the first `seen` scores into shares, and the rest into zeros.
+/// Turns the first `seen` scores into probabilities, and the rest into zeros.
 void softmax_row(float* row, int64_t seen, int64_t size) {
   float top = -std::numeric_limits<float>::infinity();
 #pragma omp simd reduction(max : top)
@@ -33,12 +33,12 @@ void drop(float* row, const float* draws, int64_t size, float chance, float fact
   for (int64_t j = 0; j < size; ++j) row[j] *= draws[j] >= chance ? factor : 0.F;
 }
 
-/// Turns the gradient of the shares into that of the scores.
-void softmax_gradient_row(float* gradient, const float* shares, int64_t size) {
+/// Turns the gradient of the probabilities into that of the scores.
+void softmax_gradient_row(float* gradient, const float* probabilities, int64_t size) {
   float mean = 0;
 #pragma omp simd reduction(+ : mean)
-  for (int64_t j = 0; j < size; ++j) mean += gradient[j] * shares[j];
-  for (int64_t j = 0; j < size; ++j) gradient[j] = shares[j] * (gradient[j] - mean);
+  for (int64_t j = 0; j < size; ++j) mean += gradient[j] * probabilities[j];
+  for (int64_t j = 0; j < size; ++j) gradient[j] = probabilities[j] * (gradient[j] - mean);
 }
 
 struct Matrix {
@@ -118,30 +118,31 @@ class AttentionKernel final : public Kernel {
       const int64_t rows = std::min(tile_rows_, queries_ - first);
       const int64_t seen = attention_.causal ? std::min(length, first + rows) : length;
       const Matrix query = tile_of(launch.operand<float>(0));
-      const Matrix shares{scratch, seen};
+      const Matrix probabilities{scratch, seen};
       const Matrix to_scores{scratch + tile_rows_ * keys_, seen};
-      multiply(query, key.transposed(), shares, {rows, seen, depth_}, scale_, 0);
+      multiply(query, key.transposed(), probabilities, {rows, seen, depth_}, scale_, 0);
       if (backward_) {
         multiply(tile_of(launch.operand<float>(4)), value.transposed(), to_scores,
                  {rows, seen, depth_}, 1, 0);
       }
       for (int64_t i = 0; i < rows; ++i) {
-        softmax_(shares.row(i), attention_.causal ? std::min(seen, first + i + 1) : seen, seen);
+        softmax_(probabilities.row(i), attention_.causal ? std::min(seen, first + i + 1) : seen,
+                 seen);
         const float* draws = draw_row(launch, (index * queries_ + first + i) * keys_, seen,
                                       scratch + 2 * tile_rows_ * keys_);
         if (backward_) {
           drop_row(to_scores.row(i), draws, seen);
-          softmax_gradient_(to_scores.row(i), shares.row(i), seen);
+          softmax_gradient_(to_scores.row(i), probabilities.row(i), seen);
         }
-        drop_row(shares.row(i), draws, seen);
+        drop_row(probabilities.row(i), draws, seen);
       }
       if (!backward_) {
-        multiply(shares, value, tile_of(results), {rows, depth_, seen}, 1, 0);
+        multiply(probabilities, value, tile_of(results), {rows, depth_, seen}, 1, 0);
         continue;
       }
       multiply(to_scores, key, tile_of(results), {rows, depth_, seen}, scale_, 0);
       multiply(to_scores.transposed(), query, to_key, {seen, depth_, rows}, scale_, 1);
-      multiply(shares.transposed(), tile_of(launch.operand<float>(4)), to_value,
+      multiply(probabilities.transposed(), tile_of(launch.operand<float>(4)), to_value,
                {seen, depth_, rows}, 1, 1);
     }
     return succeeded;

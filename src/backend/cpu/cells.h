@@ -11,16 +11,16 @@ struct Row {
   int64_t units;
   /// It comes with the weights' products, and is left activated.
   float* gates;
-  /// The cell's own notes. An LSTM's start with its memory, and a GRU's come with the product of
+  /// The cell's own reserve. An LSTM's start with its memory, and a GRU's come with the product of
   /// the state, which its gates then lack.
-  float* notes;
+  float* reserve;
   float* hidden;
   const float* hidden_before;
   const float* memory_before;
 };
 
 struct RowGradients {
-  const float* seed;
+  const float* head_gradient;
   /// These two are taken one step back, but for the part that goes through the state's weight.
   float* hidden;
   float* memory;
@@ -33,7 +33,7 @@ inline float sigmoid(float x) { return 1 / (1 + math::exp(-x)); }
 
 template <bool kTanh>
 struct Plain {
-  static constexpr int64_t kNotes = 0;
+  static constexpr int64_t kReserved = 0;
 
   static void advance(Row r, const float* bias) {
 #pragma omp simd
@@ -46,7 +46,7 @@ struct Plain {
   static void retreat(Row r, RowGradients of) {
 #pragma omp simd
     for (int64_t i = 0; i < r.units; ++i) {
-      const float hidden = of.seed[i] + of.hidden[i];
+      const float hidden = of.head_gradient[i] + of.hidden[i];
       const float y = r.hidden[i];
       of.gates[i] = kTanh ? hidden * (1 - y * y) : y > 0 ? hidden : 0;
     }
@@ -55,7 +55,7 @@ struct Plain {
 
 struct Lstm {
   /// The memory, and its tanh.
-  static constexpr int64_t kNotes = 2;
+  static constexpr int64_t kReserved = 2;
 
   static void advance(Row r, const float* bias) {
     const int64_t units = r.units;
@@ -65,9 +65,9 @@ struct Lstm {
     for (int64_t i = 3 * units; i < 4 * units; ++i) gates[i] = sigmoid(gates[i] + bias[i]);
 #pragma omp simd
     for (int64_t i = 0; i < units; ++i) {
-      r.notes[i] = gates[units + i] * r.memory_before[i] + gates[i] * gates[2 * units + i];
-      r.notes[units + i] = math::tanh(r.notes[i]);
-      r.hidden[i] = gates[3 * units + i] * r.notes[units + i];
+      r.reserve[i] = gates[units + i] * r.memory_before[i] + gates[i] * gates[2 * units + i];
+      r.reserve[units + i] = math::tanh(r.reserve[i]);
+      r.hidden[i] = gates[3 * units + i] * r.reserve[units + i];
     }
   }
 
@@ -79,8 +79,8 @@ struct Lstm {
       const float forget = r.gates[units + i];
       const float candidate = r.gates[2 * units + i];
       const float output = r.gates[3 * units + i];
-      const float shown = r.notes[units + i];
-      const float hidden = of.seed[i] + of.hidden[i];
+      const float shown = r.reserve[units + i];
+      const float hidden = of.head_gradient[i] + of.hidden[i];
       const float memory = of.memory[i] + hidden * output * (1 - shown * shown);
       of.gates[i] = memory * candidate * input * (1 - input);
       of.gates[units + i] = memory * r.memory_before[i] * forget * (1 - forget);
@@ -93,17 +93,19 @@ struct Lstm {
 
 struct Gru {
   /// The product of the state. The candidate's part is left with its bias.
-  static constexpr int64_t kNotes = 3;
+  static constexpr int64_t kReserved = 3;
 
   static void advance(Row r, const float* bias) {
     const int64_t units = r.units;
 #pragma omp simd
-    for (int64_t i = 0; i < 2 * units; ++i) r.gates[i] = sigmoid(r.gates[i] + bias[i] + r.notes[i]);
+    for (int64_t i = 0; i < 2 * units; ++i)
+      r.gates[i] = sigmoid(r.gates[i] + bias[i] + r.reserve[i]);
 #pragma omp simd
     for (int64_t i = 0; i < units; ++i) {
       const int64_t at = 2 * units + i;
-      r.notes[at] += bias[at + units];
-      const float candidate = math::tanh(r.gates[at] + bias[at] + r.gates[units + i] * r.notes[at]);
+      r.reserve[at] += bias[at + units];
+      const float candidate =
+          math::tanh(r.gates[at] + bias[at] + r.gates[units + i] * r.reserve[at]);
       r.gates[at] = candidate;
       r.hidden[i] = candidate + r.gates[i] * (r.hidden_before[i] - candidate);
     }
@@ -117,12 +119,12 @@ struct Gru {
       const float update = r.gates[i];
       const float reset = r.gates[units + i];
       const float candidate = r.gates[at];
-      const float hidden = of.seed[i] + of.hidden[i];
+      const float hidden = of.head_gradient[i] + of.hidden[i];
       const float of_candidate = hidden * (1 - update) * (1 - candidate * candidate);
       of.gates[i] = of.recurrent[i] =
           hidden * (r.hidden_before[i] - candidate) * update * (1 - update);
       of.gates[units + i] = of.recurrent[units + i] =
-          of_candidate * r.notes[at] * reset * (1 - reset);
+          of_candidate * r.reserve[at] * reset * (1 - reset);
       of.gates[at] = of_candidate;
       of.recurrent[at] = of_candidate * reset;
       of.hidden[i] = hidden * update;

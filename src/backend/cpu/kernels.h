@@ -21,11 +21,11 @@ std::unique_ptr<Kernel> make_attention(const Step& step, const ir::Primitive& pr
 /// A convolution or either of its gradients.
 std::unique_ptr<Kernel> make_convolution(const Step& step);
 /// These give null for other primitives, and where oneDNN is the better choice.
-std::unique_ptr<Kernel> try_panel_product(const Step& step, const ir::Primitive& primitive);
+std::unique_ptr<Kernel> try_panel_gemm(const Step& step, const ir::Primitive& primitive);
 std::unique_ptr<Kernel> try_depthwise(const Step& step, const ir::Primitive& primitive);
 std::unique_ptr<Kernel> try_winograd(const Step& step, const ir::Primitive& primitive);
-std::unique_ptr<Kernel> try_patch_product(const Step& step, const ir::Primitive& primitive);
-std::unique_ptr<Kernel> try_patch_gradient(const Step& step, const ir::Primitive& primitive);
+std::unique_ptr<Kernel> try_im2col_gemm(const Step& step, const ir::Primitive& primitive);
+std::unique_ptr<Kernel> try_im2col_gradient(const Step& step, const ir::Primitive& primitive);
 /// Pool or PoolGradient.
 std::unique_ptr<Kernel> make_pool(const Step& step);
 /// Recurrence or RecurrenceGradient, in float32.

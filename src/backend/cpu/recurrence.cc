@@ -4,7 +4,7 @@
 #include "ir/recurrence.h"
 
 #include "backend/cpu/cells.h"
-#include "backend/cpu/gemm/block_product.h"
+#include "backend/cpu/gemm/block_gemm.h"
 #include "backend/cpu/gemm/sgemm.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
@@ -13,7 +13,8 @@
 namespace mxrt::cpu {
 namespace {
 
-/// Only an LSTM has the last. The results follow, and for the gradient the seeds and the gradients.
+/// Only an LSTM has the last. The results follow, and for the gradient the head gradients and the
+/// gradients.
 enum Operand : uint8_t { kX, kInputWeight, kStateWeight, kBias, kHidden, kMemory };
 
 /// result (+)= a b, of dense matrices. `turned` has a T for each that is stored transposed.
@@ -67,18 +68,18 @@ class Layer : public Kernel {
     return launch.operand<float>(sizes_.operand_count());
   }
 
-  /// `notes` has the gates of all rows, and then what the cell keeps of each.
-  cells::Row row_at(const Launch& launch, float* notes, int64_t row) const {
+  /// `reserve` has the gates of all rows, and then what the cell keeps of each.
+  cells::Row row_at(const Launch& launch, float* reserve, int64_t row) const {
     const int64_t units = sizes_.units;
-    const auto notes_of = [&](int64_t i) {
-      return notes + rows_ * gates_ + i * Cell::kNotes * units;
+    const auto reserve_of = [&](int64_t i) {
+      return reserve + rows_ * gates_ + i * Cell::kReserved * units;
     };
     const auto initial = [&](Operand state) { return launch.operand<float>(state) + row * units; };
     const int64_t before = row - sizes_.batch;
-    cells::Row found{units, notes + row * gates_, notes_of(row), results(launch) + row * units, {},
-                     {}};
+    cells::Row found{
+        units, reserve + row * gates_, reserve_of(row), results(launch) + row * units, {}, {}};
     found.hidden_before = before < 0 ? initial(kHidden) : results(launch) + before * units;
-    if constexpr (kLstm) found.memory_before = before < 0 ? initial(kMemory) : notes_of(before);
+    if constexpr (kLstm) found.memory_before = before < 0 ? initial(kMemory) : reserve_of(before);
     return found;
   }
 
@@ -145,23 +146,23 @@ class Forward final : public Layer<Cell> {
   using Base::gates_, Base::own_size_, Base::rows_, Base::sizes_;
 
  public:
-  Forward(const ir::RecurrenceSizes& sizes, bool keeps_notes) : Base(sizes, false) {
-    if (!keeps_notes) own_size_ = rows_ * (gates_ + Cell::kNotes * sizes.units);
+  Forward(const ir::RecurrenceSizes& sizes, bool keeps_reserve) : Base(sizes, false) {
+    if (!keeps_reserve) own_size_ = rows_ * (gates_ + Cell::kReserved * sizes.units);
   }
 
   void run(const Launch& launch) const override {
     float* results = this->results(launch);
-    float* notes = own_size_ > 0 ? this->own_scratch(launch) : results + sizes_.notes_offset();
+    float* reserve = own_size_ > 0 ? this->own_scratch(launch) : results + sizes_.reserve_offset();
     const auto row_at = [&](int64_t step, int64_t sequence) {
-      return this->row_at(launch, notes, step * sizes_.batch + sequence);
+      return this->row_at(launch, reserve, step * sizes_.batch + sequence);
     };
     product("NT", rows_, gates_, sizes_.inputs, launch.operand<float>(kX),
-            launch.operand<float>(kInputWeight), notes);
+            launch.operand<float>(kInputWeight), reserve);
     this->share_work(launch, [&](const auto& group) {
       for (int64_t step = 0; step < sizes_.steps; ++step) {
         const cells::Row first = row_at(step, group.first);
         this->times_weight(launch, group, step, first.hidden_before,
-                           Base::kGru ? first.notes : first.gates, !Base::kGru);
+                           Base::kGru ? first.reserve : first.gates, !Base::kGru);
         this->for_each_sequence(group, [&](int64_t i) {
           vectorized<Cell::advance>()(row_at(step, i), launch.operand<float>(kBias));
         });
@@ -171,7 +172,7 @@ class Forward final : public Layer<Cell> {
       const cells::Row last = row_at(sizes_.steps - 1, i);
       float* states = results + i * last.units;
       std::copy_n(last.hidden, last.units, states + sizes_.state_offset(0));
-      if (Base::kLstm) std::copy_n(last.notes, last.units, states + sizes_.state_offset(1));
+      if (Base::kLstm) std::copy_n(last.reserve, last.units, states + sizes_.state_offset(1));
     }
   }
 };
@@ -194,18 +195,19 @@ class Backward final : public Layer<Cell> {
       return launch.operand<float>(sizes_.operand_count() + 2) + sizes_.gradient_offset(operand);
     };
     float* results = this->results(launch);
-    const float* seeds = launch.operand<float>(sizes_.operand_count() + 1);
+    const float* head_gradients = launch.operand<float>(sizes_.operand_count() + 1);
     float* of_gates = this->own_scratch(launch);
     float* of_recurrent = of_gates + (Base::kGru ? rows_ * gates_ : 0);
     float* of_hidden = gradient(kHidden);
     float* of_memory = gradient(kMemory);
-    std::copy_n(seeds + sizes_.state_offset(0), sizes_.state_count() * batch * units, of_hidden);
+    std::copy_n(head_gradients + sizes_.state_offset(0), sizes_.state_count() * batch * units,
+                of_hidden);
     this->share_work(launch, [&](const auto& group) {
       for (int64_t step = sizes_.steps - 1; step >= 0; --step) {
         this->for_each_sequence(group, [&](int64_t i) {
           const int64_t row = step * batch + i;
-          vectorized<Cell::retreat>()(this->row_at(launch, results + sizes_.notes_offset(), row),
-                                      {seeds + row * units, of_hidden + i * units,
+          vectorized<Cell::retreat>()(this->row_at(launch, results + sizes_.reserve_offset(), row),
+                                      {head_gradients + row * units, of_hidden + i * units,
                                        Base::kLstm ? of_memory + i * units : nullptr,
                                        of_gates + row * gates_, of_recurrent + row * gates_});
         });
@@ -238,7 +240,7 @@ class Backward final : public Layer<Cell> {
 template <class Cell>
 std::unique_ptr<Kernel> make_for(const ir::RecurrenceSizes& sizes, const ir::Primitive& primitive) {
   if (const auto* forward = std::get_if<ir::Recurrence>(&primitive))
-    return std::make_unique<Forward<Cell>>(sizes, forward->keeps_notes);
+    return std::make_unique<Forward<Cell>>(sizes, forward->keeps_reserve);
   return std::make_unique<Backward<Cell>>(sizes,
                                           std::get<ir::RecurrenceGradient>(primitive).of_input);
 }

@@ -7,8 +7,8 @@ namespace mxrt::cpu {
 namespace {
 
 constexpr auto kNames = std::to_array<std::string_view>(
-    {"winograd", "winograd fallback", "winograd weight gradient", "depthwise", "panel product",
-     "patch data gradient", "patch weight gradient", "pointwise weight gradient",
+    {"winograd", "winograd fallback", "winograd weight gradient", "depthwise", "panel GEMM",
+     "im2col data gradient", "im2col weight gradient", "pointwise weight gradient",
      "recurrence by sequences", "recurrence by units", "oneDNN convolution", "oneDNN matmul"});
 static_assert(kNames.size() == static_cast<size_t>(Tally::kCount));
 

@@ -52,7 +52,7 @@ class CudaBackend final : public compiler::Backend {
   }
 
   std::unique_ptr<Kernel> make_kernel(const Step& step) const override {
-    const Device::Turn turn(device_);
+    const Device::Lock lock(device_);
     std::unique_ptr<Kernel> kernel = make_unnamed_kernel(step);
     kernel->detail = describe(step);
     return kernel;
@@ -67,17 +67,17 @@ class CudaBackend final : public compiler::Backend {
     device_.empty_cache();
   }
   void zero_lazily(std::byte* data, int64_t bytes) override {
-    const Device::Turn turn(device_);
+    const Device::Lock lock(device_);
     if (bytes > 0) cuMemsetD8Async(address_of(data), 0, bytes, device_.stream());
   }
 
-  std::unique_ptr<compiler::Recordings> new_recordings(size_t kernels) override {
+  std::unique_ptr<compiler::GraphCaptures> new_captures(size_t kernels) override {
     if (!settings().graphs || kernels < Graphs::kFewestKernels) return nullptr;
     return std::make_unique<Graphs>();
   }
 
   void execute(const compiler::Execution& execution) override {
-    const Device::Turn turn(device_);
+    const Device::Lock lock(device_);
     if (device_.is_running()) {
       // This is the decomposition of a step, and the plan around it has the workspace.
       device_.forbid_capture(kHasFallenBack);
@@ -87,12 +87,12 @@ class CudaBackend final : public compiler::Backend {
     std::byte* workspace = device_.begin_run(execution.workspace_bytes);
     const auto end_run = [](Device* device) { device->end_run(); };
     const std::unique_ptr<Device, decltype(end_run)> running(&device_);
-    if (execution.recordings != nullptr) {
-      static_cast<Graphs*>(execution.recordings)->run(device_, execution, workspace);
+    if (execution.captures != nullptr) {
+      static_cast<Graphs*>(execution.captures)->run(device_, execution, workspace);
     } else {
       execution.launch_all(workspace);
     }
-    // Within the Turn, so that the fault can be no other plan's.
+    // Under the lock, so that the fault can be no other plan's.
     if (execution.checks_indices) synchronize();
   }
 
@@ -126,22 +126,22 @@ class CudaBackend final : public compiler::Backend {
   void fetch(std::byte* to, Backend& peer, const std::byte* from, int64_t bytes) override {
     if (bytes == 0) return;
     Device& source = static_cast<CudaBackend&>(peer).device_;
-    // One Turn at a time, or two copies in opposite directions could wait for each other.
+    // One lock at a time, or two copies in opposite directions could wait for each other.
     std::optional<Event> written;
     std::optional<Event> read;
     {
-      const Device::Turn turn(source);
+      const Device::Lock lock(source);
       written.emplace().record(source.stream());
     }
     {
-      const Device::Turn turn(device_);
+      const Device::Lock lock(device_);
       befriend(source);
       written->hold_back(device_.stream());
       cuMemcpyPeerAsync(address_of(to), device_.context(), address_of(from), source.context(),
                         bytes, device_.stream());
       read.emplace().record(device_.stream());
     }
-    const Device::Turn turn(source);
+    const Device::Lock lock(source);
     read->hold_back(source.stream());
   }
 
@@ -153,7 +153,7 @@ class CudaBackend final : public compiler::Backend {
       return "bfloat16 needs compute capability 8.0";
     if (ir::is<ir::MatMul>(node.primitive)) return object_to_matmul(operands);
     if (ir::is<ir::Pool, ir::PoolGradient>(node.primitive)) return object_to_pool(node, operands);
-    const Device::Turn turn(device_);
+    const Device::Lock lock(device_);
     if (ir::is<ir::Attention, ir::AttentionGradient>(node.primitive))
       return object_to_attention(device_, node, operands);
     if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(node.primitive))

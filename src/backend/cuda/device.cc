@@ -42,7 +42,7 @@ std::byte* Device::allocate(int64_t bytes) {
   const int64_t size = settings().caches_memory ? BlockCache::block_size(bytes) : bytes;
   if (std::byte* block = settings().caches_memory ? blocks_.take(size) : nullptr) return block;
 
-  const Turn turn(*this);
+  const Lock lock(*this);
   if (blocks_.is_bloated() || !settings().caches_memory) free_kept_blocks();
   CUdeviceptr address = 0;
   CUresult status = cuMemAlloc.attempt(&address, size);
@@ -65,7 +65,7 @@ void Device::release(std::byte* data) {
 }
 
 void Device::empty_cache() {
-  const Turn turn(*this);
+  const Lock lock(*this);
   if (!running_) release_workspace();
   free_kept_blocks();
 }
@@ -82,7 +82,7 @@ void Device::release_workspace() {
 }
 
 std::pair<int64_t, int64_t> Device::memory_info() {
-  const Turn turn(*this);
+  const Lock lock(*this);
   size_t free = 0;
   size_t total = 0;
   cuMemGetInfo(&free, &total);
@@ -93,7 +93,7 @@ void Device::wait() {
   const Current current(context());
   const Event done;
   {
-    const Turn turn(*this);
+    const Lock lock(*this);
     done.record(stream_);
   }
   done.wait();
@@ -102,7 +102,7 @@ void Device::wait() {
 void Device::raise_fault() {
   if (fault_on_host_->raised == 0) return;
   // The kernel may still be running, and would then report the same mistake again.
-  const Turn turn(*this);
+  const Lock lock(*this);
   wait();
   if (fault_on_host_->raised == 0) return;
   fault_on_host_->raised = 0;

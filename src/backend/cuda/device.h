@@ -24,10 +24,10 @@ class Device {
  public:
   explicit Device(int id);
 
-  /// Having the device to oneself, with its context current. Turns nest.
-  class Turn {
+  /// Having the device to oneself, with its context current. Locks nest.
+  class Lock {
    public:
-    explicit Turn(Device& device) : current_(device.context()), lock_(device.mutex_) {}
+    explicit Lock(Device& device) : current_(device.context()), lock_(device.mutex_) {}
 
    private:
     Current current_;
@@ -52,7 +52,7 @@ class Device {
   /// Raises, once, a bad index that finished work has met.
   void raise_fault();
 
-  // The rest is for use during a Turn.
+  // The rest is for use under the device lock.
 
   CUstream stream() const { return stream_; }
   cublasLtHandle_t cublas();

@@ -35,12 +35,12 @@ void Graphs::run(Device& device, const compiler::Execution& execution, std::byte
   addresses.push_back(workspace);
 
   const auto seen = std::find_if(recent_.begin(), recent_.end(),
-                                 [&](const Sighting& old) { return old.addresses == addresses; });
+                                 [&](const Capture& old) { return old.addresses == addresses; });
   if (seen == recent_.end()) {
     // This also does whatever loading and allocation would be illegal during a capture.
     execution.launch_all(workspace);
     if (recent_.size() == kRemembered) {
-      if (std::ranges::none_of(recent_, &Sighting::repeated)) count_uncaptured(kUnsteady);
+      if (std::ranges::none_of(recent_, &Capture::repeated)) count_uncaptured(kUnsteady);
       recent_.pop_back();
     }
     recent_.push_front({std::move(addresses)});
@@ -56,9 +56,9 @@ void Graphs::run(Device& device, const compiler::Execution& execution, std::byte
 }
 
 void Graphs::capture(Device& device, const compiler::Execution& execution, std::byte* workspace,
-                     Sighting& sighting) {
+                     Capture& entry) {
   ++captures_;
-  sighting.capturable = false;
+  entry.capturable = false;
   if (!live_arguments_) {
     setter_ = device.function(kSource, "mxrt_set_arguments");
     live_arguments_.emplace(device,
@@ -78,8 +78,8 @@ void Graphs::capture(Device& device, const compiler::Execution& execution, std::
     execution.launch_all(workspace);
     if (const CUresult status = end_capture(); status != CUDA_SUCCESS)
       fail("the capture failed: ", explain(status));
-    sighting.graph.reset(output_of(cuGraphInstantiateWithFlags, graph.get(), 0));
-    sighting.reads_arguments = device.run.reads_arguments;
+    entry.graph.reset(output_of(cuGraphInstantiateWithFlags, graph.get(), 0));
+    entry.reads_arguments = device.run.reads_arguments;
   } catch (const std::exception& error) {
     // An error that is not due to the capture will come again without it.
     if (device.is_capturing()) end_capture();
@@ -87,13 +87,13 @@ void Graphs::capture(Device& device, const compiler::Execution& execution, std::
   }
 }
 
-bool Graphs::replay(Device& device, const compiler::Arguments& arguments, Sighting& sighting) {
-  if (!sighting.graph) return false;
-  if (sighting.reads_arguments) set_arguments(device, arguments);
-  const CUresult status = cuGraphLaunch.attempt(sighting.graph.get(), device.stream());
+bool Graphs::replay(Device& device, const compiler::Arguments& arguments, Capture& entry) {
+  if (!entry.graph) return false;
+  if (entry.reads_arguments) set_arguments(device, arguments);
+  const CUresult status = cuGraphLaunch.attempt(entry.graph.get(), device.stream());
   if (status != CUDA_SUCCESS) {
     count_uncaptured("it did not launch: " + explain(status));
-    sighting.graph.reset();
+    entry.graph.reset();
     return false;
   }
   ++replays_;

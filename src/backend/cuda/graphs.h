@@ -8,16 +8,16 @@
 namespace mxrt::cuda {
 
 /// A plan's CUDA graphs. One is captured when a run comes with the addresses of an earlier one.
-class Graphs final : public compiler::Recordings {
+class Graphs final : public compiler::GraphCaptures {
  public:
   /// Fewer kernels launch as fast one by one.
   static constexpr size_t kFewestKernels = 8;
 
-  /// During a Turn.
+  /// Under the device lock.
   void run(Device& device, const compiler::Execution& execution, std::byte* workspace);
 
  private:
-  struct Sighting {
+  struct Capture {
     std::vector<const std::byte*> addresses;
     bool repeated = false;
     bool capturable = true;
@@ -26,11 +26,11 @@ class Graphs final : public compiler::Recordings {
   };
 
   void capture(Device& device, const compiler::Execution& execution, std::byte* workspace,
-               Sighting& sighting);
-  bool replay(Device& device, const compiler::Arguments& arguments, Sighting& sighting);
+               Capture& entry);
+  bool replay(Device& device, const compiler::Arguments& arguments, Capture& entry);
   void set_arguments(Device& device, const compiler::Arguments& arguments);
 
-  std::list<Sighting> recent_;
+  std::list<Capture> recent_;
   std::optional<Loan> live_arguments_;
   CUfunction setter_ = nullptr;
   int64_t captures_ = 0;

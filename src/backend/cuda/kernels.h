@@ -1,6 +1,7 @@
 #pragma once
 
-// One factory for each family of kernels. They are called, and their kernels run, during a Turn.
+// One factory for each family of kernels. They are called, and their kernels run, under the device
+// lock.
 
 #include "backend/cuda/device.h"
 #include "compiler/backend.h"

@@ -24,7 +24,7 @@ bool drops(const Step& step) {
          ir::attention_of(primitive).dropout > 0;
 }
 
-/// It changes as it runs, which the device's Turn makes safe.
+/// It changes as it runs, which the device lock makes safe.
 class FallbackKernel final : public Kernel {
  public:
   FallbackKernel(Device& device, Step step, const LibraryKernelMaker& make)

@@ -29,7 +29,7 @@ void Staging::upload(std::byte* to, const std::byte* host, int64_t bytes) {
     Piece& piece =
         small ? next_piece(small_uploads_, kSmallPiece) : next_piece(large_uploads_, kLargePiece);
     std::memcpy(piece.host.get(), host + done, count);
-    const Device::Turn turn(*device_);
+    const Device::Lock lock(*device_);
     if (small) {
       cuMemcpyHtoDAsync(address_of(to + done), piece.host.get(), count, device_->stream());
     } else {
@@ -64,7 +64,7 @@ void Staging::download(std::byte* host, const std::byte* from, int64_t bytes) {
   for (int64_t i = 0; i <= pieces; ++i) {
     if (i < pieces) {
       std::optional<Piece>& piece = downloads_[i % 2];
-      const Device::Turn turn(*device_);
+      const Device::Lock lock(*device_);
       if (!piece) piece.emplace(kLargePiece);
       cuMemcpyDtoHAsync(piece->host.get(), address_of(from + i * kLargePiece), size_of_piece(i),
                         device_->stream());
@@ -80,7 +80,7 @@ void Staging::download(std::byte* host, const std::byte* from, int64_t bytes) {
 void Staging::clear() {
   const Current current(device_->context());
   const std::lock_guard lock(uploading_);
-  const Device::Turn turn(*device_);
+  const Device::Lock lock(*device_);
   device_->wait();
   large_uploads_.clear();
 }

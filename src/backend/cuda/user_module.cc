@@ -12,14 +12,14 @@ const UserModule::Loaded& UserModule::loaded_on(int device_id) {
   const std::lock_guard lock(mutex_);
   if (const auto found = loaded_.find(device_id); found != loaded_.end()) return found->second;
   Binary binary = compile(program_, gpu.capability());
-  const Device::Turn turn(gpu);
+  const Device::Lock lock(gpu);
   return loaded_[device_id] = {gpu.load(binary.image), std::move(binary.symbols)};
 }
 
 CUfunction UserModule::function(int device_id, const std::string& name) {
   const auto& [module, symbols] = loaded_on(device_id);
   const auto exported = symbols.find(name);
-  const Device::Turn turn(device(device_id));
+  const Device::Lock lock(device(device_id));
   CUfunction function = nullptr;
   const CUresult status = cuModuleGetFunction.attempt(
       &function, module, (exported != symbols.end() ? exported->second : name).c_str());
@@ -32,7 +32,7 @@ CUfunction UserModule::function(int device_id, const std::string& name) {
 void launch_user_kernel(int device_id, CUfunction function, const LaunchShape& shape,
                         void** arguments) {
   Device& gpu = device(device_id);
-  const Device::Turn turn(gpu);
+  const Device::Lock lock(gpu);
   const auto& [grid, block, shared_bytes] = shape;
   constexpr int kSharedWithoutAsking = 48 * 1024;
   if (shared_bytes > kSharedWithoutAsking)

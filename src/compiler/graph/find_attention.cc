@@ -69,23 +69,23 @@ const ir::Random* dropout_in(Value value) {
                                                                                         : nullptr;
 }
 
-/// One Attention node for shares @ values, if that is what they are.
-Value as_attention(Value shares, Value values, const std::vector<bool>& is_shared) {
+/// One Attention node for probabilities @ values, if that is what they are.
+Value as_attention(Value probabilities, Value values, const std::vector<bool>& is_shared) {
   ir::Attention attention{.causal = false, .scale = 1, .dropout = 0, .stream = -1};
-  // Shares that something else reads must be computed anyway.
+  // Probabilities that something else reads must be computed anyway.
   bool alone = true;
   const auto descend = [&](Value from) {
     for (; keeps_matrices(from); from = operand(from, 0)) alone = alone && !is_shared[from.id()];
     alone = alone && !is_shared[from.id()];
     return from;
   };
-  shares = descend(shares);
-  if (const ir::Random* draws = dropout_in(shares)) {
+  probabilities = descend(probabilities);
+  if (const ir::Random* draws = dropout_in(probabilities)) {
     attention.dropout = draws->threshold;
     attention.stream = draws->stream;
-    shares = descend(operand(operand(shares, 0), 0));
+    probabilities = descend(operand(operand(probabilities, 0), 0));
   }
-  const Values softmax = ir::marked(ir::Idiom::kSoftmax, shares);
+  const Values softmax = ir::marked(ir::Idiom::kSoftmax, probabilities);
   if (softmax.empty() || !alone || (softmax.size() > 1 && !is_same_along_last_axis(softmax[1])))
     return {};
 

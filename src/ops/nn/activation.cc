@@ -31,16 +31,16 @@ Value leaky(Value x, Operand slope) { return select(greater(x, 0), x, x * slope)
 /// The minimum keeps an overflow in the unused branch out of the gradient.
 Value elu(Value x, double alpha) { return select(greater(x, 0), x, expm1(minimum(x, 0)) * alpha); }
 
-Value normal_share_below(Value x) { return (erf(x * (1 / std::numbers::sqrt2)) + 1) * 0.5; }
+Value normal_cdf(Value x) { return (erf(x * (1 / std::numbers::sqrt2)) + 1) * 0.5; }
 
 /// Its gradient needs only x kept, in the widest layers of a transformer.
 Value gelu(Value x) {
   const auto rule = [](const Values& inputs, Value /*result*/, Value gradient) -> Values {
     const Value at = inputs[0];
     const Value density = exp(square(at) * -0.5) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
-    return {gradient * (normal_share_below(at) + at * density)};
+    return {gradient * (normal_cdf(at) + at * density)};
   };
-  return with_gradient(x * normal_share_below(x), {x}, rule);
+  return with_gradient(x * normal_cdf(x), {x}, rule);
 }
 
 struct LeakyRelu final : ShapePreserving {

@@ -81,7 +81,8 @@ struct MultiHead final : Operator {
   void declare(Declaration& d) override {
     d.attribute("heads", &heads, "The number of heads.", kRequired);
     d.attribute("causal", &causal, "Query i sees no key past i.");
-    d.attribute("dropout", &dropout, "In training, the chance that a key's share is dropped.");
+    d.attribute("dropout", &dropout,
+                "In training, the chance that a key's probability is dropped.");
     d.attribute("use_length", &use_length, "Leave out the keys past each example's length.");
     for (const char* name : {"query", "key", "value"}) d.input(name);
     d.input("length", {.typing = Typing::kFree, .present = use_length});

@@ -244,7 +244,7 @@ struct SoftmaxCrossEntropy final : Operator {
     expect_float("data", in[0].dtype());
     require(in[0].rank() == 2, "data has shape ", in[0].shape(), ", but needs 2 axes");
     expect_shape("label", in[1], {in[0].size(0)}, "data ", in[0].shape());
-    const Value chosen = pick_log_share(widen(in[0]), expand_dims(in[1], 1));
+    const Value chosen = pick_log_probability(widen(in[0]), expand_dims(in[1], 1));
     // 1.9.1 takes no probability below 1e-8 in the value, but leaves the gradient whole.
     const Value floored = with_gradient(
         maximum(chosen, std::log(1e-8)), {chosen},

@@ -18,9 +18,9 @@ Value shifted(Value x, int64_t axis) {
 Value softmax(Value x, int64_t axis, Value mask) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const Value weights = exp(shifted(mask ? select(mask, x, -kInfinity) : x, axis));
-  const Value shares = weights / sum(weights, {axis});
+  const Value probabilities = weights / sum(weights, {axis});
   return with_gradient(
-      mask ? select(mask, shares, 0) : shares, {x},
+      mask ? select(mask, probabilities, 0) : probabilities, {x},
       [axis, masked = bool(mask)](const Values& /*inputs*/, Value y, Value g) -> Values {
         // What comes back for the padding may be NaN, as from the logarithm of 0.
         if (masked) g = select(y, g, 0);
@@ -36,7 +36,7 @@ Value log_softmax(Value x, int64_t axis) {
                        });
 }
 
-Value pick_log_share(Value x, Value index) {
+Value pick_log_probability(Value x, Value index) {
   const Value top = stop_gradient(reduce(Reducer::kMax, x, {-1}));
   const Value log_total = log(sum(exp(x - top), {-1}));
   return with_gradient(take_along(x, index, -1) - top - log_total,
@@ -54,7 +54,7 @@ Value pick_from(Value data, Value index, int64_t axis) {
       marked(Idiom::kLogSoftmax, narrows ? data.graph().value(node.operands[0]) : data);
   if (scores.empty() || data.size() == 0 || normalize_axis(axis, data.rank()) != data.rank() - 1)
     return take_along(data, index, axis);
-  return cast(pick_log_share(scores[0], index), data.dtype());
+  return cast(pick_log_probability(scores[0], index), data.dtype());
 }
 
 namespace {
@@ -70,7 +70,7 @@ struct Softmax final : ShapePreserving {
   std::optional<bool> use_length = false;
 
   void declare(Declaration& d) override {
-    d.attribute("axis", &axis, "The axis along which the shares add up to 1.");
+    d.attribute("axis", &axis, "The axis along which the probabilities add up to 1.");
     d.attribute("temperature", &temperature, "Divides data first.");
     d.attribute("dtype", &dtype, "The dtype of the result; by default, that of data.");
     d.attribute("use_length", &use_length, "For softmax: leave out what lies past each length.");
@@ -118,7 +118,7 @@ struct SoftmaxActivation final : ShapePreserving {
   std::string mode = "instance";
 
   void declare(Declaration& d) override {
-    d.attribute("mode", &mode, "Share over axis 1, or over the last axis.", Need::kOptional,
+    d.attribute("mode", &mode, "Normalize over axis 1, or over the last axis.", Need::kOptional,
                 "channel|instance");
     d.input("data");
   }

@@ -11,7 +11,7 @@ Value softmax(Value x, int64_t axis, Value mask = {});
 Value log_softmax(Value x, int64_t axis);
 /// One element of the log_softmax of each row, without writing the rest or their gradients. `index`
 /// has size 1 on the last axis.
-Value pick_log_share(Value x, Value index);
+Value pick_log_probability(Value x, Value index);
 /// `take_along` for one element of each line, which takes the above way where it can.
 Value pick_from(Value data, Value index, int64_t axis);
 

@@ -12,10 +12,10 @@ namespace mxrt {
 namespace {
 
 /// False for a loss that ignores what it receives, and for positions and sizes.
-bool needs_seed(const NDArray& head) {
+bool needs_head_gradient(const NDArray& head) {
   if (!is_on_tape(head)) return false;
   const auto& [node, output] = head.entry();
-  return !node->call || node->call->derivative->reads_seed[output];
+  return !node->call || node->call->derivative->reads_head_gradient[output];
 }
 
 /// Whether they differ only in axes of size 1.
@@ -25,8 +25,8 @@ bool are_alike(Shape a, Shape b) {
   return a == b;
 }
 
-NDArray seed_for(const NDArray& head, const NDArray& given) {
-  if (!given || !needs_seed(head)) return ones(head.type(), head.context());
+NDArray head_gradient_for(const NDArray& head, const NDArray& given) {
+  if (!given || !needs_head_gradient(head)) return ones(head.type(), head.context());
   return given.shape() == head.shape() ? given : invoke("reshape_like", {given, head})[0];
 }
 
@@ -39,11 +39,12 @@ class BackwardPass {
     bool fills_buffers;
   };
 
-  BackwardPass(const std::vector<NDArray>& heads, const std::vector<NDArray>& seeds,
+  BackwardPass(const std::vector<NDArray>& heads, const std::vector<NDArray>& head_gradients,
                Options options)
       : options_(options) {
-    require(!heads.empty() && (seeds.empty() || seeds.size() == heads.size()),
-            "backward: there are ", heads.size(), " heads but ", seeds.size(), " head gradients");
+    require(!heads.empty() && (head_gradients.empty() || head_gradients.size() == heads.size()),
+            "backward: there are ", heads.size(), " heads but ", head_gradients.size(),
+            " head gradients");
     for (const NDArray& head : heads) {
       if (is_on_tape(head)) discover(head.entry());
     }
@@ -52,11 +53,13 @@ class BackwardPass {
             "attach_grad() on "
             "the inputs and compute it inside autograd.record(). To go backward twice, pass "
             "retain_graph=True.");
-    for (size_t i = 0; i < seeds.size(); ++i) {
-      if (!seeds[i] || !needs_seed(heads[i])) continue;
-      require(seeds[i].dtype() == heads[i].dtype() && are_alike(seeds[i].shape(), heads[i].shape()),
+    for (size_t i = 0; i < head_gradients.size(); ++i) {
+      if (!head_gradients[i] || !needs_head_gradient(heads[i])) continue;
+      require(head_gradients[i].dtype() == heads[i].dtype() &&
+                  are_alike(head_gradients[i].shape(), heads[i].shape()),
               "backward: a head has shape ", heads[i].shape(), " and dtype ", heads[i].dtype(),
-              ", but its gradient has shape ", seeds[i].shape(), " and dtype ", seeds[i].dtype());
+              ", but its gradient has shape ", head_gradients[i].shape(), " and dtype ",
+              head_gradients[i].dtype());
     }
   }
 
@@ -70,12 +73,14 @@ class BackwardPass {
     return visits_.at(entry.node.get()).totals[entry.output];
   }
 
-  void run(const std::vector<NDArray>& heads, const std::vector<NDArray>& seeds) {
+  void run(const std::vector<NDArray>& heads, const std::vector<NDArray>& head_gradients) {
     thread_state().recording = options_.create_graph;
     thread_state().numpy_shape = true;  // every shape here is exact
     for (size_t i = 0; i < heads.size(); ++i) {
       if (!is_on_tape(heads[i])) continue;
-      accumulate(heads[i].entry(), seed_for(heads[i], seeds.empty() ? NDArray() : seeds[i]));
+      accumulate(
+          heads[i].entry(),
+          head_gradient_for(heads[i], head_gradients.empty() ? NDArray() : head_gradients[i]));
     }
     std::sort(calls_.begin(), calls_.end(),
               [](const auto& a, const auto& b) { return a->sequence > b->sequence; });
@@ -127,54 +132,54 @@ class BackwardPass {
 
   static std::vector<NDArray> operands(const std::shared_ptr<TapeNode>& node,
                                        const std::vector<Saved>& saved,
-                                       const std::vector<NDArray>& seeds) {
+                                       const std::vector<NDArray>& head_gradients) {
     std::vector<NDArray> arrays;
-    arrays.reserve(saved.size() + seeds.size());
+    arrays.reserve(saved.size() + head_gradients.size());
     for (const auto& [is_output, index] : saved) {
       arrays.push_back((is_output ? node->outputs : node->inputs)[index].get());
       if (is_output) arrays.back().set_entry({node, index});
     }
-    arrays.insert(arrays.end(), seeds.begin(), seeds.end());
+    arrays.insert(arrays.end(), head_gradients.begin(), head_gradients.end());
     return arrays;
   }
 
   std::vector<NDArray> run_compiled(const std::shared_ptr<TapeNode>& node,
-                                    const std::vector<NDArray>& seeds) const {
+                                    const std::vector<NDArray>& head_gradients) const {
     const Derivative& derivative = *node->call->derivative;
     const std::shared_ptr<const Program> program = derivative.program();
     std::vector<NDArray> results;
     std::vector<NDArray> computed;
     for (size_t i = 0; i < derivative.wanted.size(); ++i) {
-      const int seed = derivative.passed_through[i];
-      if (seed < 0)
+      const int head_gradient = derivative.passed_through[i];
+      if (head_gradient < 0)
         computed.push_back(
             destination(node->sources[i], program->outputs[computed.size()], node->context));
-      results.push_back(seed < 0 ? computed.back() : seeds[seed]);
+      results.push_back(head_gradient < 0 ? computed.back() : head_gradients[head_gradient]);
     }
     if (!computed.empty()) {
-      launch(program, pointers_to(operands(node, derivative.saved, seeds)), pointers_to(computed),
-             {node->scalars, node->random}, true);
+      launch(program, pointers_to(operands(node, derivative.saved, head_gradients)),
+             pointers_to(computed), {node->scalars, node->random}, true);
     }
     return results;
   }
 
   static std::vector<NDArray> run_recorded(const std::shared_ptr<TapeNode>& node,
-                                           const std::vector<NDArray>& seeds) {
+                                           const std::vector<NDArray>& head_gradients) {
     const Derivative& derivative = *node->call->derivative;
     const GraphFunction function(derivative.recordable,
                                  "the gradient of " + node->call->forward.name, node->scalars);
     return invoke(
-        function, pointers_to(operands(node, derivative.saved_for_recording, seeds)),
+        function, pointers_to(operands(node, derivative.saved_for_recording, head_gradients)),
         {.context = node->context, .cache = &derivative.recordable_plans, .random = node->random});
   }
 
   static std::vector<NDArray> run_rule(const std::shared_ptr<TapeNode>& node,
-                                       const std::vector<NDArray>& seeds) {
+                                       const std::vector<NDArray>& head_gradients) {
     const RuledCall& call = *node->ruled;
     std::vector<NDArray> all;
     {
       const Unrecorded unrecorded;
-      all = call.rule(seeds);
+      all = call.rule(head_gradients);
     }
     require(all.size() == call.inputs.size(), "backward: ", call.name, " has ", call.inputs.size(),
             " inputs, but gave ", all.size(), " gradients");
@@ -189,22 +194,23 @@ class BackwardPass {
     NDArray anchor = results[0];
     anchor.set_entry({node, 0});
     record_rule(call.name, std::array{&std::as_const(anchor)}, results,
-                [name = call.name](const auto& /*seeds*/) -> std::vector<NDArray> {
+                [name = call.name](const auto& /*head_gradients*/) -> std::vector<NDArray> {
                   fail("backward: ", name, " has no gradient of higher order");
                 });
     return results;
   }
 
   std::vector<NDArray> differentiate(const std::shared_ptr<TapeNode>& node,
-                                     std::vector<NDArray> seeds) const {
+                                     std::vector<NDArray> head_gradients) const {
     const auto& types = node->ruled ? node->ruled->outputs : node->call->forward.outputs;
-    for (size_t i = 0; i < seeds.size(); ++i) {
-      if (!seeds[i]) seeds[i] = zeros(types[i], node->context);
-      if (seeds[i].is_sparse())
-        seeds[i] = invoke("cast_storage", {seeds[i]}, {{"stype", "default"}})[0];
+    for (size_t i = 0; i < head_gradients.size(); ++i) {
+      if (!head_gradients[i]) head_gradients[i] = zeros(types[i], node->context);
+      if (head_gradients[i].is_sparse())
+        head_gradients[i] = invoke("cast_storage", {head_gradients[i]}, {{"stype", "default"}})[0];
     }
-    if (node->ruled) return run_rule(node, seeds);
-    return options_.create_graph ? run_recorded(node, seeds) : run_compiled(node, seeds);
+    if (node->ruled) return run_rule(node, head_gradients);
+    return options_.create_graph ? run_recorded(node, head_gradients)
+                                 : run_compiled(node, head_gradients);
   }
 
   void step(const std::shared_ptr<TapeNode>& node) {
@@ -233,12 +239,12 @@ class BackwardPass {
   std::vector<std::shared_ptr<TapeNode>> variables_;
 };
 
-/// A seed may be a gradient buffer that this very pass is about to overwrite.
-std::vector<NDArray> private_copies(std::vector<NDArray> seeds) {
-  for (NDArray& seed : seeds) {
-    if (seed) seed = copy_of(seed.detached());
+/// A head gradient may be a gradient buffer that this very pass is about to overwrite.
+std::vector<NDArray> private_copies(std::vector<NDArray> head_gradients) {
+  for (NDArray& head_gradient : head_gradients) {
+    if (head_gradient) head_gradient = copy_of(head_gradient.detached());
   }
-  return seeds;
+  return head_gradients;
 }
 
 /// A head may have been written through a view of it.
@@ -251,31 +257,33 @@ std::vector<NDArray> up_to_date(std::vector<NDArray> heads) {
 
 }  // namespace
 
-void backward(const std::vector<NDArray>& heads, const std::vector<NDArray>& seeds,
+void backward(const std::vector<NDArray>& heads, const std::vector<NDArray>& head_gradients,
               bool retain_graph) {
   const std::vector<NDArray> current = up_to_date(heads);
-  BackwardPass pass(current, seeds,
+  BackwardPass pass(current, head_gradients,
                     {.retain_graph = retain_graph, .create_graph = false, .fills_buffers = true});
-  pass.run(current, private_copies(seeds));
+  pass.run(current, private_copies(head_gradients));
 }
 
-std::vector<NDArray> gradients(const std::vector<NDArray>& heads, const std::vector<NDArray>& seeds,
+std::vector<NDArray> gradients(const std::vector<NDArray>& heads,
+                               const std::vector<NDArray>& head_gradients,
                                const std::vector<NDArray>& variables, bool retain_graph,
                                bool create_graph) {
   const std::vector<NDArray> current = up_to_date(heads);
   BackwardPass pass(
-      current, seeds,
+      current, head_gradients,
       {.retain_graph = retain_graph, .create_graph = create_graph, .fills_buffers = false});
   for (size_t i = 0; i < variables.size(); ++i) {
     require(pass.keep(variables[i].entry()), "grad: the heads do not depend on variable ", i,
             ", or attach_grad() was not called on it before recording");
   }
-  pass.run(current, seeds);
+  pass.run(current, head_gradients);
   std::vector<NDArray> results;
   results.reserve(variables.size());
   for (const NDArray& variable : variables) {
-    // Totals may share memory with each other and with the seeds, so each result is a new array.
-    // One that is constant still goes on the tape, so that its own gradient is zero, not an error.
+    // Totals may share memory with each other and with the head gradients, so each result is a new
+    // array. One that is constant still goes on the tape, so that its own gradient is zero, not an
+    // error.
     const NDArray& total = pass.total(variable.entry());
     results.push_back(create_graph && !is_on_tape(total) ? sum_of(total, zeros_like(variable))
                                                          : copy_of(total));

@@ -111,10 +111,10 @@ void record_rule(std::string name, Arrays inputs, std::vector<NDArray>& outputs,
 }
 
 TapeRule isolated(TapeRule rule) {
-  return [rule = std::move(rule)](std::vector<NDArray> seeds) {
-    for (NDArray& seed : seeds) seed = copy_of(seed);
-    std::vector<NDArray> sent = rule(seeds);
-    seeds.clear();
+  return [rule = std::move(rule)](std::vector<NDArray> head_gradients) {
+    for (NDArray& head_gradient : head_gradients) head_gradient = copy_of(head_gradient);
+    std::vector<NDArray> sent = rule(head_gradients);
+    head_gradients.clear();
     for (NDArray& gradient : sent) {
       if (gradient && gradient.has_aliases()) gradient = copy_of(gradient);
     }

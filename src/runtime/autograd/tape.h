@@ -73,8 +73,8 @@ void record_outputs(const std::shared_ptr<TapeNode>& node,
 /// hold the outputs' tape entries, and needs a Snapshot of any array that others can write.
 void record_rule(std::string name, Arrays inputs, std::vector<NDArray>& outputs, TapeRule rule);
 
-/// For a user's rule, which may write to its seeds, or later to what it has returned. The backward
-/// pass then shares no memory with it.
+/// For a user's rule, which may write to its head gradients, or later to what it has returned. The
+/// backward pass then shares no memory with it.
 TapeRule isolated(TapeRule rule);
 
 /// Makes the array a variable, which cuts it off from how it was computed.

@@ -162,7 +162,7 @@ std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
   auto specialization = specialize(function, inputs, request,
                                    options.cache != nullptr ? *options.cache : PlanCache::eager());
 
-  if (!wanted.empty()) await_gradual_backward();
+  if (!wanted.empty()) await_overlapped_backward();
   std::vector<NDArray> outputs = make_outputs(specialization->forward, options.out, context);
   InlineVector<const NDArray*> output_pointers;
   for (const NDArray& output : outputs) output_pointers.push_back(&output);
@@ -245,7 +245,8 @@ NDArray copy_to(const NDArray& source, Context context) {
     const auto [values, pattern] = sparse::stored_parts(source);
     std::vector copies{
         sparse::make(source.storage_type(), source.shape(), {copy_to(values, context), pattern})};
-    record_rule("copyto", std::array{&source}, copies, [](auto seeds) { return seeds; });
+    record_rule("copyto", std::array{&source}, copies,
+                [](auto head_gradients) { return head_gradients; });
     return copies[0];
   }
   if (&backend_for(context) == &source.backend())

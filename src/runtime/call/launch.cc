@@ -10,9 +10,9 @@
 namespace mxrt {
 namespace {
 
-std::atomic<bool> gradual_backward = false;
+std::atomic<bool> overlapped_backward = false;
 
-/// Every gradual plan reads it.
+/// Every overlapped plan reads it.
 engine::Variable& backlog() {
   static auto* const instance = new engine::Variable;
   return *instance;
@@ -33,8 +33,8 @@ void run(const Program& program, Arrays inputs, Arrays outputs,
       program.name);
 }
 
-void run_gradually(const Program& program, Arrays inputs, Arrays outputs,
-                   const compiler::Arguments& arguments) {
+void run_overlapped(const Program& program, Arrays inputs, Arrays outputs,
+                    const compiler::Arguments& arguments) {
   // Views of one array share their variable.
   std::unordered_map<engine::Variable*, int> unfinished;
   for (const NDArray* output : outputs) ++unfinished[output->variable()];
@@ -53,9 +53,9 @@ std::vector<NDArray> held(Arrays arrays) {
 }
 
 void submit(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays outputs,
-            const compiler::Arguments& arguments, bool gradual) {
+            const compiler::Arguments& arguments, bool overlapped) {
   // One list, filled in place: appending to two costs an eager call 1 or 2%.
-  const size_t read_count = inputs.size() + (gradual ? 1 : 0);
+  const size_t read_count = inputs.size() + (overlapped ? 1 : 0);
   InlineVector<engine::Region> regions;
   regions.resize(read_count + outputs.size() + program->updates.size());
   const auto reads = std::span(regions).first(read_count);
@@ -73,17 +73,17 @@ void submit(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays
   }
 
   engine::Engine& engine = engine::Engine::get();
-  if (gradual) {
+  if (overlapped) {
     reads.back() = {&backlog()};
   } else if (engine.try_run({reads, writes}, [&] { run(*program, inputs, outputs, arguments); })) {
     return;
   }
-  engine.push({reads, writes}, [program, gradual, inputs = held(inputs), outputs = held(outputs),
+  engine.push({reads, writes}, [program, overlapped, inputs = held(inputs), outputs = held(outputs),
                                 random = arguments.random,
                                 scalars = std::vector(arguments.scalars.begin(),
                                                       arguments.scalars.end())] {
-    if (gradual)
-      return run_gradually(*program, pointers_to(inputs), pointers_to(outputs), {scalars, random});
+    if (overlapped)
+      return run_overlapped(*program, pointers_to(inputs), pointers_to(outputs), {scalars, random});
     run(*program, pointers_to(inputs), pointers_to(outputs), {scalars, random});
   });
 }
@@ -128,13 +128,13 @@ void launch(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays
   // A single operator has few gradients, and is over too soon to gain from this.
   constexpr size_t kMostOfAnOperator = 3;
   submit(program, safe.empty() ? inputs : pointers_to(safe), outputs, arguments,
-         is_backward && gradual_backward && outputs.size() > kMostOfAnOperator);
+         is_backward && overlapped_backward && outputs.size() > kMostOfAnOperator);
 }
 
-void set_gradual_backward(bool enabled) { gradual_backward = enabled; }
+void set_overlapped_backward(bool enabled) { overlapped_backward = enabled; }
 
-void await_gradual_backward() {
-  if (gradual_backward)
+void await_overlapped_backward() {
+  if (overlapped_backward)
     engine::Engine::get().wait({{}, std::array{engine::Region{&backlog()}}}, [] {});
 }
 

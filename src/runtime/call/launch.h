@@ -10,8 +10,8 @@ void launch(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays
 
 /// Has the backward plan of a graph run on a worker, and give up each gradient as it is done, so
 /// that the caller can have those sent to other ranks meanwhile.
-void set_gradual_backward(bool enabled);
+void set_overlapped_backward(bool enabled);
 /// Waits for such plans. A caller that went on recording would hold the memory of several steps.
-void await_gradual_backward();
+void await_overlapped_backward();
 
 }  // namespace mxrt

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/inline_vector.h"
-#include "compiler/gradient/residuals.h"
+#include "compiler/gradient/saved_values.h"
 #include "compiler/passes.h"
 #include "ir/gradient.h"
 #include "ops/optimizer/update.h"
@@ -106,8 +106,10 @@ class Specializer {
     const std::vector<int>& updates = result_->forward.updates;
     return std::find(updates.begin(), updates.end(), input) != updates.end();
   }
-  bool is_seed(int id) const { return id >= input_count_ && id < input_count_ + output_count_; }
-  Ids seeds() const { return id_range(input_count_, input_count_ + output_count_); }
+  bool is_head_gradient(int id) const {
+    return id >= input_count_ && id < input_count_ + output_count_;
+  }
+  Ids head_gradients() const { return id_range(input_count_, input_count_ + output_count_); }
   Ids gradients() const {
     return {graph_.outputs().end() - std::ssize(request_.wanted), graph_.outputs().end()};
   }
@@ -130,7 +132,7 @@ class Specializer {
       forward.plan.emplace(graph, interface_, *request_.backend, request_.optimization);
   }
 
-  /// Adds a seed for each output to the inputs, and the wanted gradients to the outputs.
+  /// Adds a head gradient for each output to the inputs, and the wanted gradients to the outputs.
   void differentiate() {
     Graph joint;
     for (int id = 0; id < input_count_; ++id) joint.add_input(graph_[id].type);
@@ -140,7 +142,7 @@ class Specializer {
     results.resize(output_count_);
     backward_begin_ = joint.size();
     const Values sources = joint.values({request_.wanted.begin(), request_.wanted.end()});
-    for (const Value gradient : ir::gradients(results, joint.values(seeds()), sources))
+    for (const Value gradient : ir::gradients(results, joint.values(head_gradients()), sources))
       joint.add_output(gradient);
     graph_ = std::move(joint);
   }
@@ -154,19 +156,19 @@ class Specializer {
       if (!compiler::is_extreme(graph_[id])) at_hand.emplace(graph_.outputs()[i], Saved{true, i});
     }
     Ids leaves = ir::ancestors(graph_, gradients(), [&](int id) { return at_hand.contains(id); });
-    for (const int id : seeds())
-      derivative.reads_seed.push_back(std::ranges::find(leaves, id) != leaves.end());
+    for (const int id : head_gradients())
+      derivative.reads_head_gradient.push_back(std::ranges::find(leaves, id) != leaves.end());
     std::erase_if(leaves, [&](int id) { return !at_hand.contains(id); });
     for (const int id : leaves) derivative.saved_for_recording.push_back(at_hand.at(id));
-    for (const int id : seeds()) leaves.push_back(id);
+    for (const int id : head_gradients()) leaves.push_back(id);
     derivative.recordable = std::make_shared<Graph>(ir::extract(graph_, leaves, gradients()));
   }
 
   void split(Derivative& derivative) {
     Ids roots;
     for (const int id : gradients()) {
-      derivative.passed_through.push_back(is_seed(id) ? id - input_count_ : -1);
-      if (!is_seed(id)) roots.push_back(id);
+      derivative.passed_through.push_back(is_head_gradient(id) ? id - input_count_ : -1);
+      if (!is_head_gradient(id)) roots.push_back(id);
     }
     Ids outputs(graph_.outputs().begin(), graph_.outputs().begin() + output_count_);
     std::unordered_map<int, int> output_holding;
@@ -176,8 +178,8 @@ class Specializer {
       output_holding.emplace(id, i);
     }
     const compiler::JointGraph joint{graph_, backward_begin_, std::move(roots)};
-    Ids leaves = compiler::find_residuals(joint, recomputes_);
-    std::erase_if(leaves, [&](int id) { return is_seed(id); });
+    Ids leaves = compiler::find_saved_values(joint, recomputes_);
+    std::erase_if(leaves, [&](int id) { return is_head_gradient(id); });
     for (const int id : leaves) {
       if (id < input_count_ && !is_updated(id)) {
         derivative.saved.push_back({false, id});
@@ -197,7 +199,7 @@ class Specializer {
       interface.inputs.push_back(
           {own_layout ? result_->forward.plan.value().output_strides(index) : Ints()});
     }
-    for (const int id : seeds()) leaves.push_back(id);
+    for (const int id : head_gradients()) leaves.push_back(id);
     derivative.compile_ = [graph = compiler::widen_sums(compiler::extract_backward(joint, leaves)),
                            interface, backend = request_.backend,
                            optimization = request_.optimization,

@@ -56,7 +56,7 @@ class Derivative {
   int input_count = 0;
   std::vector<int> wanted;
   /// For each output, whether its gradient matters.
-  std::vector<bool> reads_seed;
+  std::vector<bool> reads_head_gradient;
   /// For each wanted input, the output whose gradient is also its own, or -1. `program` skips
   /// those.
   std::vector<int> passed_through;

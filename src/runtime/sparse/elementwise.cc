@@ -64,7 +64,8 @@ NDArray change_format(const Request& request) {
     const Unrecorded unrecorded;
     results[0] = copy_to(input, input.context());
   }
-  record_rule("cast_storage", pointers_to(request.in), results, [](auto seeds) { return seeds; });
+  record_rule("cast_storage", pointers_to(request.in), results,
+              [](auto head_gradients) { return head_gradients; });
   return results[0];
 }
 
@@ -85,7 +86,8 @@ NDArray try_elementwise(const Request& request) {
       request.storage != StorageType::kDense) {
     std::vector<NDArray> results{on_items(request, parts_of(first).pattern)};
     if (request.in.size() == 1)
-      record_rule(op.name(), pointers_to(request.in), results, [](auto seeds) { return seeds; });
+      record_rule(op.name(), pointers_to(request.in), results,
+                  [](auto head_gradients) { return head_gradients; });
     require(request.in.size() == 1 || !request.wants_any(), op.name(), ": it has no gradient");
     return results[0];
   }

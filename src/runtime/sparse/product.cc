@@ -29,9 +29,10 @@ NDArray recorded_product(const NDArray& lhs, bool transposed, const NDArray& rhs
   std::vector<NDArray> results{multiply(matrix, lhs.shape(), transposed, rhs)};
   record_rule("dot", std::array{&rhs}, results,
               [transposed, shape = lhs.shape(), pattern = matrix.pattern,
-               values = thread_state().recording ? Snapshot(matrix.values)
-                                                 : Snapshot()](const std::vector<NDArray>& seeds) {
-                return std::vector{multiply({values.get(), pattern}, shape, !transposed, seeds[0])};
+               values = thread_state().recording ? Snapshot(matrix.values) : Snapshot()](
+                  const std::vector<NDArray>& head_gradients) {
+                return std::vector{
+                    multiply({values.get(), pattern}, shape, !transposed, head_gradients[0])};
               });
   return results[0];
 }
@@ -64,9 +65,9 @@ NDArray try_embedding(const Request& request) {
   std::vector results{read_items(weight, kRowSparse, rows).view(0, request.type.shape)};
   const Shape items = values_shape(kRowSparse, weight.shape(), std::ssize(rows));
   record_rule(request.op.name(), pointers_to(request.in), results,
-              [=, shape = weight.shape()](const std::vector<NDArray>& seeds) {
-                return std::vector{NDArray(),
-                                   accumulated(kRowSparse, shape, rows, seeds[0].view(0, items))};
+              [=, shape = weight.shape()](const std::vector<NDArray>& head_gradients) {
+                return std::vector{NDArray(), accumulated(kRowSparse, shape, rows,
+                                                          head_gradients[0].view(0, items))};
               });
   return results[0];
 }

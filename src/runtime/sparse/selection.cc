@@ -25,8 +25,8 @@ NDArray retain(const Request& request) {
   require(pattern->fault.empty(), request.op.name(), ": indices: ", pattern->fault);
   std::vector results{with_rows(data, pattern)};
   record_rule(request.op.name(), pointers_to(request.in), results,
-              [=](const std::vector<NDArray>& seeds) {
-                return std::vector{with_rows(seeds[0], pattern), NDArray()};
+              [=](const std::vector<NDArray>& head_gradients) {
+                return std::vector{with_rows(head_gradients[0], pattern), NDArray()};
               });
   return results[0];
 }

@@ -46,7 +46,7 @@ void try_recurrence(Trial& t) {
   const auto vector_of = [](int64_t size) { return dense_view({size}, {0}); };
   compiler::Step step{ir::Recurrence{cell, training},
                       {},
-                      {vector_of(sizes.notes_offset() + (training ? sizes.notes_size() : 0))}};
+                      {vector_of(sizes.reserve_offset() + (training ? sizes.reserve_size() : 0))}};
   std::vector<Shape> shapes{x, {gates, x[2]}, {gates, units}, {ir::bias_count(cell) * units}};
   shapes.resize(sizes.operand_count(), {batch, units});
   std::vector<Numbers> inputs;
@@ -60,12 +60,12 @@ void try_recurrence(Trial& t) {
     if (t.one_in(12)) input[t.between(0, std::ssize(input) - 1)] = std::nan("");
   }
   const Numbers results = t.run(step, inputs);
-  Trial::compare(results, unrolled(step, inputs, sizes.notes_offset()), 1e-5);
+  Trial::compare(results, unrolled(step, inputs, sizes.reserve_offset()), 1e-5);
   if (!training) return;
 
   step.work = ir::RecurrenceGradient{cell};
-  step.inputs.insert(step.inputs.end(), {step.outputs[0], vector_of(sizes.notes_offset())});
-  inputs.insert(inputs.end(), {results, t.draw(sizes.notes_offset())});
+  step.inputs.insert(step.inputs.end(), {step.outputs[0], vector_of(sizes.reserve_offset())});
+  inputs.insert(inputs.end(), {results, t.draw(sizes.reserve_offset())});
   step.outputs = {vector_of(sizes.gradient_offset(sizes.operand_count()))};
   Trial::compare(t.run(step, inputs), unrolled(step, inputs, step.outputs[0].size()), 1e-5);
 }

@@ -81,7 +81,7 @@ def test_wide_3x3_convolutions_of_stride_one(batch, channels, filters, size, pad
     check(batch, channels, filters, size, (3, 3), stride=(1, 1), dilate=(1, 1), pad=pad)
 
 
-PATCHES = ["panel product", "patch data gradient", "patch weight gradient"]
+IM2COL = ["panel GEMM", "im2col data gradient", "im2col weight gradient"]
 
 
 @pytest.mark.parametrize(
@@ -96,17 +96,17 @@ PATCHES = ["panel product", "patch data gradient", "patch weight gradient"]
                 "avx512": ["winograd", "winograd weight gradient"],
             },
         ),
-        (64, 3, 2, {"avx2": PATCHES, "avx512": ["patch data gradient", "oneDNN convolution"]}),
+        (64, 3, 2, {"avx2": IM2COL, "avx512": ["im2col data gradient", "oneDNN convolution"]}),
         (
             64,
             1,
             1,
             {
-                "avx2": ["panel product", "patch weight gradient"],
+                "avx2": ["panel GEMM", "im2col weight gradient"],
                 "avx512": ["pointwise weight gradient"],
             },
         ),
-        (3, 5, 1, {"avx2": PATCHES[1:], "avx512": ["patch data gradient"]}),
+        (3, 5, 1, {"avx2": IM2COL[1:], "avx512": ["im2col data gradient"]}),
     ],
 )
 def test_usual_layers_get_their_kernels(channels, kernel, stride, kernels):
@@ -225,7 +225,7 @@ def test_packed_dense_layers(rows, depth, units, transposed):
     b = random.normal(size=units)
     source = sym.transpose(sym.var("x")) if transposed else sym.var("x")
     y = sym.FullyConnected(source, name="f", num_hidden=units) + sym.var("skip")
-    with running(*["panel product"] * (rows >= 8)):
+    with running(*["panel GEMM"] * (rows >= 8)):
         actual = bound(y, {"f_weight": w, "f_bias": b}, x=x.T if transposed else x, skip=skip)
     expected = x @ w.T + b + skip
     assert_allclose(actual.asnumpy(), expected, rtol=0, atol=1e-5 * np.abs(expected).max())

@@ -12,15 +12,15 @@ SWEEP = Path(__file__).resolve().parents[3] / "build/tests/cpp/kernel_sweep"
 SCALE = int(os.environ.get("MXRT_SWEEP_SCALE", "1"))
 CASES = {"convolutions": 150, "borders": 500, "products": 60, "recurrences": 40}
 
-ANYWHERE = {"oneDNN convolution", "panel product", "recurrence by sequences", "recurrence by units"}
+ANYWHERE = {"oneDNN convolution", "panel GEMM", "recurrence by sequences", "recurrence by units"}
 VECTORS = ANYWHERE | {
     "winograd",
     "winograd weight gradient",
-    "patch data gradient",
+    "im2col data gradient",
 }
 KERNELS = {
     "baseline": ANYWHERE,
-    "avx2": VECTORS | {"patch weight gradient"},
+    "avx2": VECTORS | {"im2col weight gradient"},
     "avx512": VECTORS | {"oneDNN matmul"},
 }
 

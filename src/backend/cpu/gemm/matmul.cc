@@ -112,7 +112,7 @@ bool repays_generating(const Step& step) {
 
 std::unique_ptr<Kernel> make_matmul(const Step& step) {
   if (step.inputs[0].dtype == DType::kBfloat16) return make_generated_matmul(step);
-  if (auto own = try_panel_product(step, std::get<ir::Primitive>(step.work))) return own;
+  if (auto own = try_panel_gemm(step, std::get<ir::Primitive>(step.work))) return own;
   if (repays_generating(step)) return make_generated_matmul(step);
   const int64_t widest =
       std::max(Matrices(step.inputs[0]).leading, Matrices(step.inputs[1]).leading);

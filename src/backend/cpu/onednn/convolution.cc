@@ -191,7 +191,7 @@ class WeightGradient final : public ConvolutionKernel {
 
 std::unique_ptr<Kernel> make_convolution(const Step& step) {
   const auto& primitive = std::get<ir::Primitive>(step.work);
-  for (const auto attempt : {try_winograd, try_depthwise, try_patch_product, try_patch_gradient}) {
+  for (const auto attempt : {try_winograd, try_depthwise, try_im2col_gemm, try_im2col_gradient}) {
     if (auto own = attempt(step, primitive)) return own;
   }
   try {

@@ -74,8 +74,8 @@ class AttentionKernel final : public LibraryKernel {
         end_(device.function(sized_alias(kVectorBytes) + kSource, "mxrt_attention_end")),
         bytes_(bytes_of(problem)),
         scale_(static_cast<float>(attention_.scale)),
-        kept_share_(static_cast<float>(1 - attention_.dropout)),
-        kept_factor_(1 / kept_share_) {
+        kept_rate_(static_cast<float>(1 - attention_.dropout)),
+        kept_factor_(1 / kept_rate_) {
     const auto reserve = [&](int64_t bytes) {
       return std::exchange(scratch_bytes_, round_up(scratch_bytes_ + bytes, 256));
     };
@@ -151,7 +151,7 @@ class AttentionKernel final : public LibraryKernel {
       case Slot::kSeed: return scratch + random_;
       case Slot::kOffset: return scratch + random_ + kVectorBytes;
       case Slot::kScale: return &scale_;
-      case Slot::kKeptShare: return &kept_share_;
+      case Slot::kKeptRate: return &kept_rate_;
       case Slot::kKeptFactor: return &kept_factor_;
       default: return &hidden_score_;
         // clang-format on
@@ -169,7 +169,7 @@ class AttentionKernel final : public LibraryKernel {
   // Places in the scratch.
   int64_t random_ = 0, query_lengths_ = 0, key_lengths_ = 0, row_sums_ = 0, query_sums_ = 0;
   // cuDNN only reads these, but takes no const.
-  mutable float scale_, kept_share_, kept_factor_;
+  mutable float scale_, kept_rate_, kept_factor_;
   mutable float hidden_score_ = -std::numeric_limits<float>::infinity();
 };
 
@@ -221,7 +221,7 @@ Objection object_to_attention(Device& device, const ir::Node& node, const ir::Va
   const ir::Attention& attention = ir::attention_of(node.primitive);
   AttentionProblem problem =
       problem_of(node.primitive, node.type.dtype, operands[0].shape(), operands[1].shape());
-  // The gradient needs the forward kernel's notes, and both must drop the same shares.
+  // The gradient needs the forward kernel's notes, and both must drop the same probabilities.
   const bool needs_both = problem.backward || problem.dropout > 0;
   problem.backward = false;
   const Objection to_forward = object_to_plans(device, attention, problem);

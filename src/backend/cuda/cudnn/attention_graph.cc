@@ -44,14 +44,14 @@ class Writer {
     const Tensor weights = apply(CUDNN_POINTWISE_EXP, {apply(CUDNN_POINTWISE_SUB, {scores, top})});
     const Tensor total = over_columns(CUDNN_REDUCE_TENSOR_ADD, weights);
     apply(CUDNN_POINTWISE_ADD, {top, apply(CUDNN_POINTWISE_LOG, {total})}, statistics_);
-    const Tensor shares = passing(scores_, half_);
+    const Tensor probabilities = passing(scores_, half_);
     if (problem_.dropout > 0) {
       const Tensor all = apply(CUDNN_POINTWISE_DIV, {weights, total});
-      apply(CUDNN_POINTWISE_MUL, {times(all, choices()), number(Slot::kKeptFactor)}, shares);
+      apply(CUDNN_POINTWISE_MUL, {times(all, choices()), number(Slot::kKeptFactor)}, probabilities);
     } else {
-      apply(CUDNN_POINTWISE_DIV, {weights, total}, shares);
+      apply(CUDNN_POINTWISE_DIV, {weights, total}, probabilities);
     }
-    product(shares, sequence(Slot::kValue, problem_.keys), result_, Sum::kOverKeys);
+    product(probabilities, sequence(Slot::kValue, problem_.keys), result_, Sum::kOverKeys);
   }
 
   void write_backward() {
@@ -65,18 +65,19 @@ class Writer {
     const Tensor gradient = sequence(Slot::kGradient, problem_.queries);
     const Tensor row_sums = apply(
         CUDNN_POINTWISE_MUL,
-        {over_columns(CUDNN_REDUCE_TENSOR_ADD, times(gradient, result_)), number(Slot::kKeptShare)},
+        {over_columns(CUDNN_REDUCE_TENSOR_ADD, times(gradient, result_)), number(Slot::kKeptRate)},
         stored(Slot::kRowSums, rows_, CUDNN_DATA_FLOAT));
-    const Tensor shares =
+    const Tensor probabilities =
         apply(CUDNN_POINTWISE_EXP,
               {without_future(apply(CUDNN_POINTWISE_SUB, {padded_scores(), statistics_}))});
-    product(transposed(times_any(times_any(shares, kept), factor), half_), gradient,
+    product(transposed(times_any(times_any(probabilities, kept), factor), half_), gradient,
             sequence(Slot::kToValue, problem_.keys), Sum::kOverQueries);
 
-    const Tensor to_shares = product(gradient, sequence(Slot::kValue, problem_.keys, true),
-                                     passing(scores_), Sum::kOverDepth);
-    const Tensor centered = apply(CUDNN_POINTWISE_SUB, {times_any(to_shares, kept), row_sums});
-    const Tensor to_scores = times(times_any(times(centered, shares), factor), scale_);
+    const Tensor to_probabilities = product(gradient, sequence(Slot::kValue, problem_.keys, true),
+                                            passing(scores_), Sum::kOverDepth);
+    const Tensor centered =
+        apply(CUDNN_POINTWISE_SUB, {times_any(to_probabilities, kept), row_sums});
+    const Tensor to_scores = times(times_any(times(centered, probabilities), factor), scale_);
     product(transposed(to_scores, half_), query_, sequence(Slot::kToKey, problem_.keys),
             Sum::kOverQueries);
     const Tensor key = transposed(flipped_key_, CUDNN_DATA_FLOAT);
@@ -210,7 +211,7 @@ class Writer {
     return c;
   }
 
-  /// 1 for each share that is kept, and otherwise 0.
+  /// 1 for each probability that is kept, and otherwise 0.
   Tensor choices() {
     Descriptor generator(CUDNN_BACKEND_RNG_DESCRIPTOR);
     generator

@@ -40,7 +40,7 @@ enum class Slot : uint8_t {
   kOffset,
   // One float32 each, on the host.
   kScale,
-  kKeptShare,
+  kKeptRate,
   kKeptFactor,
   kPaddingScore,
   kFutureScore,

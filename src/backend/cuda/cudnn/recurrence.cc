@@ -43,7 +43,7 @@ struct Layer {
                                std::array{batch * units, units, 1}.data());
     cudnnGetRNNWeightSpaceSize(device.cudnn(), cells.get(), &weight_bytes);
     cudnnGetRNNTempSpaceSizes(device.cudnn(), cells.get(), mode, x.get(), &work_bytes,
-                              &notes_bytes);
+                              &reserve_bytes);
   }
 
   Sequence sequence(int64_t width) const {
@@ -65,17 +65,17 @@ struct Layer {
   Sequence x, y;
   size_t weight_bytes = 0;
   size_t work_bytes = 0;
-  size_t notes_bytes = 0;
+  size_t reserve_bytes = 0;
 };
 
 /// Its scratch holds the weights as cuDNN arranges them, and cuDNN's own workspace. For a gradient
-/// the weights' gradients and a copy of the notes follow.
+/// the weights' gradients and a copy of the reserve space follow.
 class RecurrenceKernel final : public LibraryKernel {
  public:
   RecurrenceKernel(Device& device, Layer layer, bool backward)
       : device_(&device), layer_(std::move(layer)), backward_(backward) {
     for (const size_t bytes :
-         {layer_.weight_bytes, layer_.work_bytes, layer_.weight_bytes, layer_.notes_bytes})
+         {layer_.weight_bytes, layer_.work_bytes, layer_.weight_bytes, layer_.reserve_bytes})
       scratch_.push_back(scratch_.back() + round_up(static_cast<int64_t>(bytes), kAlignment));
     find_pieces();
   }
@@ -111,8 +111,8 @@ class RecurrenceKernel final : public LibraryKernel {
     return state < layer_.sizes.state_count() ? results + bytes(layer_.sizes.state_offset(state))
                                               : nullptr;
   }
-  std::byte* notes_in(std::byte* results) const {
-    return results + round_up(bytes(layer_.sizes.notes_offset()), kAlignment);
+  std::byte* reserve_in(std::byte* results) const {
+    return results + round_up(bytes(layer_.sizes.reserve_offset()), kAlignment);
   }
   std::byte* first_memory(const Launch& launch) const {
     return layer_.sizes.cell == Cell::kLstm ? launch.operands[5] : nullptr;
@@ -149,14 +149,14 @@ class RecurrenceKernel final : public LibraryKernel {
     cudnnRNNForward(device_->cudnn(), l.cells.get(), l.mode, nullptr, l.x.get(), launch.operands[0],
                     l.y.get(), results, l.state.get(), launch.operands[4], state_in(results, 0),
                     l.state.get(), first_memory(launch), state_in(results, 1), l.weight_bytes,
-                    launch.scratch, l.work_bytes, launch.scratch + scratch_[1], l.notes_bytes,
-                    l.notes_bytes > 0 ? notes_in(results) : nullptr);
+                    launch.scratch, l.work_bytes, launch.scratch + scratch_[1], l.reserve_bytes,
+                    l.reserve_bytes > 0 ? reserve_in(results) : nullptr);
   }
 
   void run_backward(const Launch& launch) const {
     const Layer& l = layer_;
     std::byte* results = launch.operands[l.sizes.operand_count()];
-    std::byte* seeds = launch.operands[l.sizes.operand_count() + 1];
+    std::byte* head_gradients = launch.operands[l.sizes.operand_count() + 1];
     const auto gradient = [&](size_t operand) {
       return operand < l.sizes.operand_count()
                  ? launch.operands.back() + bytes(l.sizes.gradient_offset(operand))
@@ -164,19 +164,19 @@ class RecurrenceKernel final : public LibraryKernel {
     };
     std::byte* work = launch.scratch + scratch_[1];
     std::byte* sums = launch.scratch + scratch_[2];
-    // cuDNN writes to the notes, which a second backward pass needs as they were.
-    std::byte* notes = launch.scratch + scratch_[3];
-    device_->copy(notes, notes_in(results), static_cast<int64_t>(l.notes_bytes));
-    cudnnRNNBackwardData_v8(device_->cudnn(), l.cells.get(), nullptr, l.y.get(), results, seeds,
-                            l.x.get(), gradient(0), l.state.get(), launch.operands[4],
-                            state_in(seeds, 0), gradient(4), l.state.get(), first_memory(launch),
-                            state_in(seeds, 1), gradient(5), l.weight_bytes, launch.scratch,
-                            l.work_bytes, work, l.notes_bytes, notes);
+    // cuDNN writes to the reserve space, which a second backward pass needs as they were.
+    std::byte* reserve = launch.scratch + scratch_[3];
+    device_->copy(reserve, reserve_in(results), static_cast<int64_t>(l.reserve_bytes));
+    cudnnRNNBackwardData_v8(
+        device_->cudnn(), l.cells.get(), nullptr, l.y.get(), results, head_gradients, l.x.get(),
+        gradient(0), l.state.get(), launch.operands[4], state_in(head_gradients, 0), gradient(4),
+        l.state.get(), first_memory(launch), state_in(head_gradients, 1), gradient(5),
+        l.weight_bytes, launch.scratch, l.work_bytes, work, l.reserve_bytes, reserve);
     clear(sums);
     cudnnRNNBackwardWeights_v8(device_->cudnn(), l.cells.get(), CUDNN_WGRAD_MODE_ADD, nullptr,
                                l.x.get(), launch.operands[0], l.state.get(), launch.operands[4],
                                l.y.get(), results, l.weight_bytes, sums, l.work_bytes, work,
-                               l.notes_bytes, notes);
+                               l.reserve_bytes, reserve);
     for (const Piece& piece : pieces_)
       device_->copy(gradient(piece.operand) + piece.ours, sums + piece.theirs, piece.bytes);
   }
@@ -196,12 +196,12 @@ Objection object_to_recurrence(Device& device, const ir::Node& node, const ir::V
   const DType dtype = node.type.dtype;
   constexpr int64_t kLongestSequence = 65535;
   if (dtype == DType::kBfloat16) return "cuDNN's recurrent layers take no bfloat16";
-  if (sizes.steps > kLongestSequence || sizes.notes_size() > std::numeric_limits<int>::max())
+  if (sizes.steps > kLongestSequence || sizes.reserve_size() > std::numeric_limits<int>::max())
     return "it is too large for cuDNN";
-  // The answer is the same for a layer and its gradient, since one reads the other's notes.
+  // The answer is the same for a layer and its gradient, since one reads the other's reserve space.
   try {
-    const auto needed = static_cast<int64_t>(Layer(device, sizes, dtype, true).notes_bytes);
-    const bool fits = needed + kAlignment <= sizes.notes_size() * size_of(dtype);
+    const auto needed = static_cast<int64_t>(Layer(device, sizes, dtype, true).reserve_bytes);
+    const bool fits = needed + kAlignment <= sizes.reserve_size() * size_of(dtype);
     return fits ? "" : "cuDNN needs more reserve space than is set aside";
   } catch (const LibraryError& error) {
     return error.what();
@@ -212,7 +212,7 @@ std::unique_ptr<LibraryKernel> make_recurrence(Device& device, const Step& step)
   const auto& primitive = std::get<ir::Primitive>(step.work);
   const auto* forward = std::get_if<ir::Recurrence>(&primitive);
   Layer layer(device, {ir::cell_of(primitive), step.inputs[0].shape, step.inputs[2].shape},
-              step.outputs[0].dtype, forward == nullptr || forward->keeps_notes);
+              step.outputs[0].dtype, forward == nullptr || forward->keeps_reserve);
   return std::make_unique<RecurrenceKernel>(device, std::move(layer), forward == nullptr);
 }
 

@@ -14,7 +14,7 @@ struct Range {
   int64_t end() const { return first + count; }
 };
 
-struct Patches {
+struct Im2col {
   /// The floats past the end of a row that `unfold` may overwrite.
   static constexpr int64_t kSlack = 8;
 
@@ -38,11 +38,11 @@ struct Patches {
 };
 
 /// For a convolution or a gradient of one, or null.
-bool has_patches(const auto* c) {
+bool has_im2col(const auto* c) {
   return c != nullptr && c->groups == 1 && c->window.size.size() == 2;
 }
 
 /// On AVX-512, oneDNN's kernels are faster for most shapes.
-bool goes_by_patches(const auto* c) { return has_patches(c) && current_isa() == Isa::kAvx2; }
+bool goes_by_im2col(const auto* c) { return has_im2col(c) && current_isa() == Isa::kAvx2; }
 
 }  // namespace mxrt::cpu

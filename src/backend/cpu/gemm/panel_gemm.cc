@@ -1,9 +1,9 @@
-// A matrix, or the patches of an image, times a packed weight.
+// A matrix, or the im2col matrix of an image, times a packed weight.
 
 #include <optional>
 
-#include "backend/cpu/conv/patches.h"
-#include "backend/cpu/gemm/block_product.h"
+#include "backend/cpu/conv/im2col.h"
+#include "backend/cpu/gemm/block_gemm.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
 #include "backend/cpu/tally.h"
@@ -54,12 +54,12 @@ bool wins_as_pointwise(const Step& step, const ir::Convolution* c) {
           (c->epilogue.relu && c->epilogue.residual));
 }
 
-class Product final : public Kernel {
+class Gemm final : public Kernel {
  public:
-  Product(const Step& step, int64_t rows, Strided left, std::optional<Patches> patches,
-          Unpacked weight, ir::Epilogue epilogue)
+  Gemm(const Step& step, int64_t rows, Strided left, std::optional<Im2col> im2col, Unpacked weight,
+       ir::Epilogue epilogue)
       : left_(left),
-        patches_(std::move(patches)),
+        im2col_(std::move(im2col)),
         weight_(weight),
         epilogue_(epilogue),
         residual_(step.updated_input),
@@ -69,7 +69,7 @@ class Product final : public Kernel {
         // With few rows at a time, the result is written nearly in order.
         row_block_(small_ ? 24 : Block::kMostRows),
         depth_block_(ceil_div(weight.rows.size, ceil_div(weight.rows.size, kDepthBlock))),
-        buffered_(patches_ || (weight.panels() >= kPanelGroup && crowds_cache(left))),
+        buffered_(im2col_ || (weight.panels() >= kPanelGroup && crowds_cache(left))),
         // Threads divide the weight only if it outweighs the input and the result.
         by_row_(rows * (weight.rows.size + weight.columns.size) > weight.packed_size()),
         // Blocks end with a whole tile of registers, unless that would load threads unevenly.
@@ -93,7 +93,7 @@ class Product final : public Kernel {
   }
 
   void run(const Launch& launch) const override {
-    tally(Tally::kPanelProduct);
+    tally(Tally::kPanelGemm);
     auto* buffers = reinterpret_cast<float*>(launch.scratch);
     float* panels = packed_ ? launch.operand<float>(1) : buffers + threads_ * buffer_size();
     if (!packed_) weight_.pack(launch.operand<float>(1), panels);
@@ -112,12 +112,12 @@ class Product final : public Kernel {
  private:
   static constexpr int64_t kFloat = sizeof(float);
 
-  int64_t buffer_stride() const { return Patches::stride_for(depth_block_); }
+  int64_t buffer_stride() const { return Im2col::stride_for(depth_block_); }
   int64_t buffer_size() const { return buffered_ ? row_block_ * buffer_stride() : 0; }
 
   Strided left_block(const float* left, float* buffer, Range rows, Range depth) const {
-    if (patches_) {
-      patches_->unfold(left, rows, depth, buffer, buffer_stride());
+    if (im2col_) {
+      im2col_->unfold(left, rows, depth, buffer, buffer_stride());
     } else {
       left += rows.first * left_.row_stride + depth.first * left_.column_stride;
       if (!buffered_) return {left, left_.row_stride, left_.column_stride};
@@ -161,7 +161,7 @@ class Product final : public Kernel {
   }
 
   Strided left_;
-  std::optional<Patches> patches_;
+  std::optional<Im2col> im2col_;
   Unpacked weight_;
   ir::Epilogue epilogue_;
   int residual_;
@@ -178,36 +178,36 @@ class Product final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> try_panel_product(const Step& step, const ir::Primitive& primitive) {
+std::unique_ptr<Kernel> try_panel_gemm(const Step& step, const ir::Primitive& primitive) {
   const View& x = step.inputs[0];
   const View& w = step.inputs[1];
   const ir::Epilogue epilogue = std::get<ir::MatMul>(primitive).epilogue;
   if (x.dtype != DType::kFloat32 || (!step.packed_weight && epilogue == ir::Epilogue()))
     return nullptr;
-  return std::make_unique<Product>(
+  return std::make_unique<Gemm>(
       step, x.shape[0], Strided{nullptr, x.strides[0], x.strides[1]}, std::nullopt,
       Unpacked{{w.shape[0], w.strides[0]}, {w.shape[1], w.strides[1]}}, epilogue);
 }
 
-std::unique_ptr<Kernel> try_patch_product(const Step& step, const ir::Primitive& primitive) {
-  if (const auto* c = std::get_if<ir::ConvolutionDataGradient>(&primitive); goes_by_patches(c)) {
-    const Patches patches{c->window, step.outputs[0].shape, step.inputs[0].shape};
-    if (!patches.is_image()) return nullptr;
-    const int64_t filters = patches.output[1];
-    return std::make_unique<Product>(
-        step, patches.rows(), Strided{nullptr, filters, 1}, std::nullopt,
-        Unpacked{{filters, patches.columns()}, {patches.columns(), 1}}, ir::Epilogue());
+std::unique_ptr<Kernel> try_im2col_gemm(const Step& step, const ir::Primitive& primitive) {
+  if (const auto* c = std::get_if<ir::ConvolutionDataGradient>(&primitive); goes_by_im2col(c)) {
+    const Im2col im2col{c->window, step.outputs[0].shape, step.inputs[0].shape};
+    if (!im2col.is_image()) return nullptr;
+    const int64_t filters = im2col.output[1];
+    return std::make_unique<Gemm>(step, im2col.rows(), Strided{nullptr, filters, 1}, std::nullopt,
+                                  Unpacked{{filters, im2col.columns()}, {im2col.columns(), 1}},
+                                  ir::Epilogue());
   }
   const auto* c = std::get_if<ir::Convolution>(&primitive);
   // Runs of a few channels cost more to copy than they gain.
-  if (!(goes_by_patches(c) || wins_as_pointwise(step, c)) || step.inputs[0].shape[1] < 8)
+  if (!(goes_by_im2col(c) || wins_as_pointwise(step, c)) || step.inputs[0].shape[1] < 8)
     return nullptr;
-  const Patches patches{c->window, step.inputs[0].shape, step.outputs[0].shape};
-  const int64_t depth = patches.columns();
-  return std::make_unique<Product>(
-      step, patches.rows(), Strided{nullptr, depth, 1},
-      patches.is_image() ? std::nullopt : std::optional(patches),
-      Unpacked{{depth, patches.taps(), patches.taps()}, {patches.output[1], depth}}, c->epilogue);
+  const Im2col im2col{c->window, step.inputs[0].shape, step.outputs[0].shape};
+  const int64_t depth = im2col.columns();
+  return std::make_unique<Gemm>(
+      step, im2col.rows(), Strided{nullptr, depth, 1},
+      im2col.is_image() ? std::nullopt : std::optional(im2col),
+      Unpacked{{depth, im2col.taps(), im2col.taps()}, {im2col.output[1], depth}}, c->epilogue);
 }
 
 }  // namespace mxrt::cpu

@@ -1,9 +1,9 @@
-// Both gradients of a float32 convolution, as products with the matrix of its patches.
+// Both gradients of a float32 convolution, as products with its im2col matrix.
 
 #include <cstring>
 
-#include "backend/cpu/conv/patches.h"
-#include "backend/cpu/gemm/block_product.h"
+#include "backend/cpu/conv/im2col.h"
+#include "backend/cpu/gemm/block_gemm.h"
 #include "backend/cpu/gemm/sgemm.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
@@ -15,22 +15,22 @@ namespace {
 using P = Panel<8>;
 constexpr int64_t kFloat = sizeof(float);
 
-int threads_for_product(const Patches& patches) {
-  return threads_for(patches.rows() * patches.output[1] * ceil_div(patches.columns(), 8));
+int threads_for_product(const Im2col& im2col) {
+  return threads_for(im2col.rows() * im2col.output[1] * ceil_div(im2col.columns(), 8));
 }
 
-/// The gradient times the weight gives that of the patches, which is folded into the image.
+/// The gradient times the weight gives that of the im2col matrix, which is folded into the image.
 class DataGradient final : public Kernel {
  public:
-  explicit DataGradient(Patches patches)
-      : patches_(std::move(patches)),
-        weight_{{patches_.output[1], patches_.columns()},
-                {patches_.columns(), patches_.taps(), patches_.taps()}},
-        threads_(threads_for_product(patches_)) {}
+  explicit DataGradient(Im2col im2col)
+      : im2col_(std::move(im2col)),
+        weight_{{im2col_.output[1], im2col_.columns()},
+                {im2col_.columns(), im2col_.taps(), im2col_.taps()}},
+        threads_(threads_for_product(im2col_)) {}
 
-  /// Patches overlap, so a thread takes whole images.
+  /// Windows overlap, so a thread takes whole images.
   bool is_balanced() const {
-    return round_up(patches_.input[0], threads_) * 4 <= patches_.input[0] * 5;
+    return round_up(im2col_.input[0], threads_) * 4 <= im2col_.input[0] * 5;
   }
 
   int64_t scratch_bytes() const override {
@@ -38,13 +38,13 @@ class DataGradient final : public Kernel {
   }
 
   void run(const Launch& launch) const override {
-    tally(Tally::kPatchDataGradient);
+    tally(Tally::kIm2colDataGradient);
     auto* buffers = reinterpret_cast<float*>(launch.scratch);
     float* panels = buffers + threads_ * kRows * stride_;
     weight_.pack(launch.operand<float>(1), panels);
-    const int64_t batch = patches_.input[0];
-    const int64_t pixels = patches_.rows() / batch;
-    const int64_t image_size = element_count(patches_.input) / batch;
+    const int64_t batch = im2col_.input[0];
+    const int64_t pixels = im2col_.rows() / batch;
+    const int64_t image_size = element_count(im2col_.input) / batch;
     parallel_ranges(batch, threads_, [&](int64_t begin, int64_t end, int part) {
       for (int64_t row = begin * pixels, cleared = begin; row < end * pixels; row += kRows) {
         const Range rows{row, std::min(kRows, end * pixels - row)};
@@ -60,56 +60,55 @@ class DataGradient final : public Kernel {
   static constexpr int64_t kColumns = 512;
 
   void add_rows(const Launch& launch, const float* panels, float* buffer, Range rows) const {
-    const int64_t filters = patches_.output[1];
+    const int64_t filters = im2col_.output[1];
     const int64_t width = panel_width();
     Block block{.left = {launch.operand<float>(0) + rows.first * filters, filters, 1},
                 .rows = rows.count,
                 .depth = filters,
                 .stride = stride_};
-    for (int64_t first = 0; first < patches_.columns(); first += kColumns) {
-      const Range columns{first, std::min(kColumns, patches_.columns() - first)};
+    for (int64_t first = 0; first < im2col_.columns(); first += kColumns) {
+      const Range columns{first, std::min(kColumns, im2col_.columns() - first)};
       for (int64_t column = first; column < columns.end(); column += width) {
         block.width = std::min(width, round_up(columns.end() - column, width / 2));
         block.panel = panels + column * filters;
         block.result = buffer + column - first;
         multiply(block);
       }
-      patches_.fold(buffer, stride_, rows, columns, launch.operand<float>(2));
+      im2col_.fold(buffer, stride_, rows, columns, launch.operand<float>(2));
     }
   }
 
-  Patches patches_;
+  Im2col im2col_;
   Unpacked weight_;
   int threads_;
-  int64_t stride_ = Patches::stride_for(kColumns);
+  int64_t stride_ = Im2col::stride_for(kColumns);
 };
 
-/// The gradient, transposed, times the patches. Both are packed, a chunk of pixels at a time.
+/// The gradient, transposed, times the im2col. Both are packed, a chunk of pixels at a time.
 class WeightGradient final : public Kernel {
  public:
-  explicit WeightGradient(Patches patches)
-      : patches_(std::move(patches)),
-        filters_(patches_.output[1]),
-        panels_(ceil_div(patches_.columns(), P::kWidth)),
-        threads_(threads_for_product(patches_)),
+  explicit WeightGradient(Im2col im2col)
+      : im2col_(std::move(im2col)),
+        filters_(im2col_.output[1]),
+        panels_(ceil_div(im2col_.columns(), P::kWidth)),
+        threads_(threads_for_product(im2col_)),
         // Splitting the pixels takes a set of totals for each thread; splitting the panels does
         // not.
-        by_pixels_(patches_.rows() >= kChunk * threads_ &&
-                   (patches_.rows() > patches_.columns() * threads_ || panels_ < threads_)) {}
+        by_pixels_(im2col_.rows() >= kChunk * threads_ &&
+                   (im2col_.rows() > im2col_.columns() * threads_ || panels_ < threads_)) {}
 
   int64_t scratch_bytes() const override {
     return kFloat * (sets() * totals_size() + threads_ * buffer_size());
   }
 
   void run(const Launch& launch) const override {
-    tally(Tally::kPatchWeightGradient);
-    parallel_ranges(by_pixels_ ? patches_.rows() : panels_, threads_,
-                    [&](int64_t begin, int64_t end, int part) {
-                      const Range share{begin, end - begin};
-                      vectorized<add_up>()(this, &launch,
-                                           by_pixels_ ? share : Range{0, patches_.rows()},
-                                           by_pixels_ ? Range{0, panels_} : share, part);
-                    });
+    tally(Tally::kIm2colWeightGradient);
+    parallel_ranges(
+        by_pixels_ ? im2col_.rows() : panels_, threads_, [&](int64_t begin, int64_t end, int part) {
+          const Range share{begin, end - begin};
+          vectorized<add_up>()(this, &launch, by_pixels_ ? share : Range{0, im2col_.rows()},
+                               by_pixels_ ? Range{0, panels_} : share, part);
+        });
     parallel_ranges(filters_, threads_, [&](int64_t begin, int64_t end, int /*part*/) {
       vectorized<deliver>()(this, &launch, begin, end);
     });
@@ -145,11 +144,11 @@ class WeightGradient final : public Kernel {
 
   void pack_patches(const float* image, Range pixels, Range columns, float* lines,
                     float* panels) const {
-    const bool direct = patches_.is_image() && columns.count % P::kWidth == 0;
-    const int64_t stride = direct ? patches_.columns() : kLineSize;
+    const bool direct = im2col_.is_image() && columns.count % P::kWidth == 0;
+    const int64_t stride = direct ? im2col_.columns() : kLineSize;
     for (int64_t first = 0; first < pixels.count; first += kLines) {
       const Range some{pixels.first + first, std::min(kLines, pixels.count - first)};
-      if (!direct) patches_.unfold(image, some, columns, lines, kLineSize);
+      if (!direct) im2col_.unfold(image, some, columns, lines, kLineSize);
       const float* from = direct ? image + some.first * stride + columns.first : lines;
       for (int64_t i = 0; i < some.count; ++i, from += stride) {
         float* to = panels + (first + i) * P::kWidth;
@@ -179,7 +178,7 @@ class WeightGradient final : public Kernel {
         const int64_t end = std::min(group + kGroup, panels.end());
         const int64_t column = group * P::kWidth;
         self->pack_patches(launch->operand<float>(0), some,
-                           {column, std::min(end * P::kWidth, self->patches_.columns()) - column},
+                           {column, std::min(end * P::kWidth, self->im2col_.columns()) - column},
                            lines, packed);
         for (int64_t f = 0; f < filters; f += P::kRows) {
           for (int64_t panel = group; panel < end; ++panel) {
@@ -201,9 +200,9 @@ class WeightGradient final : public Kernel {
   /// Adds up the threads' totals for some filters, and writes them row-major.
   static void deliver(const WeightGradient* self, const Launch* launch, int64_t begin,
                       int64_t end) {
-    const int64_t columns = self->patches_.columns();
-    const int64_t channels = self->patches_.input[1];
-    const int64_t taps = self->patches_.taps();
+    const int64_t columns = self->im2col_.columns();
+    const int64_t channels = self->im2col_.input[1];
+    const int64_t taps = self->im2col_.taps();
     const int64_t size = self->totals_size();
     for (int64_t first = begin; first < end; first += kGroup) {
       for (int64_t column = 0; column < columns; column += P::kWidth) {
@@ -231,17 +230,17 @@ class WeightGradient final : public Kernel {
     }
   }
 
-  Patches patches_;
+  Im2col im2col_;
   int64_t filters_;
   int64_t panels_;
   int threads_;
   bool by_pixels_;
 };
 
-/// The gradient, transposed, times an image that already is the matrix of its patches.
-std::unique_ptr<Kernel> make_plain_weight_gradient(const Patches& patches) {
-  return kernel_from([pixels = patches.rows(), channels = patches.input[1],
-                      filters = patches.output[1]](const Launch& launch) {
+/// The gradient, transposed, times an image that already is its im2col matrix.
+std::unique_ptr<Kernel> make_plain_weight_gradient(const Im2col& im2col) {
+  return kernel_from([pixels = im2col.rows(), channels = im2col.input[1],
+                      filters = im2col.output[1]](const Launch& launch) {
     tally(Tally::kPointwiseWeightGradient);
     const bool succeeded =
         sgemm('T', 'N', filters, channels, pixels, 1, launch.operand<float>(1), filters,
@@ -252,26 +251,26 @@ std::unique_ptr<Kernel> make_plain_weight_gradient(const Patches& patches) {
 
 /// On AVX-512, oneDNN's data gradient loses only where the convolution shrinks the image, or where
 /// the channels would leave most lanes empty.
-bool wins_on_avx512(const Patches& patches) {
+bool wins_on_avx512(const Im2col& im2col) {
   const bool shrinks =
-      2 * patches.input[2] * patches.input[3] >= 3 * patches.output[2] * patches.output[3];
-  return current_isa() == Isa::kAvx512 && !patches.is_image() && (shrinks || patches.input[1] <= 4);
+      2 * im2col.input[2] * im2col.input[3] >= 3 * im2col.output[2] * im2col.output[3];
+  return current_isa() == Isa::kAvx512 && !im2col.is_image() && (shrinks || im2col.input[1] <= 4);
 }
 
 }  // namespace
 
-std::unique_ptr<Kernel> try_patch_gradient(const Step& step, const ir::Primitive& primitive) {
-  if (const auto* c = std::get_if<ir::ConvolutionWeightGradient>(&primitive); has_patches(c)) {
-    const Patches patches{c->window, step.inputs[0].shape, step.inputs[1].shape};
-    if (goes_by_patches(c) && patches.columns() >= 2 * P::kWidth)
-      return std::make_unique<WeightGradient>(patches);
-    if (current_isa() == Isa::kAvx512 && patches.is_image())
-      return make_plain_weight_gradient(patches);
+std::unique_ptr<Kernel> try_im2col_gradient(const Step& step, const ir::Primitive& primitive) {
+  if (const auto* c = std::get_if<ir::ConvolutionWeightGradient>(&primitive); has_im2col(c)) {
+    const Im2col im2col{c->window, step.inputs[0].shape, step.inputs[1].shape};
+    if (goes_by_im2col(c) && im2col.columns() >= 2 * P::kWidth)
+      return std::make_unique<WeightGradient>(im2col);
+    if (current_isa() == Isa::kAvx512 && im2col.is_image())
+      return make_plain_weight_gradient(im2col);
   }
-  if (const auto* c = std::get_if<ir::ConvolutionDataGradient>(&primitive); has_patches(c)) {
-    const Patches patches{c->window, step.outputs[0].shape, step.inputs[0].shape};
-    auto kernel = std::make_unique<DataGradient>(patches);
-    if ((goes_by_patches(c) || wins_on_avx512(patches)) && kernel->is_balanced()) return kernel;
+  if (const auto* c = std::get_if<ir::ConvolutionDataGradient>(&primitive); has_im2col(c)) {
+    const Im2col im2col{c->window, step.outputs[0].shape, step.inputs[0].shape};
+    auto kernel = std::make_unique<DataGradient>(im2col);
+    if ((goes_by_im2col(c) || wins_on_avx512(im2col)) && kernel->is_balanced()) return kernel;
   }
   return nullptr;
 }

@@ -1,4 +1,4 @@
-#include "backend/cpu/gemm/block_product.h"
+#include "backend/cpu/gemm/block_gemm.h"
 
 #include "backend/cpu/loop/transfer.h"
 #include "backend/cpu/parallel.h"

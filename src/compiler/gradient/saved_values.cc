@@ -1,4 +1,4 @@
-#include "compiler/gradient/residuals.h"
+#include "compiler/gradient/saved_values.h"
 
 #include <algorithm>
 #include <cmath>
@@ -29,12 +29,12 @@ Ids read_by_backward(const JointGraph& joint, const std::function<bool(int)>& is
   return found;
 }
 
-/// Leaves out the operands of products that a short loop can derive from other residuals, such as
-/// the result of GELU. Beside the product, that loop costs little.
-Ids without_cheap_factors(const JointGraph& joint, Ids residuals) {
+/// Leaves out the operands of products that a short loop can derive from other saved values, such
+/// as the result of GELU. Beside the product, that loop costs little.
+Ids without_cheap_factors(const JointGraph& joint, Ids saved) {
   const Graph& graph = joint.graph;
   std::vector<bool> kept(graph.size());
-  for (const int id : residuals) kept[id] = true;
+  for (const int id : saved) kept[id] = true;
   int budget = 0;
   const std::function<bool(int)> is_derived = [&](int id) {
     const ir::Node& node = graph[id];
@@ -51,8 +51,8 @@ Ids without_cheap_factors(const JointGraph& joint, Ids residuals) {
     budget = kMostNodes;
     if (kept[id] && is_derived(id)) kept[id] = false;
   }
-  std::erase_if(residuals, [&](int id) { return !kept[id]; });
-  return residuals;
+  std::erase_if(saved, [&](int id) { return !kept[id]; });
+  return saved;
 }
 
 /// The last forward node that reads each one, be it through nodes that are always derived.
@@ -66,10 +66,11 @@ Ids last_readers(const JointGraph& joint) {
 }
 
 /// The nodes that begin a stretch. Each lies where little passes, such as between two layers.
-Ids choose_cuts(const JointGraph& joint, const Ids& residuals, const Ids& last_reader) {
+Ids choose_cuts(const JointGraph& joint, const Ids& saved, const Ids& last_reader) {
   const Graph& graph = joint.graph;
   const int first = graph.input_count();
-  // For a cut before each node: the bytes that pass over it, and those of the residuals before it.
+  // For a cut before each node: the bytes that pass over it, and those of the saved values before
+  // it.
   Ints passing(joint.backward_begin + 1);
   Ints behind(joint.backward_begin + 1);
   for (int id = first; id < joint.backward_begin; ++id) {
@@ -77,7 +78,7 @@ Ids choose_cuts(const JointGraph& joint, const Ids& residuals, const Ids& last_r
     passing[id + 1] += graph[id].type.bytes();
     passing[last_reader[id] + 1] -= graph[id].type.bytes();
   }
-  for (const int id : residuals) behind[id + 1] = id < first ? 0 : graph[id].type.bytes();
+  for (const int id : saved) behind[id + 1] = id < first ? 0 : graph[id].type.bytes();
   std::partial_sum(passing.begin(), passing.end(), passing.begin());
   std::partial_sum(behind.begin(), behind.end(), behind.begin());
 
@@ -131,14 +132,14 @@ bool is_extreme(const ir::Node& node) {
          (reduce->reducer == ir::Reducer::kMax || reduce->reducer == ir::Reducer::kMin);
 }
 
-Ids find_residuals(const JointGraph& joint, bool recompute) {
+Ids find_saved_values(const JointGraph& joint, bool recompute) {
   const auto takes_memory = [&](int id) {
     return id < joint.backward_begin && !is_free(joint.graph, id);
   };
-  Ids residuals = read_by_backward(joint, takes_memory);
-  if (!recompute) return without_cheap_factors(joint, std::move(residuals));
+  Ids saved = read_by_backward(joint, takes_memory);
+  if (!recompute) return without_cheap_factors(joint, std::move(saved));
   const Ids last_reader = last_readers(joint);
-  const Ids cuts = choose_cuts(joint, residuals, last_reader);
+  const Ids cuts = choose_cuts(joint, saved, last_reader);
   return read_by_backward(joint, [&](int id) {
     if (id < joint.graph.input_count()) return true;
     if (id >= joint.backward_begin || is_always_derived(joint.graph, id)) return false;

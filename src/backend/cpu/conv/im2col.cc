@@ -1,4 +1,4 @@
-#include "backend/cpu/conv/patches.h"
+#include "backend/cpu/conv/im2col.h"
 
 #include <algorithm>
 
@@ -7,18 +7,18 @@
 namespace mxrt::cpu {
 namespace {
 
-using P = Panel<Patches::kSlack>;
+using P = Panel<Im2col::kSlack>;
 
 /// Calls body(rows, columns, offset) for runs of a block that are also runs of the image. They
 /// count from the block's corner. The offset is the first row's, or -1 for one row's padding.
 template <class Body>
-void for_each_run(const Patches& patches, Range rows, Range columns, const Body& body) {
-  const ir::Window& window = patches.window;
-  const int64_t channels = patches.input[1];
-  const int64_t height = patches.input[2];
-  const int64_t line = patches.input[3] * channels;
-  const int64_t down = patches.output[2];
-  const int64_t across = patches.output[3];
+void for_each_run(const Im2col& im2col, Range rows, Range columns, const Body& body) {
+  const ir::Window& window = im2col.window;
+  const int64_t channels = im2col.input[1];
+  const int64_t height = im2col.input[2];
+  const int64_t line = im2col.input[3] * channels;
+  const int64_t down = im2col.output[2];
+  const int64_t across = im2col.output[3];
   const int64_t step = window.stride[1] * channels;
   // Without gaps between them, the taps of one line of the window make one run.
   const int64_t merged = window.dilation[1] == 1 ? window.size[1] : 1;
@@ -52,12 +52,12 @@ void for_each_run(const Patches& patches, Range rows, Range columns, const Body&
   }
 }
 
-void unfold_runs(const Patches* patches, const float* image, Range rows, Range columns,
-                 float* block, int64_t stride) {
-  const int64_t safe = element_count(patches->input) - Patches::kSlack;
-  const int64_t step = patches->window.stride[1] * patches->input[1];
+void unfold_runs(const Im2col* im2col, const float* image, Range rows, Range columns, float* block,
+                 int64_t stride) {
+  const int64_t safe = element_count(im2col->input) - Im2col::kSlack;
+  const int64_t step = im2col->window.stride[1] * im2col->input[1];
   // Whole vectors are written. What spills over is replaced by the row's next run.
-  for_each_run(*patches, rows, columns, [=](Range some, Range run, int64_t offset) {
+  for_each_run(*im2col, rows, columns, [=](Range some, Range run, int64_t offset) {
     float* to = block + some.first * stride + run.first;
     if (offset < 0) {
       std::fill_n(to, run.count, 0.0F);
@@ -74,10 +74,10 @@ void unfold_runs(const Patches* patches, const float* image, Range rows, Range c
   });
 }
 
-void fold_runs(const Patches* patches, const float* block, int64_t stride, Range rows,
-               Range columns, float* image) {
-  const int64_t step = patches->window.stride[1] * patches->input[1];
-  for_each_run(*patches, rows, columns, [=](Range some, Range run, int64_t offset) {
+void fold_runs(const Im2col* im2col, const float* block, int64_t stride, Range rows, Range columns,
+               float* image) {
+  const int64_t step = im2col->window.stride[1] * im2col->input[1];
+  for_each_run(*im2col, rows, columns, [=](Range some, Range run, int64_t offset) {
     for (int64_t r = 0; offset >= 0 && r < some.count; ++r) {
       const float* from = block + (some.first + r) * stride + run.first;
       float* to = image + offset + r * step;
@@ -90,13 +90,13 @@ void fold_runs(const Patches* patches, const float* block, int64_t stride, Range
 
 }  // namespace
 
-void Patches::unfold(const float* image, Range rows, Range columns, float* block,
-                     int64_t stride) const {
+void Im2col::unfold(const float* image, Range rows, Range columns, float* block,
+                    int64_t stride) const {
   vectorized<unfold_runs>()(this, image, rows, columns, block, stride);
 }
 
-void Patches::fold(const float* block, int64_t stride, Range rows, Range columns,
-                   float* image) const {
+void Im2col::fold(const float* block, int64_t stride, Range rows, Range columns,
+                  float* image) const {
   vectorized<fold_runs>()(this, block, stride, rows, columns, image);
 }
 

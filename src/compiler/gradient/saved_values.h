@@ -21,7 +21,7 @@ bool is_extreme(const ir::Node& node);
 /// The forward values that the backward nodes read, inputs included, leaving out what is cheap to
 /// derive again. To `recompute`, it cuts the function into about the square root as many stretches
 /// as it has layers, and takes only what passes from one to another, and the results of sums.
-ir::Ids find_residuals(const JointGraph& joint, bool recompute);
+ir::Ids find_saved_values(const JointGraph& joint, bool recompute);
 
 /// The gradients from `leaves`. A forward value is computed just before it is first needed.
 ir::Graph extract_backward(const JointGraph& joint, const ir::Ids& leaves);
