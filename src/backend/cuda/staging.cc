@@ -80,7 +80,7 @@ void Staging::download(std::byte* host, const std::byte* from, int64_t bytes) {
 void Staging::clear() {
   const Current current(device_->context());
   const std::lock_guard lock(uploading_);
-  const Device::Lock lock(*device_);
+  const Device::Lock device_lock(*device_);
   device_->wait();
   large_uploads_.clear();
 }

@@ -12,7 +12,7 @@ const UserModule::Loaded& UserModule::loaded_on(int device_id) {
   const std::lock_guard lock(mutex_);
   if (const auto found = loaded_.find(device_id); found != loaded_.end()) return found->second;
   Binary binary = compile(program_, gpu.capability());
-  const Device::Lock lock(gpu);
+  const Device::Lock device_lock(gpu);
   return loaded_[device_id] = {gpu.load(binary.image), std::move(binary.symbols)};
 }
 
