@@ -35,6 +35,7 @@ else()
   set(kernel_level -O3)
 endif()
 
+include(cmake/CompileTime.cmake)
 include(cmake/Dependencies.cmake)
 
 # The runtime, libmxrt.so, is private. The C ABI and the Python module are both over it.
@@ -63,6 +64,12 @@ set_source_files_properties(${kernel_sources} PROPERTIES
 file(GLOB image_sources CONFIGURE_DEPENDS src/io/image/*.cc src/io/iterators/image_records.cc)
 set_source_files_properties(${image_sources} PROPERTIES COMPILE_OPTIONS "${kernel_level};-fno-trapping-math")
 include(cmake/ImageCodecs.cmake)
+
+precompile_standard_headers(runtime_objects)
+# A precompiled header serves only the options that it was made with.
+set_source_files_properties(${kernel_sources} ${image_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+compile_together(runtime_objects 20 "/src/(ops|io)/")
+
 include(cmake/CLibrary.cmake)
 include(cmake/Install.cmake)
 
@@ -79,5 +86,4 @@ if(MXRT_TESTS)
   add_subdirectory(tests/cpp)
   add_subdirectory(tests/c_api)
   add_subdirectory(tests/fuzz)
-  include(cmake/PrecompiledHeaders.cmake)
 endif()

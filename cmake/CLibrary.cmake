@@ -3,6 +3,8 @@
 file(GLOB c_api_sources CONFIGURE_DEPENDS src/c_api/*.cc)
 add_library(c_api_objects OBJECT ${c_api_sources})
 target_link_libraries(c_api_objects PRIVATE mxrt)
+set_source_files_properties(src/c_api/absent.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+compile_together(c_api_objects 30 .cc$)
 
 set(export_map ${PROJECT_SOURCE_DIR}/src/c_api/exports.map)
 add_library(mxnet SHARED)

@@ -4,6 +4,7 @@ find_package(pybind11 3.0 CONFIG REQUIRED)
 file(GLOB binding_sources CONFIGURE_DEPENDS python/bindings/*.cc)
 pybind11_add_module(_core NO_EXTRAS ${binding_sources})
 target_link_libraries(_core PRIVATE mxrt)
+compile_together(_core 12 .cc$)
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN")
 
 if(SKBUILD)

@@ -25,7 +25,7 @@ py::tuple infer_type(const Symbol& symbol, const TypesByName& given) {
   return to_lists(index, infer_types(index, given));
 }
 
-std::optional<std::string> name_of(const Symbol& symbol) {
+std::optional<std::string> symbol_name(const Symbol& symbol) {
   const SymbolNode* head = symbol.head();
   return head != nullptr ? std::optional(head->name) : std::nullopt;
 }
@@ -40,7 +40,7 @@ void bind_symbols(py::module_& module) {
       .def_static("variable", &Symbol::variable)
       .def_static("compose", &Symbol::compose)
       .def_static("group", &Symbol::group)
-      .def("name", name_of)
+      .def("name", symbol_name)
       .def("output_count", [](const Symbol& symbol) { return symbol.outputs().size(); })
       .def("output", &Symbol::output)
       .def("internals", &Symbol::internals)

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kBlanks = " \t";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr uint64_t kChunkBytes = 1 << 20;
+constexpr uint64_t kPieceBytes = 1 << 20;
 
 template <class Number>
 std::optional<Number> parse(std::string_view text) {
@@ -65,7 +65,7 @@ void Lines::find_lines(uint32_t file, EmptyRows empty_rows) {
     blank = true;
   };
   for (uint64_t offset = start; offset < input.size();) {
-    for (const char c : input.read(offset, std::min(kChunkBytes, input.size() - offset))) {
+    for (const char c : input.read(offset, std::min(kPieceBytes, input.size() - offset))) {
       if (c == '\n' || c == '\r') {
         end_line(offset);
         if (c == '\r' || previous != '\r') ++number;
@@ -108,7 +108,7 @@ void Lines::visit(std::span<const int64_t> positions, const Visitor& visitor) co
     size_t end = place + 1;
     while (end < positions.size() && positions[end] == positions[end - 1] + 1 &&
            lines_[positions[end]].file == first.file &&
-           lines_[positions[end]].offset - first.offset < kChunkBytes)
+           lines_[positions[end]].offset - first.offset < kPieceBytes)
       ++end;
     const Line& last = lines_[positions[end - 1]];
     const InputFile& file = files_[first.file];

@@ -2,6 +2,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(c_api_tests EXCLUDE_FROM_ALL main.cc ${test_sources})
 target_link_libraries(c_api_tests PRIVATE mxnet GTest::gtest)
 target_compile_options(c_api_tests PRIVATE -O0)
+compile_together(c_api_tests 20 _test.cc$)
 add_test(NAME c_api_tests COMMAND c_api_tests)
 
 # The sanitizer replaces malloc for the whole process, so it sees the library's leaks too.

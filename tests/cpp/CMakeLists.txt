@@ -6,6 +6,7 @@ add_executable(mxrt_tests EXCLUDE_FROM_ALL ${test_sources})
 target_link_libraries(mxrt_tests PRIVATE mxrt GTest::gtest_main OpenMP::OpenMP_CXX
   $<TARGET_NAME_IF_EXISTS:nvidia_headers>)
 target_compile_options(mxrt_tests PRIVATE -O1)  # they compile faster, and the library does the work
+precompile_standard_headers(mxrt_tests <gtest/gtest.h>)
 add_test(NAME mxrt_tests COMMAND mxrt_tests)
 
 # The engine stands alone, so ThreadSanitizer needs no second build of the library.
@@ -20,3 +21,4 @@ target_link_options(engine_races PRIVATE -fsanitize=thread)
 file(GLOB sweep_sources CONFIGURE_DEPENDS kernel_sweep/*.cc)
 add_executable(kernel_sweep EXCLUDE_FROM_ALL ${sweep_sources})
 target_link_libraries(kernel_sweep PRIVATE mxrt)
+compile_together(kernel_sweep 20 .cc$)

@@ -52,6 +52,12 @@ set_source_files_properties(driver/module.cc nvrtc/compile.cc nccl/collectives.c
 set_property(SOURCE nvrtc/compile.cc APPEND PROPERTY COMPILE_DEFINITIONS STAND_IN_GXX="${GXX}"
   STAND_IN_BUILTINS="${CMAKE_CURRENT_SOURCE_DIR}/nvrtc/builtins.h" STAND_IN_RECIPE="${recipe}")
 
+# It defines functions without the arguments that cuda.h gives them.
+set_source_files_properties(driver/for_cudnn.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+foreach(part machine driver nvrtc cublas cudnn)
+  compile_together(stand_in_${part} 20 .cc$)
+endforeach()
+
 function(add_stand_in part file cuda_version)
   math(EXPR major "${cuda_version} / 1000")
   set(target stand_in_${part}_${major})

@@ -15,6 +15,8 @@ find_package(pybind11 CONFIG REQUIRED)
 
 file(GLOB sources ${root}/python/bindings/*.cc)
 pybind11_add_module(_core NO_EXTRAS ${sources})
+include(${root}/cmake/CompileTime.cmake)
+compile_together(_core 4 .cc$)
 target_include_directories(_core PRIVATE ${root}/include ${root}/src)
 # The search path in libmxrt.so is that of the machine that built it. Once the module has loaded
 # all the bundle's libraries itself, that path is not consulted.

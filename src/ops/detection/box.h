@@ -9,6 +9,9 @@
 
 namespace mxrt::ops {
 
+/// In float32 or wider, and with no gradient.
+inline Value fixed(Value x) { return widen(stop_gradient(x)); }
+
 inline void declare_format(Declaration& d, std::string_view name, std::string& format) {
   d.attribute(name, &format, "A box is its middle and size, or its two corners; x comes first.",
               Need::kOptional, "center|corner");

@@ -6,8 +6,6 @@
 namespace mxrt::ops {
 namespace {
 
-Value fixed(Value x) { return widen(stop_gradient(x)); }
-
 struct BoxOverlap final : Operator {
   std::string format = "corner";
 

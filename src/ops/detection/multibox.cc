@@ -10,8 +10,6 @@
 namespace mxrt::ops {
 namespace {
 
-Value fixed(Value x) { return widen(stop_gradient(x)); }
-
 void expect_anchors(Value anchor) {
   expect_boxes("anchor", anchor);
   expect_shape("anchor", anchor, {1, anchor.size() / 4, 4}, "a list of boxes");
