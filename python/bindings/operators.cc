@@ -238,12 +238,6 @@ void bind_operators(py::module_& module) {
       .def_readonly("attributes", &ops::Definition::attributes)
       .def_property_readonly("call", make_caller)
       .def_property_readonly("numpy_function", make_numpy_function)
-      .def("refuse_unknown",
-           [](const ops::Definition& definition, const std::vector<std::string>& names) {
-             ops::Attributes given;
-             for (const std::string& name : names) given.emplace_back(name, std::monostate());
-             blaming([&] { ops::refuse_unknown(definition, given); }, definition.name);
-           })
       .def("view", [](const ops::Definition& definition, py::handle input, int64_t offset,
                       const py::dict& keywords) {
         return PythonCall(definition, py::make_tuple(input), keywords).view(offset);

@@ -1,6 +1,7 @@
 """mxrt: an independent implementation of the Apache MXNet 1.9 API."""
 
 # ruff: noqa: F401
+import multiprocessing.pool  # programs count on 1.9.1 having imported it
 import signal as _signal
 import sys as _sys
 import threading as _threading

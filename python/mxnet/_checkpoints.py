@@ -8,6 +8,7 @@ from ._files import together
 from .base import MXNetError
 from .ndarray.ndarray import NDArray
 from .ndarray.utils import FileName, load, save
+from .symbol import old_pooling
 from .symbol.files import load as load_symbol
 from .symbol.symbol import Symbol
 
@@ -74,4 +75,6 @@ def load_arrays(path: FileName) -> tuple[Arrays, Arrays]:
 
 def load_checkpoint(prefix: FileName, epoch: int) -> tuple[Symbol, Arrays, Arrays]:
     """Return a checkpoint's symbol, its arguments and its auxiliary states."""
-    return load_symbol(_symbol_file(prefix)), *load_params(prefix, epoch)
+    symbol, (arguments, states) = load_symbol(_symbol_file(prefix)), load_params(prefix, epoch)
+    old_pooling.note_weights(symbol, arguments)
+    return symbol, arguments, states

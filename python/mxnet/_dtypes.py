@@ -31,7 +31,10 @@ def as_dtype(dtype: Any) -> np.dtype[Any]:
     """Like ``numpy.dtype``, but knows "bfloat16", and None means float32."""
     if dtype is None:
         return np.dtype(np.float32)
-    return bfloat16 if isinstance(dtype, str) and dtype == "bfloat16" else np.dtype(dtype)
+    if isinstance(dtype, str):
+        return bfloat16 if dtype == "bfloat16" else np.dtype(dtype)
+    # An array stands for its dtype, which NumPy 2.4 no longer allows for a classic one.
+    return np.dtype(dtype if isinstance(dtype, type) else getattr(dtype, "dtype", dtype))
 
 
 def dtype_name(dtype: Any) -> str:

@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import math
+from typing import Any
 
 
 class LRScheduler:
@@ -29,6 +30,13 @@ class LRScheduler:
         self.warmup_steps = warmup_steps
         self.warmup_begin_lr = warmup_begin_lr
         self.warmup_mode = warmup_mode
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Before MXNet 1.4 there was no warm-up, and an annealed rate ended at zero.
+        earlier = {"warmup_steps": 0}
+        if "max_update" in state:
+            earlier |= {"final_lr": 0, "max_steps": state["max_update"]}
+        vars(self).update(state if "warmup_steps" in state else earlier | state)
 
     def get_warmup_lr(self, num_update: int) -> float:
         """Return the rate for an update before ``warmup_steps``."""

@@ -32,13 +32,17 @@ void check_start(Source& source) {
   fail("it does not start as a list of arrays does, so it is damaged or in another format");
 }
 
-void check_mode(uint32_t version) {
+/// The two modes disagree only about rank 0 and size 0, which the classic one takes for unknown.
+void check_mode(uint32_t version, const std::optional<Shape>& shape) {
+  if (shape && !shape->empty() && std::ranges::find(*shape, 0) == shape->end()) return;
   if (version == kV3) {
     require(current_mode().numpy_shape,
-            "it was saved in NumPy-shape mode. Load it inside 'with mx.np_shape():'.");
+            "it is a scalar or empty, and was saved in NumPy-shape mode. Load it inside "
+            "'with mx.np_shape():'.");
   } else {
     require(!thread_state().numpy_shape || global_numpy_shape(),
-            "it was saved outside NumPy-shape mode. Load it inside 'with mx.np_shape(False):'.");
+            "it is empty, and was saved outside NumPy-shape mode. Load it inside "
+            "'with mx.np_shape(False):'.");
   }
 }
 
@@ -121,7 +125,7 @@ NDArray read_array(Source& source, int64_t& unstored_rows, bool in_any_mode = fa
   const Shape stored =
       storage == StorageType::kDense ? Shape() : read_shape(source, first).value_or(Shape{0});
   const std::optional<Shape> shape = read_shape(source, first);
-  if (!in_any_mode) check_mode(first);
+  if (!in_any_mode) check_mode(first, shape);
   if (!shape) return {};
   const bool from_gpu =
       source.read<int32_t>("its device") == static_cast<int32_t>(DeviceType::kGpu);

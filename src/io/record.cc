@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#include <algorithm>
 
 #include <cstring>
 
@@ -146,17 +147,27 @@ std::vector<std::pair<std::string, uint64_t>> read_index(const std::string& path
   return entries;
 }
 
-std::vector<ListedImage> read_image_list(const std::string& path) {
+std::vector<ListedImage> read_image_list(const std::string& path, int64_t label_count) {
   std::vector<ListedImage> images;
+  size_t usual_fields = 0;
   lines_of(path).visit_all([&](int64_t /*place*/, std::string_view line) {
     auto fields = split_fields(line, '\t');
-    // Doubled tabs line the columns up, unless they leave a row with fewer labels than the last.
+    // Doubled tabs line the columns up, unless they leave a row with fewer fields than the last.
     const bool had_gaps = std::erase(fields, std::string_view()) > 0;
-    require(!had_gaps || images.empty() || fields.size() >= images.back().labels.size() + 2,
-            "a label is missing between two tabs");
-    require(fields.size() >= 3, "expected an id, one or more labels and a path, separated by tabs");
-    ListedImage image{parse_whole(fields.front()), {}, std::string(fields.back())};
-    for (size_t i = 1; i + 1 < fields.size(); ++i) image.labels.push_back(parse_real(fields[i]));
+    require(!had_gaps || fields.size() >= usual_fields, "a label is missing between two tabs");
+    usual_fields = fields.size();
+    // Blanks separate numbers too, but a path that follows a tab may hold some.
+    std::vector<std::string_view> words;
+    const bool ends_in_path = label_count == 0 && fields.size() > 1;
+    for (size_t i = 0; i + (ends_in_path ? 1 : 0) < fields.size(); ++i)
+      std::ranges::copy(split_words(fields[i]), std::back_inserter(words));
+    if (ends_in_path) words.push_back(fields.back());
+
+    const int64_t count = label_count > 0 ? label_count : std::ssize(words) - 2;
+    require(count > 0, "expected an id, one or more labels and a path, separated by tabs");
+    require(std::ssize(words) > count, "expected an id and label_width=", count, " labels");
+    ListedImage image{parse_whole(words[0]), {}, label_count > 0 ? "" : std::string(words.back())};
+    for (int64_t i = 1; i <= count; ++i) image.labels.push_back(parse_real(words[i]));
     images.push_back(std::move(image));
   });
   return images;

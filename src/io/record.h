@@ -51,6 +51,7 @@ struct ListedImage {
   std::string path;
 };
 
-std::vector<ListedImage> read_image_list(const std::string& path);
+/// With a `label_count`, only the id and that many labels are read, and the rest of a line is not.
+std::vector<ListedImage> read_image_list(const std::string& path, int64_t label_count = 0);
 
 }  // namespace mxrt::io

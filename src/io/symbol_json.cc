@@ -115,6 +115,37 @@ std::map<std::string, SymbolAttributes> take_input_annotations(SymbolAttributes&
   return by_input;
 }
 
+/// What `optimize_for` leaves in a file: some ordinary operators, as the subgraph of one node.
+bool is_fused(std::string_view op) {
+  return op.starts_with("_sg_mkldnn_") || op.starts_with("_sg_onednn_") || op == "_CachedOp";
+}
+
+/// Puts those operators back into the graph, where they are fused like any others.
+Symbol unfused(const SymbolAttributes& attributes, const std::vector<Symbol>& inputs,
+               const std::vector<Symbol>& subgraphs) {
+  const auto is_set = [&](const char* key) {
+    bool flag = false;
+    if (attributes.contains(key)) ops::assign(&flag, attributes.at(key));
+    return flag;
+  };
+  require(!is_set("quantized"), "it computes in INT8. Load the model that was quantized instead.");
+  require(subgraphs.size() == 1, "it takes 1 subgraph, not ", subgraphs.size());
+  std::vector<std::string> names = subgraphs[0].input_names(Symbol::Inputs::kAll);
+  require(names.size() == inputs.size(), "its subgraph has ", names.size(), " inputs, but it has ",
+          inputs.size());
+  // What is added to a convolution is the node's last input, on either side of the sum.
+  const SymbolIndex index(subgraphs[0]);
+  for (const SymbolNodePointer& node : index.nodes()) {
+    if (!is_set("with_sum") || !node->op || node->op->instance.definition().name != "elemwise_add")
+      continue;
+    const std::string& first = node->inputs[0].node->name;
+    std::ranges::stable_partition(names, [&](const std::string& name) { return name != first; });
+  }
+  Symbol::Named replacements;
+  for (size_t i = 0; i < names.size(); ++i) replacements.emplace(names[i], inputs[i]);
+  return subgraphs[0].substitute(replacements);
+}
+
 class Reader {
  public:
   /// A subgraph has no version of its own. `entries` counts the outputs of the whole file's nodes.
@@ -174,18 +205,24 @@ class Reader {
     std::vector<Symbol> inputs;
     std::vector<Symbol> subgraphs;
     const ops::Definition* definition = nullptr;
+    std::optional<Symbol> inlined;
     blaming(
         [&] {
           op = member(node, "op", Json::value_t::string).get<std::string>();
-          if (op != "null") definition = &ops::find_operator(op);
+          if (op != "null" && !is_fused(op)) definition = &ops::find_operator(op);
           attributes = attributes_of(node);
           inputs = read_entries(node, "inputs");
+          if (is_fused(op)) {
+            inlined = unfused(attributes, inputs, read_subgraphs(node));
+            return;
+          }
           require(definition != nullptr || inputs.empty(), "a variable cannot have inputs");
           subgraphs = read_subgraphs(node);
           require(definition != nullptr || subgraphs.empty(), "a variable cannot have subgraphs");
           if (definition == nullptr) convert_unknown_sizes(attributes);
         },
         "'", name, "'");
+    if (inlined) return *inlined;
     return definition != nullptr
                ? make_operator(*definition, name, std::move(attributes), inputs, subgraphs)
                : Symbol::variable(name, attributes);

@@ -195,7 +195,8 @@ Value failing(Value x, const std::string& message) {
 }  // namespace
 
 void refuse_unknown(const Definition& definition, const Attributes& given) {
-  if (definition.open) return;
+  // 1.9.1 never parses the keywords of an operator that has no attributes, and programs pass some.
+  if (definition.open || (definition.attributes.empty() && !definition.variadic)) return;
   for (const auto& entry : given) {
     const std::string& name = entry.first;
     const auto matches = [&](const AttributeInfo& info) { return info.name == name; };

@@ -65,14 +65,13 @@ const SymbolEntry& only_output(const Symbol& symbol, std::string_view role) {
   return symbol.outputs()[0];
 }
 
-/// As in 1.9.1 it inherits the operator's attributes, which is how lr_mult reaches a weight.
-SymbolEntry automatic_variable(const std::string& owner, const ops::Definition& definition,
-                               const std::string& input, SymbolAttributes attributes) {
-  if (input == "moving_mean") attributes.emplace("__init__", R"(["zero", {}])");
-  if (input == "moving_var") attributes.emplace("__init__", R"(["one", {}])");
-  if (input == "gamma" && definition.name == "LeakyReLU")
-    attributes.emplace("__init__", R"(["Constant", {"value": 0.25}])");
-  return Symbol::variable(owner.empty() ? input : owner + "_" + input, attributes).outputs()[0];
+/// The initializer that an operator gives a variable that has none, or null.
+const char* own_initializer(std::string_view op, std::string_view input) {
+  if (input == "moving_mean" || input == "moving_avg") return R"(["zero", {}])";
+  if (input == "moving_var") return R"(["one", {}])";
+  if (op == "LeakyReLU" && input == "gamma") return R"(["Constant", {"value": 0.25}])";
+  if (op == "UpSampling" && input == "weight") return R"(["bilinear", {}])";
+  return nullptr;
 }
 
 /// One entry for each input of the operator, empty where none is given.
@@ -174,8 +173,13 @@ Symbol Symbol::compose(const ops::Definition& definition, const std::string& nam
   Entries inputs =
       op->instance.blamed([&] { return match_inputs(op->signature, positional, named); });
   for (size_t i = 0; i < inputs.size(); ++i) {
+    const std::string& input = op->signature.inputs[i].name;
+    // As in 1.9.1 a new variable inherits the attributes, which is how lr_mult reaches a weight.
     if (!inputs[i].node)
-      inputs[i] = automatic_variable(name, definition, op->signature.inputs[i].name, stored);
+      inputs[i] = variable(name.empty() ? input : join_text(name, "_", input), stored).outputs()[0];
+    const char* initializer = own_initializer(definition.name, input);
+    if (initializer != nullptr && inputs[i].node->is_variable())
+      inputs[i].node->attributes.emplace("__init__", initializer);
   }
   return Symbol(outputs_of(
       std::make_shared<SymbolNode>(name, std::move(stored), std::move(op), std::move(inputs))));

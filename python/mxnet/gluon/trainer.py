@@ -341,4 +341,8 @@ class Trainer:
             self._kvstore.load_optimizer_states(fname)
             return self._use(self._kvstore._updater.optimizer)
         load_states(self._updaters, fname)
+        for updater in self._updaters:
+            if vars(updater.optimizer).pop("_predates_sorting", False):
+                # Until 1.6, a Trainer numbered its parameters as they came, and not by name.
+                updater._renumber(dict(enumerate(self._as_built)))
         self._use(self._updaters[0].optimizer)

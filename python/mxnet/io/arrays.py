@@ -1,5 +1,6 @@
 """Batches from arrays."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -92,13 +93,20 @@ class NDArrayIter(DataIter):
 
     def _count_samples(self) -> int:
         first_name, first = self.data[0]
+        axis = self._axis
         for name, array in self.data + self.label:
-            if len(array.shape) <= self._axis or array.shape[self._axis] < first.shape[self._axis]:
-                raise ValueError(
-                    f"NDArrayIter: {name} has shape {array.shape}, which along axis {self._axis} "
-                    f"lacks samples that {first_name} {first.shape} has"
-                )
-        return int(first.shape[self._axis])
+            problem = f"NDArrayIter: {name} has shape {array.shape}, which along axis {axis}"
+            if len(array.shape) <= axis or array.shape[axis] < first.shape[axis]:
+                raise ValueError(f"{problem} lacks samples that {first_name} {first.shape} has")
+            if array.shape[axis] == first.shape[axis]:
+                continue
+            problem += f" has more samples than {first_name} {first.shape}"
+            # 1.9.1 leaves the surplus unread, except that it spills into a batch that is padded.
+            pads = self.last_batch_handle == "pad" and first.shape[axis] % self.batch_size
+            if pads and not self.shuffle:
+                raise ValueError(problem)
+            warnings.warn(f"{problem}. The last ones are left out.", stacklevel=3)
+        return int(first.shape[axis])
 
     def _describe(self, sources: list[tuple[str, Any]]) -> list[DataDesc]:
         axis = self._axis

@@ -41,6 +41,8 @@ class MXDataIter(_BatchHolder):
         data, label = handle.types()
         super().__init__(data[0][0])
         self.handle, self._repeats = handle, False
+        # Whether `current_batch` was read ahead of the first `next`, which then returns it.
+        self._is_ahead = False
         self.provide_data = [DataDesc(data_name, *data)]
         self.provide_label = [DataDesc(label_name, *label)]
 
@@ -49,10 +51,25 @@ class MXDataIter(_BatchHolder):
         self._repeats = True
 
     def reset(self) -> None:
+        self._is_ahead = False
         self.handle.reset()
 
+    def _latest(self) -> Any:
+        """Before any ``next``, that is the first batch."""
+        if self.current_batch is None:
+            self.next()
+            self._is_ahead = True
+        return self.current_batch
+
+    @property
+    def first_batch(self) -> Any:
+        """The batch that the first ``next`` returns, or None once it has."""
+        batch = self._latest()
+        return batch if self._is_ahead else None
+
     def iter_next(self) -> bool:
-        if self._repeats and self.current_batch is not None:
+        if self._is_ahead or (self._repeats and self.current_batch is not None):
+            self._is_ahead = False
             return True
         if (batch := self.handle.next()) is None:
             return False
@@ -67,11 +84,17 @@ class MXDataIter(_BatchHolder):
 
     def getdata(self) -> Any:
         """Return the current batch's data, which unlike in other iterators is not in a list."""
-        return self.current_batch.data[0]
+        return self._latest().data[0]
 
     def getlabel(self) -> Any:
         """Return the current batch's label, which is not in a list either."""
-        return self.current_batch.label[0]
+        return self._latest().label[0]
+
+    def getindex(self) -> Any:
+        return self._latest().index
+
+    def getpad(self) -> Any:
+        return self._latest().pad
 
 
 def _make_function(name: str) -> Callable[..., MXDataIter]:

@@ -1,11 +1,13 @@
 """Saving and loading arrays."""
 
+import io
 import os
 from collections.abc import Mapping
 from typing import Any
 
 from .. import _core
-from .._files import drafting
+from .._files import drafting, local_path
+from . import npz
 from .ndarray import NDArray
 
 __all__ = ["load", "load_frombuffer", "save"]
@@ -23,7 +25,12 @@ def _collected(arrays: list[NDArray], names: list[bytes]) -> Any:
 
 
 def load(fname: FileName) -> Any:
-    """Return the list or the dict of arrays that a file holds, on the CPU."""
+    """Return the list or the dict of arrays that a file holds. It may be NumPy's, as in 2.0."""
+    path = local_path(fname)
+    if os.path.isfile(path) and os.access(path, os.R_OK):  # a pipe can be read only once
+        with open(path, "rb") as file:
+            if (arrays := npz.read(file, f"'{os.fsdecode(fname)}'")) is not None:
+                return arrays
     return _collected(*_core.load_arrays(os.fsencode(fname)))
 
 
@@ -31,7 +38,8 @@ def load_frombuffer(buf: bytes | bytearray | memoryview) -> Any:
     """Like ``load``, for the bytes of a file."""
     if not isinstance(buf, bytes | bytearray | memoryview):
         raise TypeError(f"load_frombuffer takes the bytes of a file, not {type(buf).__name__}")
-    return _collected(*_core.load_arrays_from_buffer(bytes(buf)))
+    arrays = npz.read(io.BytesIO(contents := bytes(buf)), "the buffer")
+    return _collected(*_core.load_arrays_from_buffer(contents)) if arrays is None else arrays
 
 
 def save(fname: FileName, data: NDArray | list[NDArray] | Mapping[str, NDArray]) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
+from operator import itemgetter
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -13,6 +15,8 @@ from ..base import _as_list
 from ..ndarray import NDArray
 
 Class = TypeVar("Class", bound=type)
+
+_PUBLIC_MODULE = "mxnet.optimizer.optimizer"
 
 
 class Optimizer:
@@ -26,6 +30,8 @@ class Optimizer:
     opt_registry: ClassVar[dict[str, Any]] = {}
     # Of the weights that have names, only those with these endings decay.
     _decaying: ClassVar[tuple[str, ...]] = ("_weight", "_gamma")
+    # The number of updates of each weight when the optimizer was saved.
+    _loaded_counts: dict[Any, int] = {}  # noqa: RUF012 (only ever replaced)
 
     def __init__(
         self,
@@ -66,7 +72,19 @@ class Optimizer:
         return vars(self) | {"param_dict": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "allow_np_array" not in state:  # an earlier release wrote it, which had fewer settings
+            stock = next(kind for kind in type(self).__mro__ if kind.__module__ == _PUBLIC_MODULE)
+            state = vars(stock()) | {"aggregate_num": 0} | state | self._age(state)
         vars(self).update({"param_dict": {}} | state)
+        # Training may go on on other devices, which must not count from zero.
+        by_device = self._all_index_update_counts
+        every = (self._index_update_count, *by_device.values())
+        self._loaded_counts = dict(sorted(chain(*map(dict.items, every)), key=itemgetter(1)))
+        self._all_index_update_counts = {device: own for device, own in by_device.items() if own}
+
+    def _age(self, state: dict[str, Any]) -> dict[str, bool]:
+        """The marks by which ``Updater`` knows the states of a release before 1.6."""
+        return {"_predates_sorting": state.get("param_dict") != {}}
 
     @staticmethod
     def register(klass: Class) -> Class:
@@ -118,7 +136,9 @@ class Optimizer:
 
     def _set_current_context(self, device_id: int) -> None:
         """Count updates apart for each device that has its own copy of the weights."""
-        self._index_update_count = self._all_index_update_counts.setdefault(device_id, {})
+        if device_id not in self._all_index_update_counts:
+            self._all_index_update_counts[device_id] = dict(self._loaded_counts)
+        self._index_update_count = self._all_index_update_counts[device_id]
 
     def _update_count(self, index: Any) -> None:
         counts = self._index_update_count

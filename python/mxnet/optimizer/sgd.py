@@ -65,6 +65,11 @@ class NAG(_Descent):
         super().__init__(**kwargs)
         self.momentum = momentum
 
+    def _age(self, state: dict[str, Any]) -> dict[str, bool]:
+        # From 1.2 to 1.5 the state was a sum of gradients, and not of steps.
+        marks = super()._age(state)
+        return marks | {"_sums_gradients": all(marks.values()) and "lazy_update" not in state}
+
     def _step(self, group: Group) -> None:
         if not group.states:
             return self._descend(group, 0)

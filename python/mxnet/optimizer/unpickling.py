@@ -170,7 +170,7 @@ class _Unpickler(pickle._Unpickler):
 
     def _call(self) -> None:
         function, arguments = self.stack[-2:]
-        if isinstance(function, type) and issubclass(function, NDArray):
+        if isinstance(function, type) and issubclass(function, NDArray | Symbol):
             is_allowed = arguments == (None,)  # a number would be taken for an address
         else:
             is_allowed = function in (*_STAND_INS.values(), *_PLAIN, functools.partial) or (

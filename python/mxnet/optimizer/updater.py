@@ -1,7 +1,7 @@
 """Keeps an optimizer's state for each weight."""
 
 import pickle
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from operator import attrgetter
 from typing import Any
 
@@ -33,6 +33,12 @@ def update_all(optimizer: Optimizer, indices: Any, weights: Any, grads: Any, sta
         for start in range(0, len(group), limit):
             columns = zip(*group[start : start + limit], strict=True)
             optimizer.update_multi_precision(*map(list, columns))
+
+
+def _scale_momenta(states: dict[Any, Any], factor: float) -> None:
+    if any(isinstance(state, tuple) for state in states.values()):
+        raise ValueError("NAG's states with multi_precision from before MXNet 1.6 cannot be loaded")
+    states |= {index: state * factor for index, state in states.items() if state is not None}
 
 
 class Updater:
@@ -95,11 +101,22 @@ class Updater:
         match unpickle_states(states, self.optimizer, source):
             case (dict(saved), Optimizer() as optimizer):
                 self.states, self.optimizer = saved, optimizer
+                if vars(optimizer).pop("_sums_gradients", False):
+                    _scale_momenta(saved, -optimizer.learning_rate)
             case dict(saved):
                 self.states = saved
             case other:
                 raise ValueError(f"expected optimizer states, but found {type(other).__name__}")
         self.states_synced = dict.fromkeys(self.states, False)
+
+    def _renumber(self, new_index: Mapping[Any, Any]) -> None:
+        """Give the states and counts that were loaded other indices."""
+        optimizer = self.optimizer
+        tables = self.states, self.states_synced, optimizer._loaded_counts
+        for table in (*tables, *optimizer._all_index_update_counts.values()):
+            moved = {new_index.get(index, index): value for index, value in table.items()}
+            table.clear()
+            table.update(moved)
 
 
 def get_updater(optimizer: Optimizer) -> Updater:

@@ -18,7 +18,11 @@ class SymbolBase(Methods):
     # The same where an input is of this class.
     numpy_class: ClassVar[Any]
 
-    def __init__(self, handle: _core.Symbol) -> None:
+    handle: _core.Symbol
+
+    def __init__(self, handle: _core.Symbol | None) -> None:
+        if handle is None:  # as in a pickle of MXNet, whose state follows
+            return
         if not isinstance(handle, _core.Symbol):
             raise TypeError("Symbol() takes another symbol's handle. To make one, call mx.sym.var.")
         self.handle = handle

@@ -11,6 +11,7 @@ from ..base import MXNetError
 from ..context import Context
 from ..executor import Executor, checked_shapes
 from ..ndarray.ndarray import NDArray
+from . import old_pooling
 
 if TYPE_CHECKING:
     from .symbol import Symbol
@@ -56,6 +57,7 @@ def bind(
 ) -> Executor:
     names = symbol.list_arguments()
     arguments = _arrays("args", args, names)
+    old_pooling.settle(symbol, dict(zip(names, arguments, strict=True)))
     gradients = _arrays("args_grad", {} if args_grad is None else args_grad, names, optional=True)
     states = _arrays(
         "aux_states", {} if aux_states is None else aux_states, symbol.list_auxiliary_states()

@@ -5,6 +5,7 @@ import warnings
 
 from .. import _core
 from ..ndarray.utils import FileName
+from . import old_pooling
 from .symbol import Symbol
 
 __all__ = ["load", "load_json"]
@@ -17,6 +18,7 @@ def _checked(handle: _core.Symbol, version: int) -> Symbol:
             f"the symbol was saved by MXNet {release}; its operators are read as those of 1.9.1",
             stacklevel=3,
         )
+    old_pooling.mark(handle, version)
     return Symbol(handle)
 
 

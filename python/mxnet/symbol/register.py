@@ -11,7 +11,6 @@ from ..name import NameManager
 from .base import SymbolBase
 
 _EXTRAS = ("name", "attr", "out")
-_HIDDEN = ("ctx_group", "force_mirroring", "lr_mult", "mirror_stage", "wd_mult")
 
 
 class _Composer:
@@ -47,8 +46,6 @@ class _Composer:
                 named[key] = self._handle(key, value)
             else:
                 attributes[key] = attribute_text(value)
-        if not self.operator.attributes:  # the library would take them all for annotations
-            self.operator.refuse_unknown([key for key in attributes if key not in _HIDDEN])
         attributes |= {key: str(value) for key, value in scoped.items()}
         handle = _core.Symbol.compose(self.operator, name, attributes, positional, named, [])
         for_numpy = SymbolBase.numpy_class in map(type, (*args, *kwargs.values()))

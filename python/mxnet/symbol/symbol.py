@@ -16,7 +16,7 @@ from ..context import Context, current_context
 from ..executor import Executor
 from ..ndarray.ndarray import NDArray, _reflected
 from ..ndarray.utils import FileName
-from . import arithmetic, binding, inference, op
+from . import arithmetic, binding, inference, old_pooling, op
 from .base import SymbolBase
 from .register import compose
 
@@ -93,8 +93,9 @@ class Symbol(SymbolBase):
     def __deepcopy__(self, memo: Any) -> Symbol:
         return self.__copy__()
 
-    def __getstate__(self) -> dict[str, str]:
-        return {"handle": self.tojson(remove_amp_cast=False)}
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The form of 1.9.1, so that pickles pass both ways.
+        return type(self), (None,), {"handle": self.tojson(remove_amp_cast=False)}
 
     def __setstate__(self, state: dict[str, str]) -> None:
         self.handle, _ = _core.symbol_from_json(state["handle"])
@@ -181,6 +182,7 @@ class Symbol(SymbolBase):
 
         If any remains unknown, this warns and returns three Nones.
         """
+        old_pooling.settle(self, kwargs)
         shapes = inference.shapes(self.handle, args, kwargs)
         return inference.all_or_nothing(self.handle, shapes, "shape", inference.is_known_shape)
 
@@ -254,6 +256,7 @@ class Symbol(SymbolBase):
         used instead of new ones. So is the memory in the dict ``shared_buffer`` for the other
         arguments, where it is large enough; otherwise the dict gets the new array.
         """
+        old_pooling.settle(self, kwargs)
         known = (kwargs, type_dict or {}, stype_dict or {})
         arrays = binding.allocate(self, ctx, known, grad_req, group2ctx or {})
         if shared_exec is not None:

@@ -16,6 +16,7 @@
 
 #include <array>
 
+#include "io/image/rare_formats.h"
 #include "io/mistakes.h"
 
 namespace mxrt::io {
@@ -158,8 +159,9 @@ bool can_decode_images() { return true; }
 Picture decode(std::string_view encoded, int64_t channels) {
   if (encoded.starts_with("\xFF\xD8")) return decode_as<Jpeg>(encoded, channels);
   if (encoded.starts_with("\x89PNG")) return decode_as<Png>(encoded, channels);
+  if (auto picture = decode_rare_format(encoded, channels)) return *std::move(picture);
   refuse_lookalike(encoded.substr(0, kLookalikeBytes));
-  fail("it is neither a JPEG nor a PNG image. Convert it to one of those.");
+  fail("it is not a JPEG, PNG, BMP, TIFF or WebP image. Convert it to one of those.");
 }
 
 }  // namespace mxrt::io

@@ -9,7 +9,7 @@ namespace mxrt::io {
 /// Whether this build has libjpeg-turbo and libpng.
 bool can_decode_images();
 
-/// A JPEG or PNG as grey, RGB or RGBA, for 1, 3 or 4 channels. The bytes must outlive the picture,
+/// An image as grey, RGB or RGBA, for 1, 3 or 4 channels. The bytes must outlive the picture,
 /// which can be rendered once.
 Picture decode(std::string_view encoded, int64_t channels);
 

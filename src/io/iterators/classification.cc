@@ -264,7 +264,7 @@ class ClassificationReader final : public ImageRecordReader {
     require(label_width_ >= 1, "label_width must be at least 1, not ", label_width_);
     label_type.shape = batch_of("label_width", {label_width_});
     if (label_width_ == 1) label_type.shape.pop_back();
-    const int64_t count = open_records();
+    const int64_t count = open_records(label_width_);
     require(
         data_shape_[0] > 1 || !colors_.needs_color(),
         "saturation, random_h, random_s, random_l and pca_noise need colour, but data_shape has "

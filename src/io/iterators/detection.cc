@@ -125,8 +125,9 @@ struct RandomCrop {
   }
 
   void complete() {
-    require(samplers >= 1 && samplers <= 1024, "num_crop_sampler must be from 1 to 1024, not ",
+    require(samplers >= 0 && samplers <= 1024, "num_crop_sampler must be from 0 to 1024, not ",
             samplers);
+    if (samplers == 0) return;  // no way to crop, so the limits are never read
     for (Limits* limit : limits()) limit->complete(samplers);
     require(trials.size() == 1 || std::ssize(trials) == samplers,
             "max_crop_trials needs one value, or num_crop_sampler of them");

@@ -6,6 +6,7 @@
 
 #include "io/array_list.h"
 #include "io/image/decode.h"
+#include "io/image/orientation.h"
 #include "io/iterators/workers.h"
 
 namespace mxrt::io {
@@ -50,7 +51,7 @@ void ImageRecordReader::declare_normalization(Declaration& d) {
   d.attribute("scale", &scale_, "Then multiplies every channel.");
 }
 
-int64_t ImageRecordReader::open_records() {
+int64_t ImageRecordReader::open_records(int64_t label_count) {
   require(data_shape_.size() == 3 &&
               (data_shape_[0] == 1 || data_shape_[0] == 3 || data_shape_[0] == 4),
           "data_shape must be (channels, height, width) with 1, 3 or 4 channels, not ",
@@ -70,7 +71,7 @@ int64_t ImageRecordReader::open_records() {
               [](const Place& a, const Place& b) { return a.offset < b.offset; });
   }
   if (!list_path_.empty()) {
-    for (const ListedImage& image : read_image_list(list_path_))
+    for (const ListedImage& image : read_image_list(list_path_, label_count))
       listed_labels_[image.id].assign(image.labels.begin(), image.labels.end());
   }
   return std::ssize(places_);
@@ -177,8 +178,10 @@ void ImageRecordReader::fill(Batch& batch, const Portion& portion) const {
     visit_record(portion.positions[i], [&](const ImageRecord& record) {
       const int64_t slot = portion.first_slot + static_cast<int64_t>(i);
       Dice dice(portion.seeds[i]);
-      const ImageSample sample = prepare(decode(record.encoded, data_shape_[0]), record.labels,
-                                         dice, slot_of<float>(batch.label, slot));
+      const Picture picture =
+          upright(decode(record.encoded, data_shape_[0]), exif_orientation(record.encoded));
+      const ImageSample sample =
+          prepare(picture, record.labels, dice, slot_of<float>(batch.label, slot));
       batch.index[slot] = record.id;
       const NDArray& data = batch.data;
       switch (data.dtype()) {

@@ -28,8 +28,8 @@ class ImageRecordReader : public Reader {
 
   void declare_source(Declaration& d);
   void declare_normalization(Declaration& d);
-  /// Returns the number of records.
-  int64_t open_records();
+  /// Returns the number of records. `label_count` is as for `read_image_list`.
+  int64_t open_records(int64_t label_count = 0);
   /// Loads `mean_img`. If there is no such file, it is computed from the records and saved.
   void prepare_mean();
   /// Hands over a record, with the labels of `path_imglist` if there is one.

@@ -79,6 +79,8 @@ Values BatchNorm::lower(Call& in) const {
   const Value x = in[0];
   const Value gamma = gamma_of(in);
   const Value beta = parameter(in, 2, "beta");
+  // Weight decay would shrink the unused gamma, which other runtimes then take from the checkpoint.
+  if (fix_gamma && in.mode().training) in.update(1, full_like(in[1], 1));
   if (use_global_stats || !in.mode().training) {
     const Value moving_mean = stop_gradient(parameter(in, 3, "moving_mean"));
     return standardize_by(in, moving_mean, stop_gradient(parameter(in, 4, "moving_var")));

@@ -1,5 +1,6 @@
 """Odd uses that 1.9.1 allows and programs rely on. The wheel gives each expected result."""
 
+import numpy as np
 import pytest
 
 import mxnet as mx
@@ -48,3 +49,22 @@ def test_surplus_out_grads_are_dropped_with_a_warning():
 def test_the_number_of_threads_can_be_limited(fresh_process):
     source = "import mxnet; print(mxnet._core.thread_count())"
     assert fresh_process(source, OMP_NUM_THREADS="4", MXNET_OMP_MAX_THREADS="3").strip() == "3"
+
+
+@pytest.mark.parametrize(("name", "count"), [("zeros_like", 1), ("broadcast_mul", 2)])
+def test_an_operator_without_attributes_ignores_keywords(name, count):
+    x, stray = mx.nd.array([2, 3]), {"dtype": "int64", "axis": -1}
+    graph = getattr(mx.sym, name)(*[mx.sym.var("x")] * count, **stray)
+    for result in getattr(mx.nd, name)(*[x] * count, **stray), graph.eval(x=x)[0]:
+        assert result.dtype == np.float32
+        assert result.asnumpy().tolist() == ([0, 0] if count == 1 else [4, 9])
+
+
+def test_an_array_stands_for_its_dtype():
+    half = mx.nd.ones(2, dtype="float16")
+    assert mx.nd.ones(2).astype(half, copy=False).dtype == np.float16
+
+
+def test_importing_mxnet_brings_the_pool_of_multiprocessing(fresh_process):
+    source = "import multiprocessing, mxnet; print(multiprocessing.pool.Pool.__name__)"
+    assert fresh_process(source) == "Pool\n"

@@ -84,7 +84,7 @@ def test_every_kind_of_file_decodes_as_in_pillow(photo, encode, kind, mode):
     ("content", "message"),
     [
         (b"", "empty"),
-        (b"GIF89a", "neither a JPEG"),
+        (b"GIF89a", "not a JPEG"),
         (b"\xff\xd8\xff\xd9", "JPEG is damaged"),
         (b"<html>", "HTML"),
     ],

@@ -178,15 +178,9 @@ def test_every_array_file_holds_what_the_wheel_reads_from_it(shared, reference):
     assert json.loads(json.dumps([ours["fingerprints"](file) for file in files])) == theirs
 
 
-def test_oldest_inception_fits_only_with_pooling_that_rounds_up(shared):
-    with open(only(shared / "files" / "inception-bn", "*.json")) as file:
-        graph = json.load(file)
-    with pytest.raises(mx.MXNetError, match="Concat"):
-        mx.sym.load_json(json.dumps(graph)).infer_shape(data=(1, 3, 224, 224))
-    for node in graph["nodes"]:
-        if node["op"] == "Pooling":
-            node["param"]["pooling_convention"] = "full"
-    assert mx.sym.load_json(json.dumps(graph)).infer_shape(data=(1, 3, 224, 224))[1] == [(1, 1000)]
+def test_oldest_inception_gets_pooling_that_rounds_up(shared):
+    graph = mx.sym.load(only(shared / "files" / "inception-bn", "*.json"))
+    assert graph.infer_shape(data=(1, 3, 224, 224))[1] == [(1, 1000)]
 
 
 def test_quantized_graph_is_refused_as_left_for_later(shared):

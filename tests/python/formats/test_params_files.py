@@ -73,9 +73,9 @@ def test_scalar_saved_outside_numpy_shape_mode_keeps_its_value(path):
 
 
 @pytest.mark.parametrize("version", [V2, V3])
-def test_file_of_the_other_shape_mode_says_how_to_load_it(version):
+def test_empty_array_of_the_other_shape_mode_says_how_to_load_it(version):
     with mx.np_shape(version != V3), pytest.raises(mx.MXNetError, match=r"mx\.np_shape"):
-        mx.nd.load_frombuffer(array_list([record(version, VALUES)]))
+        mx.nd.load_frombuffer(array_list([record(version, VALUES[:0])]))
 
 
 def test_record_without_an_array_does_not_upset_the_next():
@@ -113,7 +113,7 @@ BAD_FILES = {
     "Git LFS": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n",
     "mx.sym.load": b'{"nodes": []}',
     "zip": b"PK\x03\x04" + bytes(30),
-    "another format": b"\x93NUMPY" + bytes(30),
+    "another format": b"\x89HDF\r\n" + bytes(30),
     "no room for 1152921504606846976 arrays": struct.pack("<3Q", 0x112, 0, 2**60),
     "no room for its float32 values": array_list([header(V2, (2**20, 2**20)) + PLACE]),
     "too large|too many": array_list([header(V2, (2**62, 2**62)) + PLACE]),

@@ -12,7 +12,7 @@ from typing import Any
 from ... import ndarray as nd
 from ..._files import local_path, replacing, together
 from ..parameter import Parameter, ParameterDict
-from ..parameter.collection import load_arrays, named_arrays, restore
+from ..parameter.collection import named_arrays, restore
 from ..parameter.single import DEFAULT_INIT, Contexts
 from ..utils import HookHandle
 from . import structure
@@ -63,6 +63,23 @@ class Block:
                     "the constructor; to change its value, call set_data."
                 )
         super().__setattr__(name, value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if hasattr(self._scope, "_block"):
+            self._complete_inherited_state()
+
+    def _complete_inherited_state(self) -> None:
+        """Add what a block lacks that was pickled by some release of MXNet 1.x."""
+        own = vars(self)
+        counter, self._scope = self._scope._counter, _BlockScope(self)
+        self._scope._counter = counter
+        for name in ("_reg_params", "_forward_pre_hooks", "_forward_hooks"):
+            own.setdefault(name, {})
+        self._reg_params |= {name: p for name, p in own.items() if isinstance(p, Parameter)}
+        if isinstance(self._children, list):
+            names = {id(value): name for name, value in own.items()}
+            self._children = {names.get(id(c), str(i)): c for i, c in enumerate(self._children)}
 
     def __repr__(self) -> str:
         lines = "".join(f"\n({key}): {child!r}" for key, child in self._children.items())
@@ -143,7 +160,7 @@ class Block:
     ) -> None:
         """Read a file from ``save_parameters``, ``save_params`` or ``export``."""
         options = ctx, allow_missing, ignore_extra, cast_dtype, dtype_source
-        self._restore(load_arrays(filename), filename, *options)
+        self._restore(nd.load(filename), filename, *options)
 
     def load_dict(
         self,

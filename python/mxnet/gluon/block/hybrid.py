@@ -94,6 +94,12 @@ class HybridBlock(Block):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cached_op": None}
 
+    def _complete_inherited_state(self) -> None:
+        super()._complete_inherited_state()
+        self._active = getattr(self, "_active", False)  # some layers were plain blocks once
+        self._flags = list(dict(getattr(self, "_flags", ())).items())
+        self._clear_cached_op()
+
     def _clear_cached_op(self) -> None:
         self._cached_graph, self._cached_op = (), None
 

@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from ... import ndarray as nd
 from ... import symbol
 from ..._dtypes import DTYPE_BY_FLAG, as_dtype
-from ...base import _as_list
-from ...symbol import Symbol
+from ...base import CheckError, _as_list
+from ...symbol import Symbol, old_pooling
 from ..parameter import ParameterDict
+from ..parameter.collection import named_arrays
 from ..parameter.single import Contexts
+from ..utils import _brief_print_list
 from .hybrid import HybridBlock
 from .nesting import _flatten, _regroup
 
@@ -85,10 +88,19 @@ class SymbolBlock(HybridBlock):
     ) -> SymbolBlock:
         """Load an exported model or a checkpoint. Parameters take the dtypes they were saved in."""
         graph = symbol.load(symbol_file)
-        block = SymbolBlock(graph, [symbol.var(name) for name in _as_list(input_names)])
-        if param_file is not None:
-            options: dict[str, Any] = {"cast_dtype": True, "dtype_source": "saved"}
-            block.params.load(param_file, ctx, allow_missing, ignore_extra, **options)
+        names, variables = _as_list(input_names), graph.list_inputs()
+        block = SymbolBlock(graph, [symbol.var(name) for name in names])
+        if param_file is None:
+            return block
+        arrays = named_arrays(nd.load(param_file), param_file)
+        unsaved = [name for name in variables if name not in arrays and name not in names]
+        if unsaved and not allow_missing and (unknown := set(names) - set(variables)):
+            raise CheckError(
+                f"{symbol_file} has no input {_brief_print_list(sorted(unknown))}. Its variables "
+                f"that have no saved value are {_brief_print_list(unsaved)}."
+            )
+        options: dict[str, Any] = {"cast_dtype": True, "dtype_source": "saved"}
+        block.params.load_dict(arrays, ctx, allow_missing, ignore_extra, "", param_file, **options)
         return block
 
     def __repr__(self) -> str:
@@ -98,6 +110,13 @@ class SymbolBlock(HybridBlock):
 
     def _clear_cached_op(self) -> None:
         self._cached_op = None
+
+    def _build_cache(self, *args: Any) -> Any:
+        inputs, output = self._cached_graph
+        arrays = zip(inputs, self._flat_arguments(args), strict=True)
+        shapes = {name: p.shape for name, p in self.params.items() if p._data is not None}
+        old_pooling.settle(output, shapes | {variable.name: x.shape for variable, x in arrays})
+        return super()._build_cache(*args)
 
     def _substitute(self, replacements: dict[str, Symbol]) -> Symbol:
         output = self._cached_graph[1]

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..block import HybridBlock
 from ..parameter import Parameter
-from .activations import Activation, trailing_activation
+from .activations import Activation, LeakyReLU, trailing_activation  # noqa: F401
 
 # 1.9.1 has these in this module, and programs import them from here.
 from .containers import HybridLambda, HybridSequential, Lambda, Sequential  # noqa: F401
@@ -106,6 +106,8 @@ class Dropout(HybridBlock):
 
     Along ``axes`` the same elements are dropped.
     """
+
+    _axes: tuple[int, ...] = ()  # for the pickles of MXNet 1.1
 
     def __init__(self, rate: float, axes: tuple[int, ...] = (), **kwargs: Any) -> None:
         super().__init__(**kwargs)

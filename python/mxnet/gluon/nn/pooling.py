@@ -50,6 +50,10 @@ class _Pooling(HybridBlock):
         if count_include_pad is not None:
             self._kwargs["count_include_pad"] = count_include_pad
 
+    def _complete_inherited_state(self) -> None:
+        super()._complete_inherited_state()
+        self._kwargs.setdefault("layout", checked_layout(None, len(self._kwargs["kernel"])))
+
     def _alias(self) -> str:
         return "pool"
 

@@ -11,10 +11,9 @@ import numpy as np
 from ... import initializer
 from ... import ndarray as nd
 from ..._dtypes import as_dtype
-from ...base import CheckError, MXNetError
+from ...base import CheckError
 from ...context import Context
 from ...ndarray import NDArray
-from ...util import is_np_array, np_shape
 from ..utils import _brief_print_list
 from .single import DEFAULT_INIT, Constant, Contexts, Parameter, clear
 
@@ -55,17 +54,6 @@ def restore(
         parameter._check_loadable(array, ctx, cast_dtype)
     for parameter, array in matches.items():
         parameter._load_init(array, ctx, cast_dtype, dtype_source)
-
-
-def load_arrays(filename: Any) -> Any:
-    """A model in NumPy-array mode also takes the files of a classic one."""
-    try:
-        return nd.load(filename)
-    except MXNetError as error:
-        if not is_np_array() or "outside NumPy-shape mode" not in str(error):
-            raise
-    with np_shape(False):
-        return nd.load(filename)
 
 
 class ParameterDict:
@@ -207,7 +195,7 @@ class ParameterDict:
     ) -> None:
         """Read the values from a file, as ``load_dict`` takes them from a dict."""
         tolerance = allow_missing, ignore_extra
-        arrays = load_arrays(filename)
+        arrays = nd.load(filename)
         self.load_dict(arrays, ctx, *tolerance, restore_prefix, filename, cast_dtype, dtype_source)
 
     def load_dict(

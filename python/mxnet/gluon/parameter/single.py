@@ -44,6 +44,23 @@ def _context_list(ctx: Contexts) -> list[Context]:
     return [current_context()] if ctx is None else list(_as_list(ctx))
 
 
+def _from_mxnet(state: dict[str, Any]) -> dict[str, Any]:
+    """The attributes of a Parameter that was pickled by some release of MXNet 1.x."""
+    own = {"_stype": "default", "_grad_stype": "default", "_trainer_reference": None}
+    own |= {f"_{name}": state[name] for name in ("dtype", "shape") if name in state}
+    own |= {name: state[name] for name in state.keys() - {"dtype", "shape", "_trainer"}}
+    pending = state["_deferred_init"]
+    return own | {
+        "_ctx_map": _positions(state["_ctx_list"] or ()),
+        "_deferred_init": pending and _Pending._make([*pending, None, None][:5]),
+        "_var": None,
+    }
+
+
+def _positions(contexts: Sequence[Context]) -> dict[tuple[int, int], int]:
+    return {(ctx.device_typeid, ctx.device_id): i for i, ctx in enumerate(contexts)}
+
+
 def clear(gradients: Iterable[NDArray]) -> None:
     """Zero the arrays: the dense ones of each device in one operation."""
     dense: dict[Context, list[NDArray]] = {}
@@ -107,7 +124,7 @@ class Parameter:
         return vars(self) | {"_var": None, "_trainer_reference": None, "_grad": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update(state if "_trainer_reference" in state else _from_mxnet(state))
         if self._data is not None:
             self._init_grad()
 
@@ -221,7 +238,7 @@ class Parameter:
         value = self._in_own_storage(data.detach()).astype(self._dtype, copy=False)
         copies = in_current_style([value.copyto(ctx) for ctx in ctx_list])
         self._ctx_list = list(ctx_list)
-        self._ctx_map = {(c.device_typeid, c.device_id): i for i, c in enumerate(ctx_list)}
+        self._ctx_map = _positions(ctx_list)
         if then := getattr(self._deferred_init, "then", None):
             then(copies)
         self._adopt(copies)

@@ -35,6 +35,10 @@ class DenseCell(HybridRecurrentCell):
     def _sizes(self) -> str:
         return f"{self.i2h_weight.shape[1] or None} -> {self._gate_units}"
 
+    def _complete_inherited_state(self) -> None:
+        super()._complete_inherited_state()
+        self._gate_units = self.i2h_weight.shape[0]
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._sizes()})"
 
@@ -102,6 +106,10 @@ class LSTMCell(DenseCell):
     The weights stack the input gate, the forget gate, the candidate and the output gate. The
     gates use ``recurrent_activation``, and the candidate and the memory ``activation``.
     """
+
+    # For the pickles of MXNet 1.1.
+    _activation: Any = "tanh"
+    _recurrent_activation: Any = "sigmoid"
 
     def __init__(
         self,

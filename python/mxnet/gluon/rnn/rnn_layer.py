@@ -73,6 +73,23 @@ class _RNNLayer(HybridBlock):
                 name = f"{side}{layer}_{part}"
                 setattr(self, name, declare(self, name, shape, init, dtype=dtype))
 
+    def _complete_inherited_state(self) -> None:
+        super()._complete_inherited_state()
+        own = vars(self)
+        if own.pop("_unfused", None) is not None:  # until 1.2 a stack of cells held the parameters
+            self._children = {}
+            self._reg_params = {
+                n.removeprefix(self.params.prefix): p for n, p in self.params.items()
+            }
+            own |= self._reg_params
+        later = {"_dtype": "float32", "_projection_size": None, "_use_sequence_length": False}
+        own |= later | {"skip_states": False} | own
+        self._clipping = {
+            "lstm_state_clip_min": own.get("_lstm_state_clip_min"),
+            "lstm_state_clip_max": own.get("_lstm_state_clip_max"),
+            "lstm_state_clip_nan": bool(own.get("_lstm_state_clip_nan")),
+        }
+
     def _cells(self) -> list[tuple[int, str]]:
         return list(itertools.product(range(self._num_layers), "lr"[: self._dir]))
 

@@ -80,14 +80,13 @@ class _PostActivation(_Unit):
 
 class _PreActivation(_Unit):
     def _assemble(self, convolutions: list[nn.Conv2D]) -> None:
-        self._depth = len(convolutions)
         for number, layer in enumerate(convolutions, 1):
             setattr(self, f"bn{number}", nn.BatchNorm())
             setattr(self, f"conv{number}", layer)
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         shortcut = x
-        for number in range(1, self._depth + 1):
+        for number in (1, 2, 3) if hasattr(self, "conv3") else (1, 2):
             x = F.Activation(getattr(self, f"bn{number}")(x), act_type="relu")
             if number == 1 and self.downsample is not None:
                 shortcut = self.downsample(x)
