@@ -3,6 +3,7 @@
 import argparse
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,13 @@ from .._files import local_path
 from .._steps import Steps
 from .._text import printable
 from ..base import MXNetError
+from ..model import save_checkpoint
 from ..ndarray.safetensors import save_safetensors
-from ..onnx import export_model
+from ..onnx import _require_onnx, export_model
 from ..onnx._support import read_exportable
 from . import inspection
+
+_SYMBOL = "-symbol.json"
 
 
 @dataclass(frozen=True)
@@ -56,12 +60,49 @@ def _by_name(given: list[Input], names: list[str]) -> dict[str, Input]:
     return chosen
 
 
-def _inspect(options: argparse.Namespace) -> None:
-    def shapes_for(names: list[str]) -> dict[str, Any]:
-        return {name: given.shape for name, given in _by_name(options.input, names).items()}
+def _shapes(given: list[Input], names: list[str]) -> dict[str, Any]:
+    return {name: each.shape for name, each in _by_name(given, names).items()}
 
-    files = _saved_models.find(options.checkpoint, options.epoch)
-    print("\n".join(inspection.report(files, shapes_for)))
+
+def _onnx_file(options: argparse.Namespace) -> Path | None:
+    """The model, if it is named as one."""
+    paths = [local_path(name).expanduser() for name in options.checkpoint]
+    if not any(path.suffix.lower() == ".onnx" for path in paths):
+        return None
+    if len(paths) > 1 or options.epoch is not None:
+        raise MXNetError(
+            "an ONNX file is the whole model, and takes neither other files nor --epoch"
+        )
+    _require_onnx()
+    return paths[0]
+
+
+def _inspect(options: argparse.Namespace) -> None:
+    shapes_for = partial(_shapes, options.input)
+    if path := _onnx_file(options):
+        from . import onnx_files
+
+        lines = onnx_files.report(path, shapes_for)
+    else:
+        lines = inspection.report(_saved_models.find(options.checkpoint, options.epoch), shapes_for)
+    print("\n".join(lines))
+
+
+def _from_onnx(path: Path, options: argparse.Namespace) -> None:
+    from .onnx_files import File, Imported, shapes_of
+
+    file, output = File(path), options.output
+    given, shapes = shapes_of(file, partial(_shapes, options.input))
+    imported = Imported(file, given)
+    arguments, auxiliary = imported.arrays()
+    if output.name.endswith(_SYMBOL):
+        prefix = str(output).removesuffix(_SYMBOL)
+        save_checkpoint(prefix, 0, imported.symbol, arguments, auxiliary)
+    elif output.suffix.lower() == ".safetensors":
+        save_safetensors(output, arguments | auxiliary)
+    else:
+        model = imported.symbol, [arguments, auxiliary]
+        export_model(*model, shapes, imported.dtypes, output, opset_version=options.opset)
 
 
 def _to_safetensors(arrays: Path, output: Path) -> None:
@@ -99,12 +140,18 @@ def _to_onnx(files: _saved_models.Files, options: argparse.Namespace) -> None:
 
 def _convert(options: argparse.Namespace) -> None:
     output = options.output
-    if output.suffix.lower() not in (".onnx", ".safetensors"):
+    source = _onnx_file(options)
+    is_checkpoint = source and output.name.endswith(_SYMBOL)
+    if output.suffix.lower() not in (".onnx", ".safetensors") and not is_checkpoint:
         raise MXNetError(
             f"the last name is the output, and {output} ends in neither .onnx nor .safetensors"
+            + (f" nor {_SYMBOL}" if source else "")
         )
     if not output.parent.is_dir():
         raise MXNetError(f"there is no folder {output.parent}")
+    if source:
+        _from_onnx(source, options)
+        return print(printable(f"Wrote {output} from {source}"))
     files = _saved_models.find(options.checkpoint, options.epoch)
     if output.suffix.lower() == ".onnx":
         _to_onnx(files, options)
@@ -120,7 +167,9 @@ def add_to(commands: Any) -> None:
     convert = commands.add_parser("convert", help="write a checkpoint as ONNX or safetensors")
     for parser, run in ((inspect, _inspect), (convert, _convert)):
         parser.set_defaults(run=run)
-        parser.add_argument("checkpoint", nargs="+", help="its prefix, its folder, or its files")
+        parser.add_argument(
+            "checkpoint", nargs="+", help="its prefix, folder or files, or an ONNX file"
+        )
         parser.add_argument("--epoch", type=int, help="by default, the last")
         parser.add_argument(
             "--input",
@@ -133,6 +182,6 @@ def add_to(commands: Any) -> None:
     convert.add_argument(
         "output",
         type=lambda name: local_path(name).expanduser(),
-        help="a file ending in .onnx or .safetensors",
+        help=f"a file ending in .onnx or .safetensors, or from ONNX in {_SYMBOL}",
     )
     convert.add_argument("--opset", type=int, help="for ONNX")

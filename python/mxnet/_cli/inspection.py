@@ -21,7 +21,7 @@ _UNKNOWN = -1
 ShapesFor = Callable[[list[str]], dict[str, Any]]
 
 
-def _table(heading: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
+def table(heading: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
     cells = [list(heading), *(list(map(printable, row)) for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     yield ""
@@ -43,7 +43,7 @@ def _totals(arrays: Mapping[str, NDArray]) -> str:
 
 def _array_table(heading: str, arrays: Mapping[str, NDArray]) -> Iterator[str]:
     rows = ((n, _spelled(a.shape), dtype_name(a.dtype), f"{a.size:,}") for n, a in arrays.items())
-    return _table((heading, "Shape", "Type", "Values"), rows)
+    return table((heading, "Shape", "Type", "Values"), rows)
 
 
 def _expectation(entry: int, steps: list[Step], shapes: list[Any]) -> str:
@@ -82,9 +82,9 @@ def _graph(path: Path, arrays: dict[str, NDArray], shapes_for: ShapesFor) -> Ite
         (steps.variables[entry], _spelled(shapes[entry]), _expectation(entry, steps.steps, shapes))
         for entry in inputs
     )
-    yield from _table(("Input", "Shape", "First layer takes"), rows)
+    yield from table(("Input", "Shape", "First layer takes"), rows)
     outputs = zip(symbol.list_outputs(), steps.outputs, strict=True)
-    yield from _table(("Output", "Shape"), ((name, _spelled(shapes[e])) for name, e in outputs))
+    yield from table(("Output", "Shape"), ((name, _spelled(shapes[e])) for name, e in outputs))
 
     def parameter_count(step: Step) -> str:
         sizes = [shapes[e] for e in step.inputs if e in steps.variables and e not in inputs]
@@ -96,7 +96,7 @@ def _graph(path: Path, arrays: dict[str, NDArray], shapes_for: ShapesFor) -> Ite
         (step.name, step.operator, _spelled(shapes[step.outputs[0]]), parameter_count(step))
         for step in steps.steps
     )
-    yield from _table(("Layer", "Operator", "Output", "Parameters"), rows)
+    yield from table(("Layer", "Operator", "Output", "Parameters"), rows)
     if unused := {name: array for name, array in arrays.items() if name not in used}:
         yield from _array_table("Unused array", unused)
     if any(shapes[entry] is None for entry in inputs):
@@ -117,6 +117,6 @@ def report(files: _saved_models.Files, shapes_for: ShapesFor) -> Iterator[str]:
             (name, count, "" if _saved_models.is_implemented(name) else "no")
             for name, count in counts.most_common()
         )
-        yield from _table(("Operator", "Count", "In mxrt"), rows)
+        yield from table(("Operator", "Count", "In mxrt"), rows)
     if stored:
         yield from _array_table("Array", stored)

@@ -84,29 +84,32 @@ def get_operator_support(opset_version: int | None = None) -> list[str]:
 
 
 def import_model(
-    model_file: FileName, in_shapes: Mapping[str, Sequence[int]] | None = None
+    model_file: FileName, in_shapes: Mapping[str, Sequence[int | None]] | None = None
 ) -> tuple[Symbol, dict[str, NDArray], dict[str, NDArray]]:
     """Return an ONNX model's symbol, arguments and auxiliary states.
 
-    ``in_shapes`` fixes sizes that the file leaves open, for a model that computes with them.
+    ``in_shapes`` replaces the shapes that the file declares; None is an open size. The model
+    refuses other sizes than the fixed ones.
     """
     _require_onnx()
+    from ._import.file import File
     from ._import.model import Imported
 
-    imported = Imported(model_file, in_shapes or {})
-    return imported.symbol, imported.arguments, imported.auxiliary
+    imported = Imported(File(model_file), in_shapes or {})
+    return imported.symbol, *imported.arrays()
 
 
 def import_to_gluon(
     model_file: FileName,
     ctx: Context | list[Context] | None = None,
-    in_shapes: Mapping[str, Sequence[int]] | None = None,
+    in_shapes: Mapping[str, Sequence[int | None]] | None = None,
 ) -> SymbolBlock:
     """Return an ONNX model as a block, which takes its inputs in the file's order."""
     _require_onnx()
+    from ._import.file import File
     from ._import.model import Imported
 
-    return Imported(model_file, in_shapes or {}).block(ctx)
+    return Imported(File(model_file), in_shapes or {}).block(ctx)
 
 
 def get_model_metadata(model_file: FileName) -> dict[str, list[tuple[Any, ...]]]:
@@ -118,3 +121,6 @@ def get_model_metadata(model_file: FileName) -> dict[str, list[tuple[Any, ...]]]
     from ._import.model import metadata
 
     return metadata(model_file)
+
+
+from . import mx2onnx as mx2onnx  # noqa: E402 (it takes its functions from here)

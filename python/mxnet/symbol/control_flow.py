@@ -61,7 +61,8 @@ class _Trace:
 def _node(
     operator: str, inputs: list[_core.Symbol], graphs: list[_core.Symbol], **attributes: Any
 ) -> list[Symbol]:
-    attributes |= {"num_args": len(inputs) + len(graphs), "num_outputs": graphs[-1].output_count()}
+    attributes["num_args"] = len(inputs) + len(graphs)
+    attributes.setdefault("num_outputs", graphs[-1].output_count())
     texts = AttrScope._current.value.get({k: attribute_text(v) for k, v in attributes.items()})
     name = NameManager._current.value.get(None, operator)
     definition = _core.find_operator(operator)

@@ -65,3 +65,27 @@ def seeded_parameters(symbol, **shapes):
             values = values / 5 + name.endswith(("gamma", "var"))
         parameters[name] = nd.array(values)
     return parameters
+
+
+def save_text(path, text, opset=18, **initializers):
+    """Writes a graph in ONNX's text form. Its name comes first."""
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {opset}]> {text}')
+    for name, values in initializers.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(values), name))
+    onnx.save(model, path)
+    return path
+
+
+def call(net, *inputs, ctx=None):
+    """A block's outputs, as a list of NumPy's arrays."""
+    outputs = net(*(nd.array(x, ctx, np.asarray(x).dtype) for x in inputs))
+    return [y.asnumpy() for y in mx.base._as_list(outputs)]
+
+
+def in_runtime(path, *inputs):
+    """ONNX Runtime's outputs, for a file that may leave the shapes of those unstated."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(str(path), options)
+    names = (declared.name for declared in session.get_inputs())
+    return list(map(np.atleast_1d, session.run(None, dict(zip(names, inputs, strict=True)))))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-from onnx_support import normal, session_for
+from onnx_support import normal, save_text, session_for
 
 import mxnet as mx
 from mxnet import nd, sym
@@ -135,3 +135,33 @@ def test_every_real_checkpoint_can_be_inspected(shared, run):
                 line.startswith(("Layer ", "Array ", "Operator "))
                 for line in run("inspect", folder)
             )
+
+
+DENSE = "g (float[batch,4] x) => (float[batch,3] y) { h = Gemm <transB=1> (x, w) y = %s (h) }"
+
+
+def test_inspect_reads_an_onnx_file(run):
+    lines = run("inspect", save_text(Path("m.onnx"), DENSE % "Relu", w=WEIGHT))
+    assert {"x (batch, 4) float32", "y (batch, 3) float32", "Gemm 1"} <= set(lines)
+    assert lines[1] == "Arrays: 1 arrays, 12 values" and lines[-1] == "The model can be imported."
+    assert "y (5, 3) float32" in run("inspect", "m.onnx", "--input", "5,4")
+    lines = run("inspect", save_text(Path("m.onnx"), DENSE % "DFT", w=WEIGHT))
+    assert lines[-1] == "DFT ('y'): it is not supported"
+
+
+def test_convert_reads_an_onnx_file(run):
+    save_text(Path("m.onnx"), DENSE % "Relu", w=WEIGHT)
+    for output in "out-symbol.json", "out.safetensors", "out.onnx":
+        run("convert", "m.onnx", output)
+    x = normal(2, 4)
+    net = mx.gluon.SymbolBlock.imports("out-symbol.json", "x", "out-0000.params")
+    for y in net(nd.array(x)).asnumpy(), session_for("out.onnx")(x=x)[0]:
+        np.testing.assert_allclose(y, np.maximum(x @ WEIGHT.T, 0), 1e-5)
+    np.testing.assert_array_equal(safetensors.numpy.load_file("out.safetensors")["w"], WEIGHT)
+
+
+def test_an_onnx_file_that_cannot_be_imported_leaves_nothing(run):
+    save_text(Path("m.onnx"), DENSE % "DFT", w=WEIGHT)
+    with pytest.raises(SystemExit, match="DFT"):
+        run("convert", "m.onnx", "out-symbol.json")
+    assert not list(Path().glob("out*"))

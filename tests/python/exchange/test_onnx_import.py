@@ -2,13 +2,21 @@
 
 import os
 import subprocess
-import warnings
+import tracemalloc
 
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from onnx_support import assert_agree, normal, predict, seeded_parameters, session_for
+from onnx_support import (
+    assert_agree,
+    call,
+    normal,
+    predict,
+    save_text,
+    seeded_parameters,
+    session_for,
+)
 
 import mxnet as mx
 from mxnet import autograd, gluon, nd, sym
@@ -29,8 +37,6 @@ batch = {0: torch.export.Dim("batch")}
 torch.onnx.export(net.eval(), (x[:2],), sys.argv[2] + "/model.onnx", dynamic_shapes=(batch,))
 np.savez(sys.argv[2] + "/arrays.npz", x=x.numpy(), y=net(x).detach().numpy())
 """
-# These are random, or divide by zero, where MXNet's remainder is 0.
-DIFFERENT = ("test_training_dropout", "test_mod_float_edge_cases")
 
 
 def save(path, nodes, inputs, outputs, opset=18, **weights):
@@ -49,42 +55,6 @@ def save(path, nodes, inputs, outputs, opset=18, **weights):
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "model.onnx"
-
-
-def test_the_cases_of_the_onnx_standard_agree_or_are_refused(path):
-    from onnx.backend.test.case.node import collect_testcases
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        cases = collect_testcases()
-    agreed = set()
-    for case in cases:
-        graph, (inputs, expected) = case.model.graph, case.data_sets[0]
-        is_plain = all(
-            isinstance(a, np.ndarray | np.generic) and a.size and a.dtype.name != "float16"
-            for a in (*inputs, *expected)
-        )
-        if len(graph.node) > 1 or not inputs or not is_plain or case.name.startswith(DIFFERENT):
-            continue
-        # As in a real model, only the first input is not known beforehand.
-        for declared, values in zip(graph.input[1:], inputs[1:], strict=True):
-            graph.initializer.append(numpy_helper.from_array(np.asarray(values), declared.name))
-        onnx.save(case.model, path)
-        try:
-            symbol, arguments, auxiliary = mx.onnx.import_model(path)
-        except mx.MXNetError as error:
-            assert "cannot be imported" in str(error), case.name
-            continue
-        data = nd.array(np.atleast_1d(inputs[0]), dtype=inputs[0].dtype)
-        arrays = arguments | auxiliary | {graph.input[0].name: data}
-        outputs = nd.CachedOp(symbol)(*(arrays[name] for name in symbol.list_inputs()))
-        for y, wanted in zip(mx.base._as_list(outputs), expected, strict=True):
-            np.testing.assert_allclose(
-                y.asnumpy(), np.atleast_1d(wanted), case.rtol, 1e-5, err_msg=case.name, strict=True
-            )
-        agreed.add(graph.node[0].op_type)
-    assert len(agreed) >= 110
-    assert {"Conv", "Gemm", "MatMul", "LSTM", "Resize", "Attention", "Slice", "Pad"} <= agreed
 
 
 @pytest.mark.parametrize(
@@ -131,15 +101,152 @@ def test_shapes_that_the_model_computes_stay_dynamic(path):
         assert_agree([y.asnumpy() for y in net(nd.array(data))], session_for(path)(x=data))
 
 
-def test_a_size_that_must_be_known_can_be_given(path):
-    pool = helper.make_node(
-        "MaxPool", ["x"], ["y"], kernel_shape=[2], strides=[2], auto_pad="SAME_UPPER"
+ROUND_TRIP = """g (float[%s] x) => (float[] y) {
+    shape = Shape (x) row = Reshape (x, flat) back = Reshape (row, shape) y = Softmax (back) }"""
+
+
+@pytest.mark.parametrize(("declared", "given"), [("n,t", {"x": (2, 2)}), ("2,2", None)])
+def test_a_model_for_one_shape_refuses_others(declared, given, path):
+    net = mx.onnx.import_to_gluon(save_text(path, ROUND_TRIP % declared, flat=[-1]), None, given)
+    assert net(nd.zeros((2, 2))).asnumpy().tolist() == [[0.5, 0.5]] * 2
+    for shape in (1, 4), (4,), (2, 2, 1):
+        with pytest.raises(mx.MXNetError, match=r"'x' was imported for shape \(2, 2\)"):
+            net(nd.zeros(shape))
+
+
+def test_an_input_of_which_only_the_shape_is_read_is_checked_too(path):
+    text = "g (float[2] x, float[n] z) => (float[] y) { s = Shape (x) y = Tile (z, s) }"
+    net = mx.onnx.import_to_gluon(save_text(path, text))
+    assert net(nd.zeros(2), nd.array([7])).asnumpy().tolist() == [7, 7]
+    with pytest.raises(mx.MXNetError, match="'x' was imported for shape"):
+        net(nd.zeros(3), nd.array([7]))
+
+
+def test_a_size_that_the_file_fixes_can_be_opened(path):
+    net = mx.onnx.import_to_gluon(
+        save_text(path, ROUND_TRIP % "2,2", flat=[-1]), None, {"x": (None, None)}
     )
-    save(path, [pool], {"x": [1, 1, "t"]}, {"y": [1, 1, None]})
-    with pytest.raises(mx.MXNetError, match=r"MaxPool.*pass in_shapes"):
+    assert net(nd.zeros((1, 4))).asnumpy().tolist() == [[0.25] * 4]
+
+
+def test_a_graph_without_sizes_takes_any_batch(path):
+    text = "g (float[1,2,1,1] x) => (float[1,3] y) { f = Flatten (x) y = Gemm (f, w) }"
+    x, w = normal(4, 2, 1, 1), normal(2, 3)
+    assert_agree(call(mx.onnx.import_to_gluon(save_text(path, text, w=w)), x), [x[..., 0, 0] @ w])
+
+
+def test_branches_of_different_ranks_need_the_size_that_decides(path):
+    text = """g (float[n,3] x) => (float[] y) { n = Size (x) c = Equal (n, three) y = If (c) <
+        then_branch = a () => (float[] t) { t = Squeeze (x, first) },
+        else_branch = b () => (float[] e) { e = Identity (x) }> }"""
+    with pytest.raises(mx.MXNetError, match=r"If.*pass in_shapes"):
+        mx.onnx.import_model(save_text(path, text, three=3, first=[0]))
+    assert mx.onnx.import_to_gluon(path, in_shapes={"x": (1, 3)})(nd.ones((1, 3))).shape == (3,)
+
+
+def test_training_changes_weights_and_leaves_formulas_alone(path):
+    text = """g (float[n,2] x) => (float[] y) {
+        epsilon = Constant <value = float {1e-12}> ()
+        signs = Constant <value = float[2] {1, -1}> ()
+        centred = Sub (x, mean) signed = Mul (centred, signs) square = Mul (signed, signed)
+        safe = Add (square, epsilon) length = Sqrt (safe) scaled = Mul (length, gain)
+        masked = Add (scaled, mask) half = Mul (masked, factor) e = Exp (half)
+        y = Gemm (e, w, b) }"""
+    weights = {"gain": np.float32([1, 2]), "w": np.float32([[1], [2]]), "b": np.float32([3])}
+    formulas = {
+        "mean": np.float32([0, 1]),
+        "mask": np.float32([[0, -np.inf]]),
+        "factor": np.float32([0.5]),
+    }
+    net = mx.onnx.import_to_gluon(save_text(path, text, **weights, **formulas))
+    before = {name: p.data().asnumpy() for name, p in net.params.items()}
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"wd": 0.1})
+    with autograd.record():
+        y = net(nd.array([[2, 3]]))
+    y.backward()
+    trainer.step(1)
+    changed = {
+        n for n, p in net.params.items() if not np.array_equal(p.data().asnumpy(), before[n])
+    }
+    assert changed == set(weights)
+
+
+def test_a_weight_that_is_read_twice_stays_one(path):
+    text = "g (int64[n] i) => (float[] y) { e = Gather (w, i) y = MatMul (e, w) }"
+    net = mx.onnx.import_to_gluon(save_text(path, text, w=np.float32([[1, 2], [3, 4]])))
+    with autograd.record():
+        y = net(nd.array([1]))
+    y.backward()
+    assert y.asnumpy().tolist() == [[15, 22]]
+    assert [p.grad().asnumpy().tolist() for p in net.params.values()] == [[[3, 3], [7, 11]]]
+
+
+def test_a_loop_passes_gradients_to_the_weights_in_its_body(path):
+    text = """g (float[t,2] x) => (float[] y) { y = Scan (start, x) <num_scan_inputs = 1,
+        body = b (float[2] s, float[2] row) => (float[2] n) {
+            m = Mul (s, w) n = Add (m, row) }> }"""
+    net = mx.onnx.import_to_gluon(
+        save_text(path, text, start=np.float32([0, 0]), w=np.float32([2, 3]))
+    )
+    with autograd.record():
+        y = net(nd.ones((3, 2)))
+    y.backward()
+    assert y.asnumpy().tolist() == [7, 13]  # w^2 + w + 1
+    assert net.params["w"].grad().asnumpy().tolist() == [5, 7]
+
+
+def test_a_weight_is_held_in_python_only_once(path):
+    weight = normal(1000, 1000)
+    save_text(path, "g (float[1,1000] x) => (float[] y) { y = MatMul (x, w) }", w=weight)
+    mx.onnx.get_model_metadata(path)  # loads the modules
+    tracemalloc.start()
+    try:
+        net = mx.onnx.import_to_gluon(path)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.2 * weight.nbytes
+    np.testing.assert_array_equal(net.params["w"].data().asnumpy(), weight.T)
+
+
+def test_weights_are_read_from_a_file_beside_the_model(path):
+    weight, beside = normal(40, 40), path.with_name("weights")
+    save_text(path, "g (float[1,40] x) => (float[] y) { y = Gemm <transB=1> (x, w) }", w=weight)
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location=beside.name)
+    np.testing.assert_array_equal(mx.onnx.import_model(path)[1]["w"].asnumpy(), weight)
+    beside.write_bytes(beside.read_bytes()[:-1])
+    with pytest.raises(mx.MXNetError, match="too little"):
         mx.onnx.import_model(path)
-    net = mx.onnx.import_to_gluon(path, in_shapes={"x": (1, 1, 3)})
-    assert net(nd.array([[[1, 2, -3]]])).asnumpy().tolist() == [[[2, -3]]]
+    beside.unlink()
+    with pytest.raises(mx.MXNetError, match="needs its weights in a file beside it: weights"):
+        mx.onnx.import_model(path)
+    model = onnx.load(path, load_external_data=False)
+    model.graph.initializer[0].external_data[0].value = "../weights"
+    path.write_bytes(model.SerializeToString())
+    with pytest.raises(mx.MXNetError, match="outside its folder"):
+        mx.onnx.import_model(path)
+
+
+def test_a_file_that_is_cut_short_is_refused(path):
+    save_text(path, "g (float[1,40] x) => (float[] y) { y = MatMul (x, w) }", w=normal(40, 40))
+    whole = path.read_bytes()
+    for length in range(3, len(whole) - 10, 97):
+        path.write_bytes(whole[:length])
+        with pytest.raises(mx.MXNetError, match="cut short"):
+            mx.onnx.import_model(path)
+
+
+def test_the_functions_answer_to_their_long_names(path):
+    from mxnet.contrib.onnx.mx2onnx.export_model import export_model
+    from mxnet.contrib.onnx.onnx2mx.import_to_gluon import import_to_gluon
+
+    export_model(sym.relu(sym.var("x")), {}, [(1, 2)], np.float32, path)
+    symbol, _, _ = mx.contrib.onnx.onnx2mx.import_model.import_model(path)
+    for y in (
+        symbol.eval(x=nd.array([[-1, 2]]))[0],
+        import_to_gluon(path, mx.cpu())(nd.array([[-1, 2]])),
+    ):
+        assert y.asnumpy().tolist() == [[0, 2]]
 
 
 def test_a_block_takes_the_inputs_in_order_and_can_be_trained(path, ctx):
@@ -162,17 +269,17 @@ def test_a_block_takes_the_inputs_in_order_and_can_be_trained(path, ctx):
 
 def test_every_unsupported_operator_is_named(path):
     nodes = [
-        helper.make_node("Det", ["x"], ["a"], "det"),
+        helper.make_node("DFT", ["x"], ["a"], "dft"),
         helper.make_node("Relu", ["a"], ["b"]),
         helper.make_node("Relu", ["b"], ["y"], "own", domain="example"),
-        helper.make_node("ArgMax", ["x"], ["z"], "last", select_last_index=1),
+        helper.make_node("Softmax", ["x"], ["z"], "new", temperature=2.0),
     ]
     with pytest.raises(mx.MXNetError) as caught:
         mx.onnx.import_model(save(path, nodes, {"x": [2, 2]}, {"y": [], "z": [1, 2]}))
     assert str(caught.value).splitlines()[1:] == [
-        "  Det ('det'): it is not supported",
+        "  DFT ('dft'): it is not supported",
         "  example.Relu ('own'): it is not supported",
-        "  ArgMax ('last'): select_last_index=1 is not supported",
+        "  Softmax ('new'): its attribute temperature is not supported",
     ]
 
 

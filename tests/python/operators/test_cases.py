@@ -11,6 +11,7 @@ from . import (
     detection,
     elementwise,
     images,
+    imported,
     layers,
     matrices,
     optimizers,
@@ -40,6 +41,7 @@ from .test_special_cases import POSTPONED
 
 FAMILIES = (elementwise, rearrangement, reductions, windows, layers, optimizers)
 FAMILIES += (sequences, matrices, resampling, detection, summaries, images, recurrent, storage)
+FAMILIES += (imported,)
 CASES = [case for family in FAMILIES for case in family.CASES]
 DIFFERENTIABLE = [case for case in CASES if case.variables()]
 SMOOTH = [case for case in DIFFERENTIABLE if case.order == 2 and not case.gradient]
@@ -55,6 +57,7 @@ def assert_all_close(actual, expected, tolerance):
 def test_every_operator_has_a_case():
     # These take code, or have no fixed result, and are tested in other files.
     elsewhere = {"Custom", "_cond", "_foreach", "_while_loop", "_sample_unique_zipfian", *POSTPONED}
+    elsewhere |= {"_onnx_loop", "_onnx_read_sizes"}
     covered = {case.operator for case in (*CASES, *SAMPLERS)}
     names = {operator.name for operator in _core.all_operators()}
     # Those of mx.np have a list of their own.

@@ -18,6 +18,8 @@ HALF_OPERATORS = (
     "_contrib_interleaved_matmul_encdec_valatt",
     "_contrib_interleaved_matmul_selfatt_qk",
     "_contrib_interleaved_matmul_selfatt_valatt",
+    "_onnx_attention",
+    "_onnx_matmul",
     "batch_dot",
     "dot",
 )

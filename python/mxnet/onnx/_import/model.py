@@ -1,86 +1,143 @@
-"""Reading an ONNX file."""
+"""From an ONNX file to a symbol and its arrays."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
-import numpy as np
 import onnx
-import onnx.inliner
-from google.protobuf.message import DecodeError
+from onnx import helper
 
 from ... import symbol as sym
-from ..._files import local_path
 from ...base import MXNetError
-from ...context import cpu
 from ...gluon import SymbolBlock
-from ...ndarray.creation import array
 from ...ndarray.ndarray import NDArray
 from ...ndarray.utils import FileName
-from .translation import Dims, Translation, dims_of, dtype_of
+from ...symbol.symbol import Symbol
+from .._support import Unsupported, refusal
+from . import parameters
+from .arrays import required
+from .file import File
+from .rules import SIZE_FREE
+from .sizes import Formula, apply, is_fixed
+from .tensor import Tensor, check_dtype, is_float
+from .translation import Translation
 
-
-def _read(path: FileName, with_weights: bool) -> onnx.ModelProto:
-    try:
-        model = onnx.load(local_path(path), "protobuf", load_external_data=with_weights)
-    except DecodeError as error:
-        raise MXNetError(f"{path} is cut short, or is no ONNX file") from error
-    except onnx.checker.ValidationError as error:
-        raise MXNetError(f"{path} needs its weights in a file beside it: {error}") from error
-    if not model.graph.output:
-        raise MXNetError(f"{path} holds no ONNX model")
-    return model
-
-
-def _inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
-    """Old files list their weights among the inputs."""
-    weights = {tensor.name for tensor in graph.initializer}
-    return [declared for declared in graph.input if declared.name not in weights]
+# None or a name stands for an open size.
+Dims = Sequence[int | str | None]
 
 
 def metadata(path: FileName) -> dict[str, list[tuple[Any, ...]]]:
     def described(declared: onnx.ValueInfoProto) -> tuple[str, tuple[int, ...]]:
         return declared.name, tuple(dim.dim_value for dim in declared.type.tensor_type.shape.dim)
 
-    graph = _read(path, with_weights=False).graph
+    file = File(path)
     return {
-        "input_tensor_data": [
-            (*described(x), x.type.tensor_type.elem_type) for x in _inputs(graph)
-        ],
-        "output_tensor_data": list(map(described, graph.output)),
+        "input_tensor_data": [(*described(x), x.type.tensor_type.elem_type) for x in file.inputs],
+        "output_tensor_data": list(map(described, file.model.graph.output)),
     }
 
 
+def declared_dims(declared: onnx.ValueInfoProto) -> Dims | None:
+    if not declared.type.tensor_type.HasField("shape"):
+        return None
+    dims = declared.type.tensor_type.shape.dim
+    # Some exporters write 0 or -1 for an open size.
+    return [dim.dim_value if dim.dim_value > 0 else dim.dim_param or None for dim in dims]
+
+
+def _is_free_of_sizes(file: File) -> bool:
+    """Whether nothing in the graph can have been fitted to the sizes of the inputs."""
+    graph = file.model.graph
+    initializers = {tensor.name: tensor for tensor in graph.initializer}
+
+    def keeps_batch(node: onnx.NodeProto) -> bool:
+        shape = initializers.get(node.input[-1]) if node.op_type == "Reshape" else None
+        return shape is not None and file.read(shape)[:1].tolist() == [0]
+
+    filters = {name for node in graph.node if "Conv" in node.op_type for name in node.input[1:]}
+    has_fixed_filters = filters.isdisjoint(declared.name for declared in file.inputs)
+    return has_fixed_filters and all(n.op_type in SIZE_FREE or keeps_batch(n) for n in graph.node)
+
+
+def _input(declared: onnx.ValueInfoProto, dims: Dims | None, is_checked: bool) -> Tensor:
+    if not declared.type.tensor_type.elem_type:
+        raise Unsupported("it is no tensor")
+    dtype = check_dtype(helper.tensor_dtype_to_np_dtype(declared.type.tensor_type.elem_type))
+    if dims is None:
+        raise Unsupported("its rank is unknown. Pass in_shapes, with None for each open size")
+    shape = [size if isinstance(size, int) and is_checked else None for size in dims]
+    x = Tensor(sym.var(declared.name, dtype=dtype.name), dtype, shape)
+    symbol = x.symbol
+    if is_checked and dims:
+        fixed = [(axis, size) for axis, size in enumerate(shape) if size is not None]
+        listed = ", ".join(str("?" if size is None else size) for size in dims)
+        expectation = f"'{declared.name}' was imported for shape ({listed})"
+        symbol = required(x, [apply("equal", Formula("rank", x), len(dims))], expectation)
+        if fixed:
+            x = Tensor(symbol, dtype, shape)
+            fits = [apply("equal", Formula("size", x, axis), size) for axis, size in fixed]
+            symbol = required(x, fits, expectation)
+    # MXNet's programs pass indices as float32, and its C predictor has nothing else.
+    return Tensor(symbol if is_float(dtype) else sym.cast(symbol, dtype.name), dtype, shape)
+
+
 class Imported:
-    def __init__(self, path: FileName, shapes: Mapping[str, Sequence[int]]) -> None:
-        model = _read(path, with_weights=True)
-        opsets = {opset.domain or "ai.onnx": opset.version for opset in model.opset_import}
-        if model.functions:
-            model = onnx.inliner.inline_local_functions(model)
-        self._dtypes = {declared.name: dtype_of(declared.type) for declared in _inputs(model.graph)}
-        dims: dict[str, Dims | None] = {d.name: dims_of(d.type) for d in _inputs(model.graph)}
-        for name, shape in shapes.items():
-            if name not in dims:
-                raise MXNetError(f"{path} has no input '{name}'. It has {', '.join(dims)}.")
-            dims[name] = list(map(int, shape))
-        translation = Translation(model.graph, opsets.get("ai.onnx", 1), dims)
+    def __init__(self, file: File, shapes: Mapping[str, Dims]) -> None:
+        self._file = file
+        names = [declared.name for declared in self._file.inputs]
+        for name in shapes:
+            if name not in names:
+                raise MXNetError(f"{file.name} has no input '{name}'. It has {', '.join(names)}.")
+        self._parameters = parameters.Parameters(set(names))
+        token = parameters.current.set(self._parameters)
         try:
-            self.symbol = translation.run()
-        except onnx.checker.ValidationError as error:
-            raise MXNetError(f"{path} is no valid ONNX model: {error}") from error
-        values = translation.parameters.arrays
+            self.symbol = self._translated(shapes)
+        finally:
+            parameters.current.reset(token)
 
-        def arrays(names: list[str]) -> dict[str, NDArray]:
-            return {n: array(values[n], cpu(), values[n].dtype) for n in names if n in values}
+    def _translated(self, shapes: Mapping[str, Dims]) -> Symbol:
+        translation, inputs = Translation(self._file), {}
+        is_free = _is_free_of_sizes(self._file)
+        for declared in self._file.inputs:
+            name, dims = declared.name, declared_dims(declared)
+            if name in shapes:
+                dims = [
+                    int(s) if isinstance(s, Integral) and s >= 0 else None for s in shapes[name]
+                ]
+            try:
+                inputs[name] = _input(declared, dims, name in shapes or not is_free)
+            except Unsupported as reason:
+                translation.problems.append(("input", name, str(reason)))
+        results = translation.run(inputs)
+        if translation.problems:
+            raise refusal("imported", translation.problems)
+        self.dtypes = {name: x.dtype.name for name, x in inputs.items()}
+        self.output_shapes = [
+            [size if is_fixed(size) else None for size in y.shape] for y in results
+        ]
+        symbols = [y.symbol for y in results]
+        # An input whose fixed shape is all that is read must still be checked.
+        read = set(sym.Group(symbols).list_inputs())
+        read |= set(inputs) - {name for node in self._file.model.graph.node for name in node.input}
+        if unread := [Formula("rank", x) + 1 for name, x in inputs.items() if name not in read]:
+            symbols[0] = required(results[0], unread, "")
+        outputs = zip(symbols, self._file.model.graph.output, strict=True)
+        return sym.Group([sym.identity(y, name=declared.name) for y, declared in outputs])
 
-        self.arguments = arrays(self.symbol.list_arguments())
-        self.auxiliary = arrays(self.symbol.list_auxiliary_states())
+    def arrays(self) -> tuple[dict[str, NDArray], dict[str, NDArray]]:
+        """The arguments and the auxiliary states."""
+
+        def loaded(names: list[str]) -> dict[str, NDArray]:
+            return {name: self._parameters.load(name) for name in names if name in self._parameters}
+
+        return loaded(self.symbol.list_arguments()), loaded(self.symbol.list_auxiliary_states())
 
     def block(self, ctx: Any) -> SymbolBlock:
-        inputs = [sym.var(name, dtype=dtype) for name, dtype in self._dtypes.items()]
+        if not self.dtypes:
+            raise refusal("imported", [("input", "", "a block needs one. Use import_model")])
+        inputs = [sym.var(name, dtype=dtype) for name, dtype in self.dtypes.items()]
         block = SymbolBlock(self.symbol, inputs)
-        arrays = self.arguments | self.auxiliary
+        # One at a time, since each is copied.
         for name, parameter in block.params.items():
-            if not np.issubdtype(arrays[name].dtype, np.floating):
-                parameter.grad_req = "null"
-        block.params.load_dict(arrays, ctx, cast_dtype=True, dtype_source="saved")
+            parameter._load_init(self._parameters.load(name), ctx, True, "saved")
         return block

@@ -1,158 +1,263 @@
 """The walk over an ONNX graph's nodes."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+import functools
+from collections import ChainMap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import onnx
-from onnx import helper, numpy_helper
+from onnx import helper
 
-from ... import symbol as sym
-from ..._dtypes import dtype_flag
 from ...base import MXNetError
-from ...symbol.symbol import Symbol
-from .._support import Unsupported, refusal
-from . import arithmetic, folding, layers, rearrangement, recurrent, windows
-from .values import Array, Node, OpenSize, Parameters, Size, Value
+from .._support import Unsupported
+from .file import File
+from .node import Node
+from .rules import RULES
+from .sizes import is_fixed
+from .tensor import Tensor
+from .weights import Initializers, all_nodes, subgraphs
 
-RULES = arithmetic.RULES | rearrangement.RULES | windows.RULES | layers.RULES | recurrent.RULES
-# Shape inference reads the values of constants up to this size.
-_SMALL = 64
+# The name that every exporter of MXNet 1.x gave its graphs.
+_MXNET_GRAPH = "mxnet_converted_model"
+_MOST_NESTING = 32
+# How a rule fails on a node that breaks the standard.
+_INVALID = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
-Dims = Sequence[int | str | None]
-
-
-def dims_of(type_: onnx.TypeProto) -> Dims | None:
-    if not type_.tensor_type.HasField("shape"):
-        return None
-    dims = type_.tensor_type.shape.dim
-    return [dim.dim_value if dim.dim_value > 0 else dim.dim_param or None for dim in dims]
+Problem = tuple[str, str, str]
 
 
-def dtype_of(type_: onnx.TypeProto) -> Any:
-    code = type_.tensor_type.elem_type
-    return helper.tensor_dtype_to_np_dtype(code) if code else None
+class _Hidden(Exception):
+    """The node cannot be translated because of a problem that is noted already."""
 
 
-def _check_dtype(dtype: Any) -> None:
-    try:
-        dtype_flag(dtype)
-    except MXNetError:
-        raise Unsupported(f"arrays of {dtype} are not supported") from None
+@dataclass(frozen=True)
+class Scope:
+    """A graph or a function under translation."""
+
+    # By name, a tensor or an initializer. Those that could not be translated are missing.
+    values: ChainMap[str, Any]
+    opsets: dict[str, int]
+    # Those of the call, for a function.
+    attributes: dict[str, Any]
+    depth: int = 0
 
 
-def _attribute(proto: onnx.AttributeProto) -> Any:
+def _opsets(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
+    return {_domain(opset): opset.version for opset in imports}
+
+
+def _domain(proto: onnx.NodeProto | onnx.OperatorSetIdProto) -> str:
+    return "" if proto.domain == "ai.onnx" else proto.domain
+
+
+def _plain(proto: onnx.AttributeProto) -> Any:
     value = helper.get_attribute_value(proto)
     if proto.type == proto.STRINGS:
         return [text.decode() for text in value]
-    if proto.type == proto.TENSOR:
-        return numpy_helper.to_array(value)
     return value.decode() if proto.type == proto.STRING else value
 
 
-def _type_of(value: Value) -> onnx.TypeProto:
-    names = [size.name if isinstance(size, OpenSize) else size for size in value.sizes or ()]
-    dims = None if value.sizes is None else names
-    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(value.dtype), dims)
+@functools.cache
+def _schema(operator: str, opset: int, domain: str) -> tuple[Any, dict[str, Any]]:
+    """With the defaults of its attributes."""
+    try:
+        schema = onnx.defs.get_schema(operator, opset, domain)
+    except onnx.defs.SchemaError:
+        return None, {}
+    defaults = {name: attribute.default_value for name, attribute in schema.attributes.items()}
+    return schema, {name: _plain(value) for name, value in defaults.items() if value.type}
+
+
+def _type_of(x: Tensor | None) -> bytes:
+    if x is None:
+        return b""
+    dims = [size if is_fixed(size) else None for size in x.shape]
+    code = helper.np_dtype_to_tensor_dtype(x.dtype)
+    return helper.make_tensor_type_proto(code, dims).SerializeToString()
+
+
+def _definition(schema: Any, proto: onnx.NodeProto, node: Node) -> onnx.FunctionProto:
+    """The standard's own, in simpler operators."""
+
+    def newest(versions: list[int]) -> int:
+        return max([version for version in versions if version <= node.opset] or versions[:1])
+
+    if not schema.has_context_dependent_function:
+        text = schema.get_function_with_opset_version(newest(schema.function_opset_versions))
+        return onnx.FunctionProto.FromString(text)
+    call = onnx.NodeProto(op_type=proto.op_type, input=proto.input, output=proto.output)
+    for attribute in proto.attribute:
+        if not attribute.ref_attr_name:
+            call.attribute.append(attribute)
+        elif attribute.name in node.attributes:
+            call.attribute.append(helper.make_attribute(attribute.name, node.get(attribute.name)))
+    text = schema.get_context_dependent_function_with_opset_version(
+        newest(schema.context_dependent_function_opset_versions),
+        call.SerializeToString(),
+        list(map(_type_of, node.inputs)),
+    )
+    if not text:
+        raise Unsupported("the standard has no definition for these inputs and attributes")
+    return onnx.FunctionProto.FromString(text)
+
+
+def _reads(proto: onnx.NodeProto) -> Iterable[str]:
+    yield from proto.input
+    for graph in subgraphs(proto):
+        yield from (output.name for output in graph.output)
+        for inner in graph.node:
+            yield from _reads(inner)
 
 
 class Translation:
-    def __init__(self, graph: onnx.GraphProto, opset: int, inputs: dict[str, Dims | None]) -> None:
-        self._graph, self._opset = graph, opset
-        self.parameters = Parameters(set(inputs))
-        self._values: dict[str, Value] = {}
-        self._problems: list[tuple[str, str, str]] = []
-        for tensor in graph.initializer:
-            self._add_constant(tensor.name, numpy_helper.to_array(tensor))
-        for declared in graph.input:
-            name, dtype = declared.name, dtype_of(declared.type)
-            if name not in inputs:
-                continue
-            try:
-                if dtype is None:
-                    raise Unsupported("it is no tensor")
-                _check_dtype(dtype)
-                self._add(name, sym.var(name, dtype=dtype), dtype, inputs[name])
-            except Unsupported as reason:
-                self._problems.append(("input", name, str(reason)))
+    def __init__(self, file: File) -> None:
+        self._file, self._initializers = file, Initializers(file)
+        self._functions = {(f.domain, f.name, f.overload): f for f in file.model.functions}
+        self._is_from_mxnet = file.model.graph.name == _MXNET_GRAPH
+        self.problems: list[Problem] = []
 
-    def _add_constant(self, name: str, values: Array) -> None:
-        self._values[name] = Value(
-            name, values.dtype, self.parameters, values.shape, constant=values
-        )
+    def run(self, inputs: dict[str, Tensor]) -> list[Tensor]:
+        """Return the outputs, or else note the problems of all nodes."""
+        model = self._file.model
+        scope = Scope(ChainMap(dict(inputs)), _opsets(model.opset_import), {})
+        try:
+            return self._graph(model.graph, scope, ())
+        except _Hidden:
+            return []
 
-    def _add(self, name: str, symbol: Symbol, dtype: Any, dims: Dims | None) -> None:
-        def size(axis: int, dim: int | str | None) -> Size:
-            return dim if isinstance(dim, int) else OpenSize(dim or f"{name}[{axis}]", symbol, axis)
+    def _graph(
+        self, graph: onnx.GraphProto, outer: Scope, inputs: Sequence[Tensor]
+    ) -> list[Tensor]:
+        given: dict[str, Any] = {tensor.name: tensor for tensor in graph.initializer}
+        given |= {declared.name: x for declared, x in zip(graph.input, inputs, strict=False)}
+        scope = replace(outer, values=outer.values.new_child(given), depth=outer.depth + 1)
+        return self._nodes(graph.node, scope, [output.name for output in graph.output])
 
-        sizes = None if dims is None else tuple(size(*pair) for pair in enumerate(dims))
-        self._values[name] = Value(name, dtype, self.parameters, sizes, symbol)
-
-    def run(self) -> Symbol:
-        """Return the outputs, or raise one error for all the operators that fail."""
-        needed, nodes = {output.name for output in self._graph.output}, []
-        for proto in reversed(self._graph.node):
-            if not needed.isdisjoint(filter(None, proto.output)):
-                needed.update(proto.input)
-                nodes.append(proto)
+    def _nodes(self, nodes: Any, scope: Scope, outputs: Sequence[str]) -> list[Tensor]:
+        if scope.depth > _MOST_NESTING:
+            raise Unsupported(f"graphs and functions may be nested {_MOST_NESTING} levels deep")
+        read, needed, kept = set[str](), set(outputs), []
         for proto in reversed(nodes):
+            if not needed.isdisjoint(filter(None, proto.output)):
+                names = list(_reads(proto))
+                read.update(names)
+                needed.update(names)
+                kept.append(proto)
+        for proto in reversed(kept):
+            is_last = scope.depth == 1 and read.isdisjoint(proto.output)
+            wanted = [bool(name) and name in needed for name in proto.output]
             try:
-                self._translate(proto, needed)
-            except (Unsupported, MXNetError, onnx.shape_inference.InferenceError) as reason:
-                operator = ".".join(filter(None, (proto.domain, proto.op_type)))
-                self._problems.append((operator, proto.name or proto.output[0], str(reason)))
-        if self._problems:
-            raise refusal("imported", self._problems)
-        names = (output.name for output in self._graph.output)
-        return sym.Group([sym.identity(self._values[name].symbol, name=name) for name in names])
+                results = self._translate(proto, scope, wanted, is_last)
+                scope.values.update(zip(proto.output, results, strict=False))
+            except _Hidden:
+                self._note_unknown(proto, scope)
+            except (Unsupported, MXNetError) as reason:
+                self._note(proto, str(reason))
+            except _INVALID as error:
+                self._note(proto, f"its inputs or attributes are not valid ({error})")
+        try:
+            return [self._value(name, scope) for name in outputs]
+        except Unsupported as reason:
+            self.problems.append(("output", "", str(reason)))
+            raise _Hidden from None
 
-    def _infer(self, proto: onnx.NodeProto, inputs: list[Value]) -> dict[str, onnx.TypeProto]:
-        small = {
-            value.name: numpy_helper.from_array(value.constant)
-            for value in inputs
-            if value.constant is not None and value.constant.size <= _SMALL
-        }
-        return onnx.shape_inference.infer_node_outputs(
-            onnx.defs.get_schema(proto.op_type, self._opset),
-            proto,
-            {"": onnx.TypeProto()} | {value.name: _type_of(value) for value in inputs},
-            small,
-            opset_imports=[helper.make_opsetid("", self._opset)],
+    def _note(self, proto: onnx.NodeProto, reason: str) -> None:
+        operator = ".".join(filter(None, (proto.domain, proto.op_type)))
+        if (problem := (operator, proto.name or proto.output[0], reason)) not in self.problems:
+            self.problems.append(problem)
+
+    def _note_unknown(self, proto: onnx.NodeProto, scope: Scope) -> None:
+        """Without its inputs, a node can be judged only by the operators in it."""
+        for inner in (proto, *(node for graph in subgraphs(proto) for node in all_nodes(graph))):
+            if not self._is_known(inner, scope):
+                self._note(inner, "it is not supported")
+
+    def _is_known(self, proto: onnx.NodeProto, scope: Scope) -> bool:
+        domain = _domain(proto)
+        schema, _ = _schema(proto.op_type, scope.opsets.get(domain, 1), domain)
+        return (
+            (not domain and proto.op_type in RULES)
+            or (proto.domain, proto.op_type, proto.overload) in self._functions
+            or (schema and (schema.has_function or schema.has_context_dependent_function))
         )
 
-    def _translate(self, proto: onnx.NodeProto, needed: set[str]) -> None:
-        is_standard = proto.domain in ("", "ai.onnx")
-        has_rule = is_standard and proto.op_type in RULES
-        given = [self._values[name] for name in proto.input if name in self._values]
-        is_complete = len(given) == len(list(filter(None, proto.input)))
-        is_constant = is_complete and all(value.constant is not None for value in given)
-        if is_constant and (has_rule or (is_standard and proto.op_type in folding.ONLY_FOLDED)):
-            results = folding.evaluate(proto, self._opset, {v.name: v.values for v in given})
-            for name, result in zip(filter(None, proto.output), results, strict=True):
-                self._add_constant(name, result)
-            return
-        if not has_rule:
-            raise Unsupported("it is not supported")
-        if not is_complete:  # an earlier failure hides its inputs
-            return
+    def _value(self, name: str, scope: Scope) -> Tensor:
+        holder = next((values for values in scope.values.maps if name in values), None)
+        if holder is None:
+            raise _Hidden if self.problems else Unsupported(f"nothing before it gives '{name}'")
+        if isinstance(holder[name], onnx.TensorProto):
+            holder[name] = self._initializers.tensor(holder[name])
+        return holder[name]
 
-        types = self._infer(proto, given)
-        first = types.get(proto.output[0], onnx.TypeProto())
-        attributes = {attribute.name: _attribute(attribute) for attribute in proto.attribute}
-        inputs = [self._values.get(name) for name in proto.input]
-        dtype = dtype_of(first) or given[0].dtype
-        _check_dtype(dtype)
-        node = Node(proto.op_type, self._opset, attributes, inputs, dtype, len(proto.output))
-        contents = folding.sizes_in(proto, node)
-        if contents is not None and not any(isinstance(s, OpenSize) for s in contents.flat):
-            return self._add_constant(proto.output[0], contents.astype(dtype))
-        made = RULES[proto.op_type](node, *inputs)
-        symbols = made if isinstance(made, list) else [made]
-        if not needed.isdisjoint(filter(None, proto.output[len(symbols) :])):
-            raise Unsupported("only its first output is supported")
-        for name, symbol in zip(proto.output, symbols, strict=False):
-            if name:
-                type_ = types.get(name, onnx.TypeProto())
-                dims = folding.sharper_dims(node) or dims_of(type_)
-                self._add(name, symbol, dtype_of(type_) or dtype, dims)
-        if contents is not None:
-            self._values[proto.output[0]].contents = contents
+    def _attributes(self, protos: Iterable[onnx.AttributeProto], scope: Scope) -> dict[str, Any]:
+        found = {}
+        for proto in protos:
+            if proto.ref_attr_name:
+                if proto.ref_attr_name in scope.attributes:
+                    found[proto.name] = scope.attributes[proto.ref_attr_name]
+            elif proto.type == proto.TENSOR:
+                found[proto.name] = self._file.read(proto.t)
+            elif proto.type == proto.GRAPH:
+                found[proto.name] = functools.partial(self._graph, proto.g, scope)
+            else:
+                found[proto.name] = _plain(proto)
+        return found
+
+    def _translate(
+        self, proto: onnx.NodeProto, scope: Scope, wanted: list[bool], is_last: bool
+    ) -> list[Tensor]:
+        domain = _domain(proto)
+        if not self._is_known(proto, scope):
+            raise _Hidden
+        opset = scope.opsets.get(domain, 1)
+        schema, defaults = _schema(proto.op_type, opset, domain)
+        inputs = [self._value(name, scope) if name else None for name in proto.input]
+        while inputs and inputs[-1] is None:
+            inputs.pop()
+        attributes = self._attributes(proto.attribute, scope)
+        node = Node(
+            proto.op_type, opset, attributes, defaults, inputs, wanted, is_last, self._is_from_mxnet
+        )
+        if function := self._functions.get((proto.domain, proto.op_type, proto.overload)):
+            node.defaults = self._attributes(function.attribute_proto, scope)
+            return self._call(function, node, scope)
+        rule = None if domain else RULES.get(proto.op_type)
+        made = rule(node, *inputs) if rule else NotImplemented
+        if made is NotImplemented:
+            return self._call_standard(_definition(schema, proto, node), node, scope)
+        node.check_attributes()
+        results = made if isinstance(made, list) else [made]
+        if any(wanted[len(results) :]):
+            raise Unsupported(f"its output {wanted.index(True, len(results))} is not supported")
+        if isinstance(made, Tensor) and made.source is None and not any(made is x for x in inputs):
+            made.source = node
+            # An output has a node of its own name.
+            if proto.name and scope.depth == 1 and not (is_last and proto.name in proto.output):
+                made.rename(proto.name)
+        return results
+
+    def _call(self, function: onnx.FunctionProto, node: Node, outer: Scope) -> list[Tensor]:
+        given = zip(function.input, [*node.inputs, *[None] * len(function.input)], strict=False)
+        opsets = outer.opsets | _opsets(function.opset_import)
+        scope = Scope(
+            ChainMap(dict(given)), opsets, node.defaults | node.attributes, outer.depth + 1
+        )
+        names = [name for name, wanted in zip(function.output, node.wanted, strict=False) if wanted]
+        results = iter(self._nodes(function.node, scope, names))
+        return [next(results) if wanted else None for wanted in node.wanted]  # type: ignore[misc]
+
+    def _call_standard(
+        self, function: onnx.FunctionProto, node: Node, scope: Scope
+    ) -> list[Tensor]:
+        """The problems of its steps are told as the node's, since the file has no such steps."""
+        earlier, self.problems = self.problems, []
+        try:
+            return self._call(function, node, scope)
+        except _Hidden:
+            operator, _, reason = self.problems[0]
+            raise Unsupported(f"it needs {operator}, but {reason}") from None
+        finally:
+            self.problems = earlier

@@ -1,3 +1,0 @@
-"""The older home of ``mx.onnx``."""
-
-from ..onnx import *  # noqa: F403
