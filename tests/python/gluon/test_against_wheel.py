@@ -1,143 +1,64 @@
-"""The same source runs here and in the 1.9.1 wheel, and the two exchange files."""
+"""The programs of gluon_programs.py give the 1.9.1 wheel's results, and the two exchange files."""
 
-import json
-
+import gluon_programs as programs
 import numpy as np
 import pytest
-from side_by_side import PRELUDE, REPORT, assert_agree
+from gluon_programs import results_of
+from side_by_side import assert_agree
 
 import mxnet as mx
 from mxnet.gluon.model_zoo.vision.common import MODELS
 
-
-def test_every_model_has_the_same_names_and_shapes(both):
-    ours, theirs = both(f"""
-for name in {sorted(MODELS)}:
-    net = gluon.model_zoo.vision.get_model(name)
-    paths = net._collect_params_with_prefix()
-    out[name] = [(k, p.name, p.shape, p.grad_req) for k, p in paths.items()]
-""")
-    assert len(theirs) == 34
-    for name in theirs:
-        assert ours[name] == theirs[name], name
+IN_THE_WHEEL = """
+import runpy, sys, numpy
+names = runpy.run_path(sys.argv[1])
+numpy.savez(sys.argv[2], **names["results_of"](names[sys.argv[3]], *sys.argv[4:]))
+"""
 
 
-def test_one_model_of_each_family_computes_the_same(both):
-    assert_agree(
-        *both("""
-zoo = gluon.model_zoo.vision
-for name, size in [("resnet18_v1", 32), ("resnet18_v2", 32), ("vgg11_bn", 32), ("alexnet", 64),
-                   ("squeezenet1.1", 224), ("mobilenet0.25", 32), ("mobilenetv2_0.25", 32),
-                   ("inceptionv3", 299), ("dense", 64), ("narrow1", 32), ("narrow2", 32)]:
-    net = {"dense": lambda: zoo.DenseNet(8, 4, [2, 2], classes=5),
-           "narrow1": lambda: zoo.ResNetV1(zoo.BottleneckV1, [1, 2], [8, 16, 32], 5, True),
-           "narrow2": lambda: zoo.ResNetV2(zoo.BottleneckV2, [1, 2], [8, 16, 32], 5, True),
-           }.get(name, lambda: zoo.get_model(name, classes=5))()
-    x = draw(1, 3, size, size)
-    net.hybridize(); fill(net, x)
-    out[name] = net(x)
-""")
-    )
+def recorded(program):
+    folder = f"{program.__name__}/"
+    with np.load(programs.RECORDED) as file:
+        results = {key.removeprefix(folder): file[key] for key in file if key.startswith(folder)}
+    assert results
+    return results
 
 
-def test_layers_compute_the_same(both):
-    assert_agree(
-        *both("""
-for i, net in enumerate([
-    nn.Dense(3, "tanh", flatten=False), nn.Conv2D(4, 3, 2, 1, groups=2), nn.BatchNorm(),
-    nn.Conv2DTranspose(3, 3, 2, 1, 1), nn.InstanceNorm(axis=2), nn.LayerNorm(), nn.GroupNorm(2),
-    nn.PReLU(), nn.ELU(0.5), nn.SELU(), nn.GELU(), nn.Swish(2), nn.LeakyReLU(0.1),
-    nn.MaxPool2D(2, ceil_mode=True), nn.AvgPool2D(3, 1, 1, count_include_pad=False),
-    nn.GlobalMaxPool2D(), nn.ReflectionPad2D(2), nn.HybridLambda("tanh"), nn.Dropout(0.5)]):
-    x = draw(2, 4, 5, 5); fill(net, x)
-    out[net.name] = net(x)
-    net.hybridize()
-    out[net.name + " hybridized"] = net(x)
-""")
-    )
+@pytest.fixture
+def wheels_results_of(reference, tmp_path):
+    def run(program, *arguments):
+        path = tmp_path / "results.npz"
+        reference(IN_THE_WHEEL, programs.__file__, path, program.__name__, *arguments)
+        with np.load(path) as file:
+            return dict(file)
+
+    return run
 
 
-def test_losses_and_their_gradients_are_the_same(both):
-    assert_agree(
-        *both("""
-L = gluon.loss
-x, y, z, w = draw(4, 3), draw(4, 3), draw(4, 3), draw(4, 1).abs()
-p, k = y.softmax(), y.argmax(axis=1)
-for f, *args in [(L.L2Loss(3), y, w), (L.L1Loss(), y), (L.HuberLoss(0.7), y), (L.HingeLoss(), y),
-    (L.SquaredHingeLoss(), y), (L.LogisticLoss(), y.sign()), (L.SigmoidBCELoss(), p, w, z.abs()),
-    (L.SoftmaxCELoss(), k, w), (L.SoftmaxCELoss(sparse_label=False), p), (L.KLDivLoss(False), p),
-    (L.TripletLoss(), y, z), (L.PoissonNLLLoss(), 3 * y.abs()), (L.SDMLLoss(), y),
-    (L.CosineEmbeddingLoss(margin=-0.5), y, mx.nd.array([1, -1, -1, 1]))]:
-    x.attach_grad()
-    with mx.autograd.record(): value = f(x, *args)
-    value.backward()
-    out[f.name], out[f.name + " gradient"] = value, x.grad
-out["full"] = L.PoissonNLLLoss(compute_full=True)(x, 3 * y.abs())  # the wheel cannot record this
-""")
-    )
+@pytest.fixture(params=["mxrt", "wheel"])
+def either_sides_results_of(request):
+    """The wheel's turn checks the record."""
+    return results_of if request.param == "mxrt" else request.getfixturevalue("wheels_results_of")
 
 
-def test_training_steps_are_the_same(both):
-    assert_agree(
-        *both("""
-for name, options in [("sgd", {"momentum": 0.9, "clip_gradient": 0.1}), ("sgd", {}), ("adam", {})]:
-    net = nn.HybridSequential(); net.add(nn.Conv2D(2, 3, activation="tanh"), nn.Dense(3))
-    x, y = draw(4, 1, 5, 5), draw(4, 3)
-    fill(net, x); net.hybridize(); net[1].bias.lr_mult = 2
-    trainer = gluon.Trainer(net.collect_params(), name, dict(options, learning_rate=0.1, wd=0.01))
-    for _ in range(4):
-        with mx.autograd.record(): loss = gluon.loss.L2Loss()(net(x), y)
-        loss.backward(); trainer.step(4)
-    out.update({k: p.data() for k, p in net.collect_params().items()})
-""")
-    )
+def test_every_model_has_the_same_names_and_shapes(either_sides_results_of):
+    actual = either_sides_results_of(programs.parameters_of_the_zoo)
+    expected = recorded(programs.parameters_of_the_zoo)
+    assert expected.keys() == set(MODELS)
+    for name, rows in expected.items():
+        assert actual[name].tolist() == rows.tolist(), name
 
 
-def test_metrics_schedulers_and_fixed_initializers_are_the_same(both):
-    assert_agree(
-        *both("""
-M, S = mx.metric, mx.lr_scheduler
-for i, m in enumerate([M.Accuracy(), M.TopKAccuracy(2), M.F1(), M.F1(average="micro"), M.MCC(),
-    M.MCC(average="micro"), M.PCC(), M.Perplexity(0), M.create("ce"), M.create("nll_loss"),
-    M.Loss(), M.MAE(), M.MSE(), M.RMSE(), M.PearsonCorrelation(),
-    M.PearsonCorrelation(average="micro")]):
-    for size in (20, 30, 40):
-        if size == 30 and i != 15: m.reset_local()
-        pred = draw(size, 2 if 2 <= i < 6 else 4).softmax()
-        m.update([(pred + draw(*pred.shape)).argmax(axis=1) if i < 11 else draw(size, 4)], [pred])
-    out[f"{i} {m.name}"] = [float(m.get()[1])] + [float(m.get_global()[1]) for _ in range(i != 15)]
-for s in [S.FactorScheduler(3, 0.5, 1e-3, warmup_steps=2), S.MultiFactorScheduler([3, 7], 0.1),
-          S.PolyScheduler(15, 1, 3, 0.1, 4, 0.2),
-          S.CosineScheduler(15, 1, 0.1, 4, 0.2, "constant")]:
-    out[type(s).__name__] = [s(n) for n in range(20)]
-for init, shape in [(mx.init.Bilinear(), (2, 1, 4, 4)), (mx.init.Bilinear(), (1, 1, 5, 5)),
-                    (mx.init.LSTMBias(2), 8),
-                    (mx.init.FusedRNN(mx.init.One(), 2, 2, "lstm", True, 3), 240)]:
-    out[str(shape)] = array = mx.nd.zeros(shape)
-    init(mx.init.InitDesc("a_weight"), array)
-""")
-    )
+@pytest.mark.parametrize("program", programs.NUMERIC, ids=lambda program: program.__name__)
+def test_results_are_those_recorded_from_the_wheel(either_sides_results_of, program):
+    assert_agree(either_sides_results_of(program), recorded(program))
 
 
 @pytest.mark.parametrize("direction", [1, -1], ids=["we write", "we read"])
-def test_saved_and_exported_models_cross_over(reference, fresh_process, tmp_path, direction):
-    writer, reader = [fresh_process, reference][::direction]
-    model = (
-        PRELUDE
-        + """
-net = nn.HybridSequential(); net.add(nn.Conv2D(3, 3), nn.BatchNorm(), nn.MaxPool2D(), nn.Dense(4))
-x, path = draw(2, 2, 8, 8), sys.argv[1]
-"""
-    )
-    write = """
-net.hybridize(); fill(net, x); net.export(path); net.save_parameters(path)
-out = {"saved": net(x), "exported": net(x)}"""
-    read = """
-net.load_parameters(path)
-imported = gluon.SymbolBlock.imports(path + "-symbol.json", "data", path + "-0000.params")
-out = {"saved": net(x), "exported": imported(x)}"""
-    written = json.loads(writer(model + write + REPORT, tmp_path / "net"))
-    assert_agree(json.loads(reader(model + read + REPORT, tmp_path / "net")), written)
+def test_saved_and_exported_models_cross_over(wheels_results_of, tmp_path, direction):
+    writer, reader = [results_of, wheels_results_of][::direction]
+    written = writer(programs.write_model, str(tmp_path / "net"))
+    assert_agree(reader(programs.read_model, str(tmp_path / "net")), written)
 
 
 def test_real_checkpoints_match_numpy(shared):
