@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 from side_by_side import PRELUDE, REPORT
+from skips import StrictSkips
 
 import mxnet as mx
 
@@ -25,6 +26,17 @@ GPUS = [mx.gpu(0)] if REAL_GPU else [mx.gpu(0), mx.gpu(1)]
 os.environ["MXNET_CUDA_ALLOW_TENSOR_CORE"] = "0"
 if not REAL_GPU:
     os.environ["MXRT_CUDA_PATH"] = str(STAND_INS / "cuda13")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--strict-skips", action="store_true", help="fail a skipped test, unless skips.py allows it"
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("--strict-skips"):
+        config.pluginmanager.register(StrictSkips())
 
 
 def run_source(python, source, *arguments, env=None, timeout=600):

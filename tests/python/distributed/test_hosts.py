@@ -1,6 +1,7 @@
 """tools/launch.py, and two hosts that are network namespaces joined by a virtual cable."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,8 @@ def path_with(kind, folder):
 
 @pytest.fixture
 def namespaces():
+    if not shutil.which("ip"):
+        pytest.skip("iproute2 is not installed")
     names = [f"mxrt-{os.getpid()}-{address}" for address in ADDRESSES]
     script = f"ip netns add {names[0]}; ip netns add {names[1]}\n"
     script += f"ip link add cable netns {names[0]} type veth peer cable netns {names[1]}\n"
