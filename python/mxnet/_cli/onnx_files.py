@@ -10,9 +10,9 @@ from onnx import helper
 
 from .._text import printable
 from ..base import MXNetError
+from ..onnx._graphs import all_nodes
 from ..onnx._import.file import File
 from ..onnx._import.model import Dims, Imported, declared_dims
-from ..onnx._import.weights import all_nodes
 from .inspection import ShapesFor, table
 
 
@@ -54,7 +54,7 @@ def report(path: Path, shapes_for: ShapesFor) -> Iterator[str]:
             for x in side
         )
         yield from table((heading, "Shape", "Type"), rows)
-    operators = Counter(f"{n.domain}.{n.op_type}".lstrip(".") for n in all_nodes(model.graph))
+    operators = Counter(f"{n.domain}.{n.op_type}".lstrip(".") for n in all_nodes(model.graph.node))
     yield from table(("Operator", "Count"), operators.most_common())
     yield ""
     yield from map(printable, verdict.splitlines())

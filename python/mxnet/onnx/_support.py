@@ -9,16 +9,16 @@ from ..base import MXNetError
 from ..ndarray.utils import FileName
 from ..symbol.symbol import Symbol
 
-OPSETS = range(18, 24)
+OPSETS = range(13, 24)
+USUAL_OPSET = 18
 ATTENTION_OPSET = 23
 
 # Exporting finds these out by lowering them. The list serves where there are no shapes for that.
 _WITHOUT_ONNX_FORM = """
-    Custom _cond _foreach _while_loop _contrib_boolean_mask *_update *_update_phase? reset_arrays
+    Custom _contrib_boolean_mask *_update *_update_phase? reset_arrays
     gamma gammaln _random_pdf_dirichlet _random_pdf_gamma *_poisson *_poisson_like *_binomial
-    *_binomial_like _random_randint _sample_unique_zipfian CTCLoss ROIPooling _contrib_PSROIPooling
-    _contrib_ROIAlign _contrib_RROIAlign _contrib_MultiBoxDetection _contrib_MultiBoxTarget
-    _contrib_Proposal _contrib_MultiProposal _contrib_bipartite_matching _contrib_mrcnn_mask_target
+    *_binomial_like _random_randint _sample_unique_zipfian CTCLoss _contrib_RROIAlign
+    _contrib_MultiBoxTarget _contrib_bipartite_matching _contrib_mrcnn_mask_target
     _linalg_det _linalg_slogdet _linalg_gelqf _linalg_inverse _linalg_potr? _linalg_syevd
     _linalg_trsm _npi_solve _npi_svd _npi_pinv* _npi_eig* _npi_tensorinv _npi_tensorsolve _npi_lcm*
     _npi_percentile _npi_insert_scalar _npi_insert_tensor _npi_delete _npi_unique _npi_bincount

@@ -101,7 +101,7 @@ def test_operators_that_mxrt_lacks_are_all_named(run):
         ("run out.onnx", "needs the shape of each input, as in --input data="),
         ("run out.onnx --input x=1,4", "once for each of the model's inputs: data"),
         ("run out.onnx --input 1,5", r"weight has shape \(3, 4\)"),
-        ("run out.onnx --input 1,4 --opset 9", "from 18 to 23"),
+        ("run out.onnx --input 1,4 --opset 9", "from 13 to 23"),
         ("run out.pt", "neither .onnx nor .safetensors"),
         ("run absent/out.onnx", "no folder absent"),
     ],

@@ -248,3 +248,32 @@ def test_upsample_counts_from_the_corner(mode, row, tmp_path):
     text = f'g (float[1,1,1,2] x) => (float[] y) {{ y = Upsample <mode="{mode}"> (x, s) }}'
     net = mx.onnx.import_to_gluon(save_text(tmp_path / "model.onnx", text, 9, s=floats(1, 1, 1, 2)))
     assert call(net, floats([[[0, 4]]]))[0].ravel().tolist() == row
+
+
+X = normal(2, 4, 3, 3)
+# Each is what an exporter of MXNet 1.3 to 1.8 wrote, with what the model had computed.
+QUIRKS = {
+    "y = Softmax <axis=1> (x)": np.exp(X) / np.exp(X).sum(1, keepdims=True),
+    "y = Mul (x, wide)": X * 2,
+    'y = Cast <to="int32"> (x)': X.astype("int32"),
+    "z, y = Split <axis=1, split=[2]> (x)": X[:, 2:],
+    "y = Reshape (x, codes)": X.reshape(2, 12, 3),
+    "y = Crop <border=[2,1,3,3], scale=[1,1]> (x)": X[:, :, 1:, 2:],
+    "y = ConstantFill (x)": X,
+    "y = Gemm <transB=1> (x, ones, zero)": X.sum((1, 2, 3))[:, None].repeat(2, 1),
+    "y = BatchNormalization <epsilon=0.0, spatial=0> (x, four, four, four, four)": X * 2 - 4,
+    "y = AveragePool <kernel_shape=[5,5], strides=[3,3], pads=[1,1,1,1]> (x)": X.sum(
+        (2, 3), keepdims=True
+    )
+    / 25,
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*counts its padding")
+@pytest.mark.parametrize("body", QUIRKS)
+def test_files_of_mxnets_own_exporters_mean_what_it_meant(body, tmp_path):
+    constants = {"wide": np.float64([2]), "zero": ints(0), "codes": ints(0, -3, -2)}
+    constants |= {"ones": np.ones((2, 36), "float32"), "four": floats(4, 4, 4, 4)}
+    text = f"mxnet_converted_model (float[2,4,3,3] x) => (float[] y) {{ {body} }}"
+    net = mx.onnx.import_to_gluon(save_text(tmp_path / "model.onnx", text, 8, **constants))
+    np.testing.assert_allclose(call(net, X)[0], QUIRKS[body], 1e-5, 1e-5, strict=True)

@@ -1,6 +1,8 @@
 """An ONNX graph under construction."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -11,9 +13,12 @@ import onnx
 from onnx import helper, numpy_helper
 
 from ..._dtypes import as_dtype, bfloat16
+from .._graphs import all_nodes, needed_nodes
 from .._support import Unsupported
 from . import formulas
+from .opsets import adapted
 from .sizes import Shape, Size, Varying, is_fixed
+from .weights import Weights
 
 DType = np.dtype[Any]
 # The name of a value in the graph, or a constant, which enters it only if a node reads it.
@@ -70,9 +75,16 @@ class Builder:
         self._constants: dict[Any, tuple[str, np.ndarray[Any, Any]]] = {}
         # For a value that is a cast of booleans, those booleans.
         self._truths: dict[str, str] = {}
-        # A value and its axis that have each size.
-        self._owners: dict[Varying, tuple[str, int]] = {}
-        self._nearby: list[Varying] = []
+        # A value and its axis that have each size: in the current operator, and anywhere.
+        self._nearby: dict[Varying, tuple[str, int]] = {}
+        self._anywhere: dict[Varying, tuple[str, int]] = {}
+        # Whether the current operator has had a size worked out.
+        self.has_formulas = False
+
+    @property
+    def _owners(self) -> dict[Varying, tuple[str, int]]:
+        """An operator's form rests on its own inputs alone, so that it can be checked alone."""
+        return self._nearby or self._anywhere
 
     def unique(self, name: str) -> str:
         candidate = name
@@ -84,16 +96,15 @@ class Builder:
 
     def begin(self, scope: str, inputs: Iterable[Tensor]) -> None:
         """Start on an operator, whose numbers will be expressed by the sizes of its inputs."""
-        self._scope, self._nearby = scope, []
+        self._scope, self._nearby, self.has_formulas = scope, {}, False
         for tensor in inputs:
             self.note(tensor)
 
     def note(self, tensor: Tensor) -> Tensor:
         for axis, size in enumerate(tensor.shape):
             if isinstance(size, Varying) and tensor.compact is None:
-                self._owners.setdefault(size, (tensor.ref, axis))
-                if size not in self._nearby:
-                    self._nearby.append(size)
+                for owners in self._nearby, self._anywhere:
+                    owners.setdefault(size, (tensor.ref, axis))
         return tensor
 
     def constant(self, values: np.ndarray[Any, Any], name: str | None = None) -> str:
@@ -116,6 +127,7 @@ class Builder:
 
     def several(self, count: int, operator: str, *operands: Any, **attributes: Any) -> list[str]:
         """Add a node, unless there is one like it. A list is an int64 vector of sizes."""
+        operator, operands, attributes = adapted(self, operator, operands, attributes)
         inputs = [self._name(operand) for operand in operands]
         key = (count, operator, *inputs, repr(attributes))
         if key not in self._results or operator.startswith("Random"):
@@ -135,6 +147,7 @@ class Builder:
         """As an int64 vector of one element."""
         if not isinstance(size, Varying):
             return np.array([size], INT64)
+        self.has_formulas = True
         if size in self._owners:
             owner, axis = self._owners[size]
             return self("Shape", owner, start=axis, end=axis + 1)
@@ -157,11 +170,13 @@ class Builder:
         return self.cast(self("Squeeze", result, [0]), working, dtype)
 
     def _variables(self) -> list[Varying]:
-        return (self._nearby or list(self._owners))[:8]
+        return list(self._owners)[:8]
 
     def _evaluate(self, formula: formulas.Formula | None, dtype: DType) -> Ref:
         if formula is None:
             raise Unsupported("it depends on the dynamic sizes in a way that has no simple formula")
+
+        self.has_formulas = True
 
         def fold(operator: str, operands: Iterable[Ref]) -> Ref:
             return reduce(lambda a, b: self(operator, a, b), operands)
@@ -171,7 +186,9 @@ class Builder:
 
         parts = []
         for weight, term in formula.terms:
-            value = self.cast(fold(term.operator, map(self.size, term.operands)), INT64, dtype)
+            value = fold(
+                term.operator, (self.cast(self.size(s), INT64, dtype) for s in term.operands)
+            )
             parts.append(apply("Mul", value, weight, 1))
         total = apply("Add", fold("Add", parts), formula.offset, 0)
         return apply("Pow", apply("Div", total, formula.divisor, 1), formula.power, 1)
@@ -238,28 +255,81 @@ class Builder:
     def positions(self, count: Size) -> Ref:
         return self("Range", number(0, INT64), self.scalar(count, INT64), number(1, INT64))
 
-    def finish(self, graph: onnx.GraphProto, outputs: dict[str, Tensor]) -> None:
-        """Move what the outputs need into the graph."""
+    # Whole graphs
+
+    @contextmanager
+    def subgraph(self) -> Iterator["Subgraph"]:
+        """Nodes go into the subgraph meanwhile. They may read what lies outside."""
+        outside = self._nodes, self._results, self._truths, self._nearby, self._anywhere
+        self._nodes = []
+        self._results, self._truths, self._nearby, self._anywhere = map(copy, outside[1:])  # type: ignore[assignment]
+        try:
+            yield Subgraph(self)
+        finally:
+            self._nodes, self._results, self._truths, self._nearby, self._anywhere = outside
+
+    def nodes_for(self, outputs: dict[str, Tensor]) -> tuple[list[onnx.NodeProto], set[str]]:
+        """The nodes that give these outputs under their names, and all the names that they read."""
+        sources = {name: self._name(tensor) for name, tensor in outputs.items()}
         computed = {name for node in self._nodes for name in node.output}
         renamed: dict[str, str] = {}
-        for name, tensor in outputs.items():
-            source = self._name(tensor)
+        for name, source in sources.items():
             if source in computed and source not in renamed:
                 renamed[source] = name
             else:
                 self._nodes.append(helper.make_node("Identity", [source], [name], name))
-        needed, kept = {*outputs}, []
-        for node in reversed(self._nodes):
+        for node in all_nodes(self._nodes):
             for names in (node.input, node.output):
                 names[:] = [renamed.get(name, name) for name in names]
-            if not needed.isdisjoint(node.output):
-                needed.update(node.input)
-                kept.append(node)
-        constants = [pair for pair in self._constants.values() if pair[0] in needed]
-        total = sum(values.nbytes for _, values in constants)
-        if total >= onnx.checker.MAXIMUM_PROTOBUF:
-            raise Unsupported(f"its weights take {total / 2**30:.1f} GiB, and a file holds under 2")
-        graph.node.extend(reversed(kept))
-        graph.initializer.extend(
-            numpy_helper.from_array(values, name) for name, values in constants
+        return needed_nodes(self._nodes, outputs)
+
+    def finish(
+        self, inputs: dict[str, Tensor], outputs: dict[str, Tensor], labels: dict[Size, str]
+    ) -> tuple[onnx.ModelProto, Weights]:
+        """The model, and the large constants that it lacks. ``labels`` names dynamic sizes."""
+        nodes, read = self.nodes_for(outputs)
+        small, weights = [], Weights()
+        for name, values in self._constants.values():
+            if name in read and values.nbytes > _SHARED_BYTES:
+                weights[name] = values
+            elif name in read:
+                small.append(numpy_helper.from_array(values, name))
+        declared = (
+            [_declare(*pair, labels) for pair in side.items()] for side in (inputs, outputs)
         )
+        opsets = [helper.make_opsetid("", self.opset)]
+        model = helper.make_model(
+            helper.make_graph(nodes, "model", next(declared), next(declared), small),
+            producer_name="mxrt",
+            opset_imports=opsets,
+            # The oldest that will do, since runtimes refuse any newer than themselves.
+            ir_version=helper.find_min_ir_version_for(opsets),
+        )
+        return model, weights
+
+
+def _declare(name: str, tensor: Tensor, labels: dict[Size, str]) -> onnx.ValueInfoProto:
+    shape = [
+        labels.setdefault(size, f"{name}_dim{axis}") if isinstance(size, Varying) else size
+        for axis, size in enumerate(tensor.shape)
+    ]
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(tensor.dtype), shape)
+
+
+class Subgraph:
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._inputs: dict[str, Tensor] = {}
+
+    def input(self, dtype: DType, shape: Shape) -> Tensor:
+        name = self._builder.unique("step_input")
+        self._inputs[name] = Tensor(name, dtype, shape)
+        return self._inputs[name]
+
+    def finish(self, results: Sequence[Tensor]) -> onnx.GraphProto:
+        outputs = {self._builder.unique("step_output"): result for result in results}
+        inputs, declared = (
+            [_declare(*pair, {}) for pair in side.items()] for side in (self._inputs, outputs)
+        )
+        nodes, _ = self._builder.nodes_for(outputs)
+        return helper.make_graph(nodes, self._builder.unique("body"), inputs, declared)

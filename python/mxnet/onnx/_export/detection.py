@@ -1,11 +1,11 @@
-"""box_nms, around ONNX's NonMaxSuppression."""
+"""The operators that thin out boxes, around ONNX's NonMaxSuppression."""
 
 import math
 from types import SimpleNamespace as Attributes
 
 import numpy as np
 
-from .builder import BOOL, FLOAT32, INT64, Builder, Ref, Tensor, number
+from .builder import BOOL, FLOAT32, INT64, Builder, DType, Ref, Tensor, number
 from .elementwise import Math
 from .sizes import each
 
@@ -68,17 +68,82 @@ def suppress_boxes(g: Builder, a: Attributes, x: Tensor) -> Ref:
 
     def best_first(keys: Ref, table: Ref) -> tuple[Ref, Ref]:
         best, order = g.several(2, "TopK", keys, count, axis=1)
-        return best, g("GatherND", table, g("Unsqueeze", order, [2]), batch_dims=1)
+        return best, _rows_at(g, table, order)
 
     is_valid = f("Greater", column(a.score_index), a.valid_thresh)
     if a.id_index >= 0:
         is_valid = f("And", is_valid, f("Not", f("Equal", column(a.id_index), a.background_id)))
     scores, candidates = best_first(f("Where", is_valid, column(a.score_index), -math.inf), rows)
     # Ranks stand in for the scores, so that equal ones keep their order.
-    falling = g("Range", g("Squeeze", count, [0]), number(0, INT64), number(-1, INT64))
-    ranks = f("Where", f("Greater", scores, -math.inf), g.cast(falling, INT64, FLOAT32), 0)
+    ranks = f("Where", f("Greater", scores, -math.inf), _falling(g, count), 0)
     ranks, kept = best_first(_survivors(f, a, candidates, ranks, count), candidates)
     is_kept = g("Unsqueeze", g.cast(ranks, FLOAT32, BOOL), [2])
     result = f("Where", is_kept, _reformatted(f, a, kept), -1)
     pads = g.concat([np.zeros(4, INT64), g("Sub", total, count), np.zeros(1, INT64)], 0)
     return g.cast(g.reshape(f("Pad", result, pads, -1), shape, x.shape), FLOAT32, x.dtype)
+
+
+def _best_first(g: Builder, keys: Ref, count: Ref) -> Ref:
+    return g.several(2, "TopK", keys, count, axis=1)[1]
+
+
+def _rows_at(g: Builder, table: Ref, places: Ref) -> Ref:
+    return g("GatherND", table, g("Unsqueeze", places, [2]), batch_dims=1)
+
+
+def _falling(g: Builder, count: Ref) -> Ref:
+    """count, count - 1 and so on to 1."""
+    ranks = g("Range", g("Squeeze", count, [0]), number(0, INT64), number(-1, INT64))
+    return g.cast(ranks, INT64, FLOAT32)
+
+
+def _choose_proposals(a: Attributes, g: Builder, candidates: Tensor) -> tuple[Ref, DType]:
+    f, rows = Math(g, FLOAT32), g.as_dtype(candidates, FLOAT32)
+    total, after = g.size(candidates.shape[1]), a.rpn_post_nms_top_n
+    count = g("Min", total, [a.rpn_pre_nms_top_n]) if a.rpn_pre_nms_top_n > 0 else total
+    order = _best_first(g, g("Gather", rows, number(4, INT64), axis=2), count)
+    # A box names its last pixel.
+    covered = f("Add", _rows_at(g, rows, order), np.array([0, 0, 1, 1, 0], FLOAT32))
+    settings = Attributes(
+        coord_start=0, in_format="corner", id_index=-1, overlap_thresh=a.threshold
+    )
+    ranks = g("Expand", _falling(g, count), g("Shape", order))
+    ranks = _survivors(f, settings, covered, ranks, np.array([after], INT64))
+    kept = g("GatherElements", order, _best_first(g, ranks, count), axis=1)
+    found = g("ReduceSum", g.cast(g.cast(ranks, FLOAT32, BOOL), BOOL, INT64), [1])
+    return g("GatherElements", kept, g("Mod", g.positions(after), found), axis=1), INT64
+
+
+def _thin_detections(a: Attributes, g: Builder, detections: Tensor) -> tuple[Ref, DType]:
+    f, rows = Math(g, FLOAT32), g.as_dtype(detections, FLOAT32)
+    total, scores = g.size(detections.shape[1]), g("Gather", rows, number(1, INT64), axis=2)
+    is_found = f("GreaterOrEqual", scores, a.threshold)
+    flags, places = g.cast(is_found, BOOL, FLOAT32), _falling(g, total)
+    is_filled = f(
+        "Greater", f("Add", places, g("ReduceSum", flags, [1])), g.cast(total, INT64, FLOAT32)
+    )
+    result = _rows_at(g, rows, _best_first(g, f("Mul", flags, places), total))
+    if 0 < a.nms_threshold <= 1:
+        ranked = _rows_at(g, rows, _best_first(g, f("Where", is_found, scores, -math.inf), total))
+        most = a.nms_topk if a.nms_topk > 0 else 2**31
+        takes_part = f(
+            "And", is_filled, g("Less", g.positions(detections.shape[1]), number(most, INT64))
+        )
+        # ONNX suppresses above the threshold, and this operator from it on.
+        limit = np.nextafter(np.float32(a.nms_threshold), np.float32(0))
+        settings = Attributes(
+            **vars(a), coord_start=2, in_format="corner", id_index=0, overlap_thresh=limit
+        )
+        ranks = _survivors(f, settings, ranked, f("Where", takes_part, places, 0), total)
+        result = f("Where", g("Unsqueeze", takes_part, [2]), ranked, result)
+        is_suppressed = g("Unsqueeze", f("Equal", ranks, 0), [2])
+        result = f("Where", g("And", is_suppressed, np.arange(6) == 0), -1, result)
+    return f("Where", g("Unsqueeze", is_filled, [2]), result, -1), FLOAT32
+
+
+# For operators whose primitives have one step on the host: that step, and its result's dtype.
+HOST_STEPS = {
+    "_contrib_Proposal": _choose_proposals,
+    "_contrib_MultiProposal": _choose_proposals,
+    "_contrib_MultiBoxDetection": _thin_detections,
+}

@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, permutations
+from operator import truediv
 from typing import Any
 
 import numpy as np
@@ -90,12 +91,18 @@ def for_integer(number: Varying, sizes: Sequence[Varying]) -> Formula | None:
 
 
 def for_real(number: Varying, sizes: Sequence[Varying]) -> Formula | None:
-    """Finds such numbers as 1 / count and 1 / sqrt(length)."""
+    """Finds such numbers as 1 / count, 1 / sqrt(length) and height / width."""
     actual = np.array(number.values, float)
+    ratios = (
+        Term("Div", pair, values_of(each(truediv, *pair)))
+        for pair in permutations(sizes, 2)
+        if 0 not in pair[1].values
+    )
+    terms = _terms(sizes) + [ratio for ratio in ratios if len(ratio.values) > 1]
     for power in (1, -1, 0.5, -0.5):
         with np.errstate(all="ignore"):
             bases = actual ** (1 / power)
-            for term in _terms(sizes):
+            for term in terms:
                 rise, run = _slope(term, bases.tolist())
                 scaled = np.array(term.values, float) * (rise / run)
                 for offset in (0.0, float((bases - scaled)[scaled.argmin()])):

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..._steps import LOSS_LAYERS
 from .._support import ATTENTION_OPSET
+from . import regions
 from .builder import BOOL, INT64, Builder, DType, Ref, Tensor, is_float, number, onnx_dtype
 from .detection import suppress_boxes
 from .elementwise import Math
@@ -96,6 +97,8 @@ def _batch_norm(g: Builder, a: Attributes, x: Tensor, *vectors: Tensor) -> Ref:
     if a.output_mean_var or x.rank < 2:
         return None
     dtype = vectors[0].dtype
+    if dtype != x.dtype and g.opset < 15:
+        return None
     gamma, *rest = (g.as_dtype(vector, dtype) for vector in vectors)
     if a.fix_gamma:
         gamma = (
@@ -115,7 +118,7 @@ def _rectified_batch_norm(g: Builder, a: Attributes, *inputs: Tensor) -> Ref:
 
 
 def _layer_norm(g: Builder, a: Attributes, x: Tensor, *vectors: Tensor) -> Ref:
-    if a.output_mean_var:
+    if a.output_mean_var or g.opset < 17:
         return None
     scales = [g.as_dtype(vector, x.dtype) for vector in vectors]
     return _moved(
@@ -256,6 +259,9 @@ _RULES: dict[str, Callable[..., Ref]] = {
     "RNN": recurrent_layers,
     "_contrib_attention": _attention,
     "_contrib_box_nms": suppress_boxes,
+    "_contrib_ROIAlign": regions.align,
+    "ROIPooling": regions.maximum,
+    "_contrib_PSROIPooling": regions.position_sensitive_mean,
 }
 # ONNX's layers keep their settings in float32, which would cost float64 its precision.
 _ROUNDING: set[Any] = {_batch_norm, _rectified_batch_norm, _layer_norm, _instance_norm, _group_norm}

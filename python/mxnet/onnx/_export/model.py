@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper
 
 from ... import _saved_models
-from ..._files import local_path, replacing
-from ..._steps import Steps
+from ..._files import local_path
+from ..._steps import LOSS_LAYERS, Steps
 from ...base import MXNetError
 from ...ndarray.ndarray import NDArray
 from ...symbol.symbol import Symbol
 from ...util import is_np_shape
-from .._support import ATTENTION_OPSET, OPSETS, Unsupported, check_opset, read_exportable
+from .._support import ATTENTION_OPSET, USUAL_OPSET, check_opset, read_exportable, refusal
 from .builder import Builder, Tensor, onnx_dtype
 from .sampling import Sampler
 from .signature import Signature
-from .sizes import Size, Varying, merged_shape
+from .sizes import merged_shape
 from .translation import Translation
+from .weights import Weights
 
 
 def _symbol_of(given: Any) -> Symbol:
@@ -49,28 +49,35 @@ def _values_of(name: str, array: Any) -> np.ndarray[Any, Any]:
     return values.view(onnx_dtype(values.dtype))
 
 
-def _declare(name: str, tensor: Tensor, labels: dict[Size, str]) -> onnx.ValueInfoProto:
-    shape = [
-        labels.setdefault(size, f"{name}_dim{axis}") if isinstance(size, Varying) else size
-        for axis, size in enumerate(tensor.shape)
-    ]
-    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(tensor.dtype), shape)
+def _is_unrolled(steps: Steps, inferred: list[list[Any]]) -> bool:
+    """Whether some operator has primitives for each element of a dynamic axis."""
+    for step in steps.steps:
+        given = {tuple(shapes[entry] for entry in step.inputs) for shapes in inferred}
+        if step.is_procedure or step.operator in LOSS_LAYERS or any(None in each for each in given):
+            continue
+        ends = (pick(given, key=lambda shapes: sum(map(sum, shapes))) for pick in (min, max))
+        types = ([(shape, np.dtype(np.float32)) for shape in shapes] for shapes in ends)
+        few, many = (
+            (len(steps.lowerer.lower(step.position, each, None)[0]) for each in types)
+            if len(given) > 1
+            else (1, 1)
+        )
+        if many > 2 * few + 16:
+            return True
+    return False
 
 
-def _assemble(
-    graph: Builder, inputs: dict[str, Tensor], outputs: dict[str, Tensor], labels: dict[Size, str]
-) -> onnx.ModelProto:
-    declared = [[_declare(*pair, labels) for pair in side.items()] for side in (inputs, outputs)]
-    opsets = [helper.make_opsetid("", graph.opset)]
-    model = helper.make_model(
-        helper.make_graph([], "model", declared[0], declared[1]),
-        producer_name="mxrt",
-        opset_imports=opsets,
-        # The oldest that will do, since runtimes refuse any newer than themselves.
-        ir_version=helper.find_min_ir_version_for(opsets),
-    )
-    graph.finish(model.graph, outputs)
-    return model
+def _check(model: onnx.ModelProto, weights: Weights, annotate: bool) -> None:
+    """The weights stand in as inputs, which spares copies of them."""
+    count = len(model.graph.input)
+    model.graph.input.extend(weights.declarations())
+    try:
+        onnx.checker.check_model(model, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        raise MXNetError(f"the model cannot be exported: {error}") from error
+    if annotate:
+        model.graph.value_info.extend(onnx.shape_inference.infer_shapes(model).graph.value_info)
+    del model.graph.input[count:]
 
 
 def export(
@@ -102,8 +109,12 @@ def export(
 
     sampler = Sampler(*signature.shapes(shapes, dynamic, patterns), infer)
     samples = sampler.samples()
+    inferred = list(map(infer, samples))
+    if sampler.groups and not _is_unrolled(steps, inferred):
+        huge = sampler.huge_samples()
+        samples, inferred = samples + huge, inferred + list(map(infer, huge))
     has_attention = any(step.operator == "_contrib_attention" for step in steps.steps)
-    graph = Builder(opset or (ATTENTION_OPSET if has_attention else OPSETS[0]))
+    graph = Builder(opset or (ATTENTION_OPSET if has_attention else USUAL_OPSET))
     inputs = {
         name: Tensor(graph.unique(name), dtype, merged_shape(sample[name] for sample in samples))
         for name, dtype in input_dtypes.items()
@@ -114,25 +125,17 @@ def export(
     for name, values in weights.items():
         graph.constant(values, name)
         variables[name] = Tensor(values, values.dtype, values.shape)
-    results = Translation(graph, steps, [infer(sample) for sample in samples]).run(variables)
+    translation = Translation(graph, steps, inferred, [*map(infer, sampler.probes())])
+    results = translation.run(variables)
+    if translation.problems:
+        raise refusal("exported", translation.problems)
 
     labels = {
         inputs[name].shape[axis]: label for label, ((name, axis), *_) in sampler.groups.items()
     }
-    try:
-        model = _assemble(graph, inputs, dict(zip(names, results, strict=True)), labels)
-        if annotate:
-            model = onnx.shape_inference.infer_shapes(model)
-        contents = model.SerializeToString()
-        onnx.checker.check_model(contents, full_check=True)
-    except (
-        Unsupported,
-        onnx.checker.ValidationError,
-        onnx.shape_inference.InferenceError,
-    ) as error:
-        raise MXNetError(f"the model cannot be exported: {error}") from error
-    with replacing(path) as file:
-        file.write(contents)
+    model, large = graph.finish(inputs, dict(zip(names, results, strict=True)), labels)
+    _check(model, large, annotate)
+    large.save(model, path)
     if verbose:
         logging.info(
             "Exported %d nodes in opset %d to %s", len(model.graph.node), graph.opset, path

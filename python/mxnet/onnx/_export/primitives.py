@@ -216,16 +216,24 @@ _RULES: dict[str, Callable[..., Ref]] = {
 }
 
 
-def emit(g: Builder, primitives: list[Primitive], inputs: list[Tensor]) -> list[Tensor]:
+def emit(
+    g: Builder, primitives: list[Primitive], inputs: list[Tensor], host_step: Any
+) -> list[Tensor]:
     """Add the primitives to the graph, and return the result of each."""
-    if any(node.kind == "opaque" for node in primitives):
+    if not host_step and any(node.kind == "opaque" for node in primitives):
         raise Unsupported("it is computed by code that has no ONNX form")
+
+    def on_host(g: Builder, node: Primitive, *operands: Tensor) -> Ref:
+        ref, dtype = host_step(g, *operands)
+        return g("Reshape", g.cast(ref, dtype, node.dtype), node.shape)
+
+    rules = _RULES | {"opaque": on_host}
     results: list[Tensor] = []
     for node in primitives:
         if node.kind == "input":
             results.append(inputs[node.fields["index"]])
             continue
-        result = _RULES[node.kind](g, node, *(results[operand] for operand in node.operands))
+        result = rules[node.kind](g, node, *(results[operand] for operand in node.operands))
         if not isinstance(result, Tensor):
             result = Tensor(result, node.dtype, node.shape)
         results.append(g.note(result))

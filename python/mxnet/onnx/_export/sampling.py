@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator, Mapping
-from itertools import combinations
+from itertools import combinations, islice
 
 from ...base import MXNetError
 
@@ -10,6 +10,10 @@ from ...base import MXNetError
 _SAMPLES = 24
 _LARGEST = 4096
 _FEWEST_VALUES = 3
+# The first of each that the model takes is a sample, so that no formula rests on a size being
+# large, even or moderate.
+_AWKWARD = ((2, 4, 8, 16, 32), (3, 5, 7, 9, 17, 33, 65))
+_HUGE = (1_000_003, 2**20, 100_003, 2**17)
 # Tried in turn for open sizes that come without an example.
 _USUAL_SIZES = (2, 32, 224, 512)
 
@@ -98,6 +102,13 @@ class Sampler:
             yield part
             axes = [axis for axis in axes if axis not in part]
 
+    def _each_at(self, shapes: Shapes, sizes: tuple[int, ...]) -> Iterator[Shapes]:
+        for axes in self.groups.values():
+            yield from islice(filter(self._fits, (_with_size(shapes, axes, n) for n in sizes)), 1)
+
+    def huge_samples(self) -> list[Shapes]:
+        return list(self._each_at(self._example, _HUGE))
+
     def samples(self) -> list[Shapes]:
         if not self.groups:
             return [self._example]
@@ -110,5 +121,18 @@ class Sampler:
                     f"axis {axis} of '{name}' ({label}) cannot be dynamic, since the model refuses "
                     f"other sizes. {self._complaint}"
                 )
-        sizes = (self._example[name][axis] for (name, axis), *_ in self.groups.values())
-        return [self._example, *samples] if min(sizes) > 1 else samples
+        for sizes in _AWKWARD:
+            samples += self._each_at(samples[0], sizes)
+        usual = (self._example[name][axis] for (name, axis), *_ in self.groups.values())
+        return [self._example, *samples] if min(usual) > 1 else samples
+
+    def probes(self) -> list[Shapes]:
+        """With each dynamic size at 1 while the others are small, and with all at 1."""
+        groups, small = list(self.groups.values()), self._example
+        for axes in groups:
+            moved = (_with_size(small, axes, size) for size in (3, 5, 7, 2, 33, 32))
+            small = next(filter(self._fits, moved), small)
+        chosen = (
+            [*groups, [axis for axes in groups for axis in axes]] if len(groups) > 1 else groups
+        )
+        return list(filter(self._fits, (_with_size(small, axes, 1) for axes in chosen)))

@@ -7,7 +7,9 @@ noted as external data that lies in the model's own file.
 import math
 import mmap
 import os
+import weakref
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -68,16 +70,23 @@ def _split(data: mmap.mmap, message: Span, number: int) -> tuple[bytes, list[Spa
 
 
 class File:
-    def __init__(self, name: FileName) -> None:
-        self.name, self._path = name, local_path(name)
-        self.model = onnx.ModelProto()
-        with self._path.open("rb") as file:
-            if size := os.fstat(file.fileno()).st_size:
-                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                    try:
-                        self._parse(data, size)
-                    except DecodeError as error:
-                        raise MXNetError(f"{name} is cut short, or is no ONNX file") from error
+    def __init__(self, name: FileName, model: onnx.ModelProto | None = None) -> None:
+        """A model that is given stands for the file's contents."""
+        self.name, self.model = name, model or onnx.ModelProto()
+        if model is not None:
+            return
+        self._path = local_path(name)
+        # It stays open, since another save may take its name before the weights are read.
+        self._own = self._path.open("rb")
+        weakref.finalize(self, self._own.close)
+        try:
+            if size := os.fstat(self._own.fileno()).st_size:
+                with mmap.mmap(self._own.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                    self._parse(data, size)
+            else:  # a pipe
+                self.model.MergeFromString(self._own.read())
+        except DecodeError as error:
+            raise MXNetError(f"{name} is cut short, or is no ONNX file") from error
         if not self.model.graph.output:
             raise MXNetError(f"{name} holds no ONNX model")
 
@@ -120,9 +129,12 @@ class File:
             except ValueError as error:
                 raise MXNetError(problem) from error
         facts = {entry.key: entry.value for entry in tensor.external_data}
-        path = self._beside(facts["location"]) if "location" in facts else self._path
         dtype, count = helper.tensor_dtype_to_np_dtype(tensor.data_type), math.prod(tensor.dims)
         offset, length = int(facts.get("offset", 0)), count * dtype.itemsize
-        if int(facts.get("length", length)) != length or offset + length > path.stat().st_size:
-            raise MXNetError(f"{problem} in {path.name}")
-        return np.fromfile(path, dtype, count, offset=offset).reshape(tensor.dims)
+        location = facts.get("location")
+        with self._beside(location).open("rb") if location else nullcontext(self._own) as file:
+            room = os.fstat(file.fileno()).st_size - offset
+            if int(facts.get("length", length)) != length or length > room or offset < 0:
+                raise MXNetError(problem)
+            file.seek(offset)
+            return np.fromfile(file, dtype, count).reshape(tensor.dims)

@@ -52,7 +52,11 @@ def _is_free_of_sizes(file: File) -> bool:
 
     def keeps_batch(node: onnx.NodeProto) -> bool:
         shape = initializers.get(node.input[-1]) if node.op_type == "Reshape" else None
-        return shape is not None and file.read(shape)[:1].tolist() == [0]
+        return (
+            shape is not None
+            and file.read(shape)[:1].tolist() == [0]
+            and file.read(shape).min() >= -1
+        )
 
     filters = {name for node in graph.node if "Conv" in node.op_type for name in node.input[1:]}
     has_fixed_filters = filters.isdisjoint(declared.name for declared in file.inputs)

@@ -30,8 +30,6 @@ class Node:
     wanted: list[bool]
     # Nothing reads its outputs but the caller.
     is_last: bool
-    # MXNet 1.x wrote the file, and meant some operators as its own.
-    is_from_mxnet: bool
     consulted: set[str] = field(default_factory=set)
 
     def get(self, name: str, default: Any = None) -> Any:

@@ -12,16 +12,16 @@ import onnx
 from onnx import helper
 
 from ...base import MXNetError
+from .._graphs import all_nodes, needed_nodes
 from .._support import Unsupported
+from . import quirks
 from .file import File
 from .node import Node
 from .rules import RULES
 from .sizes import is_fixed
 from .tensor import Tensor
-from .weights import Initializers, all_nodes, subgraphs
+from .weights import Initializers
 
-# The name that every exporter of MXNet 1.x gave its graphs.
-_MXNET_GRAPH = "mxnet_converted_model"
 _MOST_NESTING = 32
 # How a rule fails on a node that breaks the standard.
 _INVALID = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -104,19 +104,12 @@ def _definition(schema: Any, proto: onnx.NodeProto, node: Node) -> onnx.Function
     return onnx.FunctionProto.FromString(text)
 
 
-def _reads(proto: onnx.NodeProto) -> Iterable[str]:
-    yield from proto.input
-    for graph in subgraphs(proto):
-        yield from (output.name for output in graph.output)
-        for inner in graph.node:
-            yield from _reads(inner)
-
-
 class Translation:
     def __init__(self, file: File) -> None:
         self._file, self._initializers = file, Initializers(file)
         self._functions = {(f.domain, f.name, f.overload): f for f in file.model.functions}
-        self._is_from_mxnet = file.model.graph.name == _MXNET_GRAPH
+        self._is_from_mxnet = file.model.graph.name == quirks.GRAPH_NAME
+        self._rules = RULES | quirks.RULES if self._is_from_mxnet else RULES
         self.problems: list[Problem] = []
 
     def run(self, inputs: dict[str, Tensor]) -> list[Tensor]:
@@ -139,14 +132,9 @@ class Translation:
     def _nodes(self, nodes: Any, scope: Scope, outputs: Sequence[str]) -> list[Tensor]:
         if scope.depth > _MOST_NESTING:
             raise Unsupported(f"graphs and functions may be nested {_MOST_NESTING} levels deep")
-        read, needed, kept = set[str](), set(outputs), []
-        for proto in reversed(nodes):
-            if not needed.isdisjoint(filter(None, proto.output)):
-                names = list(_reads(proto))
-                read.update(names)
-                needed.update(names)
-                kept.append(proto)
-        for proto in reversed(kept):
+        kept, read = needed_nodes(nodes, outputs)
+        needed = read.union(outputs)
+        for proto in kept:
             is_last = scope.depth == 1 and read.isdisjoint(proto.output)
             wanted = [bool(name) and name in needed for name in proto.output]
             try:
@@ -171,7 +159,7 @@ class Translation:
 
     def _note_unknown(self, proto: onnx.NodeProto, scope: Scope) -> None:
         """Without its inputs, a node can be judged only by the operators in it."""
-        for inner in (proto, *(node for graph in subgraphs(proto) for node in all_nodes(graph))):
+        for inner in all_nodes([proto]):
             if not self._is_known(inner, scope):
                 self._note(inner, "it is not supported")
 
@@ -179,7 +167,7 @@ class Translation:
         domain = _domain(proto)
         schema, _ = _schema(proto.op_type, scope.opsets.get(domain, 1), domain)
         return (
-            (not domain and proto.op_type in RULES)
+            (not domain and proto.op_type in self._rules)
             or (proto.domain, proto.op_type, proto.overload) in self._functions
             or (schema and (schema.has_function or schema.has_context_dependent_function))
         )
@@ -218,14 +206,14 @@ class Translation:
         while inputs and inputs[-1] is None:
             inputs.pop()
         attributes = self._attributes(proto.attribute, scope)
-        node = Node(
-            proto.op_type, opset, attributes, defaults, inputs, wanted, is_last, self._is_from_mxnet
-        )
+        node = Node(proto.op_type, opset, attributes, defaults, inputs, wanted, is_last)
+        if self._is_from_mxnet:
+            quirks.mend(node)
         if function := self._functions.get((proto.domain, proto.op_type, proto.overload)):
             node.defaults = self._attributes(function.attribute_proto, scope)
             return self._call(function, node, scope)
-        rule = None if domain else RULES.get(proto.op_type)
-        made = rule(node, *inputs) if rule else NotImplemented
+        rule = None if domain else self._rules.get(proto.op_type)
+        made = rule(node, *node.inputs) if rule else NotImplemented
         if made is NotImplemented:
             return self._call_standard(_definition(schema, proto, node), node, scope)
         node.check_attributes()

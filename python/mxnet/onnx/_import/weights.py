@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -10,6 +9,7 @@ import onnx
 from onnx import helper
 
 from ... import symbol as sym
+from .._graphs import all_nodes
 from . import parameters
 from .file import File
 from .tensor import MOST_KNOWN, Tensor, check_dtype, constant, held, is_float
@@ -24,23 +24,11 @@ _MASKED = -1e4
 _MOST_KNOWN_WEIGHTS = 16
 
 
-def all_nodes(graph: onnx.GraphProto | onnx.FunctionProto) -> Iterator[onnx.NodeProto]:
-    """With those of its subgraphs."""
-    for node in graph.node:
-        yield node
-        for subgraph in subgraphs(node):
-            yield from all_nodes(subgraph)
-
-
-def subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
-    return [attribute.g for attribute in node.attribute if attribute.type == attribute.GRAPH]
-
-
 class Initializers:
     def __init__(self, file: File) -> None:
         self._file = file
         self._readers: dict[str, list[onnx.NodeProto]] = defaultdict(list)
-        for node in all_nodes(file.model.graph):
+        for node in all_nodes(file.model.graph.node):
             if node.op_type != "Shape":
                 for name in node.input:
                     self._readers[name].append(node)

@@ -21,11 +21,11 @@ def _gelu(node: Node, x: Tensor) -> Tensor:
 
 def _prelu(node: Node, x: Tensor, slope: Tensor) -> Tensor:
     slope = slope.weight
-    # The standard aligns the slopes with the last axes. Before opset 7, and for MXNet's exporters,
-    # a vector of them was for the channels.
+    # The standard aligns the slopes with the last axes. Before opset 7, a vector of them was for
+    # the channels, and some exporters went on writing that.
     if slope.rank == 1 and x.rank > 2:
         can_only_be_channels = is_fixed(x.shape[-1]) and slope.shape[0] not in (1, x.shape[-1])
-        if node.opset < 7 or node.is_from_mxnet or can_only_be_channels:
+        if node.opset < 7 or can_only_be_channels:
             slope = arrays.along(slope, 1, x.rank)
     return where(x < 0, x * slope, x)
 
@@ -38,7 +38,7 @@ def _softmax(node: Node, x: Tensor) -> Tensor:
         return cast(equal(arrays.positions(y, axis), first), y.dtype)
 
     axis = x.axis(node.get("axis"))
-    if node.opset >= 13 or axis == x.rank - 1 or node.is_from_mxnet:
+    if node.opset >= 13 or axis == x.rank - 1:
         return along(x, axis)
     rows = arrays.reshape(x, [*x.shape[:axis], product(x.shape[axis:])])
     return arrays.reshape(along(rows, axis), x.shape)

@@ -53,10 +53,6 @@ def _random(node: Node, x: Tensor | None = None) -> Tensor:
 
 def _reshape(node: Node, x: Tensor, *_: Tensor) -> Tensor:
     target = node.sizes("shape", 1)
-    if node.is_from_mxnet and is_fixed(*target) and min(target, default=0) < -1:
-        # MXNet's own codes, which early exporters passed on.
-        probe = sym.reshape(sym.var("x"), tuple(target))
-        return reshape(x, probe.infer_shape(x=tuple(map(x.size, range(x.rank))))[1][0])
     if not node.get("allowzero"):
         for axis, own in enumerate(x.shape[: len(target)]):
             target[axis] = choose(sizes.apply("equal", target[axis], 0), own, target[axis])
@@ -90,8 +86,7 @@ def _split(node: Node, x: Tensor, *_: Tensor) -> list[Tensor]:
     node.ignore("num_outputs")
     axis, counts, parts = x.axis(node.get("axis", 0)), node.sizes("split", 1), len(node.wanted)
     whole = x.shape[axis]
-    # MXNet's exporters wrote the number of parts here.
-    if counts is None or (node.is_from_mxnet and len(counts) != parts):
+    if counts is None:
         most = ceil_div(whole, parts)
         counts = [at_least(at_most(most, whole - index * most), 0) for index in range(parts)]
     starts = accumulate(counts, initial=0)
@@ -183,15 +178,6 @@ def _space_to_depth(node: Node, x: Tensor) -> Tensor:
     return reshape(y, [batch, channels * block**2, height // block, width // block])
 
 
-def _crop(node: Node, x: Tensor) -> Tensor:
-    """An experimental operator of the first opsets, which MXNet's exporters wrote."""
-    left, top, *far = node.get("border")
-    height, width = node.get("scale") or (x.shape[2] - top - far[1], x.shape[3] - left - far[0])
-    if node.is_from_mxnet:
-        left, top = top, left
-    return arrays.region(x, {2: (top, 1, height), 3: (left, 1, width)})
-
-
 RULES: dict[str, Rule] = {
     "Constant": _constant,
     "ConstantOfShape": _constant_of_shape,
@@ -219,5 +205,4 @@ RULES: dict[str, Rule] = {
     "Trilu": _triangle,
     "DepthToSpace": _depth_to_space,
     "SpaceToDepth": _space_to_depth,
-    "Crop": _crop,
 }
