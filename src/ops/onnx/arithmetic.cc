@@ -57,7 +57,7 @@ struct MaskedAttention final : Operator {
     d.attribute("causal", &causal, "Query i sees no key past i.");
     d.attribute("use_bias", &use_bias, "Add bias to the scaled products.");
     for (const char* name : {"query", "key", "value"}) d.input(name);
-    d.input("bias", {.present = use_bias});
+    d.input("bias", {.typing = Typing::kWidened, .present = use_bias});
   }
   bool fits_kernel(const Call& in) const {
     const Shape& query = in[0].shape();

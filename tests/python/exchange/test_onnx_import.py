@@ -184,15 +184,17 @@ def test_a_weight_that_is_read_twice_stays_one(path):
 def test_a_loop_passes_gradients_to_the_weights_in_its_body(path):
     text = """g (float[t,2] x) => (float[] y) { y = Scan (start, x) <num_scan_inputs = 1,
         body = b (float[2] s, float[2] row) => (float[2] n) {
-            m = Mul (s, w) n = Add (m, row) }> }"""
+            k = Constant <value = float[2] {1, 2}> () r = Mul (row, k)
+            m = Mul (s, w) n = Add (m, r) }> }"""
     net = mx.onnx.import_to_gluon(
         save_text(path, text, start=np.float32([0, 0]), w=np.float32([2, 3]))
     )
     with autograd.record():
         y = net(nd.ones((3, 2)))
     y.backward()
-    assert y.asnumpy().tolist() == [7, 13]  # w^2 + w + 1
-    assert net.params["w"].grad().asnumpy().tolist() == [5, 7]
+    assert y.asnumpy().tolist() == [7, 26]  # k (w^2 + w + 1)
+    assert net.params["w"].grad().asnumpy().tolist() == [5, 14]
+    assert net.params["constant"].grad_req == "null"
 
 
 def test_a_weight_is_held_in_python_only_once(path):

@@ -1,5 +1,6 @@
 """Transformers as PyTorch exports them. models/write.py made the files."""
 
+import ctypes
 from collections import Counter
 from pathlib import Path
 
@@ -99,3 +100,30 @@ def test_it_is_saved_loaded_and_exported_again(tmp_path):
     shapes = dict.fromkeys(names, ("batch", "length"))
     again = mx.onnx.export_model(*files, shapes, "int64", tmp_path / "again.onnx")
     np.testing.assert_allclose(in_runtime(again, *inputs)[0], in_runtime(path, *inputs)[0], 0, 1e-4)
+
+
+def test_it_runs_from_the_c_predictor(tmp_path, pytestconfig):
+    path, inputs = MODELS / "bert.onnx", inputs_for("bert", 3, 9)
+    symbol, *arrays = mx.onnx.import_model(path)
+    mx.model.save_checkpoint(str(tmp_path / "bert"), 0, symbol, *arrays)
+    library, predictor = ctypes.CDLL(pytestconfig.rootpath / "build/libmxnet.so"), ctypes.c_void_p()
+    library.MXGetLastError.restype = ctypes.c_char_p
+
+    def check(status):
+        assert status == 0, library.MXGetLastError()
+
+    weights, names = (tmp_path / "bert-0000.params").read_bytes(), (b"input_ids", b"attention_mask")
+    shapes = (ctypes.c_uint * 3)(0, 2, 4), (ctypes.c_uint * 4)(3, 9, 3, 9)
+    model = symbol.tojson().encode(), weights, len(weights)
+    check(
+        library.MXPredCreate(
+            *model, 1, 0, 2, (ctypes.c_char_p * 2)(*names), *shapes, ctypes.byref(predictor)
+        )
+    )
+    for name, values in zip(names, inputs, strict=True):
+        check(library.MXPredSetInput(predictor, name, values.astype("float32").ctypes, values.size))
+    output = np.empty((3, 9, 8), "float32")
+    check(library.MXPredForward(predictor))
+    check(library.MXPredGetOutput(predictor, 0, output.ctypes, output.size))
+    check(library.MXPredFree(predictor))
+    np.testing.assert_allclose(output, in_runtime(path, *inputs)[0], 0, 1e-4)

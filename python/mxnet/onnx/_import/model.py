@@ -18,7 +18,7 @@ from . import parameters
 from .arrays import required
 from .file import File
 from .rules import SIZE_FREE
-from .sizes import Formula, apply, is_fixed
+from .sizes import Formula, apply, is_fixed, sized
 from .tensor import Tensor, check_dtype, is_float
 from .translation import Translation
 
@@ -120,11 +120,13 @@ class Imported:
             [size if is_fixed(size) else None for size in y.shape] for y in results
         ]
         symbols = [y.symbol for y in results]
-        # An input whose fixed shape is all that is read must still be checked.
-        read = set(sym.Group(symbols).list_inputs())
-        read |= set(inputs) - {name for node in self._file.model.graph.node for name in node.input}
-        if unread := [Formula("rank", x) + 1 for name, x in inputs.items() if name not in read]:
-            symbols[0] = required(results[0], unread, "")
+        # The first output is made to need two more kinds of node: the check of an input whose
+        # fixed shape is all that is read, and the mark of a constant that only a subgraph reads.
+        arguments, held = set(sym.Group(symbols).list_arguments()), self._parameters.held
+        folded = {name for node in self._file.model.graph.node for name in node.input} - arguments
+        needed = [x.symbol for name, x in inputs.items() if name in folded]
+        if needed := needed + [symbol for name, symbol in held.items() if name in arguments]:
+            symbols[0] = sized("require", [symbols[0], *needed], [], message="")
         outputs = zip(symbols, self._file.model.graph.output, strict=True)
         return sym.Group([sym.identity(y, name=declared.name) for y, declared in outputs])
 

@@ -21,6 +21,8 @@ class Parameters:
     def __init__(self, reserved: set[str]) -> None:
         self._readers: dict[str, tuple[Callable[[], Array], bool]] = {}
         self._reserved = reserved
+        # For each variable that is a constant, the node that marks it as an auxiliary state.
+        self.held: dict[str, Symbol] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._readers

@@ -165,7 +165,10 @@ def needs_sizes(problem: str) -> Unsupported:
 def held(name: str, shape: Sequence[int], dtype: DType, read: Callable[[], Array]) -> Symbol:
     """An auxiliary state, which is saved with the weights and never trained."""
     variable = parameters.current.get().add(name, shape, dtype, read)
-    return compose("_onnx_constant", "constant", variable)
+    symbol = parameters.current.get().held[variable.name] = compose(
+        "_onnx_constant", "constant", variable
+    )
+    return symbol
 
 
 def _symbol_of(values: Array, dtype: DType, name: str) -> Symbol:
