@@ -130,9 +130,15 @@ def test_a_size_that_the_file_fixes_can_be_opened(path):
 
 
 def test_a_graph_without_sizes_takes_any_batch(path):
-    text = "g (float[1,2,1,1] x) => (float[1,3] y) { f = Flatten (x) y = Gemm (f, w) }"
-    x, w = normal(4, 2, 1, 1), normal(2, 3)
-    assert_agree(call(mx.onnx.import_to_gluon(save_text(path, text, w=w)), x), [x[..., 0, 0] @ w])
+    text = "g (float[1,2,1,1] x) => (float[1,3] y) { %s }"
+    save_text(
+        path,
+        text % "p = PRelu (x, s) f = Flatten (p) y = Gemm (f, w)",
+        w=normal(2, 3),
+        s=np.zeros((2, 1, 1), "float32"),
+    )
+    x = normal(4, 2, 1, 1)
+    assert_agree(call(mx.onnx.import_to_gluon(path), x), [x[..., 0, 0].clip(0) @ normal(2, 3)])
 
 
 def test_branches_of_different_ranks_need_the_size_that_decides(path):
@@ -197,9 +203,15 @@ def test_a_loop_passes_gradients_to_the_weights_in_its_body(path):
     assert net.params["constant"].grad_req == "null"
 
 
-def test_a_weight_is_held_in_python_only_once(path):
+@pytest.mark.parametrize("is_raw", [True, False])
+def test_a_weight_is_held_in_python_only_once(is_raw, path):
     weight = normal(1000, 1000)
     save_text(path, "g (float[1,1000] x) => (float[] y) { y = MatMul (x, w) }", w=weight)
+    model = onnx.load(path)
+    model.graph.initializer[0].CopyFrom(
+        helper.make_tensor("w", TensorProto.FLOAT, weight.shape, weight, is_raw)
+    )
+    onnx.save(model, path)
     mx.onnx.get_model_metadata(path)  # loads the modules
     tracemalloc.start()
     try:

@@ -25,7 +25,8 @@ from .parameters import Array
 _LEAST_LEFT_IN_FILE = 4096
 _GRAPH = onnx.ModelProto.GRAPH_FIELD_NUMBER
 _INITIALIZER = onnx.GraphProto.INITIALIZER_FIELD_NUMBER
-_RAW_DATA = onnx.TensorProto.RAW_DATA_FIELD_NUMBER
+# A packed list of float32 has the same bytes as raw data.
+_DATA = onnx.TensorProto.RAW_DATA_FIELD_NUMBER, onnx.TensorProto.FLOAT_DATA_FIELD_NUMBER
 _VARINT, _LENGTH_DELIMITED = 0, 2
 _FIXED_WIDTHS = {1: 8, 5: 4}
 
@@ -58,11 +59,11 @@ def _fields(data: mmap.mmap, place: int, end: int) -> Iterator[tuple[int, int, S
         place = start + length
 
 
-def _split(data: mmap.mmap, message: Span, number: int) -> tuple[bytes, list[Span]]:
-    """A message without one field, and the contents of that."""
+def _split(data: mmap.mmap, message: Span, *numbers: int) -> tuple[bytes, list[Span]]:
+    """A message without some fields, and the contents of those."""
     rest, found = [], []
     for field, start, contents in _fields(data, *message):
-        if field == number:
+        if field in numbers:
             found.append(contents)
         else:
             rest.append(data[start : contents[1]])
@@ -99,9 +100,10 @@ class File:
             for start, end in tensors:
                 tensor = self.model.graph.initializer.add()
                 is_large = end - start >= _LEAST_LEFT_IN_FILE
-                rest, raw = _split(data, (start, end), _RAW_DATA) if is_large else (b"", [])
-                tensor.MergeFromString(rest if raw else data[start:end])
-                for first, last in raw[-1:]:
+                rest, raw = _split(data, (start, end), *_DATA) if is_large else (b"", [])
+                tensor.MergeFromString(rest if len(raw) == 1 else data[start:end])
+                if len(raw) == 1:
+                    first, last = raw[0]
                     tensor.data_location = tensor.EXTERNAL
                     tensor.external_data.add(key="offset", value=str(first))
                     tensor.external_data.add(key="length", value=str(last - first))

@@ -17,7 +17,7 @@ from .._support import Unsupported, refusal
 from . import parameters
 from .arrays import required
 from .file import File
-from .rules import SIZE_FREE
+from .portability import is_free_of_sizes
 from .sizes import Formula, apply, is_fixed, sized
 from .tensor import Tensor, check_dtype, is_float
 from .translation import Translation
@@ -45,24 +45,6 @@ def declared_dims(declared: onnx.ValueInfoProto) -> Dims | None:
     return [dim.dim_value if dim.dim_value > 0 else dim.dim_param or None for dim in dims]
 
 
-def _is_free_of_sizes(file: File) -> bool:
-    """Whether nothing in the graph can have been fitted to the sizes of the inputs."""
-    graph = file.model.graph
-    initializers = {tensor.name: tensor for tensor in graph.initializer}
-
-    def keeps_batch(node: onnx.NodeProto) -> bool:
-        shape = initializers.get(node.input[-1]) if node.op_type == "Reshape" else None
-        return (
-            shape is not None
-            and file.read(shape)[:1].tolist() == [0]
-            and file.read(shape).min() >= -1
-        )
-
-    filters = {name for node in graph.node if "Conv" in node.op_type for name in node.input[1:]}
-    has_fixed_filters = filters.isdisjoint(declared.name for declared in file.inputs)
-    return has_fixed_filters and all(n.op_type in SIZE_FREE or keeps_batch(n) for n in graph.node)
-
-
 def _input(declared: onnx.ValueInfoProto, dims: Dims | None, is_checked: bool) -> Tensor:
     if not declared.type.tensor_type.elem_type:
         raise Unsupported("it is no tensor")
@@ -71,7 +53,7 @@ def _input(declared: onnx.ValueInfoProto, dims: Dims | None, is_checked: bool) -
         raise Unsupported("its rank is unknown. Pass in_shapes, with None for each open size")
     shape = [size if isinstance(size, int) and is_checked else None for size in dims]
     x = Tensor(sym.var(declared.name, dtype=dtype.name), dtype, shape)
-    symbol = x.symbol
+    symbol = x.symbol if dims else sym.reshape(x.symbol, (1,))
     if is_checked and dims:
         fixed = [(axis, size) for axis, size in enumerate(shape) if size is not None]
         listed = ", ".join(str("?" if size is None else size) for size in dims)
@@ -101,7 +83,7 @@ class Imported:
 
     def _translated(self, shapes: Mapping[str, Dims]) -> Symbol:
         translation, inputs = Translation(self._file), {}
-        is_free = _is_free_of_sizes(self._file)
+        is_free = is_free_of_sizes(self._file)
         for declared in self._file.inputs:
             name, dims = declared.name, declared_dims(declared)
             if name in shapes:

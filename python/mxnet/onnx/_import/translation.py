@@ -153,7 +153,7 @@ class Translation:
             raise _Hidden from None
 
     def _note(self, proto: onnx.NodeProto, reason: str) -> None:
-        operator = ".".join(filter(None, (proto.domain, proto.op_type)))
+        operator = f"{proto.domain}.{proto.op_type}".lstrip(".")
         if (problem := (operator, proto.name or proto.output[0], reason)) not in self.problems:
             self.problems.append(problem)
 

@@ -32,8 +32,3 @@ _FAMILIES = (
     windows,
 )
 RULES = {name: rule for family in _FAMILIES for name, rule in family.RULES.items()}
-
-# These take no size from the file, and their rules need none of their inputs' sizes fixed.
-SIZE_FREE = {*activations.RULES, *arithmetic.RULES, *norms.RULES, *windows.RULES} - {"PRelu"}
-SIZE_FREE |= {"Constant", "Identity", "Flatten", "Transpose", "Concat", "Gemm", "MatMul"}
-SIZE_FREE |= {"ReduceMean", "ReduceSum", "ReduceMax", "Upsample"}
