@@ -3,6 +3,7 @@
 #include "interrupt.h"
 #include "runtime/autograd/aliases.h"
 #include "runtime/autograd/tape.h"
+#include "symbol/recorded_symbol.h"
 
 namespace mxrt::python {
 

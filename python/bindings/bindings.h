@@ -10,6 +10,10 @@
 #include "runtime/autograd/tape.h"
 #include "runtime/sparse/pattern.h"
 
+template <class T, size_t kInline>
+struct pybind11::detail::type_caster<mxrt::InlineVector<T, kInline>>
+    : list_caster<mxrt::InlineVector<T, kInline>, T> {};
+
 namespace mxrt::python {
 
 namespace py = pybind11;

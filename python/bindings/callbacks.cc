@@ -2,6 +2,7 @@
 
 #include "bindings.h"
 #include "runtime/procedures/custom.h"
+#include "symbol/symbol.h"
 
 namespace mxrt::python {
 namespace {

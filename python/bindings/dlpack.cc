@@ -2,8 +2,7 @@
 
 #include "io/dlpack.h"
 
-#include "backend/cuda/backend.h"
-#include "backend/cuda/device.h"
+#include "backend/registry.h"
 #include "bindings.h"
 
 namespace mxrt::python {
@@ -77,7 +76,7 @@ void bind_dlpack(py::module_& module) {
   module.def("dlpack_device",
              [](py::handle array) { return io::dlpack_device(to_array(array).context()); });
   module.def("gpu_stream",
-             [](int id) { return reinterpret_cast<uintptr_t>(cuda::device(id).stream()); });
+             [](int id) { return reinterpret_cast<uintptr_t>(gpus().open(id).stream()); });
 }
 
 }  // namespace mxrt::python

@@ -21,7 +21,7 @@ class PythonCall {
       for (const auto [name, value] : py::reinterpret_borrow<py::dict>(keywords))
         add_named(name.cast<std::string_view>(), value);
     }
-    std::erase(inputs_, nullptr);
+    erase(inputs_, nullptr);
     if (inputs_.empty()) complete_creation();
   }
 

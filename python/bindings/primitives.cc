@@ -4,6 +4,7 @@
 
 #include "bindings.h"
 #include "compiler/passes.h"
+#include "ir/print.h"
 #include "symbol/infer.h"
 
 namespace mxrt::python {
@@ -14,17 +15,6 @@ using py::literals::operator""_a;
 
 using Typed = std::pair<Shape, DType>;
 using Description = std::pair<const char*, py::dict>;
-
-constexpr std::array kFunctionNames{
-#define UNARY(name, ...) #name,
-#define BINARY(name, ...) #name,
-#define TERNARY(name, ...) #name,
-#include "ir/elementwise.def"
-};
-
-const char* name_of(Reducer reducer) {
-  return std::array{"sum", "product", "max", "min"}.at(static_cast<size_t>(reducer));
-}
 
 py::dict with_window(const Window& window, py::dict more) {
   more["kernel"] = window.size;
@@ -42,7 +32,7 @@ struct Describe {
   D operator()(const Iota& /*p*/) const { return {"iota", {}}; }
   D operator()(const Random& p) const { return {"random", py::dict("threshold"_a = p.threshold)}; }
   D operator()(const Elementwise& p) const {
-    return {"elementwise", py::dict("function"_a = kFunctionNames.at(static_cast<size_t>(p.fn)))};
+    return {"elementwise", py::dict("function"_a = name_of(p))};
   }
   D operator()(const Cast& /*p*/) const { return {"cast", {}}; }
   D operator()(const Reshape& /*p*/) const { return {"reshape", {}}; }
@@ -79,7 +69,7 @@ struct Describe {
   D operator()(const Pool& p) const {
     return {"pool", with_window(p.window, py::dict("reducer"_a = name_of(p.reducer)))};
   }
-  D operator()(const CustomGradient& /*p*/) const { return {"identity", {}}; }
+  D operator()(const OneOf<CustomGradient, Mark> auto& /*p*/) const { return {"identity", {}}; }
   template <class Other>
   D operator()(const Other& /*p*/) const {
     return {"opaque", {}};
@@ -146,7 +136,8 @@ class Lowerer {
                                ? with_shape(node, shape, mode_).instance.build(call)
                                : node.op->instance.build(call);
     for (const Value output : outputs) built.add_output(output);
-    const Graph graph = compiler::decompose_unless(built, is_described);
+    compiler::decompose_unless(built, is_described);
+    const Graph graph = rewrite(built, [](const Copier& to, int id) { return to.copy(id); });
     py::list primitives;
     for (int id = 0; id < graph.size(); ++id) {
       const Node& primitive = graph[id];

@@ -2,6 +2,7 @@
 
 #include "backend/cpu/backend.h"
 #include "backend/cpu/tally.h"
+#include "base/environment.h"
 #include "info/features.h"
 #include "interrupt.h"
 #include "ops/registry.h"
@@ -40,6 +41,7 @@ void bind_runtime(py::module_& module) {
   });
   module.def("cpu_has_bfloat16", cpu::has_bfloat16);
 
+  module.def("environment_flag", environment_flag);
   module.def("seed", [](uint32_t seed, py::handle context) {
     seed_random(seed, context.is_none() ? std::nullopt : std::optional(to_context(context)));
   });

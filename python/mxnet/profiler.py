@@ -263,6 +263,6 @@ def _dump_at_exit() -> None:
         dump()
 
 
-if os.environ.get("MXNET_PROFILER_AUTOSTART", "0") not in ("", "0"):
+if _core.environment_flag("MXNET_PROFILER_AUTOSTART", False):
     set_config()
     set_state("run")

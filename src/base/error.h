@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/inline_vector.h"
+
 namespace mxrt {
 
 /// Chooses the exception class that a front end raises.
@@ -38,6 +40,10 @@ std::string to_text(T number) {
 /// Spelled as a Python tuple.
 template <class T>
 std::string to_text(const std::vector<T>& items);
+template <class T, size_t kInline>
+std::string to_text(const InlineVector<T, kInline>& items) {
+  return to_text(std::vector<T>(items));
+}
 template <class T>
 std::string to_text(const std::optional<T>& item) {
   return item ? to_text(*item) : "None";

@@ -7,6 +7,8 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/inline_vector.h"
+
 namespace mxrt {
 
 template <class T>
@@ -19,6 +21,12 @@ void append_key(std::string& key, T value) {
 inline void append_key(std::string& key, const std::string& text) {
   append_key(key, text.size());
   key += text;
+}
+
+template <class T, size_t kInline>
+void append_key(std::string& key, const InlineVector<T, kInline>& items) {
+  append_key(key, items.size());
+  for (const T item : items) append_key(key, item);
 }
 
 template <class T>
@@ -34,6 +42,10 @@ template <class T>
 void append_key(std::string& key, const std::vector<T>& items) {
   append_key(key, items.size());
   for (const T& item : items) append_key(key, item);
+}
+
+inline void mix_hash(size_t& hash, size_t word) {
+  hash = (hash ^ word) * 0x9E3779B97F4A7C15 + (hash >> 29);
 }
 
 }  // namespace mxrt

@@ -4,10 +4,11 @@
 #include <vector>
 
 #include "base/dtype.h"
+#include "base/inline_vector.h"
 
 namespace mxrt {
 
-using Ints = std::vector<int64_t>;
+using Ints = InlineVector<int64_t, 4>;
 using Shape = Ints;
 
 constexpr int64_t kMaxRank = 32;

@@ -50,7 +50,7 @@ std::string attribute_type(const ops::AttributeInfo& info) {
   std::string value = *info.default_value;
   if (value == "True" || value == "False") value = value == "True" ? "1" : "0";
   if (value.starts_with('(')) {
-    std::erase(value, ' ');
+    erase(value, ' ');
     value = "[" + value.substr(1, value.size() - (value.ends_with(",)") ? 3 : 2)) + "]";
   }
   const char* quote = type == "string" || type.starts_with("int") ? "'" : "";

@@ -3,8 +3,7 @@
 #include <cstdlib>
 
 #include "backend/cpu/backend.h"
-#include "backend/cuda/backend.h"
-#include "backend/cuda/device.h"
+#include "backend/registry.h"
 #include "c_api/boundary.h"
 #include "info/features.h"
 #include "mxnet/c_api.h"
@@ -51,18 +50,17 @@ int MXEngineSetBulkSize(int size, int* previous) {
 }
 
 int MXGetGPUCount(int* count) {
-  return guard(NEEDS(count), [&] { *count = cuda::gpu_count(); });
+  return guard(NEEDS(count), [&] { *count = gpus().count(); });
 }
 
 int MXGetGPUMemoryInformation64(int device_id, uint64_t* free_bytes, uint64_t* total_bytes) {
-  return guard(NEEDS(free_bytes, total_bytes), [&] {
-    std::tie(*free_bytes, *total_bytes) = cuda::device(device_id).memory_info();
-  });
+  return guard(NEEDS(free_bytes, total_bytes),
+               [&] { std::tie(*free_bytes, *total_bytes) = gpus().open(device_id).memory_info(); });
 }
 
 int MXGetGPUMemoryInformation(int device_id, int* free_bytes, int* total_bytes) {
   return guard(NEEDS(free_bytes, total_bytes), [&] {
-    const auto [free, total] = cuda::device(device_id).memory_info();
+    const auto [free, total] = gpus().open(device_id).memory_info();
     *free_bytes = narrowed<int>(free);
     *total_bytes = narrowed<int>(total);
   });

@@ -1,4 +1,4 @@
-// Users' own CUDA kernels.
+// Users' own GPU kernels.
 
 #include "c_api/handles.h"
 #include "runtime/call/user_kernel.h"
@@ -8,7 +8,7 @@ using namespace mxrt::c;
 
 namespace {
 
-using Module = std::shared_ptr<cuda::UserModule>;
+using Module = std::shared_ptr<UserModule>;
 
 struct Kernel {
   struct Parameter {
@@ -36,8 +36,8 @@ KernelArgument argument_for(const Kernel::Parameter& parameter, void* given) {
 int MXRtcCudaModuleCreate(const char* source, int option_count, const char** options,
                           int export_count, const char** exports, CudaModuleHandle* result) {
   return guard(NEEDS(source, result), [&] {
-    *result = new Module(std::make_shared<cuda::UserModule>(cuda::Program{
-        source, texts(options, option_count, "options"), texts(exports, export_count, "exports")}));
+    *result = new Module(gpus().compile({source, texts(options, option_count, "options"),
+                                         texts(exports, export_count, "exports")}));
   });
 }
 
@@ -47,7 +47,7 @@ int MXRtcCudaKernelCreate(CudaModuleHandle module, const char* name, int count, 
                           int* is_const, int* dtypes, CudaKernelHandle* result) {
   return guard(NEEDS(module, name, result), [&] {
     Kernel kernel{behind<Module>(module), name};
-    kernel.module->function(0, name);
+    kernel.module->kernel(0, name);
     items(is_array, count, "is_array");
     items(is_const, count, "is_const");
     items(dtypes, count, "dtypes");

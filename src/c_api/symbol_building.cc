@@ -33,7 +33,7 @@ Symbol apply(const SymbolBox::Atom& atom, const std::string& name,
     return Symbol::compose(definition, name, atom.attributes, {}, by_name(keys, inputs));
   // The bodies of a control-flow operator come first among its inputs.
   const auto op = definition.factory();
-  const auto* procedure = dynamic_cast<const Procedure*>(op.get());
+  const auto* procedure = dynamic_cast<const HasSubgraphs*>(op.get());
   const auto bodies_end =
       inputs.begin() +
       std::min(procedure != nullptr ? procedure->subgraph_count() : 0, inputs.size());
@@ -167,7 +167,7 @@ int MXSymbolCutSubgraph(SymbolHandle symbol, SymbolHandle** removed, int* count)
       return node.find(key) != nullptr && *node.find(key) == *scope;
     };
     auto [part, sources] = whole.cut(is_inside);
-    std::erase_if(sources, [&](const Symbol& source) { return is_inside(*source.head()); });
+    erase_if(sources, [&](const Symbol& source) { return is_inside(*source.head()); });
     lend_symbols(sources, list, removed, count);
     behind<SymbolBox>(symbol).contents = part;
   });

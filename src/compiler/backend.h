@@ -4,6 +4,7 @@
 #include <span>
 
 #include "compiler/schedule/step.h"
+#include "engine/fence.h"
 
 namespace mxrt::compiler {
 
@@ -52,7 +53,13 @@ class Kernel {
 
   /// What the profiler shows after the step's kind. May be empty.
   std::string detail;
+  /// Which of the back end's kernels for the primitive it is, if there are several.
+  std::string_view method;
+  /// It would be chosen with more care for a step that recurs.
+  bool is_provisional = false;
 };
+
+using Kernels = std::vector<std::shared_ptr<const Kernel>>;
 
 /// A kernel from a function of the Launch.
 template <class Body>
@@ -76,16 +83,21 @@ struct Packing {
   std::unique_ptr<Kernel> kernel;
 };
 
-/// How a device's libraries like their work.
-struct Preferences {
-  /// Convolutions take their weights, and give those gradients, channels-last.
-  bool channels_last_weights = false;
-  /// A matrix product can add a bias and a residual.
-  bool matmul_epilogue = false;
-  /// A float32 matrix product gains from a packed weight, and then takes an epilogue.
-  bool packed_products = false;
-  /// A convolution's ReLU can have a ceiling.
-  bool capped_relu = false;
+enum class Layout : uint8_t {
+  kRowMajor,
+  kChannelsLast,
+  /// Stride 1 on one of the last two axes, and no overlap on the other.
+  kMatrices,
+  kAny,
+};
+
+/// How a kernel takes its operands and gives its results.
+struct Layouts {
+  InlineVector<Layout> operands;
+  /// One of the first two.
+  Layout results = Layout::kRowMajor;
+  /// See `Step::updated_input`.
+  int updated_input = -1;
 };
 
 /// What a back end keeps about one plan's runs, in order to repeat them faster.
@@ -116,9 +128,15 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  virtual Preferences preferences() const { return {}; }
   /// A heavy node that is declined gets decomposed.
   virtual bool accepts(const ir::Node& node, const ir::Values& operands) const = 0;
+  /// Is offered a graph that begins with a product, and goes on with the elementwise work after it.
+  /// Returns the last node that it can run in the product's kernel.
+  virtual int claim(const ir::Graph& offer, bool has_stable_weight) const = 0;
+  /// Whether a product, Fused or not, gains from a Packing of a weight that seldom changes.
+  virtual bool packs_weight(const ir::Graph& graph, int product) const = 0;
+  virtual Layouts layouts(const ir::Node& node, bool has_packed_weight) const = 0;
+  /// Equal steps share the kernel, so it may not depend on their views' buffers and offsets.
   virtual std::unique_ptr<Kernel> make_kernel(const Step& step) const = 0;
   /// Changes when kernels made earlier should not be used, as with another thread count.
   virtual int64_t configuration() const = 0;
@@ -133,9 +151,8 @@ class Backend {
   /// Null if a plan of so many kernels gains nothing from it.
   virtual std::unique_ptr<GraphCaptures> new_captures(size_t /*kernels*/) { return nullptr; }
   virtual void execute(const Execution& execution) = 0;
-  /// During a run: the point that deferred work has got to, for another stream to follow. May be
-  /// null.
-  virtual std::shared_ptr<void> mark() { return nullptr; }
+  /// During a run. Null if no work is deferred.
+  virtual std::shared_ptr<const engine::Fence> fence() { return nullptr; }
   /// Waits for deferred work, and raises an error that it met.
   virtual void synchronize() {}
   /// During a run: calls `launch`. The result gives the microseconds that the device spent on that

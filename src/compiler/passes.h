@@ -1,54 +1,49 @@
 #pragma once
 
-// The passes from a graph to a schedule, in the order in which Plan applies them.
+// The passes from a graph to a schedule, in the order in which compile.cc applies them. Those that
+// find nothing to do leave the graph as it is.
 
 #include "compiler/backend.h"
 
 namespace mxrt::compiler {
 
-/// Puts an Attention node where a graph spells one out, or returns null if it cannot have any.
-/// This pass and the next come before differentiation.
-std::optional<ir::Graph> find_attention(const ir::Graph& graph);
-/// Moves max pooling ahead of the activation before it, or returns null if there is none such.
-std::optional<ir::Graph> pool_first(const ir::Graph& graph);
+/// Puts an Attention node where a graph spells one out.
+void find_attention(ir::Graph& graph);
+/// Moves max pooling ahead of the activation before it.
+void pool_first(ir::Graph& graph);
 
 /// For a backward graph. Where a half-precision product or sum is an output as float32, as a
 /// parameter's gradient is in mixed precision, it is written so at once and never rounded.
-ir::Graph widen_sums(const ir::Graph& graph);
+void widen_sums(ir::Graph& graph);
 
 /// Replaces each heavy node that `keep` declines by its decomposition.
-ir::Graph decompose_unless(const ir::Graph& graph,
-                           const std::function<bool(const ir::Node&, const ir::Values&)>& keep);
+void decompose_unless(ir::Graph& graph,
+                      const std::function<bool(const ir::Node&, const ir::Values&)>& keep);
 
-/// Drops dead code and gradient annotations, and merges common subexpressions.
+/// Drops dead code, marks and gradient annotations, and merges common subexpressions.
 ir::Graph simplify(const ir::Graph& graph);
 /// The same, but it merges only nodes before `boundary`, and moves that to where they now end.
 ir::Graph simplify(const ir::Graph& graph, int& boundary);
 
-/// Tells each RecurrenceGradient whether the gradient of its input is read.
-ir::Graph trim_gradients(const ir::Graph& graph);
+/// Turns the shifts of each channel after a convolution into one bias. Where the weight is stable
+/// it also takes the channels' factors, and so a whole batch norm.
+void fold_into_weights(ir::Graph& graph, const Interface& interface);
 
-/// Folds bias, residual and ReLU into convolutions, and scaling too where the weights are stable.
-/// Folds bias and residual into matrix products that are packed, or whose back end wants it.
-ir::Graph fuse_epilogues(const ir::Graph& graph, const Interface& interface,
-                         const Backend& backend);
+/// Offers each product to the back end, and makes what that claims one Fused node.
+void claim_subgraphs(ir::Graph& graph, const Interface& interface, const Backend& backend);
 
 /// Whether each node depends on stable inputs, and on nothing that changes from call to call.
 class Stability {
  public:
-  /// The graph may still grow.
-  Stability(const ir::Graph& graph, const Interface& interface)
-      : graph_(&graph), interface_(&interface) {}
-  bool is_stable(int id) { return level(id) == Level::kStable; }
+  Stability(const ir::Graph& graph, const Interface& interface);
+
+  bool is_stable(int id) const { return levels_[id] == Level::kStable; }
   /// Stable, or a constant.
-  bool is_fixed(int id) { return level(id) != Level::kChanging; }
+  bool is_fixed(int id) const { return levels_[id] != Level::kChanging; }
 
  private:
   enum class Level : uint8_t { kConstant, kStable, kChanging };
-  Level level(int id);
 
-  const ir::Graph* graph_;
-  const Interface* interface_;
   std::vector<Level> levels_;
 };
 
@@ -57,10 +52,6 @@ struct Recipe {
   ir::Graph graph;
   ir::Ids sources;
 };
-
-/// Whether the back end is to keep the node's second operand in an arrangement of its own.
-bool has_packed_weight(const ir::Graph& graph, int id, Stability& stability,
-                       const Backend& backend);
 
 /// Takes stable work out of the graph. Each recipe's result becomes a further input.
 std::vector<Recipe> hoist_stable_work(ir::Graph& graph, Interface& interface,
@@ -96,14 +87,12 @@ Fusion fuse_loops(const ir::Graph& graph, bool enabled);
 
 /// Chooses layouts and turns groups into steps. Temporaries have no place yet.
 Schedule make_schedule(const ir::Graph& graph, const Fusion& fusion, const Interface& interface,
-                       Preferences preferences);
+                       const Backend& backend);
 
-struct Workspace {
-  int64_t bytes = 0;
-  Ints scratch_offsets;
-};
+/// One for each step. Equal steps share theirs, in all plans.
+Kernels make_kernels(const Schedule& schedule, const Backend& backend);
 
 /// Places the temporaries, and each step's scratch, in one block.
-Workspace plan_memory(Schedule& schedule, const Ints& scratch_bytes);
+void plan_memory(Schedule& schedule, const Kernels& kernels);
 
 }  // namespace mxrt::compiler

@@ -4,91 +4,34 @@
 
 #include "base/inline_vector.h"
 #include "base/interrupt.h"
-#include "compiler/passes.h"
 #include "compiler/stable_value.h"
-#include "ir/decompose.h"
 
 namespace mxrt::compiler {
 namespace {
 
-template <class Predicate>
-bool any_node(const ir::Graph& graph, const Predicate& predicate) {
-  for (int id = graph.input_count(); id < graph.size(); ++id) {
-    if (predicate(graph[id].primitive)) return true;
-  }
-  return false;
-}
-
-ir::Graph optimize(const ir::Graph& source, const Interface& interface, const Backend& backend,
-                   Optimization optimization) {
-  const auto keep = [&](const ir::Node& node, const ir::Values& operands) {
-    return optimization != Optimization::kDecomposed && backend.accepts(node, operands);
-  };
-  ir::Graph graph =
-      any_node(source, ir::is_heavy) ? simplify(decompose_unless(source, keep)) : simplify(source);
-  if (optimization != Optimization::kFull) return graph;
-  if (any_node(graph, ir::is<ir::RecurrenceGradient>)) graph = trim_gradients(graph);
-  if (any_node(graph, ir::is<ir::Convolution, ir::MatMul>))
-    return fuse_epilogues(graph, interface, backend);
-  return graph;
-}
-
-bool may_be_out_of_range(const ir::Primitive& primitive) {
-  if (const auto* gather = std::get_if<ir::Gather>(&primitive)) return !gather->in_range;
-  const auto* scatter = std::get_if<ir::Scatter>(&primitive);
-  return scatter != nullptr && !scatter->in_range;
-}
-
-bool copies_onto_itself(const Step& step, const std::vector<Buffer>& buffers) {
-  const auto* loop = std::get_if<Loop>(&step.work);
-  return loop != nullptr && loop->is_copy() && same_positions(step.inputs[0], step.outputs[0]) &&
-         buffers[step.inputs[0].buffer].same_memory(buffers[step.outputs[0].buffer]);
+bool checks_indices(const Step& step) {
+  const auto* primitive = std::get_if<ir::Primitive>(&step.work);
+  return primitive != nullptr &&
+         ir::match_kind(
+             *primitive,
+             [](const ir::OneOf<ir::Gather, ir::Scatter> auto& p) { return !p.in_range; },
+             [](const auto&) { return false; });
 }
 
 }  // namespace
 
-Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimization optimization)
-    : backend_(&backend) {
-  interface.inputs.resize(graph.input_count());
-  interface.outputs.resize(graph.outputs().size());
-  ir::Graph optimized = optimize(graph, interface, backend, optimization);
-  checks_indices_ = any_node(optimized, may_be_out_of_range);
-  const bool fuse = optimization == Optimization::kFull;
-  const auto is_stable = [](const Interface::Input& input) { return input.parameter != 0; };
-  std::vector<Recipe> recipes;
-  if (fuse && std::any_of(interface.inputs.begin(), interface.inputs.end(), is_stable)) {
-    recipes = hoist_stable_work(optimized, interface, backend);
-  }
-  Schedule schedule =
-      make_schedule(optimized, fuse_loops(optimized, fuse), interface, backend.preferences());
-
-  std::vector<std::unique_ptr<Kernel>> kernels;
-  std::vector<std::shared_ptr<const Packing>> packings(recipes.size());
-  Ints scratch_bytes;
-  for (const Step& step : schedule.steps) {
-    kernels.push_back(backend.make_kernel(step));
-    scratch_bytes.push_back(kernels.back()->scratch_bytes());
-    if (step.packed_weight)
-      packings[step.inputs[1].buffer - graph.input_count()] = kernels.back()->packing();
-  }
-  for (size_t i = 0; i < recipes.size(); ++i) {
-    const auto& [recipe, sources] = recipes[i];
-    std::vector<uint64_t> numbers;
-    for (const int source : sources) numbers.push_back(interface.inputs[source].parameter);
-    auto value = StableValue::shared(std::move(numbers), recipe, packings[i], backend);
-    Interface::Input& input = interface.inputs[graph.input_count() + i];
-    input.parameter = value->number();
-    if (!input.packed && value.use_count() == 1)
-      own_hoisted_bytes_ += recipe[recipe.outputs()[0]].type.bytes();
-    hoisted_.push_back({std::move(value), sources});
-  }
-
-  const Workspace workspace = plan_memory(schedule, scratch_bytes);
+Plan::Plan(Backend& backend, Schedule schedule, Kernels kernels, std::vector<Hoisted> hoisted)
+    : backend_(&backend),
+      hoisted_(std::move(hoisted)),
+      output_strides_(std::move(schedule.output_strides)),
+      workspace_bytes_(schedule.workspace_bytes),
+      checks_indices_(std::ranges::any_of(schedule.steps, checks_indices)) {
+  launches_.reserve(kernels.size());
   for (size_t index = 0; index < kernels.size(); ++index) {
     const Step& step = schedule.steps[index];
-    if (copies_onto_itself(step, schedule.buffers)) continue;
+    if (schedule.copies_onto_itself(step)) continue;
     PlannedLaunch launch{
-        std::move(kernels[index]), {}, workspace.scratch_offsets[index], kind_of(step)};
+        std::move(kernels[index]), {}, schedule.scratch_offsets[index], kind_of(step), step.layers};
     for (const auto* views : {&step.inputs, &step.outputs}) {
       for (const View& view : *views) {
         const Buffer& buffer = schedule.buffers[view.buffer];
@@ -100,9 +43,10 @@ Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimi
         traffic_ = std::min(traffic_ + view.size() * size_of(view.dtype), int64_t{1} << 60);
       }
     }
+    is_provisional_ |= launch.kernel->is_provisional;
     launches_.push_back(std::move(launch));
   }
-  std::vector<bool> touched_later(graph.outputs().size());
+  std::vector<bool> touched_later(output_strides_.size());
   for (auto launch = launches_.rbegin(); launch != launches_.rend(); ++launch) {
     for (const Address& address : launch->operands) {
       if (address.kind != Buffer::Kind::kOutput || touched_later[address.index]) continue;
@@ -111,8 +55,12 @@ Plan::Plan(const ir::Graph& graph, Interface interface, Backend& backend, Optimi
     }
   }
   captures_ = backend.new_captures(launches_.size());
-  workspace_bytes_ = workspace.bytes;
-  output_strides_ = std::move(schedule.output_strides);
+}
+
+int64_t Plan::own_hoisted_bytes() const {
+  int64_t bytes = 0;
+  for (const Hoisted& hoisted : hoisted_) bytes += hoisted.own_bytes;
+  return bytes;
 }
 
 void Plan::run(std::span<const Tensor> inputs, std::span<std::byte* const> outputs,
@@ -124,7 +72,7 @@ void Plan::run(std::span<const Tensor> inputs, std::span<std::byte* const> outpu
   std::vector<Tensor> all(inputs.begin(), inputs.end());
   std::vector<std::shared_ptr<const Memory>> held;
   InlineVector<Tensor> operands;
-  for (const auto& [value, sources] : hoisted_) {
+  for (const auto& [value, sources, own_bytes] : hoisted_) {
     operands.clear();
     for (const int source : sources) operands.push_back(all[source]);
     auto [memory, version] = value->get(operands);
@@ -152,8 +100,9 @@ void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const
       const auto run = [&] {
         launch.kernel->run({operands, workspace + launch.scratch_offset, arguments});
       };
-      observers.wrapper == nullptr ? run()
-                                   : (*observers.wrapper)(launch.kind, launch.kernel->detail, run);
+      observers.wrapper == nullptr
+          ? run()
+          : (*observers.wrapper)(launch.kind, launch.kernel->detail, launch.layers, run);
       if (observers.output_done == nullptr) continue;
       for (const size_t output : launch.last_to_touch) (*observers.output_done)(output);
     }

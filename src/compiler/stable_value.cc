@@ -2,39 +2,54 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 
-#include "base/fork.h"
+#include "base/key.h"
+#include "base/shared_objects.h"
+#include "compiler/compile.h"
 
 namespace mxrt::compiler {
 
-std::shared_ptr<StableValue> StableValue::shared(std::vector<uint64_t> sources,
-                                                 const ir::Graph& recipe,
-                                                 const std::shared_ptr<const Packing>& packing,
-                                                 Backend& backend) {
-  using Key = std::tuple<std::vector<uint64_t>, size_t, const Backend*, std::string>;
-  static std::mutex& mutex = new_fork_safe_mutex();
-  static auto& known = *new std::multimap<Key, std::weak_ptr<StableValue>>;
-  static size_t next_sweep = 0;
+std::vector<Hoisted> share_stable_values(std::vector<Recipe> recipes, Interface& interface,
+                                         const Schedule& schedule, const Kernels& kernels,
+                                         Backend& backend) {
+  static auto& known = *new SharedObjects<StableValue>;
+  const size_t first = interface.inputs.size() - recipes.size();
+  std::vector<std::shared_ptr<const Packing>> packings(recipes.size());
+  for (size_t index = 0; index < kernels.size(); ++index) {
+    const Step& step = schedule.steps[index];
+    if (step.packed_weight) packings[step.inputs[1].buffer - first] = kernels[index]->packing();
+  }
+  std::vector<Hoisted> all;
+  std::vector<uint64_t> numbers;
+  for (Recipe& recipe : recipes) {
+    const std::shared_ptr<const Packing>& packing = packings[all.size()];
+    Interface::Input& input = interface.inputs[first + all.size()];
+    Hoisted& hoisted = all.emplace_back(Hoisted{nullptr, std::move(recipe.sources)});
+    numbers.clear();
+    for (const int source : hoisted.sources) numbers.push_back(interface.inputs[source].parameter);
+    // One parameter may have thousands of recipes, as when a loop takes a row of it at each step.
+    size_t hash = recipe.graph.hash();
+    for (const uint64_t number : numbers) mix_hash(hash, number);
+    hoisted.value = known.find_or_make(
+        hash,
+        [&](const StableValue& old) {
+          return old.is(numbers, recipe.graph, packing.get(), backend);
+        },
+        [&] {
+          if (!input.packed)
+            hoisted.own_bytes = recipe.graph[recipe.graph.outputs()[0]].type.bytes();
+          return std::make_shared<StableValue>(numbers, std::move(recipe.graph), packing, backend);
+        });
+    input.parameter = hoisted.value->number();
+  }
+  return all;
+}
 
-  // One parameter may have thousands of recipes, as when a loop takes a row of it at each step.
-  size_t hash = 0;
-  for (int id = 0; id < recipe.size(); ++id) hash = hash * 31 + recipe[id].hash();
-  Key key{std::move(sources), hash, &backend, packing ? packing->name : ""};
-  std::vector<std::shared_ptr<StableValue>>
-      candidates;  // may be the last owners, so outlive the lock
-  const std::lock_guard lock(mutex);
-  for (auto [entry, end] = known.equal_range(key); entry != end; ++entry) {
-    const auto& candidate = candidates.emplace_back(entry->second.lock());
-    if (candidate && candidate->recipe_ == recipe) return candidate;
-  }
-  if (known.size() >= next_sweep) {
-    std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
-    next_sweep = 2 * known.size() + 64;
-  }
-  auto value = std::make_shared<StableValue>(recipe, packing, backend);
-  known.emplace(std::move(key), value);
-  return value;
+bool StableValue::is(const std::vector<uint64_t>& sources, const ir::Graph& recipe,
+                     const Packing* packing, const Backend& backend) const {
+  const bool is_packed_alike =
+      packing != nullptr ? packing_ && packing_->name == packing->name : !packing_;
+  return backend_ == &backend && sources_ == sources && is_packed_alike && recipe_ == recipe;
 }
 
 StableValue::Result StableValue::get(std::span<const Tensor> sources) {
@@ -48,7 +63,7 @@ StableValue::Result StableValue::get(std::span<const Tensor> sources) {
 }
 
 std::shared_ptr<const Memory> StableValue::compute(std::span<const Tensor> sources) {
-  if (!plan_) plan_.emplace(recipe_, Interface{}, *backend_, Optimization::kFull);
+  if (!plan_) plan_ = compile(simplify(recipe_), {}, {backend_});
   auto plain = std::make_shared<Memory>(*backend_, recipe_[recipe_.outputs()[0]].type.bytes());
   plan_->run(sources, std::array{plain->data()}, {});
   if (!packing_) return plain;

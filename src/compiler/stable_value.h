@@ -11,13 +11,16 @@ namespace mxrt::compiler {
 /// It is computed again only when one of them has been written.
 class StableValue {
  public:
-  /// Plans share the object if its sources have the same numbers, so a new shape packs nothing.
-  static std::shared_ptr<StableValue> shared(std::vector<uint64_t> sources, const ir::Graph& recipe,
-                                             const std::shared_ptr<const Packing>& packing,
-                                             Backend& backend);
+  /// `sources` has the number of each input of the recipe.
+  StableValue(std::vector<uint64_t> sources, ir::Graph recipe,
+              std::shared_ptr<const Packing> packing, Backend& backend)
+      : sources_(std::move(sources)),
+        recipe_(std::move(recipe)),
+        packing_(std::move(packing)),
+        backend_(&backend) {}
 
-  StableValue(ir::Graph recipe, std::shared_ptr<const Packing> packing, Backend& backend)
-      : recipe_(std::move(recipe)), packing_(std::move(packing)), backend_(&backend) {}
+  bool is(const std::vector<uint64_t>& sources, const ir::Graph& recipe, const Packing* packing,
+          const Backend& backend) const;
 
   /// What it goes by as a source of others.
   uint64_t number() const { return number_; }
@@ -32,6 +35,7 @@ class StableValue {
  private:
   std::shared_ptr<const Memory> compute(std::span<const Tensor> sources);
 
+  std::vector<uint64_t> sources_;
   ir::Graph recipe_;
   std::shared_ptr<const Packing> packing_;
   Backend* backend_;
@@ -42,5 +46,11 @@ class StableValue {
   std::vector<Tensor> computed_from_;
   Result latest_;
 };
+
+/// A value for each recipe, packed as its step's kernel wants it. Plans share those whose sources
+/// have the same numbers, so a new shape packs nothing.
+std::vector<Hoisted> share_stable_values(std::vector<Recipe> recipes, Interface& interface,
+                                         const Schedule& schedule, const Kernels& kernels,
+                                         Backend& backend);
 
 }  // namespace mxrt::compiler

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "distributed/transport.h"
+#include "backend/transport.h"
 
 namespace mxrt::distributed {
 

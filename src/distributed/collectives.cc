@@ -215,6 +215,26 @@ std::pair<NDArray, Ints> all_to_all(const Named& item, const Ints& rows) {
   return {exchange_rows("alltoall", term, item.array, starts, rows, received), received};
 }
 
+void sum_over_gpus(const std::vector<NDArray>& parts, const std::vector<NDArray>& sums) {
+  gpus().require_sums_of(parts[0].dtype());
+  std::vector<std::pair<NDArray, NDArray>> pairs;
+  std::vector<engine::Region> reads;
+  std::vector<engine::Region> writes;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    pairs.emplace_back(parts[i].detached(), sums[i].detached());
+    reads.push_back(parts[i].region());
+    writes.push_back(sums[i].region_to_write());
+  }
+  const auto work = [pairs] {
+    std::map<int, Transport::Piece> pieces;
+    for (const auto& [part, sum] : pairs)
+      pieces[part.context().id] = {part.data(), sum.data(), part.type().size(), part.dtype()};
+    gpus().sum_over_gpus(pieces);
+  };
+  engine::Engine& engine = engine::Engine::get();
+  if (!engine.try_run({reads, writes}, work)) engine.push({reads, writes}, work);
+}
+
 void barrier() {
   if (is_launched()) gather_numbers({"a barrier"}, {0});
 }

@@ -32,4 +32,8 @@ NDArray all_gather(const Named& array);
 std::pair<NDArray, Ints> all_to_all(const Named& array, const Ints& rows);
 void barrier();
 
+/// Within one process: each of `sums` gets the sum of `parts`. Both have one dense array for each
+/// of some GPUs, and may be the same.
+void sum_over_gpus(const std::vector<NDArray>& parts, const std::vector<NDArray>& sums);
+
 }  // namespace mxrt::distributed

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backend/transport.h"
 #include "distributed/mpi_library.h"
-#include "distributed/transport.h"
 
 namespace mxrt::distributed {
 

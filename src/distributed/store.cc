@@ -6,7 +6,6 @@
 
 #include "base/suggest.h"
 #include "distributed/collectives.h"
-#include "distributed/nccl.h"
 #include "runtime/call/compute.h"
 #include "runtime/call/invoke.h"
 #include "runtime/call/state.h"

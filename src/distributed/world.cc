@@ -13,8 +13,8 @@
 #include <sstream>
 
 #include "backend/cpu/backend.h"
+#include "backend/registry.h"
 #include "distributed/channel.h"
-#include "distributed/nccl.h"
 #include "runtime/call/launch.h"
 #include "runtime/profiler/profiler.h"
 
@@ -139,13 +139,18 @@ class World {
   Transport& transport_for(const Collective& collective) {
     const Context context = collective.writes.at(0).context();
     if (context.type != DeviceType::kGpu) return *mpi_;
-    if (!nccl_) nccl_.emplace(context.id, *mpi_);
-    require(nccl_->gpu() == context.id, "this rank has sent arrays from gpu(", nccl_->gpu(),
-            "), and so cannot from ", context);
-    std::vector<NDArray> arrays = collective.reads;
-    arrays.insert(arrays.end(), collective.writes.begin(), collective.writes.end());
-    nccl_->follow(arrays);
-    return *nccl_;
+    if (!gpu_transport_) {
+      gpu_transport_ = gpus().connect(context.id, *mpi_, place.rank, place.size);
+      gpu_ = context;
+    }
+    require(gpu_ == context, "this rank has sent arrays from ", gpu_, ", and so cannot from ",
+            context);
+    std::vector<const engine::Fence*> fences;
+    for (const auto* arrays : {&collective.reads, &collective.writes}) {
+      for (const NDArray& array : *arrays) fences.push_back(array.variable()->fence());
+    }
+    gpu_transport_->follow(fences);
+    return *gpu_transport_;
   }
 
   void run(const std::shared_ptr<Collective>& collective, bool sound) {
@@ -176,7 +181,8 @@ class World {
   /// The ranks that may run on just those cores.
   int sharers_ = 0;
   std::optional<Mpi> mpi_;
-  std::optional<Nccl> nccl_;
+  std::unique_ptr<Transport> gpu_transport_;
+  Context gpu_;
   /// Why nothing more can be sent.
   std::string broken_;
   /// MPI may yet write to its arrays.

@@ -22,7 +22,7 @@ struct Task {
       std::ranges::sort(*regions, {}, &Region::variable);
       regions->erase(std::ranges::unique(*regions, {}, &Region::variable).begin(), regions->end());
     }
-    std::erase_if(reads, [&](const Region& read) {
+    erase_if(reads, [&](const Region& read) {
       return std::ranges::binary_search(writes, read.variable, {}, &Region::variable);
     });
   }
@@ -122,7 +122,7 @@ void Engine::finish(Access held, std::span<const Region> written, std::shared_pt
   const std::lock_guard lock(mutex_);
   if (error) {
     // Of the errors that no variable holds any more, wait_for_all needs only the oldest.
-    std::erase_if(failures_, [](const auto& old) { return old->reported; });
+    erase_if(failures_, [](const auto& old) { return old->reported; });
     if (failures_.size() > 1) {
       const auto orphaned = [](const auto& old) { return old.use_count() == 1; };
       failures_.erase(std::remove_if(failures_.begin() + 1, failures_.end(), orphaned),
@@ -139,32 +139,32 @@ void Engine::finish(Access held, std::span<const Region> written, std::shared_pt
     }
   }
   for (const Region& read : held.reads) {
-    // Another reader may be looking at the note.
-    if (--read.variable->readers_ == 0) read.variable->note_ = nullptr;
+    // Another reader may be looking at the fence.
+    if (--read.variable->readers_ == 0) read.variable->fence_ = nullptr;
   }
   for (const Region& write : held.writes) {
     --write.variable->writers_;
     write.variable->version_ = ++clock_;
-    write.variable->note_ = nullptr;
+    write.variable->fence_ = nullptr;
   }
   for (const Region& read : held.reads) grant(*read.variable);
   for (const Region& write : held.writes) grant(*write.variable);
   if (--unfinished_ == 0) progressed_.notify_all();
 }
 
-void Engine::release(Variable& variable, std::shared_ptr<void> note) {
+void Engine::release(Variable& variable, std::shared_ptr<const Fence> fence) {
   const std::lock_guard lock(mutex_);
   const auto is_its = [&](const Region& region) { return region.variable == &variable; };
   if (running_task == nullptr || std::ranges::any_of(running_task->sources, is_its) ||
-      std::erase_if(running_task->writes, is_its) == 0)
+      erase_if(running_task->writes, is_its) == 0)
     return;
   for (const Region& target : running_task->targets) {
     if (is_its(target)) variable.failures_.clear(target.begin, target.end);
   }
-  std::erase_if(running_task->targets, is_its);
+  erase_if(running_task->targets, is_its);
   --variable.writers_;
   variable.version_ = ++clock_;
-  variable.note_ = std::move(note);
+  variable.fence_ = std::move(fence);
   grant(variable);
 }
 

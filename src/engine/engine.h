@@ -14,6 +14,7 @@
 
 #include "base/interrupt.h"
 #include "engine/failures.h"
+#include "engine/fence.h"
 
 namespace mxrt::engine {
 
@@ -25,7 +26,7 @@ class Variable {
   /// Changes with every write, to a number no variable has had. Stable inside a task that reads it.
   uint64_t version() const { return version_; }
   /// What `Engine::release` left, until the next task that names the variable has ended.
-  const void* note() const { return note_.get(); }
+  const Fence* fence() const { return fence_.get(); }
 
  private:
   friend class Engine;
@@ -41,7 +42,7 @@ class Variable {
   uint64_t version_ = 0;
   std::list<Waiter> waiters_;
   Failures failures_;
-  std::shared_ptr<void> note_;
+  std::shared_ptr<const Fence> fence_;
 };
 
 /// Some bytes of a variable. Tasks wait for the whole variable, but a failure concerns only these.
@@ -104,7 +105,7 @@ class Engine {
   void push_async(Access access, AsyncWork work);
 
   /// For pushed work that is done with a variable which it only writes: lets others have it now.
-  void release(Variable& variable, std::shared_ptr<void> note);
+  void release(Variable& variable, std::shared_ptr<const Fence> fence);
 
   /// Waits its turn, then runs `work` on this thread. Raises an error held by what it reads.
   void wait(Access access, const Work& work);

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "backend/cpu/backend.h"
-#include "backend/cuda/installation.h"
+#include "backend/registry.h"
 #include "io/image/decode.h"
 
 namespace mxrt {
@@ -11,8 +11,8 @@ namespace {
 
 bool yes() { return true; }
 bool no() { return false; }
-bool has_gpu() { return cuda::installation().problem.empty(); }
-bool has_nccl() { return has_gpu() && !cuda::open_optional(cuda::Library::kNccl).path.empty(); }
+bool has_gpu() { return gpus().count() > 0; }
+bool has_nccl() { return gpus().has_collectives(); }
 bool has_avx2() { return cpu::instruction_set() != "baseline"; }
 
 constexpr auto kFeatures = std::to_array<Feature>({

@@ -2,12 +2,14 @@
 
 #include <array>
 
-#include "backend/cuda/backend.h"
-#include "backend/cuda/device.h"
 #include "runtime/call/state.h"
 
 namespace mxrt::io {
 namespace {
+
+/// DLPack's codes for the host's memory.
+constexpr int32_t kHostCode = 1;
+constexpr int32_t kPinnedCode = 3;
 
 /// DLPack's code for the kind of each dtype, in the order of their flags.
 constexpr std::array<uint8_t, 13> kCodes{2, 2, 2, 1, 0, 0, 0, 6, 0, 1, 1, 1, 4};
@@ -71,11 +73,21 @@ TensorType type_of(const TensorView& view) {
   return type;
 }
 
+Context context_of(const TensorView& view) {
+  if (view.device_type == gpus().dlpack_code())
+    return make_context(static_cast<int>(DeviceType::kGpu), view.device_id);
+  if (view.device_type != kHostCode && view.device_type != kPinnedCode)
+    fail_as(ErrorKind::kValue, "from_dlpack: no device here has DLPack's type ", view.device_type);
+  return make_context(
+      static_cast<int>(view.device_type == kHostCode ? DeviceType::kCpu : DeviceType::kCpuPinned),
+      view.device_id);
+}
+
 /// The lender may reuse its memory at once, on a stream that knows nothing of ours.
 void finish_work_on(Context context) {
   if (context.type != DeviceType::kGpu) return;
   try {
-    cuda::device(context.id).wait();
+    gpus().open(context.id).wait();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a device that has failed does no work
   }
 }
@@ -92,7 +104,7 @@ NDArray borrow(Managed& tensor, bool transient) {
   }
   const TensorView& view = tensor.view;
   const TensorType type = type_of(view);
-  const Context context = make_context(view.device_type, view.device_id);
+  const Context context = context_of(view);
   backend_for(context);  // the last thing that can throw
   const std::shared_ptr<Managed> lender(
       &tensor, [copy = tensor, transient, context](Managed* original) mutable {
@@ -105,8 +117,8 @@ NDArray borrow(Managed& tensor, bool transient) {
 }  // namespace
 
 std::pair<int32_t, int32_t> dlpack_device(Context context) {
-  const Context place = context.type == DeviceType::kGpu ? context : Context();
-  return {static_cast<int32_t>(place.type), place.id};
+  return context.type == DeviceType::kGpu ? std::pair(gpus().dlpack_code(), context.id)
+                                          : std::pair(kHostCode, 0);
 }
 
 ManagedTensor* to_dlpack(const NDArray& array) { return lend<ManagedTensor>(array); }

@@ -105,7 +105,7 @@ std::map<std::string, SymbolAttributes> take_input_annotations(SymbolAttributes&
   std::map<std::string, SymbolAttributes> by_input;
   for (const std::string& hidden : hidden_keys()) {
     const std::string suffix = "_" + hidden;
-    std::erase_if(attributes, [&](const auto& entry) {
+    erase_if(attributes, [&](const auto& entry) {
       const std::string& key = entry.first;
       if (!key.ends_with(suffix)) return false;
       by_input[key.substr(0, key.size() - suffix.size())][hidden] = entry.second;

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "ir/host.h"
+#include "ir/match.h"
 
 namespace mxrt::ir {
 namespace {
@@ -29,19 +29,27 @@ Value probabilities_of(Value scores, Value lengths, bool causal) {
 /// Keys or values with zeros past each length. A probability of zero alone would not stop NaN or
 /// infinity.
 Value without_padding(Value x, Value lengths) {
-  const Node* source = &node_of(lengths);
-  while (is_view(source->primitive)) source = &x.graph()[source->operands[0]];
-  if (source->primitive == Primitive(Constant{static_cast<double>(x.size(1))})) return x;
+  if (match::matches(match::number(static_cast<double>(x.size(1))), lengths)) return x;
   const Value inside =
       less(along_axis(iota(x.graph(), x.size(1)), 1, 4), along_axis(lengths, 0, 4));
   return select(cast(inside, x.dtype()), x, 0);
 }
 
-int64_t room_for_notes(Value query) {
-  return is_half(query.dtype()) ? 2 * query.size() / query.size(3) : 0;
+TensorType statistics_type(Value query) {
+  return {{query.size(0), query.size(2), query.size(1)}, DType::kFloat32};
 }
 
-Value spelled_out(const Attention& attention, const Values& operands, bool was_half) {
+Values add_attention(const Primitive& primitive, const Values& in) {
+  std::vector types{in[0].type()};
+  if (is<AttentionGradient>(primitive)) {
+    types.insert(types.end(), {in[1].type(), in[2].type()});
+  } else if (is_half(in[0].dtype())) {
+    types.push_back(statistics_type(in[0]));
+  }
+  return in[0].graph().add_several(primitive, in, types);
+}
+
+Values spelled_out(const Attention& attention, const Values& operands, bool was_half) {
   const Value query = by_head(operands[0]);
   const Value key = by_head(without_padding(operands[1], operands[3]));
   const Value value = by_head(without_padding(operands[2], operands[3]));
@@ -53,15 +61,15 @@ Value spelled_out(const Attention& attention, const Values& operands, bool was_h
     const Value kept = x.graph().add(draws, {}, {x.shape(), DType::kBool});
     return x * cast(kept, x.dtype()) * (1 / (1 - attention.dropout));
   };
-  if (operands.size() == 4) return pack({by_head(matmul(dropped(probabilities), value))});
+  if (operands.size() == 4) return {by_head(matmul(dropped(probabilities), value))};
 
   const Value gradient = by_head(operands[4]);
   const Value to_probabilities = dropped(matmul(gradient, flipped(value)));
   const Value to_scores = probabilities *
                           (to_probabilities - sum(to_probabilities * probabilities, {3})) *
                           attention.scale;
-  return pack({by_head(matmul(to_scores, key)), by_head(matmul(flipped(to_scores), query)),
-               by_head(matmul(flipped(dropped(probabilities)), gradient))});
+  return {by_head(matmul(to_scores, key)), by_head(matmul(flipped(to_scores), query)),
+          by_head(matmul(flipped(dropped(probabilities)), gradient))};
 }
 
 }  // namespace
@@ -70,19 +78,16 @@ Value attend(const Attention& attention, Value query, Value key, Value value, Va
   if (query.size() == 0 || key.size() == 0) return full_like(query, 0);
   // Our own kernel stops at each length. A library's, for half types, multiplies whole tiles.
   const auto given = [&](Value x) { return is_half(x.dtype()) ? without_padding(x, lengths) : x; };
-  const Value seen_key = given(key);
-  const Value seen_value = given(value);
-  const Value packed = query.graph().add(attention, {query, seen_key, seen_value, lengths},
-                                         {{query.size() + room_for_notes(query)}, query.dtype()});
-  const auto rule = [attention](const Values& in, Value /*result*/, Value gradient) {
-    const TensorType type{{in[0].size() + 2 * in[1].size()}, gradient.dtype()};
-    Values operands{in[0], in[5], in[6], in[3], gradient};
-    if (is_half(type.dtype)) operands.push_back(in[4]);
-    return unpack(gradient.graph().add(AttentionGradient{attention}, operands, type),
-                  {in[0].shape(), in[1].shape(), in[2].shape()});
-  };
-  return with_gradient(unpack(packed, {query.shape()})[0],
-                       {query, key, value, lengths, packed, seen_key, seen_value}, rule);
+  const Values operands{query, given(key), given(value), lengths};
+  const Values results = add_attention(attention, operands);
+  Values inputs{query, key, value};
+  inputs.insert(inputs.end(), operands.begin(), operands.end());
+  if (is_half(query.dtype())) inputs.insert(inputs.end(), results.begin(), results.end());
+  return with_gradient(results[0], inputs, [attention](const Values& in, Value /*y*/, Value g) {
+    Values kept(in.begin() + 3, in.end());
+    kept.insert(kept.begin() + 4, g);
+    return add_attention(AttentionGradient{attention}, kept);
+  });
 }
 
 const Attention& attention_of(const Primitive& primitive) {
@@ -90,17 +95,19 @@ const Attention& attention_of(const Primitive& primitive) {
   return gradient != nullptr ? gradient->forward : std::get<Attention>(primitive);
 }
 
-Value decompose_attention(const Node& node, const Values& operands, bool to_differentiate) {
-  const auto* backward = std::get_if<AttentionGradient>(&node.primitive);
-  const Attention& attention = attention_of(node.primitive);
-  if (!is_half(node.type.dtype)) return spelled_out(attention, operands, false);
-  Values wide;
-  for (const Value operand : operands) wide.push_back(widen(operand));
-  if (backward != nullptr) wide.pop_back();
-  if (to_differentiate) return cast(spelled_out(attention, wide, true), node.type.dtype);
-  const int64_t notes = backward != nullptr ? 0 : room_for_notes(operands[0]);
-  const TensorType type{{node.type.size() - notes}, DType::kFloat32};
-  return pad(cast(wide[0].graph().add(node.primitive, wide, type), node.type.dtype), {0}, {notes});
+Values decompose_attention(const Primitive& primitive, const Values& operands,
+                           bool to_differentiate) {
+  const Value query = operands[0];
+  if (!is_half(query.dtype())) return spelled_out(attention_of(primitive), operands, false);
+  const bool backward = is<AttentionGradient>(primitive);
+  Values wide(operands.begin(), operands.begin() + (backward ? 5 : 4));
+  for (Value& operand : wide) operand = widen(operand);
+  Values results = to_differentiate ? spelled_out(attention_of(primitive), wide, true)
+                                    : add_attention(primitive, wide);
+  for (Value& result : results) result = cast(result, query.dtype());
+  if (!backward)
+    results.push_back(constant(query.graph(), 0, DType::kFloat32, statistics_type(query).shape));
+  return results;
 }
 
 }  // namespace mxrt::ir

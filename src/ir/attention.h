@@ -10,7 +10,8 @@ Value attend(const Attention& attention, Value query, Value key, Value value, Va
 
 /// For an Attention or an AttentionGradient. One of a half type becomes the same in float32, unless
 /// that is `to_differentiate`.
-Value decompose_attention(const Node& node, const Values& operands, bool to_differentiate = false);
+Values decompose_attention(const Primitive& primitive, const Values& operands,
+                           bool to_differentiate = false);
 
 /// For an Attention or an AttentionGradient.
 const Attention& attention_of(const Primitive& primitive);

@@ -70,13 +70,13 @@ Value matmul(Value a, Value b, bool exact) {
     shape.insert(shape.end(), {rows, columns});
     return shape;
   };
-  return add_product(MatMul{{}, exact}, broadcast_to(a, matrices(a.size(-2), a.size(-1))),
+  return add_product(MatMul{exact}, broadcast_to(a, matrices(a.size(-2), a.size(-1))),
                      broadcast_to(b, matrices(b.size(-2), b.size(-1))),
                      matrices(a.size(-2), b.size(-1)));
 }
 
 Value convolution(Value x, Value weight, const Window& window, int64_t groups) {
-  return add_product(Convolution{window, groups, {}}, x, weight,
+  return add_product(Convolution{window, groups}, x, weight,
                      convolved_shape(x.shape(), weight.shape(), window, groups));
 }
 

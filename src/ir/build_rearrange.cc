@@ -86,7 +86,7 @@ Value squeeze(Value x, const Ints& axes) {
     require(size == 1, "axis ", axis, " of shape ", x.shape(), " does not have size 1");
     size = kDropped;
   }
-  std::erase(shape, kDropped);
+  erase(shape, kDropped);
   return reshape(x, shape);
 }
 

@@ -90,47 +90,56 @@ Value first_extreme(Reducer reducer, Value x) {
                 select(cast(found, DType::kInt64), positions, static_cast<double>(x.size(1))), {1});
 }
 
-}  // namespace
-
-bool is_heavy(const Primitive& primitive) {
-  return is<Attention, AttentionGradient, Recurrence, RecurrenceGradient, ArgReduce, MatMul,
-            Convolution, ConvolutionDataGradient, ConvolutionWeightGradient, Pool, PoolGradient>(
-      primitive);
+Values decompose_fused(const Graph& body, const Values& in) {
+  const int product = body.input_count();
+  Copier copier(body, in[0].graph());
+  for (int id = 0; id < product; ++id) copier.bind(id, in[id]);
+  copier.bind(product, decompose(body[product], copier.operands(product))[0]);
+  return copier.provide(body.outputs());
 }
 
-Value decompose(const Node& node, const Values& operands) {
+}  // namespace
+
+Values decompose(const Node& node, const Values& operands) {
   const Values& in = operands;
   const Shape& shape = node.type.shape;
-  if (const auto* arg = std::get_if<ArgReduce>(&node.primitive))
-    return first_extreme(arg->reducer, in[0]);
-  if (is<Recurrence, RecurrenceGradient>(node.primitive)) return decompose_recurrence(node, in);
-  if (is<Attention, AttentionGradient>(node.primitive)) return decompose_attention(node, in);
-  if (is_half(in[0].dtype())) {
+  if (is_half(in[0].dtype()) && !has_several_results(node.primitive) &&
+      !is<ArgReduce, Fused>(node.primitive)) {
     Values wide;
     for (const Value operand : in) wide.push_back(widen(operand));
-    return cast(in[0].graph().add(node.primitive, wide, {shape, DType::kFloat32}), node.type.dtype);
+    return {
+        cast(in[0].graph().add(node.primitive, wide, {shape, DType::kFloat32}), node.type.dtype)};
   }
-  if (is<MatMul>(node.primitive)) {
-    return reshape(sum(expand_dims(in[0], -1) * expand_dims(in[1], -3), {-2}), shape);
-  }
-  if (const auto* c = std::get_if<Convolution>(&node.primitive)) {
-    return convolve(in[0], in[1], c->window, c->groups, shape);
-  }
-  if (const auto* c = std::get_if<ConvolutionDataGradient>(&node.primitive)) {
-    return adjoint(node.type, in[0], [&](Value x) {
-      return convolve(x, in[1], c->window, c->groups, in[0].shape());
-    });
-  }
-  if (const auto* c = std::get_if<ConvolutionWeightGradient>(&node.primitive)) {
-    return adjoint(node.type, in[1], [&](Value weight) {
-      return convolve(in[0], weight, c->window, c->groups, in[1].shape());
-    });
-  }
-  if (const auto* pool = std::get_if<Pool>(&node.primitive)) {
-    const double fill = pool->reducer == Reducer::kMax ? kBelowAll : 0;
-    return fold(pool->reducer, window_taps(in[0], pool->window, shape, fill));
-  }
-  return decompose_pool_gradient(std::get<PoolGradient>(node.primitive), node.type, in);
+  return match_kind(
+      node.primitive,
+      [&](const ArgReduce& arg) { return Values{first_extreme(arg.reducer, in[0])}; },
+      [&](const MatMul&) {
+        return Values{reshape(sum(expand_dims(in[0], -1) * expand_dims(in[1], -3), {-2}), shape)};
+      },
+      [&](const Convolution& c) {
+        return Values{convolve(in[0], in[1], c.window, c.groups, shape)};
+      },
+      [&](const ConvolutionDataGradient& c) {
+        return Values{adjoint(node.type, in[0], [&](Value x) {
+          return convolve(x, in[1], c.window, c.groups, in[0].shape());
+        })};
+      },
+      [&](const ConvolutionWeightGradient& c) {
+        return Values{adjoint(node.type, in[1], [&](Value weight) {
+          return convolve(in[0], weight, c.window, c.groups, in[1].shape());
+        })};
+      },
+      [&](const Pool& pool) {
+        const double fill = pool.reducer == Reducer::kMax ? kBelowAll : 0;
+        return Values{fold(pool.reducer, window_taps(in[0], pool.window, shape, fill))};
+      },
+      [&](const PoolGradient& pool) {
+        return Values{decompose_pool_gradient(pool, node.type, in)};
+      },
+      [&](const Recurring auto&) { return decompose_recurrence(node.primitive, in); },
+      [&](const Attending auto&) { return decompose_attention(node.primitive, in); },
+      [&](const Fused& fused) { return decompose_fused(*fused.body, in); },
+      [](const Light auto&) -> Values { fail("only a heavy node has a decomposition"); });
 }
 
 }  // namespace mxrt::ir

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <any>
+#include <memory>
 #include <set>
 #include <utility>
 
@@ -65,6 +67,8 @@ enum class Dispatch : uint8_t {
   kProcedure,
 };
 
+using Layers = std::vector<std::string>;
+
 /// Anything that turns input Values into output Values: an operator, a symbol, a gradient.
 class Function {
  public:
@@ -72,6 +76,10 @@ class Function {
   virtual Values build(Call& call) const = 0;
   /// How messages refer to it.
   virtual std::string name() const = 0;
+  /// The names for its nodes' `layer`, if it is made of several.
+  virtual std::shared_ptr<const Layers> layers() const { return nullptr; }
+  /// What a recorded call keeps of it, to be read back as a symbol. May be empty.
+  virtual std::any origin() const { return {}; }
 
   /// Runs `body`, and puts the name before the message of any Error that it throws.
   template <class Body>

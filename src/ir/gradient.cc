@@ -5,12 +5,15 @@
 
 #include "ir/attention.h"
 #include "ir/decompose.h"
-#include "ir/graph.h"
+#include "ir/match.h"
+#include "ir/recurrence.h"
 #include "ir/rounding.h"
 #include "ir/special.h"
 
 namespace mxrt::ir {
 namespace {
+
+bool is_zero(Value value) { return match::matches(match::number(0), value); }
 
 /// Given a node's operands `in`, its result y and y's gradient g, each overload returns the
 /// gradients of the first few operands. Those that nobody needs are dropped as dead code.
@@ -18,6 +21,8 @@ struct Rules {
   Values in;
   Value y;
   Value g;
+  /// For a node with several results, in place of g: the gradient of each.
+  Values each_g{};
 
   Values operator()(const Elementwise& primitive) const {
     const Fn fn = primitive.fn;
@@ -123,40 +128,37 @@ struct Rules {
   Values operator()(const PoolGradient& /*unused*/) const {
     Values operands = in;
     operands[0] = stop_gradient(in[0]);  // a node of its own, in case in[0] feeds the others too
-    return gradients({decompose(node_of(y), operands)}, {g}, {operands[0]});
+    return gradients(decompose(node_of(y), operands), {g}, {operands[0]});
   }
-  template <class Packed>
-    requires(std::same_as<Packed, RecurrenceGradient> || std::same_as<Packed, AttentionGradient>)
-  Values operator()(const Packed& /*unused*/) const {
+  Values operator()(const Recurrence& recurrence) const {
+    return differentiate_recurrence(recurrence, in, y.graph().values(y.graph().results_of(y.id())),
+                                    each_g);
+  }
+  template <OneOf<RecurrenceGradient, AttentionGradient> Gradient>
+  Values operator()(const Gradient& primitive) const {
     Values operands;
     for (const Value operand : in) operands.push_back(stop_gradient(operand));  // as above
-    const Value plain = std::same_as<Packed, AttentionGradient>
-                            ? decompose_attention(node_of(y), operands, true)
-                            : decompose(node_of(y), operands);
-    return gradients({plain}, {g}, operands);
+    const Values plain = Attending<Gradient> ? decompose_attention(primitive, operands, true)
+                                             : decompose_recurrence(primitive, operands);
+    Values sent = gradients(plain, each_g, operands);
+    // The decomposition reads nothing that the forward kernel has kept.
+    std::ranges::replace_if(sent, is_zero, Value());
+    return sent;
   }
+  Values operator()(const Mark& /*unused*/) const { return {g}; }
   Values operator()(const CustomGradient& primitive) const {
     if (!primitive.rule) return {};
     Values result = (*primitive.rule)({in.begin() + 1, in.end()}, y, g);
     result.insert(result.begin(), Value());
     return result;
   }
-  template <class Piecewise>
-    requires(std::same_as<Piecewise, ArgReduce> || std::same_as<Piecewise, ArgSort> ||
-             std::same_as<Piecewise, Input> || std::same_as<Piecewise, Constant> ||
-             std::same_as<Piecewise, Argument> || std::same_as<Piecewise, Iota> ||
-             std::same_as<Piecewise, Random> || std::same_as<Piecewise, Host> ||
-             std::same_as<Piecewise, Recurrence> || std::same_as<Piecewise, Attention>)
-  Values operator()(const Piecewise& /*constant*/) const {
+  /// Attention has a rule around it, a Result's gradient is taken up by its node, and Fused nodes
+  /// come after differentiation. The others are constant almost everywhere.
+  Values operator()(const OneOf<Attention, Result, Fused, ArgReduce, ArgSort, Input, Constant,
+                                Argument, Iota, Random, Host> auto& /*unused*/) const {
     return {};
   }
 };
-
-bool is_zero(Value value) {
-  const Node* node = &node_of(value);
-  while (is_view(node->primitive)) node = &value.graph()[node->operands[0]];
-  return node->primitive == Primitive(Constant{0});
-}
 
 /// A slice's gradient touches only its region, or cutting an array in n would cost n passes over
 /// it.
@@ -195,20 +197,31 @@ Values gradients(const Values& results, const Values& head_gradients, const Valu
     Value& total = totals[id - first];
     total = total ? add_gradients(total, gradient) : gradient;
   };
+  const auto total_of = [&](Value value) {
+    const Value total = totals[value.id() - first];
+    return total ? total : full_like(value, 0);
+  };
+  const int outer_layer = graph.layer();
   for (size_t i = 0; i < results.size(); ++i) accumulate(results[i].id(), head_gradients[i]);
   for (int id = end - 1; id > first; --id) {
-    if (!totals[id - first]) continue;
     const Node& node = graph[id];
-    const Rules rules{graph.values(node.operands), graph.value(id), totals[id - first]};
+    if (!totals[id - first]) continue;
+    graph.set_layer(node.layer);
+    // A Result only tells its node that it has a gradient.
+    if (is<Result>(node.primitive) && node.operands[0] > first)
+      totals[node.operands[0] - first] = graph.value(id);
+    Rules rules{graph.values(node.operands), graph.value(id), totals[id - first]};
+    if (has_several_results(node.primitive)) {
+      for (const int result : graph.results_of(id))
+        rules.each_g.push_back(total_of(graph.value(result)));
+    }
     const Values sent = std::visit(rules, node.primitive);
     for (size_t i = 0; i < sent.size(); ++i) accumulate(node.operands.at(i), sent[i]);
   }
 
+  graph.set_layer(outer_layer);
   Values found;
-  for (const Value source : sources) {
-    const Value total = totals[source.id() - first];
-    found.push_back(total ? total : full_like(source, 0));
-  }
+  for (const Value source : sources) found.push_back(total_of(source));
   return found;
 }
 
@@ -217,6 +230,12 @@ Value with_gradient(Value result, const Values& inputs, GradientRule rule) {
   operands.insert(operands.end(), inputs.begin(), inputs.end());
   return result.graph().add(CustomGradient{std::make_shared<GradientRule>(std::move(rule))},
                             operands, result.type());
+}
+
+Value mark(Idiom idiom, Value result, const Values& inputs) {
+  Values operands{result};
+  operands.insert(operands.end(), inputs.begin(), inputs.end());
+  return result.graph().add(Mark{idiom}, operands, result.type());
 }
 
 Value stop_gradient(Value x) { return x.graph().add(CustomGradient{}, {x}, x.type()); }

@@ -1,28 +1,51 @@
 #include "ir/graph.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <numeric>
+
+#include "base/key.h"
 
 namespace mxrt::ir {
 
 const TensorType& Value::type() const { return node_of(*this).type; }
 
-size_t Node::hash() const {
+size_t hash_of(const Primitive& primitive) {
   size_t hash = primitive.index();
-  const auto mix = [&](size_t word) { hash = (hash ^ word) * 0x9E3779B97F4A7C15 + (hash >> 29); };
-  for (const int operand : operands) mix(operand);
-  for (const int64_t size : type.shape) mix(size);
+  const auto mix = [&](size_t word) { mix_hash(hash, word); };
   // Nodes that differ in nothing else come by the thousand.
-  if (const auto* constant = std::get_if<Constant>(&primitive))
-    mix(std::hash<double>()(constant->number));
-  if (const auto* argument = std::get_if<Argument>(&primitive)) mix(argument->slot);
-  if (const auto* host = std::get_if<Host>(&primitive))
-    mix(std::hash<const void*>()(host->function.get()));
-  if (const auto* random = std::get_if<Random>(&primitive)) mix(random->stream);
-  if (const auto* slice = std::get_if<Slice>(&primitive)) {
-    for (const int64_t start : slice->start) mix(start);
-  }
+  match_kind(
+      primitive, [&](const Constant& p) { mix(std::bit_cast<size_t>(p.number)); },
+      [&](const Argument& p) { mix(p.slot); }, [&](const Random& p) { mix(p.stream); },
+      [&](const Attention& p) { mix(p.stream); },
+      [&](const Elementwise& p) { mix(static_cast<size_t>(p.fn)); },
+      [&](const Host& p) { mix(std::hash<const void*>()(p.function.get())); },
+      [&](const Slice& p) { std::ranges::for_each(p.start, mix); }, [](const auto&) {});
   return hash;
+}
+
+size_t Node::hash() const {
+  size_t hash = hash_of(primitive);
+  for (const int operand : operands) mix_hash(hash, operand);
+  for (const int64_t size : type.shape) mix_hash(hash, size);
+  return hash;
+}
+
+size_t Graph::hash() const {
+  size_t hash = 0;
+  for (int id = 0; id < size_; ++id) mix_hash(hash, (*this)[id].hash());
+  return hash;
+}
+
+bool Fused::operator==(const Fused& other) const { return *body == *other.body; }
+
+const Primitive& core_of(const Primitive& primitive) {
+  const auto* fused = std::get_if<Fused>(&primitive);
+  return fused != nullptr ? (*fused->body)[fused->body->input_count()].primitive : primitive;
+}
+
+std::vector<Node>& Graph::next_block() {
+  if (size_++ % kBlock == 0) blocks_.emplace_back().reserve(kBlock);
+  return blocks_.back();
 }
 
 Value Graph::add_input(TensorType type) {
@@ -32,8 +55,35 @@ Value Graph::add_input(TensorType type) {
 
 Value Graph::add(Primitive primitive, const Values& operands, TensorType type) {
   element_count(type.shape);  // refuses impossible shapes
-  nodes_.push_back({std::move(primitive), ids_of(operands), std::move(type)});
-  return value(size() - 1);
+  next_block().push_back({std::move(primitive), ids_of(operands), std::move(type), layer_});
+  return value(size_ - 1);
+}
+
+Values Graph::add_several(Primitive primitive, const Values& operands,
+                          const std::vector<TensorType>& types) {
+  const Value all = add(std::move(primitive), operands, {{0}, types[0].dtype});
+  Values results;
+  for (const TensorType& type : types)
+    results.push_back(add(Result{static_cast<int>(results.size())}, {all}, type));
+  return results;
+}
+
+Value Graph::add_copy(const Graph& source, int id, const Values& operands) {
+  const Node& node = source[id];
+  if (const auto* result = std::get_if<Result>(&node.primitive))
+    return value(operands[0].id() + 1 + result->index);
+  const Value copy = value(size_);
+  next_block().emplace_back(node).operands = ids_of(operands);
+  if (!has_several_results(node.primitive)) return copy;
+  for (const int result : source.results_of(id))
+    next_block().emplace_back(source[result]).operands = {copy.id()};
+  return copy;
+}
+
+Ids Graph::results_of(int id) const {
+  int end = id + 1;
+  while (end < size_ && is<Result>((*this)[end].primitive)) ++end;
+  return has_several_results((*this)[id].primitive) ? id_range(id + 1, end) : Ids{id};
 }
 
 Values Graph::values(const Ids& ids) {
@@ -60,59 +110,90 @@ std::vector<int> count_uses(const Graph& graph) {
   return uses;
 }
 
+std::vector<int> sole_readers(const Graph& graph) {
+  const std::vector<int> uses = count_uses(graph);
+  std::vector<int> readers(graph.size(), -1);
+  for (int id = 0; id < graph.size(); ++id) {
+    for (const int operand : graph[id].operands) {
+      if (uses[id] > 0 && uses[operand] == 1) readers[operand] = id;
+    }
+  }
+  return readers;
+}
+
+Ids id_range(int begin, int end) {
+  Ids ids(end - begin);
+  std::iota(ids.begin(), ids.end(), begin);
+  return ids;
+}
+
 Ids ancestors(const Graph& graph, const Ids& roots, const std::function<bool(int)>& leaf) {
-  std::unordered_set<int> seen;
-  Ids pending = roots;
+  // From a heap the ids come in falling order, so repeats come together.
+  InlineVector<int> pending(roots.begin(), roots.end());
+  std::ranges::make_heap(pending);
+  Ids found;
   while (!pending.empty()) {
+    std::ranges::pop_heap(pending);
     const int id = pending.back();
     pending.pop_back();
-    if (!seen.insert(id).second || leaf(id)) continue;
-    pending.insert(pending.end(), graph[id].operands.begin(), graph[id].operands.end());
+    if (!found.empty() && found.back() == id) continue;
+    found.push_back(id);
+    if (leaf(id)) continue;
+    for (const int operand : graph[id].operands) {
+      pending.push_back(operand);
+      std::ranges::push_heap(pending);
+    }
   }
-  Ids found(seen.begin(), seen.end());
-  std::sort(found.begin(), found.end());
+  std::ranges::reverse(found);
   return found;
 }
 
-Values replay(const Graph& source, const Ids& roots, std::unordered_map<int, Value> bound,
-              Graph& target) {
-  const auto look_up = [&](const Ids& ids) {
-    Values values;
-    for (const int id : ids) values.push_back(bound.at(id));
-    return values;
-  };
-  for (const int id : ancestors(source, roots, [&](int id) { return bound.contains(id); })) {
-    if (bound.contains(id)) continue;
-    const Node& node = source[id];
-    require(!is<Input>(node.primitive), "input ", id, " of a copied graph has no value");
-    bound[id] = target.add(node.primitive, look_up(node.operands), node.type);
+Values Copier::operands(int id) const {
+  Values values;
+  for (const int operand : (*source_)[id].operands) values.push_back(copies_[operand]);
+  return values;
+}
+
+void Copier::add_inputs(const Ids& ids) {
+  for (const int id : ids) bind(id, target_->add_input((*source_)[id].type));
+}
+
+Values Copier::provide(const Ids& roots) {
+  for (const int id : ancestors(*source_, roots, [&](int id) { return bool(copies_[id]); })) {
+    if (copies_[id]) continue;
+    require(id >= source_->input_count(), "input ", id, " of a copied graph has no value");
+    bind(id, copy(id));
   }
-  return look_up(roots);
+  Values values;
+  for (const int root : roots) values.push_back(copies_[root]);
+  return values;
+}
+
+Values inline_graph(const Graph& source, const Values& inputs, Graph& target) {
+  Copier copier(source, target);
+  for (int id = 0; id < source.input_count(); ++id) copier.bind(id, inputs.at(id));
+  return copier.provide(source.outputs());
 }
 
 Graph extract(const Graph& source, const Ids& leaves, const Ids& roots) {
   Graph target;
-  std::unordered_map<int, Value> bound;
-  for (const int leaf : leaves) bound.emplace(leaf, target.add_input(source[leaf].type));
-  for (const Value root : replay(source, roots, std::move(bound), target)) target.add_output(root);
+  Copier copier(source, target);
+  copier.add_inputs(leaves);
+  for (const Value root : copier.provide(roots)) target.add_output(root);
   return target;
 }
 
 Graph rewrite(const Graph& source, const Rewriter& rewriter) {
-  Graph target;
   const std::vector<int> uses = count_uses(source);
-  Values renamed(source.size());
-  Values operands;
-  for (int id = 0; id < source.size(); ++id) {
-    if (id < source.input_count()) {
-      renamed[id] = target.add_input(source[id].type);
-    } else if (uses[id] > 0) {
-      operands.clear();
-      for (const int operand : source[id].operands) operands.push_back(renamed[operand]);
-      renamed[id] = rewriter(target, id, operands);
-    }
+  Graph target;
+  Copier copier(source, target);
+  copier.add_inputs(id_range(0, source.input_count()));
+  for (int id = source.input_count(); id < source.size(); ++id) {
+    if (uses[id] == 0) continue;
+    target.set_layer(source[id].layer);
+    copier.bind(id, rewriter(copier, id));
   }
-  for (const int output : source.outputs()) target.add_output(renamed[output]);
+  for (const int output : source.outputs()) target.add_output(copier[output]);
   return target;
 }
 

@@ -39,7 +39,8 @@ struct Iota {
 struct Random {
   int stream;
   double threshold = 0;
-  /// It stands for what an Attention of a half type has dropped, which a library may have chosen.
+  /// It must repeat the dropout of an Attention in a half type. A back end whose library makes its
+  /// own draws there cannot do so, and refuses the node.
   bool repeats_attention = false;
   bool operator==(const Random&) const = default;
 };
@@ -113,28 +114,17 @@ struct Scatter {
   bool operator==(const Scatter&) const = default;
 };
 
-/// What the compiler folds into a product, in this order. Absent while differentiating.
-struct Epilogue {
-  bool bias = false;
-  bool residual = false;
-  bool relu = false;
-  /// If positive, the ReLU gives no more than this. Only the CPU is asked for it.
-  float ceiling = 0;
-  bool operator==(const Epilogue&) const = default;
-};
-/// (a, b), with the same leading axes, then the epilogue's bias and residual. The compiler may give
-/// a product of half types a float32 result.
+/// (a, b), with the same leading axes. The compiler may give a product of half types a float32
+/// result.
 struct MatMul {
-  Epilogue epilogue;
   /// A device may not shorten float32 operands, as TF32 does.
   bool exact = false;
   bool operator==(const MatMul&) const = default;
 };
-/// (x, weight), then the epilogue's bias and residual.
+/// (x, weight)
 struct Convolution {
   Window window;
   int64_t groups;
-  Epilogue epilogue;
   bool operator==(const Convolution&) const = default;
 };
 /// (gradient, weight)
@@ -162,24 +152,21 @@ struct PoolGradient {
 };
 
 enum class Cell : uint8_t { kRelu, kTanh, kLstm, kGru };
-/// See recurrence.h. Its results are packed into one vector. `recur` gives it its gradient.
+/// See recurrence.h. Its results are the hidden state after each step, the last states, and for
+/// training a reserve space, where a kernel keeps what the gradient needs.
 struct Recurrence {
   Cell cell;
   bool keeps_reserve;
   bool operator==(const Recurrence&) const = default;
 };
-/// (the Recurrence's operands, its result with notes, the gradient of that without them). The
-/// operands' gradients are packed into one vector.
+/// (the Recurrence's operands, its results, the gradients of those but the reserve space). It has a
+/// result for each of those operands.
 struct RecurrenceGradient {
   Cell cell;
-  /// If not, a kernel may leave the input's part unwritten.
-  bool of_input = true;
   bool operator==(const RecurrenceGradient&) const = default;
 };
-
-/// (query, key, value, int64 lengths). See attention.h, whose `attend` gives it its gradient. The
-/// result is flat. In a half type, room follows it for a kernel's notes: four bytes for each query
-/// of each head.
+/// (query, key, value, int64 lengths). See attention.h, whose `attend` gives it its gradient. In a
+/// half type it has a second result, where a kernel may keep a float32 statistic of each softmax.
 struct Attention {
   /// Query i sees no key past i.
   bool causal;
@@ -190,13 +177,23 @@ struct Attention {
   int stream;
   bool operator==(const Attention&) const = default;
 };
-/// (the Attention's operands, the gradient of its result without notes, its result). The first
-/// three's gradients are packed into one vector.
+/// (the Attention's operands, the gradient of its first result, and in a half type its results).
+/// It gives the gradients of the query, the key and the value.
 struct AttentionGradient {
   Attention forward;
   bool operator==(const AttentionGradient&) const = default;
 };
-
+/// One result of a node that has several. That node is no tensor itself, and nothing else reads it.
+struct Result {
+  int index;
+  bool operator==(const Result&) const = default;
+};
+/// A product and the nodes after it, which a back end has claimed for one kernel.
+struct Fused {
+  /// Its inputs are the operands. The product comes next, and reads the first two.
+  std::shared_ptr<const Graph> body;
+  bool operator==(const Fused& other) const;
+};
 /// See host.h.
 struct Host {
   /// Takes the memory of each operand, then that of the result.
@@ -210,22 +207,68 @@ struct CustomGradient {
   std::shared_ptr<const GradientRule> rule;
   bool operator==(const CustomGradient&) const = default;
 };
+/// (result, the idiom's inputs). Yields `result`, and tells rewrites what that is.
+struct Mark {
+  Idiom idiom;
+  bool operator==(const Mark&) const = default;
+};
 
 using Primitive =
     std::variant<Input, Constant, Argument, Iota, Random, Elementwise, Cast, Reshape, Transpose,
                  Broadcast, Slice, Overwrite, Concat, Reduce, ArgReduce, ArgSort, Scan, Gather,
                  Scatter, MatMul, Convolution, ConvolutionDataGradient, ConvolutionWeightGradient,
                  Pool, PoolGradient, Recurrence, RecurrenceGradient, Attention, AttentionGradient,
-                 Host, CustomGradient>;
+                 Result, Fused, Host, CustomGradient, Mark>;
 
 template <class... Kinds>
 bool is(const Primitive& primitive) {
   return (std::holds_alternative<Kinds>(primitive) || ...);
 }
 
-/// Whether the result is its operand's memory, read another way.
+// Kinds of primitives, for visits that must leave none out.
+
+template <class T, class... Kinds>
+concept OneOf = (std::same_as<T, Kinds> || ...);
+/// The result is the operand's memory, read another way.
+template <class T>
+concept Viewing = OneOf<T, Reshape, Transpose, Broadcast, Slice>;
+template <class T>
+concept Convolving = OneOf<T, Convolution, ConvolutionDataGradient, ConvolutionWeightGradient>;
+template <class T>
+concept Pooling = OneOf<T, Pool, PoolGradient>;
+template <class T>
+concept Recurring = OneOf<T, Recurrence, RecurrenceGradient>;
+template <class T>
+concept Attending = OneOf<T, Attention, AttentionGradient>;
+/// It has a decomposition into lighter primitives, so a back end may decline it.
+template <class T>
+concept Heavy =
+    OneOf<T, ArgReduce, MatMul> || Convolving<T> || Pooling<T> || Recurring<T> || Attending<T>;
+template <class T>
+concept Light = !Heavy<T>;
+/// The compiler drops it, or makes it a view or part of a loop. A Fused step goes by its product.
+template <class T>
+concept NeverAStep = Viewing<T> || OneOf<T, Input, Constant, Argument, Elementwise, Cast, Overwrite,
+                                         Concat, Reduce, Result, Fused, CustomGradient, Mark>;
+
+/// Calls the one of `cases` that suits the primitive. Without one for every kind it does not
+/// compile.
+template <class... Cases>
+decltype(auto) match_kind(const Primitive& primitive, Cases... cases) {
+  struct All : Cases... {
+    using Cases::operator()...;
+  };
+  return std::visit(All{cases...}, primitive);
+}
+
 inline bool is_view(const Primitive& primitive) {
   return is<Reshape, Transpose, Broadcast, Slice>(primitive);
+}
+inline bool is_heavy(const Primitive& primitive) {
+  return std::visit([]<class T>(const T&) { return Heavy<T>; }, primitive);
+}
+inline bool has_several_results(const Primitive& primitive) {
+  return is<Recurrence, RecurrenceGradient, Attention, AttentionGradient>(primitive);
 }
 
 }  // namespace mxrt::ir

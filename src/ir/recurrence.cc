@@ -1,10 +1,6 @@
 #include "ir/recurrence.h"
 
-#include <array>
-#include <numeric>
-
 #include "ir/gradient.h"
-#include "ir/host.h"
 
 namespace mxrt::ir {
 namespace {
@@ -13,16 +9,14 @@ RecurrenceSizes sizes_of(const RecurrentLayer& layer) {
   return {layer.cell, layer.x.shape(), layer.state_weight.shape()};
 }
 
-std::vector<Shape> result_shapes(const RecurrenceSizes& sizes) {
-  std::vector<Shape> shapes(1 + sizes.state_count(), {sizes.batch, sizes.units});
-  shapes[0].insert(shapes[0].begin(), sizes.steps);
-  return shapes;
-}
-
-Value add_recurrence(const RecurrenceSizes& sizes, const Values& operands, bool keeps_reserve) {
-  const int64_t size = sizes.reserve_offset() + (keeps_reserve ? sizes.reserve_size() : 0);
-  return operands[0].graph().add(Recurrence{sizes.cell, keeps_reserve}, operands,
-                                 {{size}, operands[0].dtype()});
+Values add_recurrence(const RecurrentLayer& layer, bool keeps_reserve) {
+  const RecurrenceSizes sizes = sizes_of(layer);
+  const DType dtype = layer.x.dtype();
+  std::vector<TensorType> types(1 + sizes.state_count(), {{sizes.batch, sizes.units}, dtype});
+  types[0].shape = {sizes.steps, sizes.batch, sizes.units};
+  if (keeps_reserve) types.push_back({{sizes.reserve_size()}, dtype});
+  return layer.x.graph().add_several(Recurrence{layer.cell, keeps_reserve}, layer.operands(),
+                                     types);
 }
 
 Value times_transposed(Value x, Value weight) { return matmul(x, transpose(weight, {1, 0})); }
@@ -68,20 +62,20 @@ Values RecurrentLayer::operands() const {
 }
 
 Values recur(const RecurrentLayer& layer, bool training) {
-  const RecurrenceSizes sizes = sizes_of(layer);
-  const auto rule = [sizes, training](const Values& inputs, Value /*result*/, Value gradient) {
-    Values operands(inputs.begin(), inputs.end() - 1);
-    std::vector<Shape> shapes;
-    for (const Value operand : operands) shapes.push_back(operand.shape());
-    operands.push_back(training ? inputs.back() : add_recurrence(sizes, operands, true));
-    operands.push_back(gradient);
-    const TensorType type{{sizes.gradient_offset(shapes.size())}, gradient.dtype()};
-    return unpack(gradient.graph().add(RecurrenceGradient{sizes.cell}, operands, type), shapes);
-  };
-  Values inputs = layer.operands();
-  inputs.push_back(add_recurrence(sizes, inputs, training));
-  const Value results = slice_axis(inputs.back(), 0, 0, sizes.reserve_offset());
-  return unpack(with_gradient(results, inputs, rule), result_shapes(sizes));
+  Values results = add_recurrence(layer, training);
+  results.resize(1 + layer.states.size());
+  return results;
+}
+
+Values differentiate_recurrence(const Recurrence& recurrence, Values operands,
+                                const Values& results, const Values& head_gradients) {
+  const RecurrentLayer layer = RecurrentLayer::from_operands(recurrence.cell, operands);
+  std::vector<TensorType> types;
+  for (const Value operand : operands) types.push_back(operand.type());
+  const Values kept = recurrence.keeps_reserve ? results : add_recurrence(layer, true);
+  operands.insert(operands.end(), kept.begin(), kept.end());
+  operands.insert(operands.end(), head_gradients.begin(), head_gradients.begin() + kept.size() - 1);
+  return layer.x.graph().add_several(RecurrenceGradient{layer.cell}, operands, types);
 }
 
 Values unroll(const RecurrentLayer& layer, const StepAdjuster& adjust) {
@@ -109,21 +103,23 @@ Cell cell_of(const Primitive& primitive) {
   return forward != nullptr ? forward->cell : std::get<RecurrenceGradient>(primitive).cell;
 }
 
-Value decompose_recurrence(const Node& node, const Values& operands) {
-  const Cell cell = cell_of(node.primitive);
-  if (is<Recurrence>(node.primitive)) {
-    const Value results = pack(unroll(RecurrentLayer::from_operands(cell, operands)));
-    return pad(results, {0}, {node.type.size() - results.size()});
+Values decompose_recurrence(const Primitive& primitive, const Values& operands) {
+  const RecurrentLayer layer = RecurrentLayer::from_operands(cell_of(primitive), operands);
+  const RecurrenceSizes sizes = sizes_of(layer);
+  if (const auto* forward = std::get_if<Recurrence>(&primitive)) {
+    Values results = unroll(layer);
+    if (forward->keeps_reserve)
+      results.push_back(constant(layer.x.graph(), 0, layer.x.dtype(), {sizes.reserve_size()}));
+    return results;
   }
-  Values sources = RecurrentLayer::from_operands(cell, operands).operands();
+  Values sources = layer.operands();
   // Nodes of their own, in case one value is two of the operands.
   for (Value& source : sources) {
     source = with_gradient(source, {source},
                            [](const Values& /*in*/, Value /*y*/, Value g) { return Values{g}; });
   }
-  const RecurrentLayer layer = RecurrentLayer::from_operands(cell, sources);
-  const Values head_gradients = unpack(operands.back(), result_shapes(sizes_of(layer)));
-  return pack(gradients(unroll(layer), head_gradients, sources));
+  return gradients(unroll(RecurrentLayer::from_operands(layer.cell, sources)),
+                   {operands.begin() + sizes.head_gradient(0), operands.end()}, sources);
 }
 
 RecurrenceSizes::RecurrenceSizes(Cell cell, const Shape& x, const Shape& state_weight)
@@ -135,13 +131,6 @@ int64_t RecurrenceSizes::reserve_size() const {
   const int64_t gates = round_up(gate_count(cell) * units, 64) + 64;
   constexpr int64_t kSlack = 16384;
   return (steps + 1) * batch * (gates + 12 * row) + kSlack;
-}
-
-int64_t RecurrenceSizes::gradient_offset(size_t operand) const {
-  const int64_t gates = gate_count(cell) * units;
-  const std::array<int64_t, 6> counts{steps * batch * inputs,   gates * inputs, gates * units,
-                                      bias_count(cell) * units, batch * units,  batch * units};
-  return std::accumulate(counts.begin(), counts.begin() + operand, int64_t{0});
 }
 
 }  // namespace mxrt::ir

@@ -37,9 +37,13 @@ Values unroll(const RecurrentLayer& layer, const StepAdjuster& adjust = {});
 // For the back ends and the compiler.
 
 Cell cell_of(const Primitive& primitive);
-Value decompose_recurrence(const Node& node, const Values& operands);
+Values decompose_recurrence(const Primitive& primitive, const Values& operands);
+/// The gradients of the operands, from those of the results.
+Values differentiate_recurrence(const Recurrence& recurrence, Values operands,
+                                const Values& results, const Values& head_gradients);
 
-/// The sizes of a Recurrence or a RecurrenceGradient, and where things lie in their vectors.
+/// The sizes of a Recurrence or a RecurrenceGradient, and the places of things among its
+/// operands and then its results.
 struct RecurrenceSizes {
   RecurrenceSizes(Cell cell, const Shape& x, const Shape& state_weight);
 
@@ -48,13 +52,13 @@ struct RecurrenceSizes {
 
   int64_t state_count() const { return cell == Cell::kLstm ? 2 : 1; }
   size_t operand_count() const { return 4 + state_count(); }
-  /// Where a last state starts among the results. Past the last of them come the reserve space.
-  int64_t state_offset(int64_t state) const { return (steps + state) * batch * units; }
-  int64_t reserve_offset() const { return state_offset(state_count()); }
-  /// Room for whatever a library keeps from forward for backward.
+  /// 0 is the hidden state after each step. The last states follow.
+  size_t result(int64_t index) const { return operand_count() + index; }
+  size_t reserve() const { return result(1 + state_count()); }
+  size_t head_gradient(int64_t result) const { return reserve() + 1 + result; }
+  size_t gradient(size_t operand) const { return head_gradient(1 + state_count()) + operand; }
+  /// Elements enough for whatever a kernel keeps from forward for backward.
   int64_t reserve_size() const;
-  /// Where the gradient of an operand starts.
-  int64_t gradient_offset(size_t operand) const;
 };
 
 }  // namespace mxrt::ir

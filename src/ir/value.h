@@ -34,7 +34,7 @@ class Value {
   int id_ = -1;
 };
 
-using Values = std::vector<Value>;
+using Values = InlineVector<Value, 4>;
 
 // Sources
 
@@ -161,5 +161,16 @@ using GradientRule = std::function<Values(const Values& inputs, Value result, Va
 /// `result`, but differentiated by `rule` instead of through the way it was computed.
 Value with_gradient(Value result, const Values& inputs, GradientRule rule);
 Value stop_gradient(Value x);
+
+enum class Idiom : uint8_t {
+  /// (scores), and perhaps int64 lengths with the other axes. Over the last axis, as is the next.
+  kSoftmax,
+  /// (scores)
+  kLogSoftmax,
+  /// (x, the Random node that chooses for each element)
+  kDropout,
+};
+/// `result`, marked for rewrites as the idiom of these inputs. Its gradient is unchanged.
+Value mark(Idiom idiom, Value result, const Values& inputs);
 
 }  // namespace mxrt::ir

@@ -112,8 +112,8 @@ bool read(const Attribute& value, DType& field) {
   return dtype.has_value();
 }
 
-template <class T>
-bool read(const Attribute& value, std::vector<T>& field);
+template <std::ranges::range List>
+bool read(const Attribute& value, List& field);
 
 template <class T>
 bool read(const Attribute& value, std::optional<T>& field) {
@@ -122,8 +122,8 @@ bool read(const Attribute& value, std::optional<T>& field) {
 }
 
 /// A lone item counts as a tuple of one.
-template <class T>
-bool read(const Attribute& value, std::vector<T>& field) {
+template <std::ranges::range List>
+bool read(const Attribute& value, List& field) {
   field.clear();
   bool fits = true;
   if (const auto* wholes = std::get_if<OptionalInts>(&value)) {

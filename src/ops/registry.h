@@ -93,6 +93,12 @@ class Instance final : public ir::Function {
 
   std::string name() const override;
 
+  struct Origin {
+    const Definition* definition;
+    std::vector<Setting> settings;
+  };
+  std::any origin() const override { return Origin{definition_, settings()}; }
+
  private:
   Field field(std::string_view name) const;
 

@@ -1,8 +1,8 @@
 #include "symbol/cached_op.h"
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "base/environment.h"
 #include "base/suggest.h"
 #include "symbol/infer.h"
 
@@ -69,20 +69,24 @@ bool are_alike(const SymbolIndex& a, const SymbolIndex& b) {
 /// One walk of a symbol, which adds its operators to the graph of a call.
 class Lowering {
  public:
-  Lowering(const SymbolIndex& index, ir::Call& call) : index_(&index), call_(&call) {}
+  Lowering(const SymbolIndex& index, ir::Call& call)
+      : index_(&index), call_(&call), input_of_entry_(index.entry_count(), -1) {}
 
   ir::Values run() {
+    int layer = 0;
+    int inputs = 0;
     for (const SymbolNodePointer& node : index_->nodes()) {
+      if (!node->is_variable()) call_->graph().set_layer(layer++);
       if (node->is_variable()) {
-        const size_t input = input_of_entry_.size();
-        input_of_entry_.emplace(values_.size(), input);
-        values_.push_back((*call_)[input]);
+        input_of_entry_[values_.size()] = inputs;
+        values_.push_back((*call_)[inputs++]);
       } else if (has_open_shape(*node, call_->mode())) {
         lower(*node, with_inferred_shape(*node).instance);
       } else {
         lower(*node, node->op->instance);
       }
     }
+    call_->graph().set_layer(-1);
     return values_of(index_->symbol().outputs());
   }
 
@@ -99,8 +103,7 @@ class Lowering {
     for (const auto& [port, value] : call.updates()) {
       const size_t entry = index_->entry(node.inputs[port]);
       values_[entry] = value;
-      if (const auto input = input_of_entry_.find(entry); input != input_of_entry_.end())
-        call_->update(input->second, value);
+      if (input_of_entry_[entry] >= 0) call_->update(input_of_entry_[entry], value);
     }
   }
 
@@ -117,7 +120,7 @@ class Lowering {
   const SymbolIndex* index_;
   ir::Call* call_;
   ir::Values values_;  // by entry
-  std::unordered_map<size_t, size_t> input_of_entry_;
+  std::vector<int> input_of_entry_;
   std::vector<ops::PartialShape> shapes_;
 };
 
@@ -147,8 +150,7 @@ CachedOp::CachedOp(const Symbol& symbol, const SymbolAttributes& flags, Placemen
                     return node->op && node->op->instance.dispatch() != ir::Dispatch::kPlan;
                   })) {
   require(!symbol.outputs().empty(), "CachedOp: the symbol has no outputs");
-  const char* usual = std::getenv("MXNET_BACKWARD_DO_MIRROR");
-  recomputes_ = usual != nullptr && std::strtol(usual, nullptr, 10) != 0;
+  recomputes_ = environment_flag("MXNET_BACKWARD_DO_MIRROR", false);
   if (flags.contains("recompute"))
     blaming([&] { ops::assign(&recomputes_, flags.at("recompute")); }, "recompute");
 }
@@ -219,6 +221,16 @@ void CachedOp::check_input_count(size_t count) const {
 ir::Values CachedOp::build(ir::Call& call) const {
   check_input_count(call.inputs().size());
   return Lowering(index_, call).run();
+}
+
+std::shared_ptr<const ir::Layers> CachedOp::layers() const {
+  const std::lock_guard lock(mutex_);
+  if (layers_) return layers_;
+  ir::Layers names;
+  for (const SymbolNodePointer& node : index_.nodes()) {
+    if (!node->is_variable()) names.push_back(node->name);
+  }
+  return layers_ = std::make_shared<ir::Layers>(std::move(names));
 }
 
 std::string CachedOp::name() const {

@@ -34,6 +34,8 @@ class CachedOp final : public ir::Function {
 
   ir::Values build(ir::Call& call) const override;
   std::string name() const override;
+  std::shared_ptr<const ir::Layers> layers() const override;
+  std::any origin() const override { return index_.symbol(); }
 
  private:
   void check_input_count(size_t count) const;
@@ -48,6 +50,7 @@ class CachedOp final : public ir::Function {
 
   mutable std::mutex mutex_;
   std::shared_ptr<const Monitor> monitor_;
+  mutable std::shared_ptr<const ir::Layers> layers_;
   /// By the inputs' storage types, and whether there is a monitor.
   mutable std::map<std::pair<std::vector<StorageType>, bool>, std::shared_ptr<const Walk>> walks_;
 };

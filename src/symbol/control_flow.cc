@@ -24,7 +24,7 @@ PartialShape stacked(PartialShape step, int64_t count) {
   return step;
 }
 
-struct ControlFlow : Procedure {
+struct ControlFlow : Procedure, HasSubgraphs {
   int64_t num_args = 0;
   int64_t num_outputs = 0;
   std::vector<std::shared_ptr<const Subgraph>> graphs;

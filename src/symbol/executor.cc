@@ -268,9 +268,8 @@ std::optional<int64_t> Executor::planned_bytes() const {
   }
   PlanCache cache;
   const ir::Mode mode{wants_gradients_, numpy_shape_};
-  const auto call =
-      specialize(graph_, inputs,
-                 {&backend_for(context_), mode, thread_state().optimization, wanted, {}}, cache);
+  const auto call = specialize(
+      graph_, inputs, {{&backend_for(context_), thread_state().optimization}, mode, wanted}, cache);
   int64_t workspace = call->forward.plan.value().workspace_bytes();
   if (call->derivative)
     workspace = std::max(workspace, call->derivative->program()->plan.value().workspace_bytes());

@@ -38,7 +38,7 @@ struct ReadSizes final : Procedure {
 /// The inputs are the most steps, whether to start, the states, and what else the body reads. The
 /// body gets the step's number for the first. It returns whether to go on, the states, and what is
 /// to be stacked.
-struct Loop final : Procedure {
+struct Loop final : Procedure, HasSubgraphs {
   int64_t num_args = 0;
   int64_t num_outputs = 1;
   int64_t num_states = 0;

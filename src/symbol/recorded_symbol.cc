@@ -4,30 +4,23 @@
 #include <unordered_set>
 
 #include "runtime/autograd/tape.h"
-#include "symbol/cached_op.h"
 
 namespace mxrt {
 namespace {
 
-SymbolRecipe operator_recipe(const ops::Instance& op) {
-  return
-      [&definition = op.definition(), attributes = op.settings()](
-          const std::vector<Symbol>& inputs, const std::vector<double>& scalars, int64_t number) {
-        SymbolAttributes spelled;
-        for (const ops::Setting& setting : attributes)
-          spelled[setting.name] = setting.spell(scalars);
-        return Symbol::compose(definition, join_text("node_", number), spelled, inputs);
-      };
-}
-
-SymbolRecipe graph_recipe(const Symbol& graph) {
-  return [graph](const std::vector<Symbol>& inputs, const std::vector<double>& /*scalars*/,
-                 int64_t /*number*/) {
-    Symbol::Named replacements;
-    for (const std::string& name : graph.input_names(Symbol::Inputs::kAll))
-      replacements.emplace(name, inputs[replacements.size()]);
-    return graph.substitute(replacements);
-  };
+/// What a recorded call computes from these inputs. `number` is for a new name.
+Symbol apply(const TapeNode& node, const std::vector<Symbol>& inputs, int64_t number) {
+  if (const auto* op = std::any_cast<ops::Instance::Origin>(&node.call->origin)) {
+    SymbolAttributes spelled;
+    for (const ops::Setting& setting : op->settings)
+      spelled[setting.name] = setting.spell(node.scalars);
+    return Symbol::compose(*op->definition, join_text("node_", number), spelled, inputs);
+  }
+  const auto& graph = std::any_cast<const Symbol&>(node.call->origin);
+  Symbol::Named replacements;
+  for (const std::string& name : graph.input_names(Symbol::Inputs::kAll))
+    replacements.emplace(name, inputs[replacements.size()]);
+  return graph.substitute(replacements);
 }
 
 /// The nodes that `last` depends on, each after its sources.
@@ -45,12 +38,6 @@ std::vector<const TapeNode*> history(const TapeNode* last) {
 
 }  // namespace
 
-SymbolRecipe recipe_of(const ir::Function& function) {
-  if (const auto* op = dynamic_cast<const ops::Instance*>(&function)) return operator_recipe(*op);
-  const auto* graph = dynamic_cast<const CachedOp*>(&function);
-  return graph != nullptr ? graph_recipe(graph->index().symbol()) : nullptr;
-}
-
 Symbol recorded_symbol(const NDArray& array) {
   require(is_on_tape(array), "get_symbol: the array is not in a recorded graph");
   int64_t variables = 0;
@@ -67,8 +54,8 @@ Symbol recorded_symbol(const NDArray& array) {
       symbols.emplace(node, variable("var"));
       continue;
     }
-    require(node->call && node->call->derivative->recipe,
-            "get_symbol: ", node->call ? node->call->forward.name : node->ruled->name,
+    require(node->call && node->call->origin.has_value(),
+            "get_symbol: ", node->call ? node->call->forward.names.graph : node->ruled->name,
             " has no symbol");
     const Derivative& call = *node->call->derivative;
     std::vector<Symbol> inputs;
@@ -78,7 +65,7 @@ Symbol recorded_symbol(const NDArray& array) {
                            ? variable("null")
                            : symbol_of(node->sources[wanted - call.wanted.begin()]));
     }
-    symbols.emplace(node, call.recipe(inputs, node->scalars, std::ssize(symbols)));
+    symbols.emplace(node, apply(*node, inputs, std::ssize(symbols)));
   }
   return symbol_of(array.entry());
 }

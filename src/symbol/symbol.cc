@@ -111,7 +111,7 @@ SymbolOperator::SymbolOperator(const ops::Definition& definition,
                static_cast<int64_t>(input_count), ops::Scalars::kConstants, name),
       signature(instance.signature()),
       subgraphs(subgraphs) {
-  Procedural* procedure = as_procedure(instance);
+  auto* procedure = dynamic_cast<HasSubgraphs*>(&instance.implementation());
   const size_t needed = procedure != nullptr ? procedure->subgraph_count() : 0;
   instance.blamed([&] {
     require(subgraphs.size() == needed, "it takes ", needed, " subgraphs, not ", subgraphs.size());

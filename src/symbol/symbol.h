@@ -10,6 +10,14 @@ namespace mxrt {
 using SymbolAttributes = std::map<std::string, std::string>;
 
 class Symbol;
+
+/// An operator that calls other symbols, as a loop does.
+class HasSubgraphs {
+ public:
+  virtual ~HasSubgraphs() = default;
+  virtual size_t subgraph_count() const = 0;
+  virtual void set_subgraphs(const std::vector<Symbol>& subgraphs) = 0;
+};
 struct SymbolNode;
 using SymbolNodePointer = std::shared_ptr<const SymbolNode>;
 

@@ -5,9 +5,10 @@
 #include <array>
 
 #include "backend/cpu/backend.h"
+#include "compiler/compile.h"
 #include "compiler/passes.h"
-#include "compiler/plan.h"
 #include "ir/gradient.h"
+#include "ir/print.h"
 #include "ir/recurrence.h"
 
 namespace mxrt::compiler {
@@ -20,7 +21,9 @@ const ir::Window kSame3x3{{3, 3}, {1, 1}, {1, 1}, {1, 1}};
 
 Plan compile(const Graph& graph, const Interface& interface = {},
              Optimization level = Optimization::kFull) {
-  return {graph, interface, cpu::backend(), level};
+  return compiler::compile(
+      ir::extract(graph, ir::id_range(0, graph.input_count()), graph.outputs()), interface,
+      {&cpu::backend(), level});
 }
 
 std::byte* bytes_of(std::vector<float>& numbers) {
@@ -91,10 +94,10 @@ TEST(Compiler, AnActivationSeesOnlyWhatMaxPoolingKeeps) {
   const Value x = graph.add_input({{2, 16, 8, 8}});
   const ir::Window window{{2, 2}, {2, 2}, {1, 1}, {0, 0}};
   graph.add_output(ir::pool(ir::Reducer::kMax, ir::tanh(x), window, {4, 4}));
-  const Graph moved = pool_first(graph).value_or(graph);
-  const ir::Node& last = moved[moved.outputs()[0]];
+  pool_first(graph);
+  const ir::Node& last = graph[graph.outputs()[0]];
   EXPECT_EQ(last.primitive, ir::Primitive(ir::Elementwise{ir::Fn::tanh}));
-  EXPECT_EQ(moved[last.operands[0]].operands, ir::Ids{x.id()});
+  EXPECT_EQ(graph[last.operands[0]].operands, ir::Ids{x.id()});
 }
 
 TEST(Compiler, ARecurrentLayerSkipsTheGradientOfItsInputIfUnread) {
@@ -106,11 +109,13 @@ TEST(Compiler, ARecurrentLayerSkipsTheGradientOfItsInputIfUnread) {
     const Value state = graph.add_input({{2, 4}});
     const Value y = ir::recur({ir::Cell::kTanh, x, weight, weight, bias, {state}}, true)[0];
     graph.add_output(ir::gradients({y}, {y}, {wanted ? x : weight})[0]);
-    const Graph trimmed = trim_gradients(simplify(graph));
+    graph = simplify(graph);
+    const Interface interface{std::vector<Interface::Input>(4), {{}}};
     std::vector<bool> found;
-    for (int id = 0; id < trimmed.size(); ++id) {
-      if (const auto* gradient = std::get_if<ir::RecurrenceGradient>(&trimmed[id].primitive))
-        found.push_back(gradient->of_input);
+    for (const Step& step :
+         make_schedule(graph, fuse_loops(graph, true), interface, cpu::backend()).steps) {
+      if (kind_of(step) == "recurrent layer" && ir::is<ir::RecurrenceGradient>(step.primitive()))
+        found.push_back(std::ranges::count(step.unread_outputs, 0) == 0);
     }
     EXPECT_EQ(found, std::vector<bool>{wanted});
   }
@@ -158,6 +163,78 @@ TEST(Compiler, WorkOnStableInputsIsRedoneOnlyForANewVersion) {
   weights[0] = 4;
   EXPECT_EQ(run(1), (std::vector<float>{5, 10}));
   EXPECT_EQ(run(2), (std::vector<float>{17, 10}));
+}
+
+/// The Fused nodes that the CPU makes of a graph whose second input is stable.
+std::vector<std::string> claimed(Graph& graph) {
+  Interface interface{std::vector<Interface::Input>(graph.input_count()), {}};
+  interface.inputs[1].parameter = 1;
+  claim_subgraphs(graph, interface, cpu::backend());
+  std::vector<std::string> found;
+  for (int id = 0; id < graph.size(); ++id) {
+    if (ir::is<ir::Fused>(graph[id].primitive)) found.push_back(ir::describe(graph[id].primitive));
+  }
+  return found;
+}
+
+TEST(Claims, ABackEndTakesAsMuchAsItsKernelCanDo) {
+  Graph graph;
+  const Value x = graph.add_input({{2, 8, 4}});
+  const Value weight = graph.add_input({{4, 4}});
+  const Value bias = graph.add_input({{4}});
+  const Value product = ir::matmul(ir::reshape(x, {16, 4}), weight);
+  graph.add_output(ir::tanh(x + (ir::reshape(product, x.shape()) + bias)));
+  EXPECT_EQ(claimed(graph), std::vector<std::string>{"matmul, add, add"});
+}
+
+TEST(Claims, AValueWithASecondReaderEndsTheOffer) {
+  Graph graph;
+  const Value x = graph.add_input({{1, 8, 4, 4}});
+  const Value weight = graph.add_input({{8, 8, 3, 3}});
+  const Value sum = ir::convolution(x, weight, kSame3x3, 1) + x;
+  graph.add_output(ir::relu(sum));
+  graph.add_output(sum);
+  EXPECT_EQ(claimed(graph),
+            std::vector<std::string>{"convolution kernel=(3, 3) padding=(1, 1), add"});
+}
+
+TEST(Compiler, EqualStepsShareAKernelWithinAPlanAndBetweenPlans) {
+  const View square{0, 0, {5, 5}, {5, 1}};
+  View turned = square;
+  turned.strides = {1, 5};
+  View elsewhere = square;
+  elsewhere.buffer = 3;
+  Schedule schedule;
+  for (const View& a : {square, turned, elsewhere})
+    schedule.steps.push_back({ir::MatMul{}, {a, square}, {square}});
+  const Kernels kernels = make_kernels(schedule, cpu::backend());
+  EXPECT_NE(kernels[0], kernels[1]);
+  EXPECT_EQ(kernels[0], kernels[2]);
+  EXPECT_EQ(make_kernels(schedule, cpu::backend()), kernels);
+}
+
+TEST(Compiler, AFunctionAndItsGradientAreCompiledWithoutArrays) {
+  struct Cube final : ir::Function {
+    ir::Values build(ir::Call& call) const override { return {ir::square(call[0]) * call[0]}; }
+    std::string name() const override { return "cube"; }
+  };
+  const Compiled cube =
+      compiler::compile(Cube(), {{{2}}}, {}, {{&cpu::backend()}, {}, std::array{0}});
+  std::vector<float> x{2, -3};
+  std::vector<float> ones{1, 1};
+  std::vector<std::vector<float>> outputs(cube.forward.outputs.size(), {0, 0});
+  std::vector<std::byte*> addresses;
+  for (std::vector<float>& output : outputs) addresses.push_back(bytes_of(output));
+  cube.forward.plan.value().run(std::array{Tensor{bytes_of(x), 0}}, addresses, {});
+  EXPECT_EQ(outputs[0], (std::vector<float>{8, -27}));
+
+  std::vector<Tensor> kept;
+  for (const auto& [is_output, index] : cube.derivative->saved)
+    kept.push_back({is_output ? addresses[index] : bytes_of(x), 0});
+  kept.push_back({bytes_of(ones), 0});
+  std::vector<float> gradient(2);
+  cube.derivative->program()->plan.value().run(kept, std::array{bytes_of(gradient)}, {});
+  EXPECT_EQ(gradient, (std::vector<float>{12, 27}));
 }
 
 TEST(View, ReshapingKeepsTheMemoryWhereStridesAllow) {

@@ -25,6 +25,11 @@ float first_element(const NDArray& array) {
   return element;
 }
 
+void put(PlanCache& cache, std::string key, std::shared_ptr<const Specialization> plan,
+         int64_t bytes) {
+  cache.find_or_make(std::move(key), [&] { return PlanCache::Made{plan, bytes}; });
+}
+
 TEST(PlanCache, ANewNumberNeedsNoNewPlan) {
   PlanCache cache;
   const NDArray x = ones({{4}}, {});
@@ -35,10 +40,10 @@ TEST(PlanCache, ANewNumberNeedsNoNewPlan) {
 
 TEST(PlanCache, DropsThePlanUsedLongestAgo) {
   PlanCache cache({}, 2);
-  cache.insert("old", std::make_shared<Specialization>(), 0);
-  cache.insert("idle", std::make_shared<Specialization>(), 0);
+  put(cache, "old", std::make_shared<Specialization>(), 0);
+  put(cache, "idle", std::make_shared<Specialization>(), 0);
   cache.find("old");
-  cache.insert("new", std::make_shared<Specialization>(), 0);
+  put(cache, "new", std::make_shared<Specialization>(), 0);
   EXPECT_TRUE(cache.find("old"));
   EXPECT_FALSE(cache.find("idle"));
   EXPECT_TRUE(cache.find("new"));
@@ -50,7 +55,7 @@ TEST(PlanCache, KeepsFewLargePlansUnlessTheyComeBack) {
     int count = 0;
     for (const char* key : {"a", "b", "c", "d", "e"}) {
       if (cache.find(key)) continue;
-      cache.insert(key, std::make_shared<Specialization>(), int64_t{20} << 20);
+      put(cache, key, std::make_shared<Specialization>(), int64_t{20} << 20);
       ++count;
     }
     return count;
@@ -61,10 +66,26 @@ TEST(PlanCache, KeepsFewLargePlansUnlessTheyComeBack) {
   EXPECT_EQ(misses(), 0);
 }
 
+TEST(PlanCache, ThreadsThatMissTogetherCompileOnce) {
+  PlanCache cache;
+  std::atomic<int> compiled = 0;
+  const auto ask = [&] {
+    return cache.find_or_make("key", [&] {
+      ++compiled;
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      return PlanCache::Made{std::make_shared<Specialization>(), 0};
+    });
+  };
+  auto other = std::async(std::launch::async, ask);
+  const auto own = ask();
+  EXPECT_EQ(other.get(), own);
+  EXPECT_EQ(compiled, 1);
+}
+
 TEST(PlanCache, BoundsTheBytesOfReusedPlans) {
   PlanCache cache;
   for (int i = 0; i < 100; ++i) {
-    cache.insert(std::to_string(i), std::make_shared<Specialization>(), int64_t{100} << 20);
+    put(cache, std::to_string(i), std::make_shared<Specialization>(), int64_t{100} << 20);
     cache.find(std::to_string(i));
   }
   EXPECT_EQ(cache.size(), 6);  // five fit, and the latest was new when room was made

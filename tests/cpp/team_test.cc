@@ -53,7 +53,7 @@ void expect_all_right(const std::function<void(const std::function<void()>&)>& e
     const compiler::View y = image({8, 32, 200});
     const compiler::View square = plain({256, 256});
     const std::array steps{
-        OnOnes(ir::Convolution{window, 1, {}}, {x, weight, y}, 32 * 3),
+        OnOnes(ir::Convolution{window, 1}, {x, weight, y}, 32 * 3),
         OnOnes(ir::ConvolutionWeightGradient{window, 1}, {x, y, weight}, 8 * 200),
         OnOnes(ir::MatMul{}, {square, square, square}, 256)};
     elsewhere([&] {

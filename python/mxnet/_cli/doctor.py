@@ -72,7 +72,7 @@ def report() -> bool:
         capability, size = f"{device.capability / 10:.1f}", f"{device.bytes / 2**30:.1f} GiB"
         _show(f"gpu({i})", f"{device.name}, compute capability {capability}, {size}")
     if found.gpus:
-        for library in (found.nvrtc, found.cublas_lt, found.cudnn, *_core.optional_components()):
+        for library in _core.gpu_libraries(True):
             _show_component(library, f"To get it: {found.install_command}")
 
     print()

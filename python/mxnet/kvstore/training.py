@@ -1,9 +1,9 @@
 """How a training loop chooses a store and steps through it. ``mx.model`` has these names too."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from .. import _core
 from ..ndarray import NDArray
 from ..optimizer import Updater
 from ..optimizer.updater import update_by_device
@@ -23,7 +23,7 @@ def _create_kvstore(
     """Return the store, or None if none is needed, and whether it should run the optimizer."""
     if not isinstance(kvstore, str | KVStoreBase | None):
         raise TypeError(f"kvstore is a name, a store or None, not {type(kvstore).__name__}")
-    wanted = os.environ.get("MXNET_UPDATE_ON_KVSTORE", "1") != "0"
+    wanted = _core.environment_flag("MXNET_UPDATE_ON_KVSTORE", True)
     if kvstore == "local" and any(a.size > _LARGEST_LOCAL_UPDATE for a in arg_params.values()):
         wanted = False
     if isinstance(kvstore, str):

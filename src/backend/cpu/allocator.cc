@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/fork.h"
+#include "base/memory_pressure.h"
 #include "base/shape.h"
 
 namespace mxrt::cpu {
@@ -56,7 +57,7 @@ std::byte* Allocator::allocate(int64_t bytes) {
     return static_cast<std::byte*>(data);
   }
   const int64_t size = size_class(bytes);
-  const std::lock_guard lock(*mutex_);
+  std::unique_lock lock(*mutex_);
   std::byte* data = nullptr;
   // The block freed last is the likeliest to be in the processor's cache.
   if (auto [first, last] = ages_by_size_.equal_range(size); first != last) {
@@ -66,6 +67,13 @@ std::byte* Allocator::allocate(int64_t bytes) {
   } else {
     data = from_system(size);
     if (data == nullptr) {
+      shrink_cache_to(0);
+      data = from_system(size);
+    }
+    if (data == nullptr) {
+      lock.unlock();
+      relieve_memory();
+      lock.lock();
       shrink_cache_to(0);
       data = from_system(size);
     }

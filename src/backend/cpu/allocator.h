@@ -13,7 +13,7 @@ class Allocator {
  public:
   Allocator();
 
-  /// Throws if the memory cannot be had, even after the cache is emptied.
+  /// Throws if the memory cannot be had, even after its own cache and those of plans are emptied.
   std::byte* allocate(int64_t bytes);
   void release(std::byte* data, int64_t bytes);
   void empty_cache();

@@ -1,6 +1,8 @@
 // Attention, a tile of queries at a time. A tile holds its scores for all keys, so memory grows
 // linearly with the sequence, and the gradient can compute them again from the inputs alone.
 
+#include "ir/attention.h"
+
 #include <atomic>
 
 #include "backend/cpu/draw.h"
@@ -102,12 +104,12 @@ class AttentionKernel final : public Kernel {
     const Matrix key = head_of(launch.operand<float>(1), keys_);
     const Matrix value = head_of(launch.operand<float>(2), keys_);
     const int64_t length = std::clamp<int64_t>(launch.operand<int64_t>(3)[example], 0, keys_);
-    auto* results = launch.operand<float>(launch.operands.size() - 1);
+    float* results = launch.operand<float>(backward_ ? 5 : 4);
     Matrix to_key{};
     Matrix to_value{};
     if (backward_) {
-      to_key = cleared(head_of(results + batch_ * queries_ * width, keys_), keys_);
-      to_value = cleared(head_of(results + batch_ * (queries_ + keys_) * width, keys_), keys_);
+      to_key = cleared(head_of(launch.operand<float>(6), keys_), keys_);
+      to_value = cleared(head_of(launch.operand<float>(7), keys_), keys_);
     }
     if (length == 0) cleared(head_of(results, queries_), queries_);
 
@@ -175,10 +177,9 @@ class AttentionKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_attention(const Step& step, const ir::Primitive& primitive) {
-  if (const auto* gradient = std::get_if<ir::AttentionGradient>(&primitive))
-    return std::make_unique<AttentionKernel>(step, gradient->forward, true);
-  return std::make_unique<AttentionKernel>(step, std::get<ir::Attention>(primitive), false);
+std::unique_ptr<Kernel> make_attention(const Step& step) {
+  return std::make_unique<AttentionKernel>(step, ir::attention_of(step.primitive()),
+                                           ir::is<ir::AttentionGradient>(step.primitive()));
 }
 
 }  // namespace mxrt::cpu

@@ -7,15 +7,11 @@
 
 #include "backend/cpu/allocator.h"
 #include "backend/cpu/isa.h"
-#include "backend/cpu/kernels.h"
+#include "backend/cpu/select.h"
 #include "base/fork.h"
 
 namespace mxrt::cpu {
 namespace {
-
-bool all_ones(const Ints& entries) {
-  return std::all_of(entries.begin(), entries.end(), [](int64_t entry) { return entry == 1; });
-}
 
 class CpuBackend final : public compiler::Backend {
  public:
@@ -32,51 +28,30 @@ class CpuBackend final : public compiler::Backend {
     at_fork(ForkStage::kTeam, {before, [this] { team_.unlock(); }, in_child});
   }
 
-  compiler::Preferences preferences() const override {
-    return {.packed_products = true, .capped_relu = true};
+  bool accepts(const ir::Node& node, const ir::Values& operands) const override {
+    return cpu::accepts(node, operands);
   }
 
-  bool accepts(const ir::Node& node, const ir::Values& operands) const override {
-    if (ir::is<ir::ArgReduce>(node.primitive)) return true;
-    if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(node.primitive))
-      return node.type.dtype == DType::kFloat32 && operands[0].size() > 0 && operands[2].size() > 0;
-    const DType dtype = operands[0].dtype();
-    if (dtype == DType::kBfloat16)
-      return ir::is<ir::MatMul>(node.primitive) && node.type.shape.size() == 2 && has_bfloat16();
-    if (dtype != DType::kFloat32 && dtype != DType::kFloat64) return false;
-    if (const auto* pool = std::get_if<ir::Pool>(&node.primitive))
-      return all_ones(pool->window.dilation);
-    if (const auto* pool = std::get_if<ir::PoolGradient>(&node.primitive))
-      return all_ones(pool->window.dilation);
-    if (dtype == DType::kFloat32) return true;
-    constexpr int64_t kBlasLimit = std::numeric_limits<int32_t>::max();
-    return ir::is<ir::MatMul>(node.primitive) &&
-           std::max({operands[0].size(-2), operands[1].size(-2), operands[1].size(-1)}) <=
-               kBlasLimit;
+  int claim(const ir::Graph& offer, bool has_stable_weight) const override {
+    const int product = offer.input_count();
+    if (ir::is<ir::Convolution>(offer[product].primitive))
+      return PostOps::claim(offer, PostOps::UpTo::kCappedRelu);
+    return has_stable_weight && packs_weight(offer, product)
+               ? PostOps::claim(offer, PostOps::UpTo::kResidual)
+               : product;
+  }
+
+  bool packs_weight(const ir::Graph& graph, int product) const override {
+    return cpu::packs_weight(graph, product);
+  }
+
+  compiler::Layouts layouts(const ir::Node& node, bool /*has_packed_weight*/) const override {
+    return usual_layouts(node, compiler::Layout::kRowMajor);
   }
 
   std::unique_ptr<Kernel> make_kernel(const Step& step) const override {
     thread_count();  // oneDNN builds its kernels for the team size of the calling thread
-    const auto* primitive = std::get_if<ir::Primitive>(&step.work);
-    if (primitive == nullptr) return make_loop(step);
-    if (ir::is<ir::MatMul>(*primitive)) return make_matmul(step);
-    if (ir::is<ir::Attention, ir::AttentionGradient>(*primitive))
-      return make_attention(step, *primitive);
-    if (ir::is<ir::Pool, ir::PoolGradient>(*primitive)) return make_pool(step);
-    if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(*primitive))
-      return make_recurrence(step, *primitive);
-    if (ir::is<ir::Gather>(*primitive)) return make_gather(step);
-    if (ir::is<ir::Iota>(*primitive)) return make_iota(step);
-    if (ir::is<ir::Scan>(*primitive)) return make_scan(step);
-    if (const auto* p = std::get_if<ir::Scatter>(primitive)) return make_scatter(step, p->combine);
-    if (const auto* p = std::get_if<ir::ArgReduce>(primitive))
-      return make_arg_reduce(step, p->reducer);
-    if (const auto* p = std::get_if<ir::ArgSort>(primitive))
-      return make_arg_sort(step, p->descending);
-    if (const auto* p = std::get_if<ir::Random>(primitive)) return make_random(step, *p);
-    if (const auto* p = std::get_if<ir::Host>(primitive))
-      return kernel_from([host = *p](const Launch& launch) { (*host.function)(launch.operands); });
-    return make_convolution(step);
+    return select_kernel(step);
   }
 
   int64_t configuration() const override { return thread_count(); }

@@ -2,7 +2,7 @@
 
 // One factory for each family of kernels.
 
-#include "compiler/backend.h"
+#include "backend/post_ops.h"
 
 namespace mxrt::cpu {
 
@@ -13,23 +13,35 @@ using compiler::Step;
 using compiler::View;
 
 std::unique_ptr<Kernel> make_loop(const Step& step);
+
+/// Of float32 or float64.
 std::unique_ptr<Kernel> make_matmul(const Step& step);
 /// Of two matrices: float32, or bfloat16 on a processor that `has_bfloat16`.
 std::unique_ptr<Kernel> make_generated_matmul(const Step& step);
-/// Attention or AttentionGradient, in float32.
-std::unique_ptr<Kernel> make_attention(const Step& step, const ir::Primitive& primitive);
-/// A convolution or either of its gradients.
-std::unique_ptr<Kernel> make_convolution(const Step& step);
-/// These give null for other primitives, and where oneDNN is the better choice.
-std::unique_ptr<Kernel> try_panel_gemm(const Step& step, const ir::Primitive& primitive);
-std::unique_ptr<Kernel> try_depthwise(const Step& step, const ir::Primitive& primitive);
-std::unique_ptr<Kernel> try_winograd(const Step& step, const ir::Primitive& primitive);
-std::unique_ptr<Kernel> try_im2col_gemm(const Step& step, const ir::Primitive& primitive);
-std::unique_ptr<Kernel> try_im2col_gradient(const Step& step, const ir::Primitive& primitive);
-/// Pool or PoolGradient.
+/// Of two float32 matrices, with post-ops.
+std::unique_ptr<Kernel> make_panel_gemm(const Step& step);
+
+// Convolutions are float32. select.cc says which shapes each kernel takes.
+
+struct Im2col;
+/// These two take a convolution or either of its gradients.
+std::unique_ptr<Kernel> make_onednn_convolution(const Step& step);
+std::unique_ptr<Kernel> make_winograd(const Step& step);
+std::unique_ptr<Kernel> make_depthwise(const Step& step, const ir::Convolution& c);
+std::unique_ptr<Kernel> make_im2col_gemm(const Step& step, const Im2col& im2col);
+std::unique_ptr<Kernel> make_im2col_data_gradient(const Im2col& im2col);
+std::unique_ptr<Kernel> make_im2col_weight_gradient(const Im2col& im2col);
+/// How many the last two use.
+int threads_for_gradient(const Im2col& im2col);
+/// For an image that already is its im2col matrix.
+std::unique_ptr<Kernel> make_pointwise_data_gradient(const Step& step, const Im2col& im2col);
+std::unique_ptr<Kernel> make_pointwise_weight_gradient(const Im2col& im2col);
+
+// These three take the primitive or its gradient.
 std::unique_ptr<Kernel> make_pool(const Step& step);
-/// Recurrence or RecurrenceGradient, in float32.
-std::unique_ptr<Kernel> make_recurrence(const Step& step, const ir::Primitive& primitive);
+std::unique_ptr<Kernel> make_recurrence(const Step& step);
+std::unique_ptr<Kernel> make_attention(const Step& step);
+
 std::unique_ptr<Kernel> make_gather(const Step& step);
 std::unique_ptr<Kernel> make_scatter(const Step& step, ir::Combine combine);
 std::unique_ptr<Kernel> make_arg_reduce(const Step& step, ir::Reducer reducer);

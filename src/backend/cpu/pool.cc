@@ -172,7 +172,7 @@ std::unique_ptr<Kernel> make_for(const Step& step, const Primitive& pool) {
 }  // namespace
 
 std::unique_ptr<Kernel> make_pool(const Step& step) {
-  const auto& primitive = std::get<ir::Primitive>(step.work);
+  const auto& primitive = step.primitive();
   if (const auto* pool = std::get_if<ir::Pool>(&primitive)) return make_for(step, *pool);
   return make_for(step, std::get<ir::PoolGradient>(primitive));
 }

@@ -13,8 +13,7 @@
 namespace mxrt::cpu {
 namespace {
 
-/// Only an LSTM has the last. The results follow, and for the gradient the head gradients and the
-/// gradients.
+/// Only an LSTM has the last.
 enum Operand : uint8_t { kX, kInputWeight, kStateWeight, kBias, kHidden, kMemory };
 
 /// result (+)= a b, of dense matrices. `turned` has a T for each that is stored transposed.
@@ -64,9 +63,7 @@ class Layer : public Kernel {
   float* own_scratch(const Launch& launch) const {
     return reinterpret_cast<float*>(launch.scratch) + weight_.packed_size();
   }
-  float* results(const Launch& launch) const {
-    return launch.operand<float>(sizes_.operand_count());
-  }
+  float* results(const Launch& launch) const { return launch.operand<float>(sizes_.result(0)); }
 
   /// `reserve` has the gates of all rows, and then what the cell keeps of each.
   cells::Row row_at(const Launch& launch, float* reserve, int64_t row) const {
@@ -151,8 +148,8 @@ class Forward final : public Layer<Cell> {
   }
 
   void run(const Launch& launch) const override {
-    float* results = this->results(launch);
-    float* reserve = own_size_ > 0 ? this->own_scratch(launch) : results + sizes_.reserve_offset();
+    float* reserve =
+        own_size_ > 0 ? this->own_scratch(launch) : launch.operand<float>(sizes_.reserve());
     const auto row_at = [&](int64_t step, int64_t sequence) {
       return this->row_at(launch, reserve, step * sizes_.batch + sequence);
     };
@@ -170,9 +167,11 @@ class Forward final : public Layer<Cell> {
     });
     for (int64_t i = 0; i < sizes_.batch; ++i) {
       const cells::Row last = row_at(sizes_.steps - 1, i);
-      float* states = results + i * last.units;
-      std::copy_n(last.hidden, last.units, states + sizes_.state_offset(0));
-      if (Base::kLstm) std::copy_n(last.reserve, last.units, states + sizes_.state_offset(1));
+      const auto state = [&](int64_t index) {
+        return launch.operand<float>(sizes_.result(1 + index)) + i * last.units;
+      };
+      std::copy_n(last.hidden, last.units, state(0));
+      if (Base::kLstm) std::copy_n(last.reserve, last.units, state(1));
     }
   }
 };
@@ -191,23 +190,26 @@ class Backward final : public Layer<Cell> {
   void run(const Launch& launch) const override {
     const int64_t units = sizes_.units;
     const int64_t batch = sizes_.batch;
-    const auto gradient = [&](Operand operand) {
-      return launch.operand<float>(sizes_.operand_count() + 2) + sizes_.gradient_offset(operand);
+    const auto gradient = [&](size_t operand) {
+      return launch.operand<float>(sizes_.gradient(operand));
+    };
+    const auto head_gradient = [&](int64_t result) {
+      return launch.operand<float>(sizes_.head_gradient(result));
     };
     float* results = this->results(launch);
-    const float* head_gradients = launch.operand<float>(sizes_.operand_count() + 1);
+    float* reserve = launch.operand<float>(sizes_.reserve());
     float* of_gates = this->own_scratch(launch);
     float* of_recurrent = of_gates + (Base::kGru ? rows_ * gates_ : 0);
     float* of_hidden = gradient(kHidden);
-    float* of_memory = gradient(kMemory);
-    std::copy_n(head_gradients + sizes_.state_offset(0), sizes_.state_count() * batch * units,
-                of_hidden);
+    float* of_memory = Base::kLstm ? gradient(kMemory) : nullptr;
+    for (int64_t state = 0; state < sizes_.state_count(); ++state)
+      std::copy_n(head_gradient(1 + state), batch * units, gradient(kHidden + state));
     this->share_work(launch, [&](const auto& group) {
       for (int64_t step = sizes_.steps - 1; step >= 0; --step) {
         this->for_each_sequence(group, [&](int64_t i) {
           const int64_t row = step * batch + i;
-          vectorized<Cell::retreat>()(this->row_at(launch, results + sizes_.reserve_offset(), row),
-                                      {head_gradients + row * units, of_hidden + i * units,
+          vectorized<Cell::retreat>()(this->row_at(launch, reserve, row),
+                                      {head_gradient(0) + row * units, of_hidden + i * units,
                                        Base::kLstm ? of_memory + i * units : nullptr,
                                        of_gates + row * gates_, of_recurrent + row * gates_});
         });
@@ -238,22 +240,21 @@ class Backward final : public Layer<Cell> {
 };
 
 template <class Cell>
-std::unique_ptr<Kernel> make_for(const ir::RecurrenceSizes& sizes, const ir::Primitive& primitive) {
-  if (const auto* forward = std::get_if<ir::Recurrence>(&primitive))
+std::unique_ptr<Kernel> make_for(const ir::RecurrenceSizes& sizes, const Step& step) {
+  if (const auto* forward = std::get_if<ir::Recurrence>(&step.primitive()))
     return std::make_unique<Forward<Cell>>(sizes, forward->keeps_reserve);
-  return std::make_unique<Backward<Cell>>(sizes,
-                                          std::get<ir::RecurrenceGradient>(primitive).of_input);
+  return std::make_unique<Backward<Cell>>(sizes, std::ranges::count(step.unread_outputs, kX) == 0);
 }
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_recurrence(const Step& step, const ir::Primitive& primitive) {
-  const ir::RecurrenceSizes sizes(ir::cell_of(primitive), step.inputs[kX].shape,
+std::unique_ptr<Kernel> make_recurrence(const Step& step) {
+  const ir::RecurrenceSizes sizes(ir::cell_of(step.primitive()), step.inputs[kX].shape,
                                   step.inputs[kStateWeight].shape);
-  if (sizes.cell == ir::Cell::kLstm) return make_for<cells::Lstm>(sizes, primitive);
-  if (sizes.cell == ir::Cell::kGru) return make_for<cells::Gru>(sizes, primitive);
-  if (sizes.cell == ir::Cell::kTanh) return make_for<cells::Plain<true>>(sizes, primitive);
-  return make_for<cells::Plain<false>>(sizes, primitive);
+  if (sizes.cell == ir::Cell::kLstm) return make_for<cells::Lstm>(sizes, step);
+  if (sizes.cell == ir::Cell::kGru) return make_for<cells::Gru>(sizes, step);
+  if (sizes.cell == ir::Cell::kTanh) return make_for<cells::Plain<true>>(sizes, step);
+  return make_for<cells::Plain<false>>(sizes, step);
 }
 
 }  // namespace mxrt::cpu

@@ -29,20 +29,46 @@ std::string describe(const Step& step) {
   return join_text(text, " to ", output.shape);
 }
 
-class CudaBackend final : public compiler::Backend {
+class StreamFence final : public engine::Fence {
+ public:
+  explicit StreamFence(CUstream stream) { event_.record(stream); }
+  void hold_back(engine::Stream stream) const override {
+    event_.hold_back(static_cast<CUstream>(stream));
+  }
+
+ private:
+  Event event_;
+};
+
+class CudaBackend final : public GpuBackend {
  public:
   explicit CudaBackend(int id) : device_(id) {}
 
   Device& device() { return device_; }
 
-  compiler::Preferences preferences() const override {
-    return {.channels_last_weights = true, .matmul_epilogue = true};
+  int claim(const ir::Graph& offer, bool /*has_stable_weight*/) const override {
+    const ir::Node& product = offer[offer.input_count()];
+    if (ir::is<ir::Convolution>(product.primitive))
+      return PostOps::claim(offer, PostOps::UpTo::kRelu);
+    // cuBLASLt does not promise that its ReLU passes NaN on.
+    return product.type.shape.size() == 2 ? PostOps::claim(offer, PostOps::UpTo::kResidual)
+                                          : offer.input_count();
+  }
+
+  bool packs_weight(const ir::Graph& graph, int product) const override {
+    return ir::is<ir::Convolution>(ir::core_of(graph[product].primitive));
+  }
+
+  compiler::Layouts layouts(const ir::Node& node, bool has_packed_weight) const override {
+    return usual_layouts(
+        node, has_packed_weight ? compiler::Layout::kRowMajor : compiler::Layout::kChannelsLast);
   }
 
   bool accepts(const ir::Node& node, const ir::Values& operands) const override {
     // Decomposition is the usual way for these.
     const auto is_empty = [](ir::Value operand) { return operand.size() == 0; };
-    if (ir::is<ir::ArgReduce>(node.primitive) || node.type.size() == 0 ||
+    if (ir::is<ir::ArgReduce>(node.primitive) ||
+        (node.type.size() == 0 && !ir::has_several_results(node.primitive)) ||
         std::ranges::any_of(operands, is_empty))
       return false;
     const Objection objection = object_to(node, operands);
@@ -96,11 +122,13 @@ class CudaBackend final : public compiler::Backend {
     if (execution.checks_indices) synchronize();
   }
 
-  std::shared_ptr<void> mark() override {
-    auto event = std::make_shared<Event>();
-    event->record(device_.stream());
-    return event;
+  std::shared_ptr<const engine::Fence> fence() override {
+    return std::make_shared<StreamFence>(device_.stream());
   }
+
+  std::pair<int64_t, int64_t> memory_info() override { return device_.memory_info(); }
+  engine::Stream stream() const override { return device_.stream(); }
+  void wait() override { device_.wait(); }
 
   void synchronize() override {
     device_.wait();
@@ -151,40 +179,38 @@ class CudaBackend final : public compiler::Backend {
     if (!is_float(node.type.dtype)) return "NVIDIA's libraries take no integers";
     if (operands[0].dtype() == DType::kBfloat16 && device_.capability() < kFirstWithBfloat16)
       return "bfloat16 needs compute capability 8.0";
-    if (ir::is<ir::MatMul>(node.primitive)) return object_to_matmul(operands);
-    if (ir::is<ir::Pool, ir::PoolGradient>(node.primitive)) return object_to_pool(node, operands);
     const Device::Lock lock(device_);
-    if (ir::is<ir::Attention, ir::AttentionGradient>(node.primitive))
-      return object_to_attention(device_, node, operands);
-    if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(node.primitive))
-      return object_to_recurrence(device_, node, operands);
-    return object_to_convolution(device_, node, operands);
+    return ir::match_kind(
+        node.primitive, [&](const ir::MatMul&) { return object_to_matmul(operands); },
+        [&](const ir::Convolving auto&) { return object_to_convolution(device_, node, operands); },
+        [&](const ir::Pooling auto&) { return object_to_pool(node, operands); },
+        [&](const ir::Recurring auto&) { return object_to_recurrence(device_, node, operands); },
+        [&](const ir::Attending auto&) { return object_to_attention(device_, node, operands); },
+        [](const ir::ArgReduce&) { return Objection("no library has it"); },
+        [](const ir::Light auto&) { return Objection(); });
   }
 
   std::unique_ptr<Kernel> make_unnamed_kernel(const Step& step) const {
-    const auto* primitive = std::get_if<ir::Primitive>(&step.work);
-    if (primitive == nullptr) return make_loop(device_, step);
-    if (ir::is<ir::Gather>(*primitive)) return make_gather(device_, step);
-    if (ir::is<ir::Iota>(*primitive)) return make_iota(device_, step);
-    if (ir::is<ir::Scan>(*primitive)) return make_scan(device_, step.inputs[0]);
-    if (const auto* p = std::get_if<ir::Scatter>(primitive))
-      return make_scatter(device_, step, p->combine);
-    if (const auto* p = std::get_if<ir::ArgSort>(primitive))
-      return make_arg_sort(device_, step.inputs[0], p->descending);
-    if (const auto* p = std::get_if<ir::Random>(primitive)) return make_random(device_, step, *p);
-    if (const auto* p = std::get_if<ir::Host>(primitive)) return make_host(device_, step, *p);
-    return with_fallbacks(device_, step, [&] { return make_library_kernel(step, *primitive); });
-  }
-
-  std::unique_ptr<LibraryKernel> make_library_kernel(const Step& step,
-                                                     const ir::Primitive& primitive) const {
-    if (ir::is<ir::MatMul>(primitive)) return make_matmul(device_, step);
-    if (ir::is<ir::Pool, ir::PoolGradient>(primitive)) return make_pool(device_, step);
-    if (ir::is<ir::Recurrence, ir::RecurrenceGradient>(primitive))
-      return make_recurrence(device_, step);
-    if (ir::is<ir::Attention, ir::AttentionGradient>(primitive))
-      return make_attention(device_, step);
-    return make_convolution(device_, step);
+    if (std::holds_alternative<compiler::Loop>(step.work)) return make_loop(device_, step);
+    const auto by_library = [&](auto* make) {
+      return with_fallbacks(device_, step, [&] { return make(device_, step); });
+    };
+    const auto never = []() -> std::unique_ptr<Kernel> { fail("this primitive is no kernel's"); };
+    return ir::match_kind(
+        step.primitive(), [&](const ir::MatMul&) { return by_library(make_matmul); },
+        [&](const ir::Convolving auto&) { return by_library(make_convolution); },
+        [&](const ir::Pooling auto&) { return by_library(make_pool); },
+        [&](const ir::Recurring auto&) { return by_library(make_recurrence); },
+        [&](const ir::Attending auto&) { return by_library(make_attention); },
+        [&](const ir::Gather&) { return make_gather(device_, step); },
+        [&](const ir::Scatter& p) { return make_scatter(device_, step, p.combine); },
+        [&](const ir::ArgSort& p) { return make_arg_sort(device_, step.inputs[0], p.descending); },
+        [&](const ir::Scan&) { return make_scan(device_, step.inputs[0]); },
+        [&](const ir::Iota&) { return make_iota(device_, step); },
+        [&](const ir::Random& p) { return make_random(device_, step, p); },
+        [&](const ir::Host& p) { return make_host(device_, step, p); },
+        [&](const ir::ArgReduce&) { return never(); },
+        [&](const ir::NeverAStep auto&) { return never(); });
   }
 
   /// Opens the direct path. Without it copies still work, by way of the host.
@@ -229,7 +255,7 @@ int gpu_count() {
   return installation().problem.empty() ? static_cast<int>(installation().gpus.size()) : 0;
 }
 
-compiler::Backend& backend(int id) { return open(id); }
+GpuBackend& backend(int id) { return open(id); }
 Device& device(int id) { return open(id).device(); }
 
 void synchronize_all() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/backend.h"
+#include "backend/registry.h"
 
 namespace mxrt::cuda {
 
@@ -10,10 +10,12 @@ class Device;
 int gpu_count();
 
 /// These two throw, with the reason, if that GPU cannot be used.
-compiler::Backend& backend(int id);
+GpuBackend& backend(int id);
 Device& device(int id);
 
 /// `Backend::synchronize` for every GPU that has been used.
 void synchronize_all();
+
+GpuPlatform& platform();
 
 }  // namespace mxrt::cuda

@@ -5,6 +5,7 @@
 #include "backend/cuda/installation.h"
 #include "backend/cuda/nvrtc.h"
 #include "backend/cuda/settings.h"
+#include "base/memory_pressure.h"
 
 namespace mxrt::cuda {
 namespace {
@@ -47,6 +48,11 @@ std::byte* Device::allocate(int64_t bytes) {
   CUdeviceptr address = 0;
   CUresult status = cuMemAlloc.attempt(&address, size);
   if (status == CUDA_ERROR_OUT_OF_MEMORY) {
+    empty_cache();
+    status = cuMemAlloc.attempt(&address, size);
+  }
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) {
+    relieve_memory();
     empty_cache();
     status = cuMemAlloc.attempt(&address, size);
   }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <mutex>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "backend/cuda/block_cache.h"
 #include "backend/cuda/kernels/shared.h"
 #include "backend/cuda/scoped.h"
+#include "base/shape.h"
 
 namespace mxrt::cuda {
 
@@ -59,6 +61,8 @@ class Device {
   cudnnHandle_t cudnn();
   /// What cuDNN has planned and compiled, and which plans have failed.
   std::shared_ptr<CudnnCache> cudnn_cache;
+  /// For each kind of convolution, the first few shapes of its image.
+  std::unordered_map<std::string, std::set<Shape>> image_sizes;
   /// The layers whose kernels have given way to their decompositions while running.
   std::unordered_set<std::string> decomposed_layers;
   /// For kernels to write to.

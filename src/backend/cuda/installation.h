@@ -6,29 +6,14 @@
 #include <vector>
 
 #include "backend/cuda/vendor.h"
-#include "base/component.h"
+#include "backend/registry.h"
 
 namespace mxrt::cuda {
 
-struct Gpu {
-  std::string name;
-  int capability;  // 90 for compute capability 9.0
-  int64_t bytes;
-};
-
-struct Installation {
-  Component driver{"driver"};
-  std::vector<Gpu> gpus;
-  /// The CUDA version that the libraries belong to, or else should. 0 if none would do.
-  int major = 0;
-  /// The extra of mxrt that has libraries for this driver and these GPUs, and its command.
-  std::string extra;
-  std::string install_command;
+struct Installation : mxrt::Installation {
   Component nvrtc{"NVRTC"};
   Component cublas_lt{"cuBLASLt"};
   Component cudnn{"cuDNN"};
-  /// Why no GPU can be used, and what to do about it. Empty if they can.
-  std::string problem;
 };
 
 /// The first call starts the driver, and binds one consistent set of libraries.

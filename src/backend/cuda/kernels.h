@@ -4,7 +4,7 @@
 // lock.
 
 #include "backend/cuda/device.h"
-#include "compiler/backend.h"
+#include "backend/post_ops.h"
 
 namespace mxrt::cuda {
 
@@ -17,9 +17,9 @@ using compiler::View;
 std::unique_ptr<Kernel> make_loop(Device& device, const Step& step);
 /// Null unless the step is a copy that gains from tiles.
 std::unique_ptr<Kernel> try_transpose(Device& device, const Step& step);
-/// The loop that applies an epilogue which a library would not. It takes the product, the
-/// epilogue's operands and the output.
-std::unique_ptr<Kernel> make_epilogue(Device& device, const View& output, ir::Epilogue epilogue);
+/// The loop that applies post-ops which a library would not. It takes the product, their operands
+/// and the output.
+std::unique_ptr<Kernel> make_post_ops(Device& device, const View& output, PostOps post_ops);
 
 std::unique_ptr<Kernel> make_gather(Device& device, const Step& step);
 std::unique_ptr<Kernel> make_scatter(Device& device, const Step& step, ir::Combine combine);

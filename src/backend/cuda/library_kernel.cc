@@ -10,7 +10,7 @@ namespace {
 /// The same for a step and its gradient, where cuDNN's gradient reads what its forward pass has
 /// kept. Both must then give way together. Empty for other steps.
 std::string layer_of(const Step& step) {
-  const auto& primitive = std::get<ir::Primitive>(step.work);
+  const auto& primitive = step.primitive();
   if (!ir::is<ir::Attention, ir::AttentionGradient, ir::Recurrence, ir::RecurrenceGradient>(
           primitive))
     return "";
@@ -19,7 +19,7 @@ std::string layer_of(const Step& step) {
 }
 
 bool drops(const Step& step) {
-  const auto& primitive = std::get<ir::Primitive>(step.work);
+  const auto& primitive = step.primitive();
   return ir::is<ir::Attention, ir::AttentionGradient>(primitive) &&
          ir::attention_of(primitive).dropout > 0;
 }
@@ -34,6 +34,7 @@ class FallbackKernel final : public Kernel {
       if (!library_) throw LibraryError("the library has no plan for it");
       scratch_bytes_ = library_->scratch_bytes();
       packing_ = library_->packing();
+      is_provisional = library_->is_provisional;
     } catch (const LibraryError& error) {
       decompose(error.what());
     }

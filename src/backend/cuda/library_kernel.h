@@ -45,7 +45,7 @@ View channels_last(View view);
 /// The words for `count_fallback`.
 constexpr std::string_view kDecomposed = "decomposed into simpler kernels";
 constexpr std::string_view kNextPlan = "the library's next plan";
-constexpr std::string_view kSeparateEpilogue = "bias, residual and ReLU in a kernel of their own";
+constexpr std::string_view kSeparatePostOps = "bias, residual and ReLU in a kernel of their own";
 constexpr std::string_view kHasFallenBack = "one of its steps has fallen back, and borrows memory";
 
 /// No grid has more blocks along its second and third axes, where the libraries put a batch.

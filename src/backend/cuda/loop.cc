@@ -185,7 +185,7 @@ std::unique_ptr<Kernel> make_loop(Device& device, const Step& step) {
   return kernel;
 }
 
-std::unique_ptr<Kernel> make_epilogue(Device& device, const View& output, ir::Epilogue epilogue) {
+std::unique_ptr<Kernel> make_post_ops(Device& device, const View& output, PostOps post_ops) {
   Step step = compiler::copy_step(output, output);
   auto& loop = std::get<Loop>(step.work);
   int& latest = loop.results[0].instruction;
@@ -197,14 +197,14 @@ std::unique_ptr<Kernel> make_epilogue(Device& device, const View& output, ir::Ep
     step.inputs.push_back(view);
     latest = append(ir::Elementwise{ir::Fn::add}, {latest, append(ir::Input{}, {})});
   };
-  if (epilogue.bias) {
+  if (post_ops.bias) {
     View bias = output;
     bias.strides.assign(output.rank(), 0);
     bias.strides[1] = 1;
     add(bias);
   }
-  if (epilogue.residual) add(output);
-  if (epilogue.relu) latest = append(ir::Elementwise{ir::Fn::relu}, {latest});
+  if (post_ops.residual) add(output);
+  if (post_ops.relu) latest = append(ir::Elementwise{ir::Fn::relu}, {latest});
   return make_loop(device, step);
 }
 

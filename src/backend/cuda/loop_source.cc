@@ -134,7 +134,7 @@ class Writer {
   std::string locate(bool walked, const char* position) {
     const char* side = walked ? "walked" : "kept";
     Ints axes = axis_range(0, std::ssize(nest_->axes));
-    std::erase_if(axes, [&](int64_t axis) { return nest_->axes[axis].walked != walked; });
+    erase_if(axes, [&](int64_t axis) { return nest_->axes[axis].walked != walked; });
     std::string text = axes.empty() ? "" : join_text("Index rest = ", position, ";\n");
     for (const int64_t axis : axes) {
       std::string coordinate = "rest";

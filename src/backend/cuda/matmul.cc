@@ -52,8 +52,8 @@ class MatMulKernel final : public LibraryKernel {
   MatMulKernel(Device& device, const Step& step, int failures)
       : device_(&device),
         failures_(failures),
-        exact_(std::get<ir::MatMul>(std::get<ir::Primitive>(step.work)).exact),
-        epilogue_(std::get<ir::MatMul>(std::get<ir::Primitive>(step.work)).epilogue),
+        exact_(std::get<ir::MatMul>(step.primitive()).exact),
+        post_ops_(PostOps::of(step)),
         operand_dtype_(step.inputs[0].dtype),
         output_(step.outputs[0]),
         a_(step.inputs[0]),
@@ -79,12 +79,12 @@ class MatMulKernel final : public LibraryKernel {
   void run(const Launch& launch) const override {
     const int64_t element = size_of(operand_dtype_);
     const int64_t matrix = element_count(output_.shape, std::ssize(batch_), output_.rank());
-    std::byte* bias = epilogue_.bias ? launch.operands[2] : nullptr;
+    std::byte* bias = post_ops_.bias ? launch.operands[2] : nullptr;
     for (const int64_t i : starts()) {
       const std::byte* a = launch.operands[0] + a_.offset(batch_, i) * element;
       const std::byte* b = launch.operands[1] + b_.offset(batch_, i) * element;
       std::byte* out = launch.operands.back() + i * matrix * size_of(output_.dtype);
-      const std::byte* residual = epilogue_.residual ? launch.operands.end()[-2] : out;
+      const std::byte* residual = post_ops_.residual ? launch.operands.end()[-2] : out;
       const bool aligned = is_aligned(a) && is_aligned(b) && is_aligned(out) &&
                            is_aligned(residual) && is_aligned(bias);
       if (!aligned && !unaligned_) unaligned_ = choose_method(element, scratch_bytes());
@@ -92,12 +92,12 @@ class MatMulKernel final : public LibraryKernel {
       if (!chosen) throw LibraryError("cuBLASLt has no kernel for operands that are not aligned");
       const Method& method = *chosen;
 
-      if (epilogue_.bias && !method.add_bias)
+      if (post_ops_.bias && !method.add_bias)
         set(cublasLtMatmulDescSetAttribute, method.description, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
             bias);
       const cublasStatus_t status = cublasLtMatmul.attempt(
           device_->cublas(), method.description.get(), scale(true), b, layout_b_.get(), a,
-          layout_a_.get(), scale(epilogue_.residual), residual, layout_out_.get(), out,
+          layout_a_.get(), scale(post_ops_.residual), residual, layout_out_.get(), out,
           layout_out_.get(), &method.choice.algo, launch.scratch, method.choice.workspaceSize,
           device_->stream());
       require_fitting_driver(status);
@@ -215,13 +215,13 @@ class MatMulKernel final : public LibraryKernel {
   std::optional<Method> choose_method(int64_t alignment, uint64_t workspace) const {
     std::optional<Method> method;
     // No preference tells the heuristics of a bias that is not aligned.
-    if (epilogue_.bias && alignment == kVectorBytes)
+    if (post_ops_.bias && alignment == kVectorBytes)
       method = find_method(alignment, workspace, true);
     if (!method) {
       method = find_method(alignment, workspace, false);
-      if (method && epilogue_.bias) {
-        count_fallback("matmul", kSeparateEpilogue, "cuBLASLt has no kernel that adds this bias");
-        method->add_bias = make_epilogue(*device_, output_, {.bias = true});
+      if (method && post_ops_.bias) {
+        count_fallback("matmul", kSeparatePostOps, "cuBLASLt has no kernel that adds this bias");
+        method->add_bias = make_post_ops(*device_, output_, {.bias = true});
       }
     }
     return method;
@@ -230,7 +230,7 @@ class MatMulKernel final : public LibraryKernel {
   Device* device_;
   int failures_;
   bool exact_;
-  ir::Epilogue epilogue_;
+  PostOps post_ops_;
   DType operand_dtype_;
   View output_;
   compiler::Matrices a_;

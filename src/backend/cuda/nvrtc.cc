@@ -15,7 +15,7 @@ std::atomic<int64_t> compilations = 0;
 int target_for(int capability) {
   std::vector<int> known(output_of(nvrtcGetNumSupportedArchs));
   nvrtcGetSupportedArchs(known.data());
-  std::erase_if(known, [&](int target) { return target > capability; });
+  erase_if(known, [&](int target) { return target > capability; });
   require(!known.empty(), "a GPU of compute capability ", capability / 10, ".", capability % 10,
           " is too old for NVRTC ", installation().nvrtc.version);
   return *std::max_element(known.begin(), known.end());
@@ -36,7 +36,7 @@ std::string text_of(nvrtcProgram program, const Size& size_of, const Get& get) {
 
 }  // namespace
 
-Binary compile(const Program& program, int capability) {
+Binary compile(const KernelSource& program, int capability) {
   const int target = target_for(capability);
   const std::string architecture =
       join_text("--gpu-architecture=", target == capability ? "sm_" : "compute_", target);
@@ -73,7 +73,7 @@ Binary compile(const Program& program, int capability) {
 std::string compile_with_cache(const std::string& source, int capability) {
   // Loops compute some values more than once. A multiplication that was fused with an addition in
   // only one of them would have other bits there, so that x * s - max(x * s) could exceed 0.
-  const Program program{source, {"--std=c++17", "-default-device", "--fmad=false"}};
+  const KernelSource program{source, {"--std=c++17", "-default-device", "--fmad=false"}};
   const std::string key =
       join_text(installation().nvrtc.version, " ", capability, " ", program.options, "\n", source);
   if (std::optional<std::string> image = read_cached(key)) return *image;

@@ -2,16 +2,10 @@
 
 #include <map>
 #include <string>
-#include <vector>
+
+#include "backend/registry.h"
 
 namespace mxrt::cuda {
-
-struct Program {
-  std::string source;
-  std::vector<std::string> options{};
-  /// C++ names of kernels, such as "scale<float>".
-  std::vector<std::string> exports{};
-};
 
 struct Binary {
   /// Machine code, or PTX for a GPU newer than NVRTC.
@@ -21,7 +15,7 @@ struct Binary {
 };
 
 /// Throws with the compiler's log.
-Binary compile(const Program& program, int capability);
+Binary compile(const KernelSource& program, int capability);
 /// The image of one of our own kernels, from the disk if an earlier process has compiled it.
 std::string compile_with_cache(const std::string& source, int capability);
 /// How many times this process has run the compiler.

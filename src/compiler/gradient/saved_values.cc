@@ -5,12 +5,14 @@
 #include <numeric>
 
 #include "compiler/passes.h"
+#include "ir/match.h"
 
 namespace mxrt::compiler {
 namespace {
 
 using ir::Graph;
 using ir::Ids;
+namespace match = ir::match;
 
 bool is_free(const Graph& graph, int id) {
   const ir::Node& node = graph[id];
@@ -20,12 +22,13 @@ bool is_free(const Graph& graph, int id) {
 
 /// With recomputation, what is not kept even where it passes a cut.
 bool is_always_derived(const Graph& graph, int id) {
-  return is_free(graph, id) || is_extreme(graph[id]);
+  return is_free(graph, id) || is_extreme(graph[id]) ||
+         ir::has_several_results(graph[id].primitive);
 }
 
 Ids read_by_backward(const JointGraph& joint, const std::function<bool(int)>& is_kept) {
-  Ids found = ir::ancestors(joint.graph, joint.roots, is_kept);
-  std::erase_if(found, [&](int id) { return !is_kept(id); });
+  Ids found = ir::ancestors(joint.graph, joint.gradients(), is_kept);
+  erase_if(found, [&](int id) { return !is_kept(id); });
   return found;
 }
 
@@ -45,13 +48,12 @@ Ids without_cheap_factors(const JointGraph& joint, Ids saved) {
   };
   for (int product = 0; product < joint.backward_begin; ++product) {
     if (!ir::is<ir::MatMul>(graph[product].primitive)) continue;
-    int id = graph[product].operands[0];
-    while (ir::is_view(graph[id].primitive)) id = graph[id].operands[0];
+    const int id = match::behind(match::kView, graph, graph[product].operands[0]);
     constexpr int kMostNodes = 32;
     budget = kMostNodes;
     if (kept[id] && is_derived(id)) kept[id] = false;
   }
-  std::erase_if(saved, [&](int id) { return !kept[id]; });
+  erase_if(saved, [&](int id) { return !kept[id]; });
   return saved;
 }
 
@@ -98,13 +100,14 @@ Ids choose_cuts(const JointGraph& joint, const Ids& saved, const Ids& last_reade
   return cuts;
 }
 
-bool may_join_epilogue(const ir::Node& node) {
-  const auto is = [&](ir::Fn fn) { return node.primitive == ir::Primitive(ir::Elementwise{fn}); };
-  return is(ir::Fn::add) || is(ir::Fn::subtract) || ir::is<ir::Reshape>(node.primitive);
+bool may_join_product(const Graph& graph, int id) {
+  return match::either(match::call(ir::Fn::add), match::call(ir::Fn::subtract),
+                       match::node<ir::Reshape>())(graph, id);
 }
 
 /// The products, with what is added to them, that the backward pass computes again for fewer
-/// readers. Several readers kept an epilogue from them, which would now give them other bits.
+/// readers. Several readers kept the back end from claiming them, which would now give them other
+/// bits.
 std::vector<bool> find_newly_fusable(const JointGraph& joint, const Ids& computed) {
   const Graph& graph = joint.graph;
   const std::vector<int> uses = ir::count_uses(graph);
@@ -115,7 +118,7 @@ std::vector<bool> find_newly_fusable(const JointGraph& joint, const Ids& compute
     fusable[id] = ir::is<ir::MatMul, ir::Convolution>(graph[id].primitive);
     for (const int operand : graph[id].operands) {
       ++uses_left[operand];
-      if (fusable[operand] && may_join_epilogue(graph[id])) fusable[id] = true;
+      if (fusable[operand] && may_join_product(graph, id)) fusable[id] = true;
     }
   }
   for (const int id : computed) fusable[id] = fusable[id] && uses[id] > 1 && uses_left[id] <= 1;
@@ -153,31 +156,32 @@ Ids find_saved_values(const JointGraph& joint, bool recompute) {
 Graph extract_backward(const JointGraph& joint, const Ids& leaves) {
   const Graph& source = joint.graph;
   Graph target;
-  ir::Values copies(source.size());
-  for (const int leaf : leaves) copies[leaf] = target.add_input(source[leaf].type);
-  const auto is_there = [&](int id) { return bool(copies[id]); };
-  Ids computed = ir::ancestors(source, joint.roots, is_there);
-  std::erase_if(computed, is_there);
+  ir::Copier to(source, target);
+  to.add_inputs(leaves);
+  const auto is_there = [&](int id) { return bool(to[id]); };
+  Ids roots = joint.gradients();
+  erase_if(roots, [&](int id) { return joint.is_head_gradient(id); });
+  Ids computed = ir::ancestors(source, roots, is_there);
+  erase_if(computed, is_there);
   const std::vector<bool> newly_fusable = find_newly_fusable(joint, computed);
-  const auto operand_for = [&](int id, int operand) {
-    // A cast to the same dtype changes nothing, and no epilogue is folded through it.
-    return newly_fusable[operand] && may_join_epilogue(source[id])
-               ? target.add(ir::Cast{}, {copies[operand]}, source[operand].type)
-               : copies[operand];
-  };
   const auto provide = [&](int wanted) {
     for (const int id : ir::ancestors(source, {wanted}, is_there)) {
       if (is_there(id)) continue;
-      ir::Values operands;
-      for (const int operand : source[id].operands) operands.push_back(operand_for(id, operand));
-      copies[id] = target.add(source[id].primitive, operands, source[id].type);
+      target.set_layer(source[id].layer);
+      ir::Values operands = to.operands(id);
+      for (size_t i = 0; i < operands.size(); ++i) {
+        // A cast to the same dtype changes nothing, and nothing joins a product through it.
+        if (newly_fusable[source[id].operands[i]] && may_join_product(source, id))
+          operands[i] = target.add(ir::Cast{}, {operands[i]}, operands[i].type());
+      }
+      to.bind(id, target.add_copy(source, id, operands));
     }
-    return copies[wanted];
+    return to[wanted];
   };
   for (const int id : computed) {
     if (id >= joint.backward_begin) provide(id);
   }
-  for (const int root : joint.roots) target.add_output(provide(root));
+  for (const int root : roots) target.add_output(provide(root));
   return target;
 }
 

@@ -2,17 +2,9 @@
 
 // What a forward plan keeps for the backward one, and what that computes again.
 
-#include "ir/graph.h"
+#include "compiler/gradient/joint_graph.h"
 
 namespace mxrt::compiler {
-
-/// A function and its gradients in one graph. The nodes of the function come first.
-struct JointGraph {
-  const ir::Graph& graph;
-  int backward_begin;
-  /// The gradients.
-  ir::Ids roots;
-};
 
 /// Whether the node takes a maximum or a minimum, which a gradient finds again by equality. It must
 /// be computed again wherever its operand is, since a sum in another order has other bits.
@@ -23,7 +15,8 @@ bool is_extreme(const ir::Node& node);
 /// as it has layers, and takes only what passes from one to another, and the results of sums.
 ir::Ids find_saved_values(const JointGraph& joint, bool recompute);
 
-/// The gradients from `leaves`. A forward value is computed just before it is first needed.
+/// The gradients from `leaves`, but for those that are head gradients as they come. A forward value
+/// is computed just before it is first needed.
 ir::Graph extract_backward(const JointGraph& joint, const ir::Ids& leaves);
 
 }  // namespace mxrt::compiler

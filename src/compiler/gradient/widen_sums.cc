@@ -1,36 +1,35 @@
-#include <algorithm>
-
 #include "compiler/passes.h"
+#include "ir/match.h"
 
 namespace mxrt::compiler {
 
-using ir::Graph;
-using ir::Values;
+using namespace ir;         // NOLINT(google-build-using-namespace): nearly every name is from these
+using namespace ir::match;  // NOLINT(google-build-using-namespace)
 
-Graph widen_sums(const Graph& graph) {
-  const std::vector<int> uses = ir::count_uses(graph);
-  // The sum or the product behind each output that only widens it.
+void widen_sums(Graph& graph) {
+  const std::vector<int> uses = count_uses(graph);
+  const auto alone = [&](const Graph&, int id) { return uses[id] == 1; };
+  int source = -1;
+  const auto sums =
+      bind(source, all(alone, either(equal_to(Reduce{Reducer::kSum}), equal_to(MatMul{}))));
+  const auto converted = node<Cast>(past(all(alone, node<Reshape, Transpose>()), sums));
+  // From the sum or the product to the cast, for each output that only widens it.
   std::vector<bool> wide(graph.size());
   for (const int output : graph.outputs()) {
-    const ir::Node& cast = graph[output];
-    if (!ir::is<ir::Cast>(cast.primitive) || cast.type.dtype != DType::kFloat32) continue;
-    ir::Ids chain{cast.operands[0]};
-    while (ir::is<ir::Reshape, ir::Transpose>(graph[chain.back()].primitive))
-      chain.push_back(graph[chain.back()].operands[0]);
-    const ir::Node& source = graph[chain.back()];
-    const bool sums = source.primitive == ir::Primitive(ir::Reduce{ir::Reducer::kSum}) ||
-                      source.primitive == ir::Primitive(ir::MatMul{});
-    if (!sums || !is_half(source.type.dtype) ||
-        !std::ranges::all_of(chain, [&](int id) { return uses[id] == 1; }))
+    if (graph[output].type.dtype != DType::kFloat32 || !converted(graph, output) ||
+        !is_half(graph[source].type.dtype))
       continue;
-    for (const int id : chain) wide[id] = true;
+    for (int id = output; id != source; id = graph[id].operands[0])
+      wide[graph[id].operands[0]] = true;
   }
-  return ir::rewrite(graph, [&](Graph& target, int id, Values operands) {
-    const ir::Node& node = graph[id];
-    if (ir::is<ir::Cast>(node.primitive) && wide[node.operands[0]]) return operands[0];
-    if (!wide[id]) return target.add(node.primitive, operands, node.type);
-    if (ir::is<ir::Reduce>(node.primitive)) operands[0] = ir::widen(operands[0]);
-    return target.add(node.primitive, operands, {node.type.shape, DType::kFloat32});
+  if (std::ranges::count(wide, true) == 0) return;
+  graph = rewrite(graph, [&](const Copier& to, int id) {
+    const Node& node = graph[id];
+    Values operands = to.operands(id);
+    if (is<Cast>(node.primitive) && wide[node.operands[0]]) return operands[0];
+    if (!wide[id]) return to.copy(id);
+    if (is<Reduce>(node.primitive)) operands[0] = widen(operands[0]);
+    return to.graph().add(node.primitive, operands, {node.type.shape, DType::kFloat32});
   });
 }
 

@@ -1,138 +1,103 @@
 // Attention that a graph spells out: product, scaling, softmax, dropout and product.
 
-#include <algorithm>
 #include <cmath>
 
 #include "compiler/passes.h"
 #include "ir/attention.h"
-#include "ir/idiom.h"
+#include "ir/match.h"
 
 namespace mxrt::compiler {
 namespace {
 
-using ir::Fn;
-using ir::Graph;
-using ir::Value;
-using ir::Values;
-
-Value operand(Value value, size_t index) {
-  return value.graph().value(ir::node_of(value).operands[index]);
-}
-
-template <class... Kinds>
-bool is(Value value) {
-  return ir::is<Kinds...>(ir::node_of(value).primitive);
-}
-
-bool is(Value value, Fn fn) {
-  return ir::node_of(value).primitive == ir::Primitive(ir::Elementwise{fn});
-}
+using namespace ir;         // NOLINT(google-build-using-namespace): nearly every name is from these
+using namespace ir::match;  // NOLINT(google-build-using-namespace)
 
 /// Whether it is its operand's matrices, in another precision or another grouping.
-bool keeps_matrices(Value value) {
-  if (!is<ir::Cast, ir::Reshape>(value)) return false;
-  const Value x = operand(value, 0);
-  return is_float(x.dtype()) && std::min(x.rank(), value.rank()) >= 2 &&
-         x.size(-1) == value.size(-1) && x.size(-2) == value.size(-2);
-}
-
-Value matrices_of(Value value) {
-  while (keeps_matrices(value)) value = operand(value, 0);
-  return value;
-}
-
-std::optional<double> number_in(Value value) {
-  while (ir::is_view(ir::node_of(value).primitive)) value = operand(value, 0);
-  const auto* constant = std::get_if<ir::Constant>(&ir::node_of(value).primitive);
-  return constant != nullptr ? std::optional(constant->number) : std::nullopt;
+bool keeps_matrices(const Graph& graph, int id) {
+  if (!is<Cast, Reshape>(graph[id].primitive)) return false;
+  const Shape& to = graph[id].type.shape;
+  const auto& [from, dtype] = graph[graph[id].operands[0]].type;
+  return is_float(dtype) && std::min(from.size(), to.size()) >= 2 &&
+         std::equal(from.end() - 2, from.end(), to.end() - 2);
 }
 
 /// False if it cannot tell.
-bool is_same_along_last_axis(Value value, int depth_left = 16) {
-  if (value.rank() == 0 || value.size(-1) == 1) return true;
-  const bool keeps_axis = is<ir::Broadcast, ir::Slice, ir::Cast, ir::Elementwise>(value) ||
-                          (is<ir::Reshape>(value) && operand(value, 0).rank() > 0 &&
-                           operand(value, 0).size(-1) % value.size(-1) == 0);
-  return keeps_axis && depth_left > 0 &&
-         std::ranges::all_of(ir::node_of(value).operands, [&](int id) {
-           return is_same_along_last_axis(value.graph().value(id), depth_left - 1);
+bool is_same_along_last_axis(const Graph& graph, int id, int depth_left = 16) {
+  const auto& [primitive, operands, type, layer] = graph[id];
+  if (type.shape.empty() || type.shape.back() == 1) return true;
+  const auto splits_last_axis = [&](const Shape& from) {
+    return !from.empty() && from.back() % graph[id].type.shape.back() == 0;
+  };
+  const bool keeps_axis =
+      is<Broadcast, Slice, Cast, Elementwise>(primitive) ||
+      (is<Reshape>(primitive) && splits_last_axis(graph[operands[0]].type.shape));
+  return keeps_axis && depth_left > 0 && std::ranges::all_of(operands, [&](int operand) {
+           return is_same_along_last_axis(graph, operand, depth_left - 1);
          });
 }
 
-/// The draws, if the value is Dropout's (x * kept) * factor, with a choice for each element.
-const ir::Random* dropout_in(Value value) {
-  if (!is(value, Fn::multiply) || !is(operand(value, 0), Fn::multiply)) return nullptr;
-  const Value kept = operand(operand(value, 0), 1);
-  if (!is<ir::Cast>(kept) || operand(kept, 0).dtype() != DType::kBool) return nullptr;
-  const auto* draws = std::get_if<ir::Random>(&ir::node_of(operand(kept, 0)).primitive);
-  return draws != nullptr && number_in(operand(value, 1)) == 1 / (1 - draws->threshold) ? draws
-                                                                                        : nullptr;
-}
-
-/// One Attention node for probabilities @ values, if that is what they are.
-Value as_attention(Value probabilities, Value values, const std::vector<bool>& is_shared) {
-  ir::Attention attention{.causal = false, .scale = 1, .dropout = 0, .stream = -1};
+/// One Attention node for the product, if it is probabilities times values.
+Value as_attention(const Graph& graph, int product, const std::vector<int>& uses,
+                   const Copier& to) {
+  Attention attention{.causal = false, .scale = 1, .dropout = 0, .stream = -1};
   // Probabilities that something else reads must be computed anyway.
-  bool alone = true;
-  const auto descend = [&](Value from) {
-    for (; keeps_matrices(from); from = operand(from, 0)) alone = alone && !is_shared[from.id()];
-    alone = alone && !is_shared[from.id()];
-    return from;
+  const auto used = [&](int times) {
+    return [&uses, times](const Graph&, int id) { return uses[id] == times; };
   };
-  probabilities = descend(probabilities);
-  if (const ir::Random* draws = dropout_in(probabilities)) {
-    attention.dropout = draws->threshold;
-    attention.stream = draws->stream;
-    probabilities = descend(operand(operand(probabilities, 0), 0));
+  const auto alone = [&](auto pattern) {
+    return past(all(keeps_matrices, used(1)), all(used(1), pattern));
+  };
+  int softmax = -1;
+  int draws = -1;
+  const auto plain = bind(softmax, marked(Idiom::kSoftmax));
+  // The dropout and its mark both read what is dropped.
+  const auto dropped =
+      marked(Idiom::kDropout,
+             all(used(2), either(plain, all(keeps_matrices, reading(alone(plain))))), bind(draws));
+  if (!node<MatMul>(alone(either(plain, dropped)))(graph, product)) return {};
+  if (draws >= 0) {
+    attention.dropout = std::get<Random>(graph[draws].primitive).threshold;
+    attention.stream = std::get<Random>(graph[draws].primitive).stream;
   }
-  const Values softmax = ir::marked(ir::Idiom::kSoftmax, probabilities);
-  if (softmax.empty() || !alone || (softmax.size() > 1 && !is_same_along_last_axis(softmax[1])))
-    return {};
+  const Ids& inputs = graph[softmax].operands;
+  const bool has_lengths = inputs.size() > 2;
+  if (has_lengths && !is_same_along_last_axis(graph, inputs[2])) return {};
 
-  Value scores = matrices_of(softmax[0]);
-  while (is(scores, Fn::multiply) || is(scores, Fn::divide)) {
-    const std::optional<double> number = number_in(operand(scores, 1));
-    if (!number || !(*number > 0)) return {};
-    attention.scale *= is(scores, Fn::multiply) ? *number : 1 / *number;
-    scores = matrices_of(operand(scores, 0));
+  int scores = behind(keeps_matrices, graph, inputs[1]);
+  double number = 0;
+  const auto multiplied = call(Fn::multiply, kAny, positive_number(number));
+  while (either(multiplied, call(Fn::divide, kAny, positive_number(number)))(graph, scores)) {
+    attention.scale *= multiplied(graph, scores) ? number : 1 / number;
+    scores = behind(keeps_matrices, graph, graph[scores].operands[0]);
   }
   // The kernels scale in float32.
-  if (!std::isnormal(static_cast<float>(attention.scale))) return {};
+  if (!is<MatMul>(graph[scores].primitive) || !std::isnormal(static_cast<float>(attention.scale)))
+    return {};
+  const Value query = to[graph[scores].operands[0]];
+  const Value key = swap_axes(to[graph[scores].operands[1]], -1, -2);
+  const Value values = to[graph[product].operands[1]];
   // A single query, as in decoding, has no large matrix to save.
-  if (!is<ir::MatMul>(scores) || scores.dtype() != values.dtype() || scores.size(-2) == 1 ||
-      operand(scores, 0).size(-1) != values.size(-1))
+  if (query.dtype() != values.dtype() || query.size(-2) == 1 || query.size(-1) != values.size(-1))
     return {};
 
   // Each head counts as an example.
-  const int64_t batch = element_count(scores.shape(), 0, scores.rank() - 2);
-  const auto one_head = [&](Value x) { return ir::reshape(x, {batch, x.size(-2), 1, x.size(-1)}); };
-  const Value lengths = softmax.size() > 1
-                            ? ir::reshape(ir::slice_axis(softmax[1], -1, 0, 1), {batch})
-                            : ir::constant(values.graph(), static_cast<double>(values.size(-2)),
-                                           DType::kInt64, {batch});
-  return ir::attend(attention, one_head(operand(scores, 0)),
-                    one_head(ir::swap_axes(operand(scores, 1), -1, -2)), one_head(values), lengths);
+  const int64_t batch = element_count(query.shape(), 0, query.rank() - 2);
+  const auto one_head = [&](Value x) { return reshape(x, {batch, x.size(-2), 1, x.size(-1)}); };
+  const Value lengths = has_lengths ? reshape(slice_axis(to[inputs[2]], -1, 0, 1), {batch})
+                                    : constant(to.graph(), static_cast<double>(values.size(-2)),
+                                               DType::kInt64, {batch});
+  return reshape(attend(attention, one_head(query), one_head(key), one_head(values), lengths),
+                 graph[product].type.shape);
 }
 
 }  // namespace
 
-std::optional<Graph> find_attention(const Graph& graph) {
-  bool has_softmax = false;
-  for (int id = 0; id < graph.size(); ++id)
-    has_softmax |= ir::is_mark(ir::Idiom::kSoftmax, graph[id]);
-  if (!has_softmax) return std::nullopt;
-  const std::vector<int> uses = ir::count_uses(graph);
-  std::vector<bool> is_shared(graph.input_count());
-  return ir::rewrite(graph, [&](Graph& target, int id, const Values& operands) {
-    const ir::Node& node = graph[id];
-    Value value;
-    if (ir::is<ir::MatMul>(node.primitive))
-      value = as_attention(operands[0], operands[1], is_shared);
-    value = value ? ir::reshape(value, node.type.shape)
-                  : target.add(node.primitive, operands, node.type);
-    is_shared.resize(target.size());
-    is_shared[value.id()] = uses[id] > 1;
-    return value;
+void find_attention(Graph& graph) {
+  if (!graph.any_node(is<Mark>) || !graph.any_node(is<MatMul>)) return;
+  const std::vector<int> uses = count_uses(graph);
+  graph = rewrite(graph, [&](const Copier& to, int id) {
+    const Value attention = as_attention(graph, id, uses, to);
+    return attention ? attention : to.copy(id);
   });
 }
 

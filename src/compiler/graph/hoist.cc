@@ -1,44 +1,52 @@
-#include <algorithm>
+#include <utility>
 
 #include "compiler/passes.h"
+#include "ir/match.h"
 
 namespace mxrt::compiler {
 
 using ir::Graph;
 using ir::Value;
 
-Stability::Level Stability::level(int id) {
-  while (std::ssize(levels_) <= id) {
-    const ir::Node& node = (*graph_)[static_cast<int>(levels_.size())];
-    Level level = ir::is<ir::Argument, ir::Random, ir::Attention>(node.primitive)
-                      ? Level::kChanging
-                      : Level::kConstant;
-    if (ir::is<ir::Input>(node.primitive)) {
-      level = interface_->inputs[levels_.size()].parameter != 0 ? Level::kStable : Level::kChanging;
-    }
-    for (const int operand : node.operands) level = std::max(level, levels_[operand]);
-    levels_.push_back(level);
+Stability::Stability(const Graph& graph, const Interface& interface) : levels_(graph.size()) {
+  for (int id = 0; id < graph.size(); ++id) {
+    const ir::Node& node = graph[id];
+    if (id < graph.input_count())
+      levels_[id] = interface.inputs[id].parameter != 0 ? Level::kStable : Level::kChanging;
+    if (ir::is<ir::Argument, ir::Random, ir::Attention>(node.primitive))
+      levels_[id] = Level::kChanging;
+    for (const int operand : node.operands) levels_[id] = std::max(levels_[id], levels_[operand]);
   }
-  return levels_[id];
 }
 
 namespace {
 
+/// For each node, whether the back end is to keep its second operand in an arrangement of its own.
+std::vector<bool> find_packing(const Graph& graph, const std::vector<int>& uses,
+                               const Stability& stability, const Backend& backend) {
+  std::vector<bool> packs(graph.size());
+  for (int id = 0; id < graph.size(); ++id) {
+    packs[id] = uses[id] > 0 && !stability.is_fixed(id) &&
+                ir::is<ir::MatMul, ir::Convolution, ir::Fused>(graph[id].primitive) &&
+                stability.is_stable(graph[id].operands[1]) && backend.packs_weight(graph, id);
+  }
+  return packs;
+}
+
 /// The stable values that are kept as they are: those that the other work reads, and those that
 /// would otherwise put a long computation into several recipes.
-std::vector<bool> find_kept(const Graph& graph, const std::vector<int>& uses, Stability& stability,
-                            const Backend& backend) {
+std::vector<bool> find_kept(const Graph& graph, const std::vector<int>& uses,
+                            const Stability& stability, const std::vector<bool>& packs) {
   std::vector<bool> kept(graph.size());
   const auto keep_behind_views = [&](int id) {
-    while (ir::is_view(graph[id].primitive)) id = graph[id].operands[0];
+    id = ir::match::behind(ir::match::kView, graph, id);
     if (id >= graph.input_count() && stability.is_stable(id)) kept[id] = true;
   };
   for (const int output : graph.outputs()) keep_behind_views(output);
   for (int id = graph.input_count(); id < graph.size(); ++id) {
     if (uses[id] == 0 || stability.is_fixed(id)) continue;
     for (size_t i = 0; i < graph[id].operands.size(); ++i) {
-      if (i != 1 || !has_packed_weight(graph, id, stability, backend))
-        keep_behind_views(graph[id].operands[i]);
+      if (i != 1 || !packs[id]) keep_behind_views(graph[id].operands[i]);
     }
   }
   constexpr int kMostRepeatedNodes = 32;
@@ -48,66 +56,67 @@ std::vector<bool> find_kept(const Graph& graph, const std::vector<int>& uses, St
     nodes[id] = 1;
     for (const int operand : graph[id].operands)
       nodes[id] = std::min(nodes[id] + (kept[operand] ? 0 : nodes[operand]), graph.size());
-    if (uses[id] > 1 && nodes[id] > kMostRepeatedNodes) keep_behind_views(id);
+    if (uses[id] > 1 && nodes[id] > kMostRepeatedNodes &&
+        !ir::has_several_results(graph[id].primitive))
+      keep_behind_views(id);
   }
   return kept;
 }
 
 }  // namespace
 
-bool has_packed_weight(const Graph& graph, int id, Stability& stability, const Backend& backend) {
-  // With fewer rows a product waits for memory, and a second copy of the weight gains nothing.
-  constexpr int64_t kLeastRows = 8;
-  const ir::Node& node = graph[id];
-  const Shape& shape = node.type.shape;
-  const bool gains = ir::is<ir::MatMul>(node.primitive) && backend.preferences().packed_products &&
-                     graph[node.operands[1]].type.dtype == DType::kFloat32 && shape.size() == 2 &&
-                     shape[0] >= kLeastRows;
-  return (gains || ir::is<ir::Convolution>(node.primitive)) &&
-         stability.is_stable(node.operands[1]);
-}
-
 std::vector<Recipe> hoist_stable_work(Graph& graph, Interface& interface, const Backend& backend) {
-  Stability stability(graph, interface);
+  if (std::ranges::none_of(interface.inputs, &Interface::Input::parameter)) return {};
+  const Stability stability(graph, interface);
   const std::vector<int> uses = ir::count_uses(graph);
+  const std::vector<bool> packs = find_packing(graph, uses, stability, backend);
+  const std::vector<bool> kept = find_kept(graph, uses, stability, packs);
   Graph rest;
-  std::unordered_map<int, Value> bound;
-  for (int id = 0; id < graph.input_count(); ++id) bound[id] = rest.add_input(graph[id].type);
+  ir::Copier to_rest(graph, rest);
+  to_rest.add_inputs(ir::id_range(0, graph.input_count()));
 
   std::vector<Recipe> recipes;
-  std::vector<Interface::Input> added;
+  Graph work;
+  ir::Copier to_work(graph, work);
   const auto hoist = [&](int id, bool packed) {
-    const auto is_at_hand = [&](int ancestor) { return bound.contains(ancestor); };
-    ir::Ids leaves = ir::ancestors(graph, {id}, is_at_hand);
-    std::erase_if(leaves, std::not_fn(is_at_hand));
-    Recipe& recipe = recipes.emplace_back(Recipe{ir::extract(graph, leaves, {id}), {}});
-    for (const int leaf : leaves) recipe.sources.push_back(bound[leaf].id());
-    added.push_back({.strides = {}, .packed = packed});
+    const ir::Ids needed =
+        ir::ancestors(graph, {id}, [&](int node) { return bool(to_rest[node]); });
+    ir::Ids sources;
+    for (const int node : needed) {
+      to_work.bind(node, to_rest[node] ? work.add_input(graph[node].type) : Value());
+      if (to_rest[node]) sources.push_back(to_rest[node].id());
+    }
+    for (const int node : needed) {
+      if (!to_work[node]) to_work.bind(node, to_work.copy(node));
+    }
+    work.add_output(to_work[id]);
+    recipes.push_back({std::exchange(work, {}), std::move(sources)});
+    interface.inputs.push_back({.strides = {}, .packed = packed});
     return rest.add_input(graph[id].type);
   };
-  const std::vector<bool> kept = find_kept(graph, uses, stability, backend);
   // Each product gets a weight of its own, since two may want it packed differently.
-  std::unordered_map<int, Value> packed_weights;
+  ir::Values packed_weights(graph.size());
   for (int id = graph.input_count(); id < graph.size(); ++id) {
-    if (kept[id]) {
-      const Value value = hoist(id, false);
-      bound[id] = value;
-    } else if (uses[id] > 0 && !stability.is_fixed(id) &&
-               has_packed_weight(graph, id, stability, backend)) {
-      packed_weights[id] = hoist(graph[id].operands[1], true);
-    }
+    if (kept[id]) to_rest.bind(id, hoist(id, false));
+    if (packs[id]) packed_weights[id] = hoist(graph[id].operands[1], true);
   }
 
-  for (int id = graph.input_count(); id < graph.size(); ++id) {
-    if (uses[id] == 0 || bound.contains(id)) continue;
-    ir::Values operands;
-    for (const int operand : graph[id].operands) operands.push_back(bound.at(operand));
-    if (packed_weights.contains(id)) operands[1] = packed_weights[id];
-    bound[id] = rest.add(graph[id].primitive, operands, graph[id].type);
+  std::vector<bool> needed(graph.size());
+  for (const int output : graph.outputs()) needed[output] = true;
+  for (int id = graph.size() - 1; id >= 0; --id) {
+    if (to_rest[id]) needed[id] = false;
+    for (size_t i = 0; needed[id] && i < graph[id].operands.size(); ++i) {
+      if (i != 1 || !packs[id]) needed[graph[id].operands[i]] = true;
+    }
   }
-  for (const int output : graph.outputs()) rest.add_output(bound.at(output));
+  for (int id = graph.input_count(); id < graph.size(); ++id) {
+    if (!needed[id]) continue;
+    ir::Values operands = to_rest.operands(id);
+    if (packs[id]) operands[1] = packed_weights[id];
+    to_rest.bind(id, rest.add_copy(graph, id, operands));
+  }
+  for (const int output : graph.outputs()) rest.add_output(to_rest[output]);
   graph = std::move(rest);
-  interface.inputs.insert(interface.inputs.end(), added.begin(), added.end());
   return recipes;
 }
 

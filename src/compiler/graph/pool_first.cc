@@ -1,19 +1,14 @@
 // A maximum commutes with a rising function, which then has fewer elements to work on.
 
 #include "compiler/passes.h"
+#include "ir/match.h"
 
 namespace mxrt::compiler {
 namespace {
 
 using ir::Fn;
 using ir::Graph;
-
-/// Not ReLU, which comes free with the kernel before it.
-bool is_costly_and_rising(const ir::Node& node) {
-  const auto* elementwise = std::get_if<ir::Elementwise>(&node.primitive);
-  return elementwise != nullptr && (elementwise->fn == Fn::tanh || elementwise->fn == Fn::sigmoid ||
-                                    elementwise->fn == Fn::softplus);
-}
+using ir::match::call;
 
 /// A window that lies wholly in the padding gives -inf, which the function would change.
 bool every_window_sees_input(const ir::Window& window, const Shape& input, const Shape& output) {
@@ -26,29 +21,31 @@ bool every_window_sees_input(const ir::Window& window, const Shape& input, const
   return true;
 }
 
-bool commutes(const Graph& graph, const ir::Node& node) {
-  const auto* pool = std::get_if<ir::Pool>(&node.primitive);
-  if (pool == nullptr || pool->reducer != ir::Reducer::kMax) return false;
-  const ir::Node& source = graph[node.operands[0]];
+bool commutes(const Graph& graph, int id) {
+  const ir::Node& node = graph[id];
+  // Not ReLU, which comes free with the kernel before it.
+  const auto costly_and_rising =
+      ir::match::either(call(Fn::tanh), call(Fn::sigmoid), call(Fn::softplus));
+  if (!ir::match::node<ir::Pool>(costly_and_rising)(graph, id)) return false;
+  const auto& pool = std::get<ir::Pool>(node.primitive);
   // In a half type the function makes ties, and the first of those takes the gradient.
-  return is_costly_and_rising(source) && !is_half(node.type.dtype) &&
-         every_window_sees_input(pool->window, source.type.shape, node.type.shape);
+  return pool.reducer == ir::Reducer::kMax && !is_half(node.type.dtype) &&
+         every_window_sees_input(pool.window, graph[node.operands[0]].type.shape, node.type.shape);
 }
 
 }  // namespace
 
-std::optional<Graph> pool_first(const Graph& graph) {
-  bool has_any = false;
-  for (int id = 0; id < graph.size(); ++id) has_any |= commutes(graph, graph[id]);
-  if (!has_any) return std::nullopt;
+void pool_first(Graph& graph) {
+  if (std::ranges::none_of(ir::id_range(0, graph.size()),
+                           [&](int id) { return commutes(graph, id); }))
+    return;
   const std::vector<int> uses = ir::count_uses(graph);
-  return ir::rewrite(graph, [&](Graph& target, int id, const ir::Values& operands) {
-    const ir::Node& node = graph[id];
-    if (!commutes(graph, node) || uses[node.operands[0]] > 1)
-      return target.add(node.primitive, operands, node.type);
-    const ir::Values before = target.values(ir::node_of(operands[0]).operands);
-    const ir::Value pooled = target.add(node.primitive, before, node.type);
-    return target.add(graph[node.operands[0]].primitive, {pooled}, node.type);
+  graph = ir::rewrite(graph, [&](const ir::Copier& to, int id) {
+    if (!commutes(graph, id) || uses[graph[id].operands[0]] > 1) return to.copy(id);
+    const int function = graph[id].operands[0];
+    const ir::Value pooled = to.graph().add_copy(graph, id, to.operands(function));
+    to.graph().set_layer(graph[function].layer);
+    return to.graph().add(graph[function].primitive, {pooled}, pooled.type());
   });
 }
 

@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "compiler/passes.h"
@@ -6,23 +6,33 @@
 
 namespace mxrt::compiler {
 
+using ir::Copier;
 using ir::Graph;
 using ir::Value;
 using ir::Values;
 
-Graph decompose_unless(const Graph& graph,
-                       const std::function<bool(const ir::Node&, const Values&)>& keep) {
-  bool changed = false;
-  Graph result = ir::rewrite(graph, [&](Graph& target, int id, const Values& operands) {
+void decompose_unless(Graph& graph,
+                      const std::function<bool(const ir::Node&, const Values&)>& keep) {
+  if (!graph.any_node(ir::is_heavy)) return;
+  const std::vector<int> uses = ir::count_uses(graph);
+  std::vector<bool> declined(graph.size());
+  for (int id = 0; id < graph.size(); ++id) {
     const ir::Node& node = graph[id];
-    if (!ir::is_heavy(node.primitive) || keep(node, operands)) {
-      return target.add(node.primitive, operands, node.type);
-    }
-    changed = true;
-    return ir::decompose(node, operands);
+    declined[id] =
+        uses[id] > 0 && ir::is_heavy(node.primitive) && !keep(node, graph.values(node.operands));
+  }
+  if (std::ranges::count(declined, true) == 0) return;
+  Values parts;
+  graph = ir::rewrite(graph, [&](const Copier& to, int id) {
+    const ir::Node& node = graph[id];
+    const auto* result = std::get_if<ir::Result>(&node.primitive);
+    if (result != nullptr && declined[node.operands[0]]) return parts[result->index];
+    if (!declined[id]) return to.copy(id);
+    parts = ir::decompose(node, to.operands(id));
+    return parts[0];
   });
   // A decomposition may itself hold heavy nodes.
-  return changed ? decompose_unless(result, keep) : std::move(result);
+  decompose_unless(graph, keep);
 }
 
 Graph simplify(const Graph& graph) {
@@ -32,17 +42,21 @@ Graph simplify(const Graph& graph) {
 
 Graph simplify(const Graph& graph, int& boundary) {
   const int merged_end = std::exchange(boundary, graph.input_count());
-  std::unordered_multimap<size_t, Value> seen;
-  return ir::rewrite(graph, [&](Graph& target, int id, const Values& operands) {
-    if (ir::is<ir::CustomGradient>(graph[id].primitive)) return operands[0];
-    if (id >= merged_end) return target.add(graph[id].primitive, operands, graph[id].type);
-    const ir::Node node{graph[id].primitive, ir::ids_of(operands), graph[id].type};
-    const auto [begin, end] = seen.equal_range(node.hash());
-    const auto twin = std::find_if(
-        begin, end, [&](const auto& entry) { return ir::node_of(entry.second) == node; });
-    if (twin != end) return twin->second;
-    boundary = target.size() + 1;
-    return seen.emplace(node.hash(), target.add(node.primitive, operands, node.type))->second;
+  // An open hash table, at most half full. One that allocates for each node doubles this pass.
+  Values seen(std::bit_ceil(2 * static_cast<size_t>(merged_end) + 1));
+  const int shift = std::countl_zero(seen.size());
+  return ir::rewrite(graph, [&](const Copier& to, int id) {
+    const ir::Node& old = graph[id];
+    if (ir::is<ir::CustomGradient, ir::Mark>(old.primitive)) return to[old.operands[0]];
+    if (id >= merged_end || ir::is<ir::Result>(old.primitive)) return to.copy(id);
+    const ir::Node node{old.primitive, ir::ids_of(to.operands(id)), old.type};
+    size_t place = node.hash() >> shift >> 1;
+    for (; seen[place]; place = (place + 1) & (seen.size() - 1)) {
+      if (ir::node_of(seen[place]) == node) return seen[place];
+    }
+    seen[place] = to.copy(id);
+    boundary = to.graph().size();
+    return seen[place];
   });
 }
 

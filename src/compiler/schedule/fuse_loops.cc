@@ -45,7 +45,9 @@ class Fuser {
     }
     for (int id = 0; id < graph_->size(); ++id) {
       if (uses_[id] == 0) continue;
-      base_[id] = ir::is_view(node(id).primitive) ? base_[node(id).operands[0]] : id;
+      const bool borrows =
+          ir::is_view(node(id).primitive) || ir::is<ir::Result>(node(id).primitive);
+      base_[id] = borrows ? base_[node(id).operands[0]] : id;
       fusion_.roles[id] = choose_role(id);
       if (role(id) == Role::kLocal || role(id) == Role::kStored) place(id);
     }
@@ -85,7 +87,7 @@ class Fuser {
   Role choose_role(int id) {
     const Node& self = node(id);
     if (ir::is<ir::Constant, ir::Argument>(self.primitive)) return Role::kUniform;
-    if (ir::is<ir::Input>(self.primitive)) return Role::kOperand;
+    if (ir::is<ir::Input, ir::Result>(self.primitive)) return Role::kOperand;
     if (ir::is_view(self.primitive)) {
       instructions_[id] = instructions_[self.operands[0]];
       return role(self.operands[0]) == Role::kUniform ? Role::kUniform : Role::kOperand;
@@ -173,7 +175,7 @@ class Fuser {
   std::vector<int> uses_;
   std::vector<bool> needs_memory_;
   std::vector<int> instructions_;
-  Ids base_;  // the node whose memory a view shows
+  Ids base_;  // the node that writes what a view or a Result shows
   std::vector<int> group_of_;
   std::vector<int> last_reader_;
   std::vector<Outline> outlines_;

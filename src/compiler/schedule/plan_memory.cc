@@ -6,7 +6,7 @@
 namespace mxrt::compiler {
 namespace {
 
-constexpr int64_t kAlignment = 256;  // what cuBLASLt asks of its workspace
+constexpr int64_t kAlignment = 256;  // the most that a GPU's libraries ask of their scratch
 
 /// Hands out ranges of a block that grows on demand, each from the smallest hole that fits.
 class Ranges {
@@ -63,7 +63,7 @@ class Ranges {
 
 }  // namespace
 
-Workspace plan_memory(Schedule& schedule, const Ints& scratch_bytes) {
+void plan_memory(Schedule& schedule, const Kernels& kernels) {
   std::vector<Buffer>& buffers = schedule.buffers;
   std::vector<size_t> last_use(buffers.size());
   for (size_t index = 0; index < schedule.steps.size(); ++index) {
@@ -72,7 +72,6 @@ Workspace plan_memory(Schedule& schedule, const Ints& scratch_bytes) {
   }
 
   Ranges ranges;
-  Workspace workspace;
   std::vector<bool> holds_range(buffers.size());
   for (size_t index = 0; index < schedule.steps.size(); ++index) {
     const Step& step = schedule.steps[index];
@@ -94,8 +93,8 @@ Workspace plan_memory(Schedule& schedule, const Ints& scratch_bytes) {
       buffers[id].place = place(output, buffers[id].bytes);
       holds_range[id] = true;
     }
-    workspace.scratch_offsets.push_back(ranges.take(scratch_bytes[index]));
-    ranges.give_back(workspace.scratch_offsets.back(), scratch_bytes[index]);
+    schedule.scratch_offsets.push_back(ranges.take(kernels[index]->scratch_bytes()));
+    ranges.give_back(schedule.scratch_offsets.back(), kernels[index]->scratch_bytes());
     for (const auto* views : {&step.inputs, &step.outputs}) {
       for (const View& view : *views) {
         if (!dies(view.buffer)) continue;
@@ -104,8 +103,7 @@ Workspace plan_memory(Schedule& schedule, const Ints& scratch_bytes) {
       }
     }
   }
-  workspace.bytes = ranges.peak();
-  return workspace;
+  schedule.workspace_bytes = ranges.peak();
 }
 
 }  // namespace mxrt::compiler

@@ -2,6 +2,7 @@
 // copy is added only where a kernel or the caller needs another layout than the one at hand.
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "compiler/passes.h"
@@ -34,14 +35,23 @@ Order dominant_order(const std::vector<View>& views, int64_t rank) {
   return best;
 }
 
+Order order_for(Layout layout, int64_t rank) {
+  return layout == Layout::kChannelsLast ? channels_last(rank) : row_major(rank);
+}
+
+void add_layer(ir::Ids& layers, int layer) {
+  const auto* place = std::ranges::lower_bound(layers, layer);
+  if (layer >= 0 && (place == layers.end() || *place != layer)) layers.insert(place, layer);
+}
+
 class Scheduler {
  public:
   Scheduler(const ir::Graph& graph, const Fusion& fusion, const Interface& interface,
-            Preferences preferences)
+            const Backend& backend)
       : graph_(&graph),
         fusion_(&fusion),
         interface_(&interface),
-        preferences_(preferences),
+        backend_(&backend),
         views_(graph.size()),
         row_major_(graph.size()) {}
 
@@ -60,6 +70,7 @@ class Scheduler {
     }
     place_joined_results();
     for (const Fusion::Group& group : fusion_->groups) {
+      layer_ = node(group.members[0]).layer;
       if (group.is_loop) {
         add_loop(group.members);
       } else {
@@ -77,6 +88,7 @@ class Scheduler {
     std::vector<View> inputs;
     std::unordered_map<int, int> emitted;    // by node
     std::unordered_map<int, int> rounded{};  // by instruction
+    ir::Ids layers{};
   };
 
   const Node& node(int id) const { return (*graph_)[id]; }
@@ -105,9 +117,17 @@ class Scheduler {
   }
 
   void add_step(Step step) {
+    if (step.layers.empty()) add_layer(step.layers, layer_);
     const auto is_empty = [](const View& view) { return view.size() == 0; };
     if (!std::all_of(step.outputs.begin(), step.outputs.end(), is_empty))
       schedule_.steps.push_back(std::move(step));
+  }
+
+  void add_draft(Draft draft, std::vector<View> outputs) {
+    add_step({.work = std::move(draft.loop),
+              .inputs = std::move(draft.inputs),
+              .outputs = std::move(outputs),
+              .layers = std::move(draft.layers)});
   }
 
   View copied(const View& from, const Order& order) {
@@ -119,7 +139,7 @@ class Scheduler {
   View written(int id, View to) {
     Draft draft{{to.shape, order_of(to), {}, {}}, {}, {}};
     draft.loop.results.push_back({emit(draft, id), std::nullopt});
-    add_step({std::move(draft.loop), std::move(draft.inputs), {to}});
+    add_draft(std::move(draft), {to});
     return to;
   }
 
@@ -156,10 +176,10 @@ class Scheduler {
     return views_[id] = copied(views_[id], order);
   }
   View dense(int id) { return dense(id, row_major(rank(id))); }
-  View image(int id) { return dense(id, channels_last(rank(id))); }
-  View matrix(int id) { return is_matrix(view_of(id)) ? views_[id] : dense(id); }
 
   int compute(Draft& draft, int id) {
+    // Layers share their constants.
+    if (role(id) != Role::kUniform) add_layer(draft.layers, node(id).layer);
     ir::Ids operands;
     for (const int operand : node(id).operands) operands.push_back(emit_rounded(draft, operand));
     draft.loop.program.push_back({node(id).primitive, std::move(operands), node(id).type.dtype});
@@ -197,6 +217,7 @@ class Scheduler {
     Draft draft;
     ir::Ids stored;
     for (const int id : members) {
+      add_layer(draft.layers, node(id).layer);
       const auto* reduce = std::get_if<ir::Reduce>(&node(id).primitive);
       const Loop::Result result =
           reduce != nullptr
@@ -216,7 +237,7 @@ class Scheduler {
       }
       outputs.push_back(views_[id]);
     }
-    add_step({std::move(draft.loop), std::move(draft.inputs), std::move(outputs)});
+    add_draft(std::move(draft), std::move(outputs));
   }
 
   /// Concat and Overwrite are copies into parts of a new buffer.
@@ -246,12 +267,10 @@ class Scheduler {
     }
   }
 
-  void add_epilogue(Step& step, int id, ir::Epilogue epilogue, const Order& order) {
-    const ir::Ids& in = node(id).operands;
-    if (epilogue.bias) step.inputs.push_back(dense(in[2]));
-    if (!epilogue.residual) return;
-    step.updated_input = static_cast<int>(step.inputs.size());
-    step.inputs.push_back(dense(in.back(), order));
+  View arranged(int id, Layout layout) {
+    if (layout == Layout::kAny || (layout == Layout::kMatrices && is_matrix(view_of(id))))
+      return view_of(id);
+    return dense(id, order_for(layout, rank(id)));
   }
 
   void add_node(int id) {
@@ -264,33 +283,21 @@ class Scheduler {
     Step step{self.primitive, {}, {}};
     step.packed_weight =
         in.size() > 1 && in[1] < graph_->input_count() && interface_->inputs[in[1]].packed;
-    const bool gives_image =
-        ir::is<ir::Convolution, ir::ConvolutionDataGradient, ir::Pool, ir::PoolGradient>(
-            self.primitive);
-    const bool gives_weight = ir::is<ir::ConvolutionWeightGradient>(self.primitive);
-    const Order order = gives_image || (gives_weight && preferences_.channels_last_weights)
-                            ? channels_last(rank(id))
-                            : row_major(rank(id));
-    if (ir::is<ir::Convolution, ir::ConvolutionDataGradient>(self.primitive)) {
-      const bool as_image = preferences_.channels_last_weights && !step.packed_weight;
-      step.inputs = {image(in[0]), as_image ? image(in[1]) : dense(in[1])};
-      if (const auto* convolution = std::get_if<ir::Convolution>(&self.primitive))
-        add_epilogue(step, id, convolution->epilogue, order);
-    } else if (gives_image || gives_weight) {
-      for (const int operand : in) step.inputs.push_back(image(operand));
-    } else if (const auto* product = std::get_if<ir::MatMul>(&self.primitive)) {
-      step.inputs = {matrix(in[0]), matrix(in[1])};
-      add_epilogue(step, id, product->epilogue, order);
-    } else if (ir::is<ir::Gather>(self.primitive)) {
-      step.inputs = {dense(in[0]), view_of(in[1])};
-    } else if (ir::is<ir::Scatter>(self.primitive)) {
-      step.inputs = {dense(in[0]), view_of(in[1]), dense(in[2])};
-      step.updated_input = 0;
-    } else {
-      for (const int operand : in) step.inputs.push_back(dense(operand));
+    const Layouts layouts = backend_->layouts(self, step.packed_weight);
+    step.updated_input = layouts.updated_input;
+    step.inputs.reserve(in.size());
+    for (size_t i = 0; i < in.size(); ++i)
+      step.inputs.push_back(arranged(in[i], layouts.operands[i]));
+    for (const int result : graph_->results_of(id)) {
+      if (role(result) == Role::kUnused)
+        step.unread_outputs.push_back(static_cast<int>(step.outputs.size()));
+      views_[result] = new_buffer(node(result).type, order_for(layouts.results, rank(result)));
+      step.outputs.push_back(views_[result]);
     }
-    views_[id] = new_buffer(self.type, order);
-    step.outputs = {views_[id]};
+    if (const auto* fused = std::get_if<ir::Fused>(&self.primitive)) {
+      for (int part = 0; part < fused->body->size(); ++part)
+        add_layer(step.layers, (*fused->body)[part].layer);
+    }
     add_step(std::move(step));
   }
 
@@ -301,6 +308,7 @@ class Scheduler {
     for (size_t i = 0; i < graph_->outputs().size(); ++i) {
       const int id = graph_->outputs()[i];
       const Order usual = row_major(rank(id));
+      layer_ = node(id).layer;
       View view = role(id) == Role::kUniform ? dense(id) : view_of(id);
       const Order order = interface_->outputs[i].any_layout ? order_of(view) : usual;
       const Buffer& buffer = schedule_.buffers[view.buffer];
@@ -363,6 +371,7 @@ class Scheduler {
       const auto [writer, output] = first_write[view.buffer];
       if (last_read[input] > writer ||
           (last_read[input] == writer && !schedule_.steps[writer].may_overwrite(output, input))) {
+        layer_ = node(graph_->outputs()[i]).layer;
         view = copied(view, row_major(view.rank()));
       }
       schedule_.buffers[view.buffer] = schedule_.buffers[input];
@@ -372,17 +381,18 @@ class Scheduler {
   const ir::Graph* graph_;
   const Fusion* fusion_;
   const Interface* interface_;
-  Preferences preferences_;
+  const Backend* backend_;
   std::vector<View> views_;
   std::vector<bool> row_major_;  // results that the caller will want that way
+  int layer_ = -1;               // the one for which copies are made
   Schedule schedule_;
 };
 
 }  // namespace
 
 Schedule make_schedule(const ir::Graph& graph, const Fusion& fusion, const Interface& interface,
-                       Preferences preferences) {
-  return Scheduler(graph, fusion, interface, preferences).run();
+                       const Backend& backend) {
+  return Scheduler(graph, fusion, interface, backend).run();
 }
 
 }  // namespace mxrt::compiler

@@ -36,7 +36,19 @@ std::string_view kind_of(const ir::Primitive& primitive) {
 
 std::string_view kind_of(const Step& step) {
   if (const auto* loop = std::get_if<Loop>(&step.work)) return loop->is_copy() ? "copy" : "loop";
-  return kind_of(std::get<ir::Primitive>(step.work));
+  return kind_of(step.primitive());
+}
+
+bool Schedule::copies_onto_itself(const Step& step) const {
+  const auto* loop = std::get_if<Loop>(&step.work);
+  return loop != nullptr && loop->is_copy() && same_positions(step.inputs[0], step.outputs[0]) &&
+         buffers[step.inputs[0].buffer].same_memory(buffers[step.outputs[0].buffer]);
+}
+
+std::string list_layers(const ir::Layers& names, const ir::Ids& layers) {
+  std::string text;
+  for (const int layer : layers) text += join_text(text.empty() ? "" : ", ", names[layer]);
+  return text;
 }
 
 std::vector<LoopAxis> merged_axes(const Step& step) {

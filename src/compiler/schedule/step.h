@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/schedule/view.h"
+#include "ir/function.h"
 #include "ir/graph.h"
 
 namespace mxrt::compiler {
@@ -12,11 +13,13 @@ struct Loop {
     ir::Primitive primitive;
     ir::Ids operands;
     DType dtype;
+    bool operator==(const Instruction&) const = default;
   };
   /// What goes to an output. Reduced outputs all have one shape, with 1 on the axes they reduce.
   struct Result {
     int instruction;
     std::optional<ir::Reducer> reducer;
+    bool operator==(const Result&) const = default;
   };
 
   static constexpr int kMaxInstructions = 256;
@@ -26,17 +29,13 @@ struct Loop {
   std::vector<Instruction> program;
   std::vector<Result> results;
 
+  bool operator==(const Loop&) const = default;
   bool is_copy() const {
     return program.size() == 1 && ir::is<ir::Input>(program[0].primitive) && !results[0].reducer;
   }
 };
 
-/// One kernel launch.
-///
-/// A Loop takes any strides. Of the others, images are dense and channels-last; a MatMul operand
-/// has stride 1 on one of its last two axes and no overlap on the other; indices take any strides;
-/// convolution weights follow the back end's Preferences; and everything else is dense and
-/// row-major.
+/// One kernel launch. A Loop takes any strides. The others' are as the back end's `layouts` says.
 struct Step {
   std::variant<Loop, ir::Primitive> work;
   std::vector<View> inputs;
@@ -46,7 +45,15 @@ struct Step {
   int updated_input = -1;
   /// Input 1 seldom changes, and will be given in the kernel's own Packing.
   bool packed_weight = false;
+  /// Its shapes have come back, so the back end may spend time on finding the best kernel.
+  bool recurs = false;
+  /// The outputs that nothing reads, which the kernel may leave unwritten.
+  ir::Ids unread_outputs{};
+  /// Those of the nodes that it computes, in order.
+  ir::Ids layers{};
 
+  /// Not for a Loop. That of a Fused node is its product.
+  const ir::Primitive& primitive() const { return ir::core_of(std::get<ir::Primitive>(work)); }
   /// The inputs, then the outputs.
   std::vector<const View*> operands() const;
   /// Whether the output may be written over the buffer, if nothing reads that afterwards.
@@ -56,6 +63,9 @@ struct Step {
 /// A word or two for the profiler, such as "matmul".
 std::string_view kind_of(const ir::Primitive& primitive);
 std::string_view kind_of(const Step& step);
+
+/// The names of a step's layers, with commas between them.
+std::string list_layers(const ir::Layers& names, const ir::Ids& layers);
 
 /// An axis of a loop's domain, or several that every operand steps through as one.
 struct LoopAxis {
@@ -85,6 +95,12 @@ struct Schedule {
   std::vector<Buffer> buffers;  // the first ones are the graph's inputs
   std::vector<Step> steps;
   std::vector<Ints> output_strides;
+  // These two are set once memory has been planned.
+  int64_t workspace_bytes = 0;
+  Ints scratch_offsets;
+
+  /// Such a step is left out.
+  bool copies_onto_itself(const Step& step) const;
 };
 
 /// How a graph meets its caller's memory. Inputs and outputs are row-major unless it says

@@ -28,8 +28,7 @@ Order order_of(const View& view) {
   // Axes that do not move through memory keep their place.
   Order order = row_major(view.rank());
   Ints moving = order;
-  std::erase_if(moving,
-                [&](int64_t axis) { return view.shape[axis] == 1 || view.strides[axis] == 0; });
+  erase_if(moving, [&](int64_t axis) { return view.shape[axis] == 1 || view.strides[axis] == 0; });
   Ints sorted = moving;
   std::stable_sort(sorted.begin(), sorted.end(), [&](int64_t a, int64_t b) {
     return std::abs(view.strides[a]) > std::abs(view.strides[b]);

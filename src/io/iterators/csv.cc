@@ -45,8 +45,8 @@ class CsvReader final : public TableReader {
   /// In a file of one column, a blank line may be a missing value. One in each file leaves their
   /// lengths equal, and shifts the labels in between.
   void check_gaps() const {
-    const Ints ours = data_->gaps();
-    const Ints theirs = labels_->gaps();
+    const std::vector ours = data_->gaps();
+    const std::vector theirs = labels_->gaps();
     require(ours.empty() || theirs.empty() || ours == theirs, "'", data_path_, "' and '",
             label_path_, "' have blank lines in different places, which may be missing values. ",
             "Fill them in, or remove them");

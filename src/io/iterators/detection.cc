@@ -172,7 +172,7 @@ struct RandomCrop {
         const Box frame{region.x / width, region.y / height, (region.x + size.width) / width,
                         (region.y + size.height) / height};
         if (!suits(way, frame, label)) continue;
-        std::erase_if(label.objects, [&](const auto& object) { return !keeps(frame, object.box); });
+        erase_if(label.objects, [&](const auto& object) { return !keeps(frame, object.box); });
         label.reframe(frame);
         return cropped(std::move(picture), region);
       }

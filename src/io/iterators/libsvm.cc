@@ -16,8 +16,8 @@ NDArray to_array(const std::vector<float>& numbers) {
 struct SparseRows {
   std::vector<float> labels;
   std::vector<float> values;
-  std::vector<int64_t> row_starts{0};
-  std::vector<int64_t> columns;
+  Ints row_starts{0};
+  Ints columns;
 
   void add(std::string_view line, std::string_view name, int64_t width) {
     const auto words = split_words(line.substr(0, line.find('#')));

@@ -108,7 +108,7 @@ struct Target final : Coding {
       }
       if (anchor < 0) return;
       match[anchor] = object;
-      std::erase(waiting, object);
+      erase(waiting, object);
     }
   }
   /// Gives each anchor its object, kNegative or kIgnored. `emptiness` is the background's chance.

@@ -126,8 +126,10 @@ struct Dropout final : ShapePreserving {
     const Value x = widen(in[0]);
     Shape shape = x.shape();
     for (const int64_t axis : axes) shape[normalize_axis(axis, x.rank())] = 1;
-    const Value kept = cast(random_at_least(in.graph(), shape, p), x.dtype());
-    return {cast(x * kept * (p < 1 ? 1 / (1 - p) : 0), in[0].dtype())};
+    const Value kept = random_at_least(in.graph(), shape, p);
+    const Value y = x * cast(kept, x.dtype()) * (p < 1 ? 1 / (1 - p) : 0);
+    const bool is_plain = p < 1 && shape == x.shape();
+    return {cast(is_plain ? mark(ir::Idiom::kDropout, y, {x, kept}) : y, in[0].dtype())};
   }
 };
 

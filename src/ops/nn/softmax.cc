@@ -1,6 +1,6 @@
 #include "ops/nn/softmax.h"
 
-#include "ir/idiom.h"
+#include "ir/match.h"
 #include "ops/tensor/shared.h"
 
 namespace mxrt::ops {
@@ -48,13 +48,14 @@ Value pick_log_probability(Value x, Value index) {
 }
 
 Value pick_from(Value data, Value index, int64_t axis) {
-  const ir::Node& node = node_of(data);
-  const bool narrows = ir::is<ir::Cast>(node.primitive) && is_half(data.dtype());
-  const Values scores =
-      marked(Idiom::kLogSoftmax, narrows ? data.graph().value(node.operands[0]) : data);
-  if (scores.empty() || data.size() == 0 || normalize_axis(axis, data.rank()) != data.rank() - 1)
+  namespace match = ir::match;
+  int scores = -1;
+  const auto plain = match::marked(Idiom::kLogSoftmax, match::bind(scores));
+  const bool is_log_softmax = matches(plain, data) || (is_half(data.dtype()) &&
+                                                       matches(match::node<ir::Cast>(plain), data));
+  if (!is_log_softmax || data.size() == 0 || normalize_axis(axis, data.rank()) != data.rank() - 1)
     return take_along(data, index, axis);
-  return cast(pick_log_probability(scores[0], index), data.dtype());
+  return cast(pick_log_probability(data.graph().value(scores), index), data.dtype());
 }
 
 namespace {

@@ -44,7 +44,7 @@ Ints chosen_axes(const std::optional<Ints>& axes, int64_t rank) {
 
 Ints other_axes(const Ints& axes, int64_t rank) {
   Ints others = axis_range(0, rank);
-  for (const int64_t axis : axes) std::erase(others, axis);
+  for (const int64_t axis : axes) erase(others, axis);
   return others;
 }
 

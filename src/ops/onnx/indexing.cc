@@ -58,7 +58,7 @@ struct Suppression final : Operator {
   template <class T>
   static void choose(const T* boxes, const T* scores, const T* limits, std::span<int64_t> chosen) {
     Ints order = axis_range(0, std::ssize(chosen));
-    std::erase_if(order, [&](int64_t i) { return !(scores[i] > limits[2]); });
+    erase_if(order, [&](int64_t i) { return !(scores[i] > limits[2]); });
     sort_falling(order, [&](int64_t i) { return scores[i]; });
     const auto most = std::fmin(std::fmax(limits[0], T{0}), static_cast<T>(order.size()));
     const Ints kept = survivors(order, static_cast<int64_t>(most), [&](int64_t a, int64_t b) {

@@ -24,7 +24,7 @@ struct Reducing : Operator {
     Ints others = axis_range(0, rank);
     if (!axis || axis->empty()) return others;
     for (const int64_t given : *axis) {
-      require(std::erase(others, normalize_axis(given, rank)) == 1, "axis ", axis,
+      require(erase(others, normalize_axis(given, rank)) == 1, "axis ", axis,
               " names one axis twice");
     }
     return exclude ? others : *axis;
@@ -66,7 +66,7 @@ struct Reduction final : Reducing {
     const int64_t rank = std::ssize(*shape);
     for (const int64_t reduced : axes(rank))
       (*shape)[normalize_axis(reduced, rank)] = keepdims ? 1 : kDropped;
-    std::erase(*shape, kDropped);
+    erase(*shape, kDropped);
     if (!shape->empty()) merge(shapes.outputs[0], shape);
   }
 };

@@ -191,7 +191,7 @@ struct Squeeze final : Operator {
   Values lower(Call& in) const override {
     if (axis) return {squeeze(in[0], *axis)};
     Shape shape = in[0].shape();
-    std::erase(shape, 1);
+    erase(shape, 1);
     return {reshape(in[0], shape)};
   }
 };

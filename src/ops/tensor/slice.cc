@@ -197,7 +197,7 @@ struct Diag final : Operator {
     const Ints plane{normalize_axis(axis1, x.rank()), normalize_axis(axis2, x.rank())};
     require(plane[0] != plane[1], "axis1 and axis2 must differ, but both are ", plane[0]);
     Ints others = axis_range(0, x.rank());
-    for (const int64_t axis : plane) std::erase(others, axis);
+    for (const int64_t axis : plane) erase(others, axis);
     const Value moved = transpose(x, joined(others, plane));
     const int64_t rows = x.size(axis1);
     const int64_t columns = x.size(axis2);

@@ -62,7 +62,7 @@ void watch(const std::shared_ptr<NDArray>& handle) {
   Storage& storage = handle->storage();
   auto& all = storage.snapshots;
   if (all.size() == all.capacity()) {
-    std::erase_if(all, [](const auto& snapshot) { return snapshot.expired(); });
+    erase_if(all, [](const auto& snapshot) { return snapshot.expired(); });
     all.reserve(2 * all.size());
   }
   all.emplace_back(handle);

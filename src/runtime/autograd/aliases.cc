@@ -164,7 +164,7 @@ NDArray with_recorded_writes(const NDArray& array) {
   lock.unlock();
   const bool is_recorded = is_on_tape(array);
   const bool is_variable = is_recorded && array.entry().node->is_variable();
-  std::erase_if(writes, [&](const Write& write) {
+  erase_if(writes, [&](const Write& write) {
     const bool is_constant = !write.entry.node || !write.entry.node->is_call();
     return write.number <= array.last_write_seen() || (is_recorded && write.through_detached) ||
            (is_constant && (is_variable || !is_recorded));

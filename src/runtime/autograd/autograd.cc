@@ -20,8 +20,8 @@ bool needs_head_gradient(const NDArray& head) {
 
 /// Whether they differ only in axes of size 1.
 bool are_alike(Shape a, Shape b) {
-  std::erase(a, 1);
-  std::erase(b, 1);
+  erase(a, 1);
+  erase(b, 1);
   return a == b;
 }
 
@@ -166,11 +166,14 @@ class BackwardPass {
   static std::vector<NDArray> run_recorded(const std::shared_ptr<TapeNode>& node,
                                            const std::vector<NDArray>& head_gradients) {
     const Derivative& derivative = *node->call->derivative;
-    const GraphFunction function(derivative.recordable,
-                                 "the gradient of " + node->call->forward.name, node->scalars);
-    return invoke(
-        function, pointers_to(operands(node, derivative.saved_for_recording, head_gradients)),
-        {.context = node->context, .cache = &derivative.recordable_plans, .random = node->random});
+    const GraphFunction function(derivative.recordable(),
+                                 "the gradient of " + node->call->forward.names.graph,
+                                 node->scalars);
+    return invoke(function,
+                  pointers_to(operands(node, derivative.saved_for_recording, head_gradients)),
+                  {.context = node->context,
+                   .cache = node->call->gradient_plans.get(),
+                   .random = node->random});
   }
 
   static std::vector<NDArray> run_rule(const std::shared_ptr<TapeNode>& node,

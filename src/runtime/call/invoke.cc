@@ -56,12 +56,13 @@ std::vector<NDArray> make_outputs(const Program& program, std::span<NDArray* con
   outputs.reserve(program.outputs.size());
   for (const TensorType& type : program.outputs) {
     if (outputs.size() >= out.size()) {
-      outputs.push_back(blaming([&] { return NDArray(type, context); }, program.name));
+      outputs.push_back(blaming([&] { return NDArray(type, context); }, program.names.graph));
       continue;
     }
     const NDArray& given = *out[outputs.size()];
-    require(given.type() == type, program.name, ": out has shape ", given.shape(), " and dtype ",
-            given.dtype(), ", but the result has shape ", type.shape, " and dtype ", type.dtype);
+    require(given.type() == type, program.names.graph, ": out has shape ", given.shape(),
+            " and dtype ", given.dtype(), ", but the result has shape ", type.shape, " and dtype ",
+            type.dtype);
     outputs.push_back(given);
   }
   return outputs;
@@ -140,7 +141,6 @@ std::vector<NDArray> deliver(const ir::Function& function, std::vector<NDArray> 
 
 std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
                                  const CallOptions& options) {
-  const ThreadState& state = thread_state();
   InlineVector<int> wanted;
   InlineVector<int> replaces;
   find_wanted(inputs, wanted);
@@ -158,7 +158,7 @@ std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
   const Context context = context_of(function, inputs, options);
   compiler::Backend& backend = backend_for(context);
   require_one_device(function, inputs, options.out, context, backend);
-  const Request request{&backend, current_mode(), state.optimization, wanted, replaces};
+  const compiler::Request request = request_on(backend, wanted, replaces);
   auto specialization = specialize(function, inputs, request,
                                    options.cache != nullptr ? *options.cache : PlanCache::eager());
 
@@ -184,9 +184,8 @@ std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
 
 void take_type_from(const NDArray& out, const ops::Definition& definition,
                     ops::Attributes& attributes) {
-  std::erase_if(attributes, [](const auto& entry) {
-    return std::holds_alternative<std::monostate>(entry.second);
-  });
+  erase_if(attributes,
+           [](const auto& entry) { return std::holds_alternative<std::monostate>(entry.second); });
   for (const ops::AttributeInfo& info : definition.attributes) {
     const auto is_given = [&](const auto& entry) { return entry.first == info.name; };
     if (std::any_of(attributes.begin(), attributes.end(), is_given)) continue;
@@ -199,8 +198,8 @@ NDArray invoke_without_plan(const ir::Function& function, Arrays inputs, Context
                             const std::function<NDArray(const Shape&)>& make) {
   InlineVector<int> wanted;
   find_wanted(inputs, wanted);
-  const Request request{
-      &backend_for(context), current_mode(), thread_state().optimization, wanted, {}, true};
+  compiler::Request request = request_on(backend_for(context), wanted);
+  request.skip_forward = true;
   const auto specialization = specialize(function, inputs, request, PlanCache::eager());
   std::vector<NDArray> outputs{make(specialization->forward.outputs.at(0).shape)};
   if (!wanted.empty()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 #include "base/inline_vector.h"
 #include "runtime/call/invoke.h"
@@ -26,11 +27,11 @@ void run(const Program& program, Arrays inputs, Arrays outputs,
   for (const NDArray* output : outputs) results.push_back(output->data());
   blaming(
       [&] {
-        const compiler::Plan& plan = program.plan.value();
-        if (!profiler::is_active()) return plan.run(tensors, results, arguments, observers);
-        profiler::run_recorded(program.name, plan, tensors, results, arguments, observers);
+        if (!profiler::is_active())
+          return program.plan.value().run(tensors, results, arguments, observers);
+        profiler::run_recorded(program, tensors, results, arguments, observers);
       },
-      program.name);
+      program.names.graph);
 }
 
 void run_overlapped(const Program& program, Arrays inputs, Arrays outputs,
@@ -41,7 +42,7 @@ void run_overlapped(const Program& program, Arrays inputs, Arrays outputs,
   const std::function<void(size_t)> release = [&](size_t index) {
     const NDArray& output = *outputs[index];
     if (--unfinished[output.variable()] == 0)
-      engine::Engine::get().release(*output.variable(), output.backend().mark());
+      engine::Engine::get().release(*output.variable(), output.backend().fence());
   };
   run(program, inputs, outputs, arguments, {.output_done = &release});
 }
@@ -91,7 +92,7 @@ void submit(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays
 /// The inputs that the plan overwrites unknowingly: it knows only of those that it writes itself.
 /// The written arrays are sorted by variable, since a graph may have thousands on either side.
 void find_spoiled(const Program& program, Arrays inputs, Arrays outputs,
-                  std::pmr::vector<int>& spoiled) {
+                  InlineVector<int>& spoiled) {
   const auto is_apart = [&](const NDArray* input) { return !input->overlaps(*outputs[0]); };
   if (outputs.size() == 1 && program.updates.empty() && std::ranges::all_of(inputs, is_apart))
     return;
@@ -111,7 +112,7 @@ void find_spoiled(const Program& program, Arrays inputs, Arrays outputs,
   for (const auto* list : {&program.replaces, &program.updates})
     known.insert(known.end(), list->begin(), list->end());
   std::ranges::sort(known);
-  std::erase_if(spoiled, [&](int input) { return std::ranges::binary_search(known, input); });
+  erase_if(spoiled, [&](int input) { return std::ranges::binary_search(known, input); });
 }
 
 }  // namespace

@@ -2,9 +2,6 @@
 
 #include <atomic>
 
-#include "backend/cpu/backend.h"
-#include "backend/cuda/backend.h"
-#include "backend/cuda/vendor.h"
 #include "engine/engine.h"
 
 namespace mxrt {
@@ -30,18 +27,9 @@ ir::Mode current_mode() {
   return {state.training, state.numpy_shape || numpy_shape_everywhere, mixed_precision};
 }
 
-compiler::Backend& backend_for(Context context) {
-  return context.type == DeviceType::kGpu ? cuda::backend(context.id) : cpu::backend();
-}
-
-bool is_available(Context context) {
-  return context.type != DeviceType::kGpu ||
-         (!cuda::driver_is_lost() && context.id >= 0 && context.id < cuda::gpu_count());
-}
-
 void wait_for_all() {
   engine::Engine::get().wait_for_all();
-  cuda::synchronize_all();
+  gpus().synchronize_all();
 }
 
 }  // namespace mxrt

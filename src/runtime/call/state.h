@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/context.h"
-#include "compiler/plan.h"
+#include "backend/registry.h"
+#include "compiler/compile.h"
 #include "ir/function.h"
 
 namespace mxrt {
@@ -45,10 +45,6 @@ void set_global_numpy_shape(bool enabled);
 void set_mixed_precision(ir::MixedPrecision policy);
 
 ir::Mode current_mode();
-
-/// Throws if there is no such device.
-compiler::Backend& backend_for(Context context);
-bool is_available(Context context);
 
 /// Waits for the engine and every device, and raises the oldest error that has not been raised.
 void wait_for_all();

@@ -2,8 +2,8 @@
 
 namespace mxrt {
 
-void run_user_kernel(cuda::UserModule& module, const std::string& name, Context context,
-                     const cuda::LaunchShape& shape, const std::vector<KernelArgument>& arguments) {
+void run_user_kernel(UserModule& module, const std::string& name, Context context,
+                     const LaunchShape& shape, const std::vector<KernelArgument>& arguments) {
   require(context.type == DeviceType::kGpu, "kernel '", name, "' runs on a GPU, not on ", context);
   std::vector<engine::Region> reads;
   std::vector<engine::Region> writes;
@@ -14,7 +14,7 @@ void run_user_kernel(cuda::UserModule& module, const std::string& name, Context 
     reads.push_back(argument.array.region());
     if (argument.written) writes.push_back(argument.array.region_to_write());
   }
-  const auto launch = [=, function = module.function(context.id, name)] {
+  const auto launch = [=, kernel = module.kernel(context.id, name)] {
     std::vector<std::byte*> addresses(arguments.size());
     std::vector<void*> pointers;
     for (size_t i = 0; i < arguments.size(); ++i) {
@@ -23,8 +23,7 @@ void run_user_kernel(cuda::UserModule& module, const std::string& name, Context 
       pointers.push_back(argument.array ? static_cast<void*>(&addresses[i])
                                         : const_cast<char*>(argument.bytes.data()));
     }
-    blaming([&] { cuda::launch_user_kernel(context.id, function, shape, pointers.data()); },
-            "kernel '", name, "'");
+    blaming([&] { kernel(shape, pointers.data()); }, "kernel '", name, "'");
   };
   engine::Engine& engine = engine::Engine::get();
   if (!engine.try_run({reads, writes}, launch)) engine.push({reads, writes}, launch);

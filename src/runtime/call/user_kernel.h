@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/cuda/user_module.h"
+#include "backend/registry.h"
 #include "runtime/array/ndarray.h"
 
 namespace mxrt {
@@ -13,7 +13,7 @@ struct KernelArgument {
 };
 
 /// Runs a kernel of `mx.rtc` in its turn among the other work on its arrays.
-void run_user_kernel(cuda::UserModule& module, const std::string& name, Context context,
-                     const cuda::LaunchShape& shape, const std::vector<KernelArgument>& arguments);
+void run_user_kernel(UserModule& module, const std::string& name, Context context,
+                     const LaunchShape& shape, const std::vector<KernelArgument>& arguments);
 
 }  // namespace mxrt

@@ -25,7 +25,7 @@ CustomFactory factory_for(const std::string& op_type) {
 
 struct Custom final : Procedure {
   std::string op_type;
-  SymbolAttributes attributes;
+  std::map<std::string, std::string> attributes;
   std::shared_ptr<const CustomBehaviour> behaviour;
 
   void declare(ops::Declaration& d) override {

@@ -2,6 +2,8 @@
 
 // The operator `Custom`, whose work a front end supplies.
 
+#include <map>
+
 #include "runtime/procedures/procedure.h"
 
 namespace mxrt {
@@ -24,8 +26,8 @@ class CustomBehaviour {
 };
 
 /// Takes all attributes, "op_type" among them.
-using CustomFactory =
-    std::function<std::shared_ptr<const CustomBehaviour>(const SymbolAttributes&)>;
+using CustomFactory = std::function<std::shared_ptr<const CustomBehaviour>(
+    const std::map<std::string, std::string>&)>;
 /// The factory for "" serves every op_type that has none of its own.
 void register_custom(const std::string& op_type, CustomFactory factory);
 

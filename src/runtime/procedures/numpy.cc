@@ -173,7 +173,7 @@ struct Delete final : NumpyProcedure {
         fail_as(ErrorKind::kIndex, "place ", place, " is outside an axis of size ", size);
       kept[(place + size) % size] = -1;
     }
-    std::erase(kept, -1);
+    erase(kept, -1);
     return {taken(data, kept, along)};
   }
 };

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "ops/registry.h"
 #include "runtime/array/ndarray.h"
 #include "runtime/sparse/storage_rules.h"
-#include "symbol/symbol.h"
 
 namespace mxrt {
 
@@ -14,8 +14,6 @@ class Procedural {
   /// The results must share no memory with the inputs.
   virtual std::vector<NDArray> run(const std::vector<NDArray>& inputs, Context context) const = 0;
 
-  virtual size_t subgraph_count() const { return 0; }
-  virtual void set_subgraphs(const std::vector<Symbol>& /*subgraphs*/) {}
   /// Of each output. Empty if all are dense.
   virtual sparse::StorageTypes storage_types(const sparse::StorageTypes& /*inputs*/) const {
     return {};

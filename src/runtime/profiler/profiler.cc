@@ -181,9 +181,11 @@ void add_marker(std::string_view category, std::string_view name, char scope) {
   add({std::string(category), std::string(name), 'i', now(), static_cast<double>(scope)});
 }
 
-void run_recorded(const std::string& name, const compiler::Plan& plan,
-                  std::span<const compiler::Tensor> inputs, std::span<std::byte* const> outputs,
-                  const compiler::Arguments& arguments, compiler::Observers observers) {
+void run_recorded(const compiler::Program& program, std::span<const compiler::Tensor> inputs,
+                  std::span<std::byte* const> outputs, const compiler::Arguments& arguments,
+                  compiler::Observers observers) {
+  const std::string& name = program.names.graph;
+  const compiler::Plan& plan = program.plan.value();
   const bool is_graph = name.find("the graph of") != std::string::npos;
   const auto [wanted, memory] = [&] {
     const std::lock_guard lock(*profiler().mutex);
@@ -191,11 +193,11 @@ void run_recorded(const std::string& name, const compiler::Plan& plan,
     return std::pair{is_graph ? settings.graphs : settings.operators, settings.memory};
   }();
   compiler::Backend& backend = plan.backend();
-  std::vector<std::pair<Event, std::function<double()>>> kernels;
+  std::vector<std::tuple<Event, std::function<double()>, ir::Ids>> kernels;
   const compiler::KernelWrapper time_kernel = [&](std::string_view kind, std::string_view detail,
-                                                  const auto& run) {
+                                                  const ir::Ids& layers, const auto& run) {
     Event event{"kernel", join_text(kind, detail.empty() ? "" : ": ", detail), 'X', now(), 0};
-    kernels.emplace_back(std::move(event), backend.timed(run));
+    kernels.emplace_back(std::move(event), backend.timed(run), layers);
   };
   const double start = now();
   // On a GPU, the time of a single operator is mostly that of waiting for it.
@@ -207,11 +209,16 @@ void run_recorded(const std::string& name, const compiler::Plan& plan,
     add_span(custom.empty() ? "operator" : "Custom Operator",
              custom.empty() ? name : custom + "::" + name, start);
     double busy_until = 0;
-    for (auto& [kernel, length] : kernels) {
+    for (auto& [kernel, length, layers] : kernels) {
       // A GPU starts a kernel once it has been launched and the one before has ended.
       kernel.start = std::max(kernel.start, busy_until);
       kernel.value = length();
       busy_until = kernel.start + kernel.value;
+      if (program.names.layers && !layers.empty()) {
+        add({program.is_gradient ? "layer gradient" : "layer",
+             compiler::list_layers(*program.names.layers, layers), 'X', kernel.start,
+             kernel.value});
+      }
       add(std::move(kernel));
     }
   }

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/plan.h"
+#include "compiler/compile.h"
 
 namespace mxrt::profiler {
 
@@ -44,9 +44,9 @@ void add_counter(std::string_view category, std::string_view name, double value)
 void add_marker(std::string_view category, std::string_view name, char scope);
 
 /// Runs a plan and records it. On a GPU it waits for the plan's end.
-void run_recorded(const std::string& name, const compiler::Plan& plan,
-                  std::span<const compiler::Tensor> inputs, std::span<std::byte* const> outputs,
-                  const compiler::Arguments& arguments, compiler::Observers observers);
+void run_recorded(const compiler::Program& program, std::span<const compiler::Tensor> inputs,
+                  std::span<std::byte* const> outputs, const compiler::Arguments& arguments,
+                  compiler::Observers observers);
 
 /// Counts what this thread runs as part of a Python operator, or with "" no longer. Returns the
 /// previous name.

@@ -179,15 +179,15 @@ void check(Trial& t, const Problem& p) {
   const compiler::View weight = dense_view(p.weight, compiler::row_major(rank));
 
   const auto direction = static_cast<Direction>(t.pick({0, 0, 1, 2}));
-  ir::Epilogue epilogue;
+  PostOps post_ops;
   compiler::Step step;
   std::string name = "convolution";
   if (direction == Direction::kForward) {
-    epilogue = {t.one_in(2), t.one_in(3), t.one_in(2)};
-    if (epilogue.relu && t.one_in(3)) epilogue.ceiling = 6;
-    step = {ir::Convolution{p.window, p.groups, epilogue}, {x, weight}, {y}, -1, t.one_in(2)};
-    name += join_text(epilogue.bias ? " +bias" : "", epilogue.residual ? " +residual" : "",
-                      epilogue.relu ? " +relu" : "", epilogue.ceiling > 0 ? "6" : "",
+    post_ops = {t.one_in(2), t.one_in(3), t.one_in(2)};
+    if (post_ops.relu && t.one_in(3)) post_ops.ceiling = 6;
+    step = {ir::Convolution{p.window, p.groups}, {x, weight}, {y}, -1, t.one_in(2)};
+    name += join_text(post_ops.bias ? " +bias" : "", post_ops.residual ? " +residual" : "",
+                      post_ops.relu ? " +relu" : "", post_ops.ceiling > 0 ? "6" : "",
                       step.packed_weight ? " packed" : "");
   } else if (direction == Direction::kData) {
     step = {ir::ConvolutionDataGradient{p.window, p.groups}, {y, weight}, {x}};
@@ -205,7 +205,7 @@ void check(Trial& t, const Problem& p) {
   t.spoil(inputs[1], direction == Direction::kWeight);
   Expected expected(step.outputs[0].size());
   define(p, direction, inputs[0], inputs[1], (p.work() / 2'000'000) | 1, expected);
-  add_epilogue(t, epilogue, step, inputs, expected);
+  add_post_ops(t, post_ops, step, inputs, expected);
   Trial::compare(t.run(step, inputs), expected, 2e-5);
 }
 

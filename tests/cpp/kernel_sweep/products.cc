@@ -47,14 +47,14 @@ void try_product(Trial& t) {
            count * std::max({rows * columns, rows * depth, depth * columns}) > 600'000);
 
   const bool packed = dtype == DType::kFloat32 && batch.empty() && t.one_in(3);
-  const ir::Epilogue epilogue{packed && t.one_in(2), packed && t.one_in(2)};
+  const PostOps post_ops{packed && t.one_in(2), packed && t.one_in(2)};
   const compiler::View a = draw_matrices(t, batch, rows, depth, dtype, false);
   const compiler::View b = draw_matrices(t, batch, depth, columns, dtype, packed && t.one_in(2));
   Shape shape = batch;
   shape.insert(shape.end(), {rows, columns});
   compiler::View result = dense_view(shape, compiler::row_major(std::ssize(shape)));
   result.dtype = dtype == DType::kBfloat16 && t.one_in(2) ? DType::kFloat32 : dtype;
-  compiler::Step step{ir::MatMul{epilogue}, {a, b}, {result}, -1, packed};
+  compiler::Step step{ir::MatMul{}, {a, b}, {result}, -1, packed};
   t.announce(join_text("product", packed ? " packed " : " ", dtype, " to ", result.dtype,
                        " a=", a.shape, " by ", a.strides, " b=", b.shape, " by ", b.strides));
 
@@ -77,7 +77,7 @@ void try_product(Trial& t) {
     if (result.dtype == DType::kBfloat16 && std::isfinite(expected.values[i]))
       expected.scale[i] += std::abs(expected.values[i]) * 0x1p-8 / 1e-5;
   }
-  add_epilogue(t, epilogue, step, inputs, expected);
+  add_post_ops(t, post_ops, step, inputs, expected);
   Trial::compare(t.run(step, inputs), expected, 1e-5);
 }
 

@@ -1,13 +1,13 @@
 #include "backend/cpu/backend.h"
-#include "compiler/plan.h"
+#include "compiler/compile.h"
 #include "ir/recurrence.h"
 #include "trial.h"
 
 namespace mxrt::sweep {
 namespace {
 
-/// The step's first `size` results in float64, from the cell's equations as separate operations.
-Expected unrolled(const compiler::Step& step, std::vector<Numbers> inputs, int64_t size) {
+/// The step's first `count` results in float64, from the cell's equations as separate operations.
+Expected unrolled(const compiler::Step& step, std::vector<Numbers> inputs, size_t count) {
   ir::Graph graph;
   ir::Values operands;
   std::vector<compiler::Tensor> tensors;
@@ -15,10 +15,16 @@ Expected unrolled(const compiler::Step& step, std::vector<Numbers> inputs, int64
     operands.push_back(graph.add_input({step.inputs[i].shape, DType::kFloat64}));
     tensors.push_back({reinterpret_cast<std::byte*>(inputs[i].data()), 0});
   }
-  graph.add_output(
-      graph.add(std::get<ir::Primitive>(step.work), operands, {{size}, DType::kFloat64}));
-  Expected expected(size);
-  compiler::Plan(graph, {}, cpu::backend(), compiler::Optimization::kUnfused)
+  std::vector<TensorType> types;
+  for (const compiler::View& output : step.outputs)
+    types.push_back({output.shape, DType::kFloat64});
+  ir::Values results = graph.add_several(step.primitive(), operands, types);
+  results.resize(count);
+  for (ir::Value& result : results) result = ir::reshape(result, {result.size()});
+  const ir::Value all = ir::concat(results, 0);
+  graph.add_output(all);
+  Expected expected(all.size());
+  compiler::compile(std::move(graph), {}, {&cpu::backend(), compiler::Optimization::kUnfused})
       .run(tensors, std::array{reinterpret_cast<std::byte*>(expected.values.data())}, {});
   double largest = 1;
   for (const double value : expected.values) {
@@ -43,10 +49,12 @@ void try_recurrence(Trial& t) {
   t.announce(join_text("recurrence of cell ", static_cast<int>(cell), " x=", x, " units=", units,
                        training ? " training" : ""));
 
-  const auto vector_of = [](int64_t size) { return dense_view({size}, {0}); };
-  compiler::Step step{ir::Recurrence{cell, training},
-                      {},
-                      {vector_of(sizes.reserve_offset() + (training ? sizes.reserve_size() : 0))}};
+  const compiler::View state = dense_view({batch, units}, {0, 1});
+  compiler::Step step{
+      ir::Recurrence{cell, training}, {}, std::vector(1 + sizes.state_count(), state)};
+  step.outputs[0] = dense_view({x[0], batch, units}, {0, 1, 2});
+  const std::vector<compiler::View> heads = step.outputs;
+  if (training) step.outputs.push_back(dense_view({sizes.reserve_size()}, {0}));
   std::vector<Shape> shapes{x, {gates, x[2]}, {gates, units}, {ir::bias_count(cell) * units}};
   shapes.resize(sizes.operand_count(), {batch, units});
   std::vector<Numbers> inputs;
@@ -60,14 +68,22 @@ void try_recurrence(Trial& t) {
     if (t.one_in(12)) input[t.between(0, std::ssize(input) - 1)] = std::nan("");
   }
   const Numbers results = t.run(step, inputs);
-  Trial::compare(results, unrolled(step, inputs, sizes.reserve_offset()), 1e-5);
+  Trial::compare(results, unrolled(step, inputs, heads.size()), 1e-5);
   if (!training) return;
 
-  step.work = ir::RecurrenceGradient{cell};
-  step.inputs.insert(step.inputs.end(), {step.outputs[0], vector_of(sizes.reserve_offset())});
-  inputs.insert(inputs.end(), {results, t.draw(sizes.reserve_offset())});
-  step.outputs = {vector_of(sizes.gradient_offset(sizes.operand_count()))};
-  Trial::compare(t.run(step, inputs), unrolled(step, inputs, step.outputs[0].size()), 1e-5);
+  compiler::Step gradient{ir::RecurrenceGradient{cell}, step.inputs, step.inputs};
+  auto next = results.begin();
+  for (const compiler::View& result : step.outputs) {
+    gradient.inputs.push_back(result);
+    inputs.emplace_back(next, next + result.size());
+    next += result.size();
+  }
+  for (const compiler::View& head : heads) {
+    gradient.inputs.push_back(head);
+    inputs.push_back(t.draw(head.size()));
+  }
+  Trial::compare(t.run(gradient, inputs), unrolled(gradient, inputs, gradient.outputs.size()),
+                 1e-5);
 }
 
 }  // namespace mxrt::sweep

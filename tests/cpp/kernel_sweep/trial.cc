@@ -105,17 +105,21 @@ Numbers Trial::run(const compiler::Step& step, const std::vector<Numbers>& input
     packing->kernel->run({both, nullptr, arguments});
     operands[1] = both[1];
   }
-  const compiler::View& output = step.outputs[0];
-  operands.push_back(step.updated_input >= 0 && one_in(2)
-                         ? operands[step.updated_input]
-                         : allocate_elements(output.size(), output.dtype));
+  for (const compiler::View& output : step.outputs) {
+    operands.push_back(step.updated_input >= 0 && one_in(2)
+                           ? operands[step.updated_input]
+                           : allocate_elements(output.size(), output.dtype));
+  }
   kernel->run({operands, allocate(round_up(kernel->scratch_bytes(), kAlignment)), arguments});
 
   require(std::ranges::all_of(blocks, &Fenced::has_clean_margins), "it wrote outside its buffers");
-  Numbers result(output.size());
-  with_elements(output.dtype, operands.back(), [&]<class T>(T* from) {
-    std::transform(from, from + output.size(), result.begin(), cpu::convert<double, T>);
-  });
+  Numbers result;
+  for (size_t i = 0; i < step.outputs.size(); ++i) {
+    with_elements(step.outputs[i].dtype, operands[inputs.size() + i], [&]<class T>(T* from) {
+      std::transform(from, from + step.outputs[i].size(), std::back_inserter(result),
+                     cpu::convert<double, T>);
+    });
+  }
   return result;
 }
 
@@ -133,7 +137,24 @@ compiler::View dense_view(const Shape& shape, const compiler::Order& order) {
   return {.shape = shape, .strides = compiler::dense_strides(shape, order)};
 }
 
-void add_epilogue(Trial& trial, const ir::Epilogue& epilogue, compiler::Step& step,
+namespace {
+
+ir::Fused fused(const compiler::Step& step, const PostOps& post_ops) {
+  const auto body = std::make_shared<ir::Graph>();
+  ir::Values in;
+  for (const compiler::View& input : step.inputs) in.push_back(body->add_input({input.shape}));
+  ir::Value y = body->add(step.primitive(), {in[0], in[1]}, {step.outputs[0].shape});
+  if (post_ops.bias) y = y + ir::along_axis(in[2], 1, y.rank());
+  if (post_ops.residual) y = y + in.back();
+  if (post_ops.relu)
+    y = post_ops.ceiling > 0 ? ir::minimum(ir::maximum(y, 0), post_ops.ceiling) : ir::relu(y);
+  body->add_output(y);
+  return {body};
+}
+
+}  // namespace
+
+void add_post_ops(Trial& trial, const PostOps& post_ops, compiler::Step& step,
                   std::vector<Numbers>& inputs, Expected& expected) {
   const auto add = [&](const compiler::View& view) {
     step.inputs.push_back(view);
@@ -142,14 +163,15 @@ void add_epilogue(Trial& trial, const ir::Epilogue& epilogue, compiler::Step& st
     for (int64_t i = 0; i < std::ssize(expected.values); ++i)
       expected.add(i, addend[i % addend.size()]);
   };
-  if (epilogue.bias) add(dense_view({step.outputs[0].shape[1]}, {0}));
-  if (epilogue.residual) {
+  if (post_ops.bias) add(dense_view({step.outputs[0].shape[1]}, {0}));
+  if (post_ops.residual) {
     step.updated_input = static_cast<int>(step.inputs.size());
     add(step.outputs[0]);
   }
+  if (post_ops != PostOps()) step.work = fused(step, post_ops);
   for (double& value : expected.values) {
-    if (epilogue.relu && value < 0) value = 0;
-    if (epilogue.ceiling > 0 && value > epilogue.ceiling) value = epilogue.ceiling;
+    if (post_ops.relu && value < 0) value = 0;
+    if (post_ops.ceiling > 0 && value > post_ops.ceiling) value = post_ops.ceiling;
   }
 }
 

@@ -8,7 +8,7 @@
 #include <random>
 #include <string>
 
-#include "compiler/backend.h"
+#include "backend/post_ops.h"
 
 namespace mxrt::sweep {
 
@@ -49,7 +49,8 @@ class Trial {
 
   /// Says what is about to run, in case it crashes.
   void announce(const std::string& description) const;
-  /// Makes the step's kernel and runs it. Each buffer touches a page that cannot be accessed.
+  /// Makes the step's kernel, runs it, and gives its outputs end to end. Each buffer touches a page
+  /// that cannot be accessed.
   Numbers run(const compiler::Step& step, const std::vector<Numbers>& inputs);
   /// Throws at the first element that is wrong.
   static void compare(const Numbers& actual, const Expected& expected, double share);
@@ -61,8 +62,9 @@ class Trial {
 };
 
 compiler::View dense_view(const Shape& shape, const compiler::Order& order);
-/// Appends the epilogue's operands to a step, and applies it. The filters lie on the last axis.
-void add_epilogue(Trial& trial, const ir::Epilogue& epilogue, compiler::Step& step,
+/// Fuses the post-ops into a step, appends their operands, and applies them. The filters lie on the
+/// last axis.
+void add_post_ops(Trial& trial, const PostOps& post_ops, compiler::Step& step,
                   std::vector<Numbers>& inputs, Expected& expected);
 
 void try_convolution(Trial& trial);

@@ -112,3 +112,30 @@ def test_autostart_records_a_program_but_not_its_children(tmp_path, fresh_proces
     """
     fresh_process(source, tmp_path, MXNET_PROFILER_AUTOSTART="1")
     assert [event["name"] for event in events(tmp_path / "profile.json", "operator")] == ["_ones"]
+
+
+def test_kernels_are_charged_to_the_layers_that_they_came_from(trace):
+    net = mx.sym.Convolution(mx.sym.var("x"), kernel=(1, 1), num_filter=3, name="conv")
+    net = mx.sym.BatchNorm(net, name="norm").relu(name="act")
+    net = mx.sym.Pooling(net, kernel=(2, 2), name="pool").sin(name="out")
+    executor = net.simple_bind(mx.cpu(), x=(2, 5, 4, 4))
+    executor.forward()
+    assert counts("layer").keys() == {
+        "conv",
+        "conv, norm, act",
+        "pool",
+        "out",
+    }  # the first changes layout
+    executor.forward(is_train=True)
+    executor.backward()
+    named = {layer for layers in counts("layer gradient") for layer in layers.split(", ")}
+    assert named == {"conv", "norm", "act", "pool", "out"}
+
+
+def test_each_pass_of_the_compiler_has_an_entry(trace):
+    x = mx.nd.empty((7, 13, 17))
+    for _ in range(3):
+        x.cbrt()
+    passes = counts("compile")
+    assert {"lower", "simplify", "schedule", "make kernels", "plan memory"} <= passes.keys()
+    assert set(passes.values()) == {1}

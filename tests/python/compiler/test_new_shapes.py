@@ -134,3 +134,34 @@ def test_a_chain_of_work_on_weights_follows_a_change_of_them(read, reverse):
         expected = 2 * (np.sin(expected[1:]) if read is sym.sin else np.array(expected[1:]))
         result = op(*(arrays[name] for name in net.list_inputs())).asnumpy()[:, 0]
         assert_allclose(result, expected[:: -1 if reverse else 1], rtol=1e-4)
+
+
+SHORT_OF_MEMORY = """
+    import resource, sys
+    import mxnet as mx
+
+    ctx = mx.Context(sys.argv[1])
+    net = mx.gluon.nn.Conv2D(1024, 3, in_channels=1024, weight_initializer="ones")
+    net.initialize(ctx=ctx)
+    net.hybridize()
+    x = mx.nd.ones((1, 1024, 3, 3), ctx)
+    net(x).wait_to_read()
+    ctx.empty_cache()
+    weight = net.weight.data().size * 4
+    if ctx == mx.cpu():
+        free = 4 * weight
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + free, -1))
+    else:
+        free = mx.context.gpu_memory_info()[0]
+    # Only the packed copy of the weight can make room for the last of these.
+    arrays = [mx.nd.empty(weight // 4, ctx, "uint8") for _ in range(free // (weight // 4) + 2)]
+    del arrays
+    print(net(x).max().asscalar())
+"""
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+def test_packed_weights_give_way_when_memory_is_short(fresh_process, stand_ins, device):
+    limits = {"MXRT_TEST_DEVICE_BYTES": str(600 << 20), "OMP_NUM_THREADS": "1"}
+    assert float(fresh_process(SHORT_OF_MEMORY, device, **limits)) == 1024 * 9

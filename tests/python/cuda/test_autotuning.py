@@ -34,6 +34,22 @@ def test_a_large_convolution_is_timed_at_the_first_start_only(counts):
     assert later["cudnn_executions"] == later["cudnn_nondeterministic_executions"] == 1
 
 
+def convolve_heights(gpu, heights):
+    for height in heights:
+        x, w = nd.ones((1, 2, height, 1024), gpu), nd.ones((2, 2, 1, 1), gpu)
+        nd.Convolution(x, w, no_bias=True, kernel=(1, 1), num_filter=2)
+
+
+def test_past_a_few_sizes_a_convolution_is_timed_only_when_its_size_comes_back(counts):
+    def executions(*more):
+        statement = f"convolve_heights(gpu, [1024, 1025, 1026, 1027, *{more}])"
+        return counts(statement, MXRT_KERNEL_CACHE="")["cudnn_executions"]
+
+    usual = executions()
+    assert executions(1028, 1029, 1030) == usual + 3
+    assert executions(1028, 1028, 1028) == usual + usual // 4 + 2
+
+
 def test_a_race_leaves_the_memory_cache_as_it_was(counts):
     statements = "nd.zeros(50 << 20, gpu, 'uint8').wait_to_read(); convolve(gpu)"
     plain, raced = counts(statements, MXNET_CUDNN_AUTOTUNE_DEFAULT="0"), counts(statements)

@@ -116,7 +116,7 @@ def plan(stand_ins, real_libraries, fresh_process, tmp_path):
     ("age", "versions"), [("oldest", range(90800, 90900)), ("newest", range(92900, 100000))]
 )
 def test_the_cudnn_that_plans_is_the_one_asked_for(plan, age, versions):
-    source = "print(mx._core.installation().cudnn.version.split('.')[1])"
+    source = "print(mx._core.gpu_libraries(False)[2].version.split('.')[1])"
     (minor,) = plan(source, "float16", age)
     assert 90000 + 100 * minor in versions
 

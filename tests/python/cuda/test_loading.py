@@ -22,8 +22,7 @@ TRY_GPU = """
     try:
         x = mx.nd.ones((2, 2), mx.gpu())
         print("result", (mx.nd.dot(x, x) + 1).sum().asscalar())
-        found = _core.installation()
-        print("using", *(one.path.decode() for one in (found.nvrtc, found.cublas_lt, found.cudnn)))
+        print("using", *(one.path.decode() for one in _core.gpu_libraries(False)))
     except mx.MXNetError as error:
         print("error", error)
     mx.nd.waitall()
@@ -98,7 +97,7 @@ def test_real_cudnn_that_is_passed_over_leaves_nothing_behind(fresh_process, rea
     newer, older = real_libraries("newest"), real_libraries("oldest")
     source = """
         import mxnet as mx
-        print(mx._core.installation().cudnn.version, open("/proc/self/maps").read())
+        print(mx._core.gpu_libraries(False)[2].version, open("/proc/self/maps").read())
     """
     path = f"{newer.cudnn}:{older.cudnn}:{older.others}"
     output = fresh_process(source, MXRT_CUDA_PATH=path, MXRT_TEST_DRIVER_VERSION="12090")

@@ -74,7 +74,8 @@ def test_ranks_of_a_host_share_its_cores():
     source = """
         import ctypes
         nd.dot(nd.ones((300, 300)), nd.ones((300, 300))).wait_to_read()
-        print("threads", ctypes.CDLL("libgomp.so.1").omp_get_max_threads())
+        threads = ctypes.CDLL("libgomp.so.1").omp_get_max_threads()
+        print(f"threads {threads}")
     """
     share = max(len(os.sched_getaffinity(0)) // 2, 1)
     output = run_source("mpich", 2, source, OMP_NUM_THREADS=None)

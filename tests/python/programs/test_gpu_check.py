@@ -206,7 +206,10 @@ def test_the_bundle_has_every_header_that_the_library_was_built_from(tmp_path):
     listing = subprocess.check_output([ninja, "-C", ROOT / "build", "-t", "deps"], text=True)
     objects = [part for part in listing.split("\n\n") if part.startswith("CMakeFiles/runtime_")]
     used = {Path(line.strip()) for part in objects for line in part.splitlines()[1:]}
-    foreign = [path for path in used if re.search(r"\.venv|/(j|png|zlib|zconf)\w*\.h$", str(path))]
+    others = [path for path in used if ROOT / "src" not in path.parents]
+    foreign = [
+        path for path in others if re.search(r"\.venv|/(j|png|zlib|zconf)\w*\.h$", str(path))
+    ]
     assert {"dnnl.hpp", "cblas.h", "jconfig.h", "png.h"} <= {path.name for path in foreign}
     carried = {path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     assert [path for path in foreign if path.read_bytes() not in carried] == []

@@ -18,7 +18,8 @@ class Depthwise final : public Kernel {
   Depthwise(const Step& step, const ir::Convolution& c)
       : x_(step.inputs[0].shape),
         y_(step.outputs[0].shape),
-        convolution_(c),
+        window_(c.window),
+        post_ops_(PostOps::of(step)),
         zeros_(x_[1]),
         threads_(threads_for(step.outputs[0].size())) {}
 
@@ -45,14 +46,14 @@ class Depthwise final : public Kernel {
   static constexpr int kSpan = (kPixels - 1) * kStride + 3;
 
   static void compute_row(const Depthwise* self, const Launch* launch, int64_t row) {
-    const ir::Window& window = self->convolution_.window;
-    const ir::Epilogue epilogue = self->convolution_.epilogue;
+    const ir::Window& window = self->window_;
+    const PostOps post_ops = self->post_ops_;
     const int64_t channels = self->x_[1];
     const int64_t height = self->x_[2];
     const int64_t width = self->x_[3];
     const float* image = launch->operand<float>(0) + row / self->y_[2] * height * width * channels;
     const float* weight = launch->operand<float>(1);
-    const float* bias = epilogue.bias ? launch->operand<float>(2) : self->zeros_.data();
+    const float* bias = post_ops.bias ? launch->operand<float>(2) : self->zeros_.data();
     float* to = reinterpret_cast<float*>(launch->operands.back()) + row * self->y_[3] * channels;
     const int64_t top = row % self->y_[2] * window.stride[0] - window.padding[0];
     const int64_t across = self->y_[3];
@@ -78,7 +79,7 @@ class Depthwise final : public Kernel {
           add_line(&pixels[line * kSpan], weight + line * 3 * channels, channels, c, totals);
 #pragma GCC unroll 8
         for (int i = 0; i < kPixels; ++i) {
-          P::activate(totals[i], epilogue);
+          P::activate(totals[i], post_ops);
           if (i < count) P::at(to + (column + i) * channels + c) = totals[i];
         }
       }
@@ -99,32 +100,23 @@ class Depthwise final : public Kernel {
   }
 
   Shape x_, y_;
-  ir::Convolution convolution_;
+  ir::Window window_;
+  PostOps post_ops_;
   std::vector<float> zeros_;
   int threads_;
 };
 
 template <class P>
-std::unique_ptr<Kernel> make_depthwise(const Step& step, const ir::Convolution& c) {
+std::unique_ptr<Kernel> make_for(const Step& step, const ir::Convolution& c) {
   if (c.window.stride[1] == 1) return std::make_unique<Depthwise<P, 1>>(step, c);
   return std::make_unique<Depthwise<P, 2>>(step, c);
 }
 
 }  // namespace
 
-std::unique_ptr<Kernel> try_depthwise(const Step& step, const ir::Primitive& primitive) {
-  if (!ir::is<ir::Convolution>(primitive)) return nullptr;
-  const auto& c = std::get<ir::Convolution>(primitive);
-  const int64_t channels = step.inputs[0].shape[1];
-  if (!step.packed_weight || c.groups != channels || step.outputs[0].shape[1] != channels ||
-      c.window.size != Ints{3, 3} || c.window.dilation != Ints{1, 1} || c.window.stride[1] > 2 ||
-      c.epilogue.residual)
-    return nullptr;
-  if (current_isa() == Isa::kAvx512 && channels % 16 == 0)
-    return make_depthwise<Panel<16>>(step, c);
-  if (current_isa() != Isa::kBaseline && channels % 8 == 0)
-    return make_depthwise<Panel<8>>(step, c);
-  return nullptr;
+std::unique_ptr<Kernel> make_depthwise(const Step& step, const ir::Convolution& c) {
+  const bool is_wide = current_isa() == Isa::kAvx512 && step.inputs[0].shape[1] % 16 == 0;
+  return is_wide ? make_for<Panel<16>>(step, c) : make_for<Panel<8>>(step, c);
 }
 
 }  // namespace mxrt::cpu

@@ -37,12 +37,4 @@ struct Im2col {
   Shape input, output;
 };
 
-/// For a convolution or a gradient of one, or null.
-bool has_im2col(const auto* c) {
-  return c != nullptr && c->groups == 1 && c->window.size.size() == 2;
-}
-
-/// On AVX-512, oneDNN's kernels are faster for most shapes.
-bool goes_by_im2col(const auto* c) { return has_im2col(c) && current_isa() == Isa::kAvx2; }
-
 }  // namespace mxrt::cpu

@@ -15,10 +15,6 @@ namespace {
 using P = Panel<8>;
 constexpr int64_t kFloat = sizeof(float);
 
-int threads_for_product(const Im2col& im2col) {
-  return threads_for(im2col.rows() * im2col.output[1] * ceil_div(im2col.columns(), 8));
-}
-
 /// The gradient times the weight gives that of the im2col matrix, which is folded into the image.
 class DataGradient final : public Kernel {
  public:
@@ -26,12 +22,7 @@ class DataGradient final : public Kernel {
       : im2col_(std::move(im2col)),
         weight_{{im2col_.output[1], im2col_.columns()},
                 {im2col_.columns(), im2col_.taps(), im2col_.taps()}},
-        threads_(threads_for_product(im2col_)) {}
-
-  /// Windows overlap, so a thread takes whole images.
-  bool is_balanced() const {
-    return round_up(im2col_.input[0], threads_) * 4 <= im2col_.input[0] * 5;
-  }
+        threads_(threads_for_gradient(im2col_)) {}
 
   int64_t scratch_bytes() const override {
     return kFloat * (threads_ * kRows * stride_ + weight_.packed_size());
@@ -91,7 +82,7 @@ class WeightGradient final : public Kernel {
       : im2col_(std::move(im2col)),
         filters_(im2col_.output[1]),
         panels_(ceil_div(im2col_.columns(), P::kWidth)),
-        threads_(threads_for_product(im2col_)),
+        threads_(threads_for_gradient(im2col_)),
         // Splitting the pixels takes a set of totals for each thread; splitting the panels does
         // not.
         by_pixels_(im2col_.rows() >= kChunk * threads_ &&
@@ -237,8 +228,10 @@ class WeightGradient final : public Kernel {
   bool by_pixels_;
 };
 
+}  // namespace
+
 /// The gradient, transposed, times an image that already is its im2col matrix.
-std::unique_ptr<Kernel> make_plain_weight_gradient(const Im2col& im2col) {
+std::unique_ptr<Kernel> make_pointwise_weight_gradient(const Im2col& im2col) {
   return kernel_from([pixels = im2col.rows(), channels = im2col.input[1],
                       filters = im2col.output[1]](const Launch& launch) {
     tally(Tally::kPointwiseWeightGradient);
@@ -249,30 +242,16 @@ std::unique_ptr<Kernel> make_plain_weight_gradient(const Im2col& im2col) {
   });
 }
 
-/// On AVX-512, oneDNN's data gradient loses only where the convolution shrinks the image, or where
-/// the channels would leave most lanes empty.
-bool wins_on_avx512(const Im2col& im2col) {
-  const bool shrinks =
-      2 * im2col.input[2] * im2col.input[3] >= 3 * im2col.output[2] * im2col.output[3];
-  return current_isa() == Isa::kAvx512 && !im2col.is_image() && (shrinks || im2col.input[1] <= 4);
+int threads_for_gradient(const Im2col& im2col) {
+  return threads_for(im2col.rows() * im2col.output[1] * ceil_div(im2col.columns(), 8));
 }
 
-}  // namespace
+std::unique_ptr<Kernel> make_im2col_data_gradient(const Im2col& im2col) {
+  return std::make_unique<DataGradient>(im2col);
+}
 
-std::unique_ptr<Kernel> try_im2col_gradient(const Step& step, const ir::Primitive& primitive) {
-  if (const auto* c = std::get_if<ir::ConvolutionWeightGradient>(&primitive); has_im2col(c)) {
-    const Im2col im2col{c->window, step.inputs[0].shape, step.inputs[1].shape};
-    if (goes_by_im2col(c) && im2col.columns() >= 2 * P::kWidth)
-      return std::make_unique<WeightGradient>(im2col);
-    if (current_isa() == Isa::kAvx512 && im2col.is_image())
-      return make_plain_weight_gradient(im2col);
-  }
-  if (const auto* c = std::get_if<ir::ConvolutionDataGradient>(&primitive); has_im2col(c)) {
-    const Im2col im2col{c->window, step.outputs[0].shape, step.inputs[0].shape};
-    auto kernel = std::make_unique<DataGradient>(im2col);
-    if ((goes_by_im2col(c) || wins_on_avx512(im2col)) && kernel->is_balanced()) return kernel;
-  }
-  return nullptr;
+std::unique_ptr<Kernel> make_im2col_weight_gradient(const Im2col& im2col) {
+  return std::make_unique<WeightGradient>(im2col);
 }
 
 }  // namespace mxrt::cpu

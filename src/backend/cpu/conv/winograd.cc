@@ -105,12 +105,12 @@ struct Block {
   float* products;
   const float* bias;
   const float* residual;
-  ir::Epilogue epilogue;
+  PostOps post_ops;
   float* result;
   /// For each tile of the image.
   const uint8_t* spoiled;
 
-  /// Applies the epilogue. The result may be the residual, so no element may be written twice.
+  /// Applies the post-ops. The result may be the residual, so no element may be written twice.
   template <class P>
   void store(int64_t pixel, int64_t f, const typename P::Vector& total) const {
     if (pixel < 0) return;
@@ -118,7 +118,7 @@ struct Block {
     typename P::Vector v = total;
     if (bias != nullptr) v += P::at(bias + filter);
     if (residual != nullptr) v += P::at(residual + pixel + filter);
-    P::activate(v, epilogue);
+    P::activate(v, post_ops);
     P::at(result + pixel + filter) = v;
   }
 };
@@ -194,10 +194,10 @@ void convolve_directly(const Block* block, bool all, const WeightView* view, con
 template <class P>
 class Convolution final : public Kernel {
  public:
-  Convolution(const Step& step, Tiling tiling, WeightView view, ir::Epilogue epilogue)
+  Convolution(const Step& step, Tiling tiling, WeightView view)
       : tiling_(std::move(tiling)),
         view_(view),
-        epilogue_(epilogue),
+        post_ops_(PostOps::of(step)),
         residual_(step.updated_input),
         packed_(step.packed_weight),
         panels_(tiling_.output[1] / P::kWidth),
@@ -251,9 +251,9 @@ class Convolution final : public Kernel {
                         panel,
                         packed_ ? weight + panel * panel_size() : weights,
                         own,
-                        epilogue_.bias ? launch.operand<float>(2) : nullptr,
+                        post_ops_.bias ? launch.operand<float>(2) : nullptr,
                         residual_ >= 0 ? launch.operand<float>(residual_) : nullptr,
-                        epilogue_,
+                        post_ops_,
                         reinterpret_cast<float*>(launch.operands.back()),
                         spoiled.data()};
       const bool all = !(block.weights[view_.channels * P::kWidth] < kHuge);
@@ -308,7 +308,7 @@ class Convolution final : public Kernel {
 
   Tiling tiling_;
   WeightView view_;
-  ir::Epilogue epilogue_;
+  PostOps post_ops_;
   int residual_;
   bool packed_;
   int64_t panels_;
@@ -320,32 +320,20 @@ class Convolution final : public Kernel {
   decltype(&convolve<P>) convolve_ = vectorized<convolve<P>>();
 };
 
-template <class P, class Primitive>
-std::unique_ptr<Kernel> choose(const Step& step, const Primitive& c) {
-  constexpr bool kOfData = std::is_same_v<Primitive, ir::ConvolutionDataGradient>;
-  constexpr bool kOfWeight = std::is_same_v<Primitive, ir::ConvolutionWeightGradient>;
-  const ir::Window& window = c.window;
-  if (c.groups != 1 || window.size != Ints{3, 3} || window.stride != Ints{1, 1} ||
-      window.dilation != Ints{1, 1})
-    return nullptr;
+template <class P>
+std::unique_ptr<Kernel> make_for(const Step& step) {
   const Shape& input = step.inputs[0].shape;
-  const Shape& output = (kOfWeight ? step.inputs[1] : step.outputs[0]).shape;
-  Tiling tiling(input, output,
-                kOfData ? Ints{2 - window.padding[0], 2 - window.padding[1]} : window.padding);
-  // The transforms must be small beside the products, and each weight be used for enough tiles.
-  const bool pays = std::min(input[1], output[1]) >= 32 &&
-                    tiling.count >= (step.packed_weight ? 12 : 24) &&
-                    2 * output[2] * output[3] >= tiling.across * tiling.down * kSide * kSide;
-  if (!pays || input[1] % P::kLanes != 0 || output[1] % P::kWidth != 0) return nullptr;
-  if constexpr (kOfWeight) {
-    return make_weight_gradient(std::move(tiling));
-  } else if constexpr (kOfData) {
-    const WeightView turned{input[1], 9, 9 * output[1], true};
-    return std::make_unique<Convolution<P>>(step, std::move(tiling), turned, ir::Epilogue());
-  } else {
+  if (const auto* c = std::get_if<ir::ConvolutionWeightGradient>(&step.primitive()))
+    return make_weight_gradient({input, step.inputs[1].shape, c->window.padding});
+  const Shape& output = step.outputs[0].shape;
+  if (const auto* c = std::get_if<ir::Convolution>(&step.primitive())) {
     const WeightView plain{input[1], 9 * input[1], 9, false};
-    return std::make_unique<Convolution<P>>(step, std::move(tiling), plain, c.epilogue);
+    return std::make_unique<Convolution<P>>(step, Tiling(input, output, c->window.padding), plain);
   }
+  const Ints& padding = std::get<ir::ConvolutionDataGradient>(step.primitive()).window.padding;
+  const WeightView turned{input[1], 9, 9 * output[1], true};
+  return std::make_unique<Convolution<P>>(
+      step, Tiling(input, output, {2 - padding[0], 2 - padding[1]}), turned);
 }
 
 }  // namespace
@@ -353,15 +341,9 @@ std::unique_ptr<Kernel> choose(const Step& step, const Primitive& c) {
 
 namespace mxrt::cpu {
 
-std::unique_ptr<Kernel> try_winograd(const Step& step, const ir::Primitive& primitive) {
-  const auto choose = [&](const auto& c) -> std::unique_ptr<Kernel> {
-    if constexpr (requires { c.groups; }) {
-      if (current_isa() == Isa::kAvx512) return winograd::choose<Panel<16>>(step, c);
-      if (current_isa() == Isa::kAvx2) return winograd::choose<Panel<8>>(step, c);
-    }
-    return nullptr;
-  };
-  return std::visit(choose, primitive);
+std::unique_ptr<Kernel> make_winograd(const Step& step) {
+  return current_isa() == Isa::kAvx512 ? winograd::make_for<Panel<16>>(step)
+                                       : winograd::make_for<Panel<8>>(step);
 }
 
 }  // namespace mxrt::cpu

@@ -43,7 +43,7 @@ struct Block {
   const float* bias = nullptr;
   /// It has the result's stride, and may be the result.
   const float* addend = nullptr;
-  ir::Epilogue activation{};
+  PostOps activation{};
   float* result = nullptr;
   int64_t stride = 0;
 };

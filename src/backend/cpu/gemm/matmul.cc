@@ -3,7 +3,6 @@
 #include <atomic>
 
 #include "backend/cpu/gemm/sgemm.h"
-#include "backend/cpu/isa.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
 #include "base/blas.h"
@@ -89,31 +88,9 @@ class MatMulKernel final : public Kernel {
   int threads_;
 };
 
-/// On AVX-512, sgemm is up to six times slower than generated code at a dense layer's forward
-/// product with a modest batch. Generating takes half a millisecond, which small work never repays.
-bool repays_generating(const Step& step) {
-  const View& result = step.outputs[0];
-  if (current_isa() != Isa::kAvx512 || result.dtype != DType::kFloat32 || result.rank() != 2)
-    return false;
-  const Matrices x(step.inputs[0]);
-  const Matrices weight(step.inputs[1]);
-  const int64_t rows = result.shape[0];
-  const int64_t columns = result.shape[1];
-  const int64_t depth = step.inputs[0].shape[1];
-  constexpr int64_t kLeastWork = int64_t{1} << 20;
-  // Generated code holds offsets in 32 bits.
-  constexpr int64_t kLongestRow = int64_t{1} << 20;
-  return !x.transposed && weight.transposed && rows >= 16 && rows <= 1024 && columns >= 32 &&
-         depth >= 128 && std::max({x.leading, weight.leading, columns}) <= kLongestRow &&
-         rows * columns * depth >= kLeastWork;
-}
-
 }  // namespace
 
 std::unique_ptr<Kernel> make_matmul(const Step& step) {
-  if (step.inputs[0].dtype == DType::kBfloat16) return make_generated_matmul(step);
-  if (auto own = try_panel_gemm(step, std::get<ir::Primitive>(step.work))) return own;
-  if (repays_generating(step)) return make_generated_matmul(step);
   const int64_t widest =
       std::max(Matrices(step.inputs[0]).leading, Matrices(step.inputs[1]).leading);
   require(step.outputs[0].dtype == DType::kFloat32 || widest <= std::numeric_limits<blasint>::max(),

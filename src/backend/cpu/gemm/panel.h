@@ -5,7 +5,7 @@
 #include <array>
 
 #include "backend/cpu/isa.h"
-#include "ir/primitive.h"
+#include "backend/post_ops.h"
 
 namespace mxrt::cpu {
 
@@ -30,11 +30,11 @@ struct Panel {
     return *reinterpret_cast<const Vector*>(address);
   }
 
-  /// The epilogue's ReLU. NaN passes.
-  static void activate(Vector& x, const ir::Epilogue& epilogue) {
-    if (!epilogue.relu) return;
+  /// NaN passes.
+  static void activate(Vector& x, const PostOps& post_ops) {
+    if (!post_ops.relu) return;
     x = x <= 0 ? 0 : x;
-    if (epilogue.ceiling > 0) x = x > epilogue.ceiling ? epilogue.ceiling : x;
+    if (post_ops.ceiling > 0) x = x > post_ops.ceiling ? post_ops.ceiling : x;
   }
 
   /// Calls finish(first row, sums, their count) for each few rows of a times the panel. There are

@@ -44,24 +44,13 @@ bool crowds_cache(const Strided& left) {
   return current_isa() == Isa::kAvx512 && left.column_stride == 1 && left.row_stride % 1024 == 0;
 }
 
-/// On AVX-512, our 1x1 convolutions for inference beat oneDNN's only where the channels are not
-/// multiples of 64, or where its second pass for the ReLU is dear: over the wide end of a block.
-bool wins_as_pointwise(const Step& step, const ir::Convolution* c) {
-  const Shape& weight = step.inputs[1].shape;
-  return c != nullptr && step.packed_weight && c->groups == 1 && c->window.size == Ints{1, 1} &&
-         current_isa() == Isa::kAvx512 &&
-         (weight[0] % 64 != 0 || weight[1] % 64 != 0 || c->epilogue.ceiling > 0 ||
-          (c->epilogue.relu && c->epilogue.residual));
-}
-
 class Gemm final : public Kernel {
  public:
-  Gemm(const Step& step, int64_t rows, Strided left, std::optional<Im2col> im2col, Unpacked weight,
-       ir::Epilogue epilogue)
+  Gemm(const Step& step, int64_t rows, Strided left, std::optional<Im2col> im2col, Unpacked weight)
       : left_(left),
         im2col_(std::move(im2col)),
         weight_(weight),
-        epilogue_(epilogue),
+        post_ops_(PostOps::of(step)),
         residual_(step.updated_input),
         packed_(step.packed_weight),
         threads_(threads_for(rows * weight.columns.size * ceil_div(weight.rows.size, 8))),
@@ -135,7 +124,7 @@ class Gemm final : public Kernel {
                 .rows = rows.count,
                 .depth = depth.count,
                 .stride = stride};
-    if (depth.end() == weight_.rows.size) block.activation = epilogue_;
+    if (depth.end() == weight_.rows.size) block.activation = post_ops_;
     const auto part_of = [&](int64_t panel, int64_t k) {
       return packed + (panel * weight_.rows.size + k) * width;
     };
@@ -153,7 +142,7 @@ class Gemm final : public Kernel {
       if (depth.first > 0) {
         block.addend = block.result;
       } else {
-        if (epilogue_.bias) block.bias = launch.operand<float>(2) + panel * width;
+        if (post_ops_.bias) block.bias = launch.operand<float>(2) + panel * width;
         if (residual_ >= 0) block.addend = launch.operand<float>(residual_) + at;
       }
       multiply(block);
@@ -163,7 +152,7 @@ class Gemm final : public Kernel {
   Strided left_;
   std::optional<Im2col> im2col_;
   Unpacked weight_;
-  ir::Epilogue epilogue_;
+  PostOps post_ops_;
   int residual_;
   bool packed_;
   int threads_;
@@ -178,36 +167,26 @@ class Gemm final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> try_panel_gemm(const Step& step, const ir::Primitive& primitive) {
+std::unique_ptr<Kernel> make_panel_gemm(const Step& step) {
   const View& x = step.inputs[0];
   const View& w = step.inputs[1];
-  const ir::Epilogue epilogue = std::get<ir::MatMul>(primitive).epilogue;
-  if (x.dtype != DType::kFloat32 || (!step.packed_weight && epilogue == ir::Epilogue()))
-    return nullptr;
-  return std::make_unique<Gemm>(
-      step, x.shape[0], Strided{nullptr, x.strides[0], x.strides[1]}, std::nullopt,
-      Unpacked{{w.shape[0], w.strides[0]}, {w.shape[1], w.strides[1]}}, epilogue);
+  return std::make_unique<Gemm>(step, x.shape[0], Strided{nullptr, x.strides[0], x.strides[1]},
+                                std::nullopt,
+                                Unpacked{{w.shape[0], w.strides[0]}, {w.shape[1], w.strides[1]}});
 }
 
-std::unique_ptr<Kernel> try_im2col_gemm(const Step& step, const ir::Primitive& primitive) {
-  if (const auto* c = std::get_if<ir::ConvolutionDataGradient>(&primitive); goes_by_im2col(c)) {
-    const Im2col im2col{c->window, step.outputs[0].shape, step.inputs[0].shape};
-    if (!im2col.is_image()) return nullptr;
-    const int64_t filters = im2col.output[1];
-    return std::make_unique<Gemm>(step, im2col.rows(), Strided{nullptr, filters, 1}, std::nullopt,
-                                  Unpacked{{filters, im2col.columns()}, {im2col.columns(), 1}},
-                                  ir::Epilogue());
-  }
-  const auto* c = std::get_if<ir::Convolution>(&primitive);
-  // Runs of a few channels cost more to copy than they gain.
-  if (!(goes_by_im2col(c) || wins_as_pointwise(step, c)) || step.inputs[0].shape[1] < 8)
-    return nullptr;
-  const Im2col im2col{c->window, step.inputs[0].shape, step.outputs[0].shape};
+std::unique_ptr<Kernel> make_im2col_gemm(const Step& step, const Im2col& im2col) {
   const int64_t depth = im2col.columns();
   return std::make_unique<Gemm>(
       step, im2col.rows(), Strided{nullptr, depth, 1},
       im2col.is_image() ? std::nullopt : std::optional(im2col),
-      Unpacked{{depth, im2col.taps(), im2col.taps()}, {im2col.output[1], depth}}, c->epilogue);
+      Unpacked{{depth, im2col.taps(), im2col.taps()}, {im2col.output[1], depth}});
+}
+
+std::unique_ptr<Kernel> make_pointwise_data_gradient(const Step& step, const Im2col& im2col) {
+  const int64_t filters = im2col.output[1];
+  return std::make_unique<Gemm>(step, im2col.rows(), Strided{nullptr, filters, 1}, std::nullopt,
+                                Unpacked{{filters, im2col.columns()}, {im2col.columns(), 1}});
 }
 
 }  // namespace mxrt::cpu

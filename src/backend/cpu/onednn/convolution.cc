@@ -87,18 +87,17 @@ class ConvolutionKernel : public Kernel {
 
 class Forward final : public ConvolutionKernel {
  public:
-  Forward(const Step& step, const ir::Convolution& c)
+  Forward(const Step& step, const ir::Convolution& c, PostOps post)
       : ConvolutionKernel({c.window, c.groups, step.inputs[0].shape, step.inputs[1].shape,
                            step.outputs[0].shape}),
         residual_(step.updated_input),
-        relu_(c.epilogue.relu),
-        ceiling_(c.epilogue.ceiling > 0 ? c.epilogue.ceiling
-                                        : std::numeric_limits<float>::infinity()) {
-    dnnl::post_ops epilogue;
-    if (c.epilogue.residual) epilogue.append_sum();
+        relu_(post.relu),
+        ceiling_(post.ceiling > 0 ? post.ceiling : std::numeric_limits<float>::infinity()) {
+    dnnl::post_ops post_ops;
+    if (post.residual) post_ops.append_sum();
     dnnl::primitive_attr attributes = with_own_scratch();
-    attributes.set_post_ops(epilogue);
-    if (c.epilogue.bias) bias_ = Layout(step.inputs[2].shape, kFloat, Ints{1});
+    attributes.set_post_ops(post_ops);
+    if (post.bias) bias_ = Layout(step.inputs[2].shape, kFloat, Ints{1});
     const auto description =
         problem_.forward(dnnl::prop_kind::forward_inference, bias_, attributes);
     adopt(step, description, dnnl::query::weights_md);
@@ -107,11 +106,14 @@ class Forward final : public ConvolutionKernel {
 
   std::shared_ptr<const compiler::Packing> packing() const override {
     if (weight_is_plain()) return nullptr;
+    // Most plans find the weight packed already, and making a reorder takes a while.
+    const auto pack = [from = problem_.plain_weight, to = weight_](const Launch& launch) {
+      Reorder(from, to).apply(launch.operands[0], launch.operands[1]);
+    };
     return std::make_shared<compiler::Packing>(
         compiler::Packing{join_text(weight_.get_padded_dims(), weight_.get_strides(),
                                     weight_.get_inner_blks(), weight_.get_inner_idxs()),
-                          static_cast<int64_t>(weight_.get_size()),
-                          std::make_unique<Reorder>(problem_.plain_weight, weight_)});
+                          static_cast<int64_t>(weight_.get_size()), kernel_from(pack)});
   }
 
   void run(const Launch& launch) const override {
@@ -189,14 +191,11 @@ class WeightGradient final : public ConvolutionKernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_convolution(const Step& step) {
-  const auto& primitive = std::get<ir::Primitive>(step.work);
-  for (const auto attempt : {try_winograd, try_depthwise, try_im2col_gemm, try_im2col_gradient}) {
-    if (auto own = attempt(step, primitive)) return own;
-  }
+std::unique_ptr<Kernel> make_onednn_convolution(const Step& step) {
+  const auto& primitive = step.primitive();
   try {
     if (const auto* c = std::get_if<ir::Convolution>(&primitive))
-      return std::make_unique<Forward>(step, *c);
+      return std::make_unique<Forward>(step, *c, PostOps::of(step));
     if (const auto* c = std::get_if<ir::ConvolutionDataGradient>(&primitive))
       return std::make_unique<DataGradient>(step, *c);
     return std::make_unique<WeightGradient>(step,

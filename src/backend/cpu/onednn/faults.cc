@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "backend/post_ops.h"
+
 namespace mxrt::cpu {
 namespace {
 
@@ -15,8 +17,7 @@ int64_t reach(const ir::Window& window, size_t axis) {
   return (window.size[axis] - 1) * window.dilation[axis] + 1;
 }
 
-bool of_forward(std::string_view name, const ir::Convolution& c, const Shape& x, const Shape& y) {
-  if (!c.epilogue.residual) return false;
+bool of_residual(std::string_view name, const ir::Convolution& c, const Shape& x, const Shape& y) {
   // With a residual, these read it or the bias by an instruction that needs alignment.
   if (name.ends_with(":sse41")) return true;
   // If as many columns go unused on the right as are padded on the left, it sees no padding, and
@@ -56,9 +57,10 @@ bool of_weight_gradient(std::string_view name, const ir::Window& window,
 }  // namespace
 
 bool is_faulty(std::string_view implementation, const compiler::Step& step) {
-  const auto& primitive = std::get<ir::Primitive>(step.work);
+  const auto& primitive = step.primitive();
   if (const auto* c = std::get_if<ir::Convolution>(&primitive))
-    return of_forward(implementation, *c, step.inputs[0].shape, step.outputs[0].shape);
+    return PostOps::of(step).residual &&
+           of_residual(implementation, *c, step.inputs[0].shape, step.outputs[0].shape);
   if (const auto* c = std::get_if<ir::ConvolutionWeightGradient>(&primitive))
     return of_weight_gradient(implementation, c->window, step);
   return of_data_gradient(implementation, step.inputs[1].shape[1]);

@@ -37,12 +37,11 @@ class Routine {
   int threads_ = 1;
 };
 
-class Reorder final : public Kernel {
+class Reorder {
  public:
   Reorder(const Layout& from, const Layout& to);
 
   void apply(void* from, void* to) const;
-  void run(const Launch& launch) const override { apply(launch.operands[0], launch.operands[1]); }
 
  private:
   Layout from_;

@@ -50,14 +50,15 @@ CudnnPlan::Choice choose(Device& device, const AttentionProblem& p) {
                          [&] { return describe_attention(p).operations; });
 }
 
-/// Of each operand, and then of the result.
+/// Of each operand, and then of each result.
 Ints bytes_of(const AttentionProblem& p) {
   const int64_t query = p.batch * p.queries * p.heads * p.depth * size_of(p.dtype);
   const int64_t key = query / p.queries * p.keys;
-  const int64_t result = query + p.batch * p.queries * p.heads * size_of(DType::kFloat32);
+  const int64_t statistics = p.batch * p.queries * p.heads * size_of(DType::kFloat32);
   Ints bytes{query, key, key, p.batch * size_of(DType::kInt64)};
-  if (p.backward) bytes.insert(bytes.end(), {query, result});
-  bytes.push_back(p.backward ? query + 2 * key : result);
+  if (p.backward) bytes.push_back(query);
+  bytes.insert(bytes.end(), {query, statistics});
+  if (p.backward) bytes.insert(bytes.end(), {query, key, key});
   return bytes;
 }
 
@@ -99,16 +100,17 @@ class AttentionKernel final : public LibraryKernel {
   void try_out() const {
     const int64_t largest = std::ranges::max(bytes_);
     const Loan zeros(*device_, largest);
-    const Loan output(*device_, bytes_.back());
     const Loan scratch(*device_, scratch_bytes_);
     cuMemsetD8Async(address_of(zeros.data()), 0, largest, device_->stream());
-    std::vector<std::byte*> operands(bytes_.size(), zeros.data());
-    operands.back() = output.data();
+    std::vector<std::byte*> operands(bytes_.size() - output_count(), zeros.data());
+    std::list<Loan> outputs;
+    while (operands.size() < bytes_.size())
+      operands.push_back(outputs.emplace_back(*device_, bytes_[operands.size()]).data());
     run({operands, scratch.data(), {}});
   }
 
   void run(const Launch& launch) const override {
-    const AlignedOperands operands(*device_, launch.operands, bytes_);
+    const AlignedOperands operands(*device_, launch.operands, bytes_, output_count());
     std::byte* const scratch = launch.scratch;
     device_->launch(begin_, grid_for(problem_.batch), operands[3], scratch + query_lengths_,
                     scratch + key_lengths_, scratch + random_, problem_.batch, problem_.queries,
@@ -122,28 +124,31 @@ class AttentionKernel final : public LibraryKernel {
 
     constexpr int64_t kBlocksForEachExample = 16;
     const int64_t row_bytes = problem_.heads * problem_.depth * size_of(problem_.dtype);
-    device_->launch(end_, {problem_.batch, kBlocksForEachExample}, operands[3], operands.output(),
-                    Long{problem_.backward ? 3 : 1}, problem_.queries, problem_.keys,
+    std::byte* const none = nullptr;
+    device_->launch(end_, {problem_.batch, kBlocksForEachExample}, operands[3], operands.output(0),
+                    problem_.backward ? operands.output(1) : none,
+                    problem_.backward ? operands.output(2) : none, problem_.queries, problem_.keys,
                     row_bytes / kVectorBytes);
     operands.deliver();
   }
 
  private:
+  size_t output_count() const { return problem_.backward ? 3 : 2; }
   int64_t query_sums_bytes() const { return 2 * bytes_[0]; }
 
   void* address(Slot slot, const AlignedOperands& operands, std::byte* scratch) const {
-    std::byte* const result = problem_.backward ? operands[5] : operands.output();
+    const size_t result = problem_.backward ? 5 : 4;
     switch (slot) {
         // clang-format off
       case Slot::kQuery: return operands[0];
       case Slot::kKey: return operands[1];
       case Slot::kValue: return operands[2];
       case Slot::kGradient: return operands[4];
-      case Slot::kResult: return result;
-      case Slot::kStatistics: return result + bytes_[0];
-      case Slot::kToQuery: return operands.output();
-      case Slot::kToKey: return operands.output() + bytes_[0];
-      case Slot::kToValue: return operands.output() + bytes_[0] + bytes_[1];
+      case Slot::kResult: return operands[result];
+      case Slot::kStatistics: return operands[result + 1];
+      case Slot::kToQuery: return operands.output(0);
+      case Slot::kToKey: return operands.output(1);
+      case Slot::kToValue: return operands.output(2);
       case Slot::kRowSums: return scratch + row_sums_;
       case Slot::kQuerySums: return scratch + query_sums_;
       case Slot::kQueryLengths: return scratch + query_lengths_;
@@ -221,7 +226,7 @@ Objection object_to_attention(Device& device, const ir::Node& node, const ir::Va
   const ir::Attention& attention = ir::attention_of(node.primitive);
   AttentionProblem problem =
       problem_of(node.primitive, node.type.dtype, operands[0].shape(), operands[1].shape());
-  // The gradient needs the forward kernel's notes, and both must drop the same probabilities.
+  // The gradient needs the forward kernel's statistics, and both must drop the same probabilities.
   const bool needs_both = problem.backward || problem.dropout > 0;
   problem.backward = false;
   const Objection to_forward = object_to_plans(device, attention, problem);
@@ -231,7 +236,7 @@ Objection object_to_attention(Device& device, const ir::Node& node, const ir::Va
 }
 
 std::unique_ptr<LibraryKernel> make_attention(Device& device, const Step& step) {
-  const auto& primitive = std::get<ir::Primitive>(step.work);
+  const auto& primitive = step.primitive();
   const AttentionProblem problem =
       problem_of(primitive, step.outputs[0].dtype, step.inputs[0].shape, step.inputs[1].shape);
   CudnnPlan::Pointer plan = choose(device, problem).plan;

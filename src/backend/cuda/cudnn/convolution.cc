@@ -39,14 +39,15 @@ constexpr Direction kToWeight{CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTE
 /// All that a plan depends on. cuDNN tells the groups from the shapes.
 class Problem {
  public:
-  Problem(const ir::Primitive& primitive, Shape first, Shape second, TensorType result)
+  Problem(const ir::Primitive& primitive, Shape first, Shape second, TensorType result,
+          PostOps post_ops = {})
       : work_(compiler::kind_of(primitive)),
         first_(std::move(first)),
         second_(std::move(second)),
-        result_(std::move(result)) {
+        result_(std::move(result)),
+        post_ops_(post_ops) {
     if (const auto* forward = std::get_if<ir::Convolution>(&primitive)) {
       window_ = cudnn_window(forward->window);
-      epilogue_ = forward->epilogue;
     } else if (const auto* to_data = std::get_if<ir::ConvolutionDataGradient>(&primitive)) {
       window_ = cudnn_window(to_data->window);
       direction_ = &kToData;
@@ -56,23 +57,34 @@ class Problem {
     }
   }
 
-  bool is_depthwise() const {
-    const Shape& weight = direction_ == &kToWeight ? result_.shape : second_;
-    const Shape& image = direction_ == &kToData ? result_.shape : first_;
-    return weight[1] == 1 && image[1] > 1;
+  bool is_depthwise() const { return weight()[1] == 1 && image()[1] > 1; }
+  PostOps take_post_ops() { return std::exchange(post_ops_, {}); }
+
+  bool is_worth_racing() const {
+    // Below this, the trials would take longer than thousands of runs.
+    constexpr int64_t kLeastElements = int64_t{1} << 22;
+    return settings().autotune &&
+           element_count(first_) + element_count(second_) + result_.size() >= kLeastElements;
   }
-  ir::Epilogue take_epilogue() { return std::exchange(epilogue_, {}); }
+
+  /// Whether this is one of the first few sizes of image that such a layer has met. A program with
+  /// more, such as a detector, may never see one twice.
+  bool has_usual_size(Device& device) const {
+    constexpr size_t kUsualSizes = 4;
+    std::set<Shape>& sizes =
+        device.image_sizes[join_text(work_, weight(), window_.stride, result_.dtype)];
+    if (sizes.size() < kUsualSizes) sizes.insert(image());
+    return sizes.contains(image());
+  }
 
   /// Its tensors are the step's operands, in order.
-  CudnnPlan::Choice choose(Device& device, bool to_run = true) const {
+  CudnnPlan::Choice choose(Device& device, bool raced) const {
     Ints counts{element_count(first_), element_count(second_), result_.size()};
     const int64_t elements = counts[0] + counts[1] + counts[2];
-    if (epilogue_.residual) counts.push_back(result_.size());
-    if (epilogue_.bias) counts.insert(counts.begin() + 2, result_.shape[1]);
+    if (post_ops_.residual) counts.push_back(result_.size());
+    if (post_ops_.bias) counts.insert(counts.begin() + 2, result_.shape[1]);
     constexpr int64_t kModestWorkspace = int64_t{128} << 20;
-    // Below this, the trials would take longer than thousands of runs.
-    constexpr int64_t kWorthTuning = int64_t{1} << 22;
-    const Ints form{direction_->type, epilogue_.bias, epilogue_.residual, epilogue_.relu};
+    const Ints form{direction_->type, post_ops_.bias, post_ops_.residual, post_ops_.relu};
     return CudnnPlan::find(
         device,
         {.work = work_,
@@ -83,12 +95,15 @@ class Problem {
          // In later versions of cuDNN, the best depthwise engine compiles its kernel.
          .may_compile = is_depthwise(),
          .counts = counts,
-         .tuned = to_run && settings().autotune && elements >= kWorthTuning,
-         .ends_in_relu = epilogue_.relu},
+         .tuned = raced,
+         .ends_in_relu = post_ops_.relu},
         [&] { return operations(); });
   }
 
  private:
+  const Shape& weight() const { return direction_ == &kToWeight ? result_.shape : second_; }
+  const Shape& image() const { return direction_ == &kToData ? result_.shape : first_; }
+
   Descriptor convolution() const {
     return Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
         .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE,
@@ -120,9 +135,9 @@ class Problem {
   std::vector<Descriptor> operations() const {
     const DType dtype = result_.dtype;
     const int64_t bias_id = 3;
-    const int64_t residual_id = bias_id + (epilogue_.bias ? 1 : 0);
-    const int64_t result_id = residual_id + (epilogue_.residual ? 1 : 0);
-    int64_t stages_left = result_id - bias_id + (epilogue_.relu ? 1 : 0);
+    const int64_t residual_id = bias_id + (post_ops_.bias ? 1 : 0);
+    const int64_t result_id = residual_id + (post_ops_.residual ? 1 : 0);
+    int64_t stages_left = result_id - bias_id + (post_ops_.relu ? 1 : 0);
     const auto next_output = [&] {
       const int64_t left = stages_left--;
       return image_tensor(result_id + left, result_.shape, left > 0 ? widened(dtype) : dtype,
@@ -147,13 +162,13 @@ class Problem {
           .set_scale(CUDNN_ATTR_OPERATION_POINTWISE_ALPHA1, dtype, 1)
           .set_scale(CUDNN_ATTR_OPERATION_POINTWISE_ALPHA2, dtype, 1);
     };
-    if (epilogue_.residual) add(residual_id, result_.shape);
-    if (epilogue_.bias) {
+    if (post_ops_.residual) add(residual_id, result_.shape);
+    if (post_ops_.bias) {
       Shape per_channel(result_.shape.size(), 1);
       per_channel[1] = result_.shape[1];
       add(bias_id, per_channel);
     }
-    if (epilogue_.relu) apply(CUDNN_POINTWISE_RELU_FWD);
+    if (post_ops_.relu) apply(CUDNN_POINTWISE_RELU_FWD);
     return operations;
   }
 
@@ -163,7 +178,7 @@ class Problem {
   Shape second_;
   TensorType result_;
   ir::Window window_;
-  ir::Epilogue epilogue_;
+  PostOps post_ops_;
 };
 
 int64_t bytes_of(const View& view) { return view.size() * size_of(view.dtype); }
@@ -185,13 +200,13 @@ std::shared_ptr<const compiler::Packing> channels_last_packing(Device& device, c
 
 class ConvolutionKernel final : public LibraryKernel {
  public:
-  /// The plan leaves `rest` of the step's epilogue undone: all of it or none.
-  ConvolutionKernel(Device& device, const Step& step, CudnnPlan::Pointer plan, ir::Epilogue rest)
+  /// The plan leaves `rest` of the step's post-ops undone: all of it or none.
+  ConvolutionKernel(Device& device, const Step& step, CudnnPlan::Pointer plan, PostOps rest)
       : device_(&device), plan_(std::move(plan)) {
     for (const View* operand : step.operands()) bytes_.push_back(bytes_of(*operand));
     if (step.packed_weight) packing_ = channels_last_packing(device, step.inputs[1]);
-    if (rest == ir::Epilogue{}) return;
-    epilogue_ = make_epilogue(device, step.outputs[0], rest);
+    if (rest == PostOps{}) return;
+    post_ops_ = make_post_ops(device, step.outputs[0], rest);
     bytes_ = {bytes_[0], bytes_[1], bytes_.back()};
     // The residual may be in the output's memory.
     if (rest.residual) product_bytes_ = round_up(bytes_.back(), 256);
@@ -207,7 +222,7 @@ class ConvolutionKernel final : public LibraryKernel {
 
   void run(const Launch& launch) const override {
     std::vector<std::byte*> operands(launch.operands.begin(), launch.operands.end());
-    if (!epilogue_) {
+    if (!post_ops_) {
       run_aligned(*device_, *plan_, operands, bytes_, launch.scratch);
       return;
     }
@@ -215,7 +230,7 @@ class ConvolutionKernel final : public LibraryKernel {
     run_aligned(*device_, *plan_, {operands[0], operands[1], product}, bytes_,
                 launch.scratch + product_bytes_);
     operands[1] = product;
-    epilogue_->run({std::span(operands).subspan(1), nullptr, launch.arguments});
+    post_ops_->run({std::span(operands).subspan(1), nullptr, launch.arguments});
   }
 
  private:
@@ -223,7 +238,7 @@ class ConvolutionKernel final : public LibraryKernel {
   Ints bytes_;
   std::shared_ptr<const CudnnPlan> plan_;
   /// For what cuDNN would not fuse.
-  std::unique_ptr<Kernel> epilogue_;
+  std::unique_ptr<Kernel> post_ops_;
   int64_t product_bytes_ = 0;
   std::shared_ptr<const compiler::Packing> packing_;
 };
@@ -238,18 +253,23 @@ Objection object_to_convolution(Device& device, const ir::Node& node, const ir::
 
 std::unique_ptr<LibraryKernel> make_convolution(Device& device, const Step& step) {
   const View& output = step.outputs[0];
-  Problem problem(std::get<ir::Primitive>(step.work), step.inputs[0].shape, step.inputs[1].shape,
-                  {output.shape, output.dtype});
-  // cuDNN's depthwise engines take no epilogue, and asking for one gets its slow, general engine.
+  Problem problem(step.primitive(), step.inputs[0].shape, step.inputs[1].shape,
+                  {output.shape, output.dtype}, PostOps::of(step));
+  const bool raced = problem.is_worth_racing() && (problem.has_usual_size(device) || step.recurs);
+  const auto make = [&](const CudnnPlan::Pointer& plan, PostOps rest) {
+    auto kernel = std::make_unique<ConvolutionKernel>(device, step, plan, rest);
+    kernel->is_provisional = problem.is_worth_racing() && !raced;
+    return kernel;
+  };
+  // cuDNN's depthwise engines take no post-ops, and asking for one gets its slow, general engine.
   const CudnnPlan::Choice whole =
-      problem.is_depthwise() ? CudnnPlan::Choice{} : problem.choose(device);
-  if (whole.plan)
-    return std::make_unique<ConvolutionKernel>(device, step, whole.plan, ir::Epilogue{});
-  const ir::Epilogue rest = problem.take_epilogue();
-  const CudnnPlan::Pointer bare = problem.choose(device).plan;
+      problem.is_depthwise() ? CudnnPlan::Choice{} : problem.choose(device, raced);
+  if (whole.plan) return make(whole.plan, {});
+  const PostOps rest = problem.take_post_ops();
+  const CudnnPlan::Pointer bare = problem.choose(device, raced).plan;
   if (!bare) return nullptr;
-  if (!whole.objection.empty()) count_fallback(kind_of(step), kSeparateEpilogue, whole.objection);
-  return std::make_unique<ConvolutionKernel>(device, step, bare, rest);
+  if (!whole.objection.empty()) count_fallback(kind_of(step), kSeparatePostOps, whole.objection);
+  return make(bare, rest);
 }
 
 }  // namespace mxrt::cuda

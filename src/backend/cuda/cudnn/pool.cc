@@ -39,7 +39,7 @@ class PoolKernel final : public LibraryKernel {
  public:
   PoolKernel(Device& device, const Step& step)
       : device_(&device),
-        pooling_(pooling_of(std::get<ir::Primitive>(step.work))),
+        pooling_(pooling_of(step.primitive())),
         description_(output_of(cudnnCreatePoolingDescriptor)),
         large_(describe(pooling_.backward ? step.outputs[0] : step.inputs[0])),
         small_(describe(pooling_.backward ? step.inputs[0] : step.outputs[0])),

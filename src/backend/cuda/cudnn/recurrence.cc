@@ -106,16 +106,9 @@ class RecurrenceKernel final : public LibraryKernel {
   void clear(std::byte* weights) const {
     cuMemsetD8Async(address_of(weights), 0, layer_.weight_bytes, device_->stream());
   }
-  /// The place of a state among a Recurrence's results or their gradients. Null if there is none.
-  std::byte* state_in(std::byte* results, int64_t state) const {
-    return state < layer_.sizes.state_count() ? results + bytes(layer_.sizes.state_offset(state))
-                                              : nullptr;
-  }
-  std::byte* reserve_in(std::byte* results) const {
-    return results + round_up(bytes(layer_.sizes.reserve_offset()), kAlignment);
-  }
-  std::byte* first_memory(const Launch& launch) const {
-    return layer_.sizes.cell == Cell::kLstm ? launch.operands[5] : nullptr;
+  /// The cell's state after a hidden state. Only an LSTM has one.
+  std::byte* memory_after(const Launch& launch, size_t hidden) const {
+    return layer_.sizes.cell == Cell::kLstm ? launch.operands[hidden + 1] : nullptr;
   }
 
   void find_pieces() {
@@ -145,40 +138,38 @@ class RecurrenceKernel final : public LibraryKernel {
 
   void run_forward(const Launch& launch) const {
     const Layer& l = layer_;
-    std::byte* results = launch.operands.back();
-    cudnnRNNForward(device_->cudnn(), l.cells.get(), l.mode, nullptr, l.x.get(), launch.operands[0],
-                    l.y.get(), results, l.state.get(), launch.operands[4], state_in(results, 0),
-                    l.state.get(), first_memory(launch), state_in(results, 1), l.weight_bytes,
+    const auto& at = launch.operands;
+    const size_t last = l.sizes.result(1);
+    cudnnRNNForward(device_->cudnn(), l.cells.get(), l.mode, nullptr, l.x.get(), at[0], l.y.get(),
+                    at[l.sizes.result(0)], l.state.get(), at[4], at[last], l.state.get(),
+                    memory_after(launch, 4), memory_after(launch, last), l.weight_bytes,
                     launch.scratch, l.work_bytes, launch.scratch + scratch_[1], l.reserve_bytes,
-                    l.reserve_bytes > 0 ? reserve_in(results) : nullptr);
+                    l.reserve_bytes > 0 ? at[l.sizes.reserve()] : nullptr);
   }
 
   void run_backward(const Launch& launch) const {
     const Layer& l = layer_;
-    std::byte* results = launch.operands[l.sizes.operand_count()];
-    std::byte* head_gradients = launch.operands[l.sizes.operand_count() + 1];
-    const auto gradient = [&](size_t operand) {
-      return operand < l.sizes.operand_count()
-                 ? launch.operands.back() + bytes(l.sizes.gradient_offset(operand))
-                 : nullptr;
-    };
+    const ir::RecurrenceSizes& sizes = l.sizes;
+    const auto& at = launch.operands;
     std::byte* work = launch.scratch + scratch_[1];
     std::byte* sums = launch.scratch + scratch_[2];
-    // cuDNN writes to the reserve space, which a second backward pass needs as they were.
+    // cuDNN writes to the reserve space, which a second backward pass needs as it was.
     std::byte* reserve = launch.scratch + scratch_[3];
-    device_->copy(reserve, reserve_in(results), static_cast<int64_t>(l.reserve_bytes));
+    device_->copy(reserve, at[sizes.reserve()], static_cast<int64_t>(l.reserve_bytes));
     cudnnRNNBackwardData_v8(
-        device_->cudnn(), l.cells.get(), nullptr, l.y.get(), results, head_gradients, l.x.get(),
-        gradient(0), l.state.get(), launch.operands[4], state_in(head_gradients, 0), gradient(4),
-        l.state.get(), first_memory(launch), state_in(head_gradients, 1), gradient(5),
+        device_->cudnn(), l.cells.get(), nullptr, l.y.get(), at[sizes.result(0)],
+        at[sizes.head_gradient(0)], l.x.get(), at[sizes.gradient(0)], l.state.get(), at[4],
+        at[sizes.head_gradient(1)], at[sizes.gradient(4)], l.state.get(), memory_after(launch, 4),
+        memory_after(launch, sizes.head_gradient(1)), memory_after(launch, sizes.gradient(4)),
         l.weight_bytes, launch.scratch, l.work_bytes, work, l.reserve_bytes, reserve);
     clear(sums);
     cudnnRNNBackwardWeights_v8(device_->cudnn(), l.cells.get(), CUDNN_WGRAD_MODE_ADD, nullptr,
-                               l.x.get(), launch.operands[0], l.state.get(), launch.operands[4],
-                               l.y.get(), results, l.weight_bytes, sums, l.work_bytes, work,
+                               l.x.get(), at[0], l.state.get(), at[4], l.y.get(),
+                               at[sizes.result(0)], l.weight_bytes, sums, l.work_bytes, work,
                                l.reserve_bytes, reserve);
     for (const Piece& piece : pieces_)
-      device_->copy(gradient(piece.operand) + piece.ours, sums + piece.theirs, piece.bytes);
+      device_->copy(at[sizes.gradient(piece.operand)] + piece.ours, sums + piece.theirs,
+                    piece.bytes);
   }
 
   Device* device_;
@@ -201,7 +192,7 @@ Objection object_to_recurrence(Device& device, const ir::Node& node, const ir::V
   // The answer is the same for a layer and its gradient, since one reads the other's reserve space.
   try {
     const auto needed = static_cast<int64_t>(Layer(device, sizes, dtype, true).reserve_bytes);
-    const bool fits = needed + kAlignment <= sizes.reserve_size() * size_of(dtype);
+    const bool fits = needed <= sizes.reserve_size() * size_of(dtype);
     return fits ? "" : "cuDNN needs more reserve space than is set aside";
   } catch (const LibraryError& error) {
     return error.what();
@@ -209,7 +200,7 @@ Objection object_to_recurrence(Device& device, const ir::Node& node, const ir::V
 }
 
 std::unique_ptr<LibraryKernel> make_recurrence(Device& device, const Step& step) {
-  const auto& primitive = std::get<ir::Primitive>(step.work);
+  const auto& primitive = step.primitive();
   const auto* forward = std::get_if<ir::Recurrence>(&primitive);
   Layer layer(device, {ir::cell_of(primitive), step.inputs[0].shape, step.inputs[2].shape},
               step.outputs[0].dtype, forward == nullptr || forward->keeps_reserve);

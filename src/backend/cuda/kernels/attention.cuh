@@ -14,18 +14,18 @@ KERNEL mxrt_attention_begin(const Long* lengths, int* query_lengths, int* key_le
   random[2] = 0;
 }
 
-/// Zeroes the rows of an example without keys, and those of the keys past its length. The results
-/// are `parts` arrays end to end, of which the first has a row for each query.
-KERNEL mxrt_attention_end(const Long* lengths, T* results, Long parts, Long queries, Long keys,
-                          Long width) {
+/// Zeroes the rows of an example without keys, and those of the keys past its length. Only the
+/// gradient has the two arrays with a row for each key.
+KERNEL mxrt_attention_end(const Long* lengths, T* by_query, T* to_key, T* to_value, Long queries,
+                          Long keys, Long width) {
   const Long example = blockIdx.x;
   const Long length = lengths[example] < 0 ? 0 : smaller(lengths[example], keys);
-  for (int part = 0; part < parts; ++part) {
+  for (int part = 0; part < (to_key == nullptr ? 1 : 3); ++part) {
+    T* results = part == 0 ? by_query : part == 1 ? to_key : to_value;
     const Long rows = part == 0 ? queries : keys;
     const Long first = part == 0 && length > 0 ? queries : length;
     for (Long i = first * width + blockIdx.y * kThreads + threadIdx.x; i < rows * width;
          i += gridDim.y * kThreads)
       results[example * rows * width + i] = T{};
-    results += gridDim.x * rows * width;
   }
 }

@@ -1,16 +1,15 @@
-#include "distributed/nccl.h"
+#include "backend/cuda/nccl.h"
 
 #include <algorithm>
 #include <list>
 #include <map>
 
 #include "backend/cuda/backend.h"
+#include "backend/cuda/device.h"
 #include "backend/cuda/installation.h"
 
-namespace mxrt::distributed {
+namespace mxrt::cuda {
 namespace {
-
-using namespace cuda;  // NOLINT(google-build-using-namespace): NVIDIA's names are there
 
 /// The first that can be told not to block, without which no time limit would hold.
 constexpr int kOldestNccl = 21400;
@@ -66,19 +65,37 @@ const std::vector<ncclComm_t>& communicators_of(const std::vector<int>& gpus) {
   return kKnown->at(gpus);
 }
 
-}  // namespace
+/// It has a stream of its own, so that it can work beside the backward pass.
+class Nccl final : public Transport {
+ public:
+  Nccl(int gpu, Transport& host, int rank, int size);
 
-Nccl::Nccl(int gpu, Mpi& mpi) : device_(&cuda::device(gpu)) {
+  void follow(std::span<const engine::Fence* const> fences) override;
+  void all_reduce(std::span<const Piece> pieces, ir::Reducer reducer) override;
+  void broadcast(Bytes bytes, int root) override;
+  void exchange(std::span<const Bytes> sent, std::span<const Bytes> received) override;
+
+ private:
+  void run(const std::function<void()>& calls);
+  /// Waits, within the time limit, until NCCL is done with its calls, and the GPU with any `work`.
+  void await(const Event* work);
+
+  Device* device_;
+  CUstream stream_ = nullptr;
+  ncclComm_t comm_ = nullptr;
+};
+
+Nccl::Nccl(int gpu, Transport& host, int rank, int size) : device_(&device(gpu)) {
   require_nccl();
   const Current current(device_->context());
   stream_ = output_of(cuStreamCreate, CU_STREAM_NON_BLOCKING);
   static ncclUniqueId id;
-  if (mpi.rank() == 0) ncclGetUniqueId(&id);
-  mpi.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
+  if (rank == 0) ncclGetUniqueId(&id);
+  host.broadcast(std::as_writable_bytes(std::span(&id, 1)), 0);
   constexpr unsigned kMagic = 0xCAFEBEEF;
   ncclConfig_t config{
       .size = sizeof(config), .magic = kMagic, .version = kOldestNccl, .blocking = 0};
-  is_done(ncclCommInitRankConfig.attempt(&comm_, mpi.size(), id, mpi.rank(), &config));
+  is_done(ncclCommInitRankConfig.attempt(&comm_, size, id, rank, &config));
   await(nullptr);
 }
 
@@ -95,13 +112,10 @@ void Nccl::await(const Event* work) {
   }
 }
 
-void Nccl::follow(const std::vector<NDArray>& arrays) {
-  const auto mark_of = [](const NDArray& array) {
-    return static_cast<const Event*>(array.variable()->note());
-  };
-  if (std::ranges::all_of(arrays, mark_of)) {
+void Nccl::follow(std::span<const engine::Fence* const> fences) {
+  if (std::ranges::count(fences, nullptr) == 0) {
     const Current current(device_->context());
-    for (const NDArray& array : arrays) mark_of(array)->hold_back(stream_);
+    for (const engine::Fence* fence : fences) fence->hold_back(stream_);
     return;
   }
   const Device::Lock lock(*device_);
@@ -149,32 +163,28 @@ void Nccl::exchange(std::span<const Bytes> sent, std::span<const Bytes> received
   });
 }
 
-void sum_over_gpus(const std::vector<NDArray>& parts, const std::vector<NDArray>& sums) {
-  require_nccl();
-  const ncclDataType_t type = nccl_type(parts[0].dtype());
-  // By number, which is also the one order in which locks may be taken.
-  std::map<int, std::pair<NDArray, NDArray>> by_gpu;
-  std::vector<engine::Region> reads;
-  std::vector<engine::Region> writes;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    by_gpu[parts[i].context().id] = {parts[i].detached(), sums[i].detached()};
-    reads.push_back(parts[i].region());
-    writes.push_back(sums[i].region_to_write());
-  }
-  const auto work = [by_gpu, type] {
-    std::vector<int> gpus;
-    std::list<Device::Lock> locks;
-    for (const auto& entry : by_gpu) locks.emplace_back(device(gpus.emplace_back(entry.first)));
-    auto comm = communicators_of(gpus).begin();
-    as_group([&] {
-      for (const auto& [gpu, arrays] : by_gpu) {
-        ncclAllReduce(arrays.first.data(), arrays.second.data(), arrays.first.type().size(), type,
-                      ncclSum, *comm++, device(gpu).stream());
-      }
-    });
-  };
-  engine::Engine& engine = engine::Engine::get();
-  if (!engine.try_run({reads, writes}, work)) engine.push({reads, writes}, work);
+}  // namespace
+
+std::unique_ptr<Transport> make_nccl(int gpu, Transport& host, int rank, int size) {
+  return std::make_unique<Nccl>(gpu, host, rank, size);
 }
 
-}  // namespace mxrt::distributed
+void require_nccl_for(DType dtype) {
+  require_nccl();
+  nccl_type(dtype);
+}
+
+void sum_over_gpus(const std::map<int, Transport::Piece>& pieces) {
+  // By number, which is the one order in which locks may be taken.
+  std::vector<int> gpus;
+  std::list<Device::Lock> locks;
+  for (const auto& entry : pieces) locks.emplace_back(device(gpus.emplace_back(entry.first)));
+  auto comm = communicators_of(gpus).begin();
+  as_group([&] {
+    for (const auto& [gpu, piece] : pieces)
+      ncclAllReduce(piece.from, piece.to, piece.count, nccl_type(piece.dtype), ncclSum, *comm++,
+                    device(gpu).stream());
+  });
+}
+
+}  // namespace mxrt::cuda

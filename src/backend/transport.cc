@@ -1,4 +1,4 @@
-#include "distributed/transport.h"
+#include "backend/transport.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -6,7 +6,7 @@
 
 #include "ops/attribute.h"
 
-namespace mxrt::distributed {
+namespace mxrt {
 
 using namespace std::chrono_literals;
 using Seconds = std::chrono::duration<double>;
@@ -43,4 +43,4 @@ void poll(const std::function<bool()>& is_done, bool patient) {
   }
 }
 
-}  // namespace mxrt::distributed
+}  // namespace mxrt
