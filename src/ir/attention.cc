@@ -49,19 +49,21 @@ Values add_attention(const Primitive& primitive, const Values& in) {
   return in[0].graph().add_several(primitive, in, types);
 }
 
-Values spelled_out(const Attention& attention, const Values& operands, bool was_half) {
+Values spelled_out(const Primitive& primitive, const Values& operands, bool was_half) {
+  const Attention& attention = attention_of(primitive);
   const Value query = by_head(operands[0]);
   const Value key = by_head(without_padding(operands[1], operands[3]));
   const Value value = by_head(without_padding(operands[2], operands[3]));
-  const Value probabilities = probabilities_of(matmul(query, flipped(key)) * attention.scale,
-                                               operands[3], attention.causal);
+  Value scores = matmul(query, flipped(key)) * attention.scale;
+  if (has_bias(primitive, operands.size())) scores = scores + operands[4];
+  const Value probabilities = probabilities_of(scores, operands[3], attention.causal);
   const auto dropped = [&](Value x) {
     if (attention.dropout == 0) return x;
     const Random draws{attention.stream, attention.dropout, was_half};
     const Value kept = x.graph().add(draws, {}, {x.shape(), DType::kBool});
     return x * cast(kept, x.dtype()) * (1 / (1 - attention.dropout));
   };
-  if (operands.size() == 4) return {by_head(matmul(dropped(probabilities), value))};
+  if (is<Attention>(primitive)) return {by_head(matmul(dropped(probabilities), value))};
 
   const Value gradient = by_head(operands[4]);
   const Value to_probabilities = dropped(matmul(gradient, flipped(value)));
@@ -90,6 +92,14 @@ Value attend(const Attention& attention, Value query, Value key, Value value, Va
   });
 }
 
+Value attend_with_bias(const Attention& attention, const Values& operands) {
+  return stop_gradient(add_attention(attention, operands)[0]);
+}
+
+bool has_bias(const Primitive& primitive, size_t operand_count) {
+  return is<Attention>(primitive) && operand_count == 5;
+}
+
 const Attention& attention_of(const Primitive& primitive) {
   const auto* gradient = std::get_if<AttentionGradient>(&primitive);
   return gradient != nullptr ? gradient->forward : std::get<Attention>(primitive);
@@ -98,12 +108,12 @@ const Attention& attention_of(const Primitive& primitive) {
 Values decompose_attention(const Primitive& primitive, const Values& operands,
                            bool to_differentiate) {
   const Value query = operands[0];
-  if (!is_half(query.dtype())) return spelled_out(attention_of(primitive), operands, false);
+  if (!is_half(query.dtype())) return spelled_out(primitive, operands, false);
   const bool backward = is<AttentionGradient>(primitive);
   Values wide(operands.begin(), operands.begin() + (backward ? 5 : 4));
   for (Value& operand : wide) operand = widen(operand);
-  Values results = to_differentiate ? spelled_out(attention_of(primitive), wide, true)
-                                    : add_attention(primitive, wide);
+  Values results =
+      to_differentiate ? spelled_out(primitive, wide, true) : add_attention(primitive, wide);
   for (Value& result : results) result = cast(result, query.dtype());
   if (!backward)
     results.push_back(constant(query.graph(), 0, DType::kFloat32, statistics_type(query).shape));

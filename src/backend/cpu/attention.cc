@@ -31,6 +31,10 @@ void softmax_row(float* row, int64_t seen, int64_t size) {
   std::fill(row + seen, row + size, 0.F);
 }
 
+void add_row(float* row, const float* bias, int64_t size) {
+  for (int64_t j = 0; j < size; ++j) row[j] += bias[j];
+}
+
 void drop(float* row, const float* draws, int64_t size, float chance, float factor) {
   for (int64_t j = 0; j < size; ++j) row[j] *= draws[j] >= chance ? factor : 0.F;
 }
@@ -62,6 +66,8 @@ class AttentionKernel final : public Kernel {
         keys_(step.inputs[1].shape[1]),
         heads_(step.inputs[0].shape[2]),
         depth_(step.inputs[0].shape[3]),
+        bias_shape_(ir::has_bias(step.primitive(), step.inputs.size()) ? step.inputs[4].shape
+                                                                       : Shape()),
         tile_rows_(std::min(queries_, kTileRows)),
         scale_(static_cast<float>(attention.scale)),
         threads_(threads_for(step.inputs[0].size() * ceil_div(keys_, 4))) {}
@@ -85,6 +91,30 @@ class AttentionKernel final : public Kernel {
     return ceil_div((2 * tile_rows_ + 1) * keys_ + 2 * kPerBlock<float>, 16) * 16;
   }
 
+  bool has_bias() const { return !bias_shape_.empty(); }
+
+  const float* bias_row(const Launch& launch, int64_t index, int64_t query) const {
+    const Shape& shape = bias_shape_;
+    const int64_t matrix = index / heads_ % shape[0] * shape[1] + index % heads_ % shape[1];
+    return launch.operand<float>(4) + (matrix * shape[2] + query % shape[2]) * keys_;
+  }
+
+  /// `seen`, less the last keys that the bias masks for all these queries.
+  int64_t unmasked(const Launch& launch, int64_t index, int64_t first, int64_t rows,
+                   int64_t seen) const {
+    constexpr float kMasked = -1e30F;
+    constexpr float kOrdinary = -1e20F;
+    int64_t most = 0;
+    for (int64_t i = std::min(rows, bias_shape_[2]) - 1; i >= 0 && most < seen; --i) {
+      const float* bias = bias_row(launch, index, first + i);
+      int64_t end = seen;
+      while (end > 0 && bias[end - 1] <= kMasked) --end;
+      // A query that has only masked keys spreads its attention over them.
+      most = end > 0 && bias[end - 1] > kOrdinary ? std::max(most, end) : seen;
+    }
+    return most;
+  }
+
   bool run_head(const Launch& launch, int64_t index, float* scratch) const {
     const int64_t example = index / heads_;
     const int64_t width = heads_ * depth_;
@@ -104,7 +134,7 @@ class AttentionKernel final : public Kernel {
     const Matrix key = head_of(launch.operand<float>(1), keys_);
     const Matrix value = head_of(launch.operand<float>(2), keys_);
     const int64_t length = std::clamp<int64_t>(launch.operand<int64_t>(3)[example], 0, keys_);
-    float* results = launch.operand<float>(backward_ ? 5 : 4);
+    float* results = launch.operand<float>(backward_ || has_bias() ? 5 : 4);
     Matrix to_key{};
     Matrix to_value{};
     if (backward_) {
@@ -118,7 +148,8 @@ class AttentionKernel final : public Kernel {
         return Matrix{head_of(all, queries_).row(first), width};
       };
       const int64_t rows = std::min(tile_rows_, queries_ - first);
-      const int64_t seen = attention_.causal ? std::min(length, first + rows) : length;
+      int64_t seen = attention_.causal ? std::min(length, first + rows) : length;
+      if (has_bias()) seen = unmasked(launch, index, first, rows, seen);
       const Matrix query = tile_of(launch.operand<float>(0));
       const Matrix probabilities{scratch, seen};
       const Matrix to_scores{scratch + tile_rows_ * keys_, seen};
@@ -128,6 +159,7 @@ class AttentionKernel final : public Kernel {
                  {rows, seen, depth_}, 1, 0);
       }
       for (int64_t i = 0; i < rows; ++i) {
+        if (has_bias()) add_(probabilities.row(i), bias_row(launch, index, first + i), seen);
         softmax_(probabilities.row(i), attention_.causal ? std::min(seen, first + i + 1) : seen,
                  seen);
         const float* draws = draw_row(launch, (index * queries_ + first + i) * keys_, seen,
@@ -166,11 +198,15 @@ class AttentionKernel final : public Kernel {
 
   ir::Attention attention_;
   bool backward_;
-  int64_t batch_, queries_, keys_, heads_, depth_, tile_rows_;
+  int64_t batch_, queries_, keys_, heads_, depth_;
+  /// Empty without a bias.
+  Shape bias_shape_;
+  int64_t tile_rows_;
   float scale_;
   int threads_;
   decltype(&softmax_row) softmax_ = vectorized<softmax_row>();
   decltype(&softmax_gradient_row) softmax_gradient_ = vectorized<softmax_gradient_row>();
+  decltype(&add_row) add_ = vectorized<add_row>();
   decltype(&drop) drop_ = vectorized<drop>();
   decltype(&draw_blocks<float>) draw_ = vectorized<draw_blocks<float>>();
 };

@@ -63,25 +63,39 @@ struct MaskedAttention final : Operator {
     const Shape& query = in[0].shape();
     const Shape key{query[0], query[1], in[1].size(2), query[3]};
     // A single query, as in decoding, has no large matrix to save.
-    return in[1].shape() == key && in[2].shape() == key && query[2] > 1 && !use_bias;
+    if (in[1].shape() != key || in[2].shape() != key || query[2] <= 1) return false;
+    if (!use_bias) return true;
+    const Shape scores{query[0], query[1], query[2], key[2]};
+    // With a bias the kernel has no gradient, and training would need the steps anyway.
+    return in[0].dtype() == DType::kFloat32 && !in.mode().training && !causal && in[0].size() > 0 &&
+           key[2] > 0 && broadcast_shapes(in[3].shape(), scores) == scores;
   }
-  Values lower(Call& in) const override {
-    for (const Value x : in.inputs()) expect_axes("each input", x.shape(), 4);
-    expect_float("query", in[0].dtype());
-    if (fits_kernel(in)) {
-      const auto by_time = [](Value x) { return swap_axes(x, 1, 2); };
-      const Value lengths =
-          constant(in.graph(), length_of(in[1], 2), DType::kInt64, {in[0].size(0)});
-      const ir::Attention attention{.causal = causal, .scale = scale, .dropout = 0, .stream = -1};
-      return {by_time(attend(attention, by_time(in[0]), by_time(in[1]), by_time(in[2]), lengths))};
-    }
-    Value scores = matmul(widen(in[0]) * scale, swap_axes(widen(in[1]), 2, 3));
+  Value by_kernel(const Call& in) const {
+    const auto by_time = [](Value x) { return swap_axes(x, 1, 2); };
+    const Value lengths = constant(in.graph(), length_of(in[1], 2), DType::kInt64, {in[0].size(0)});
+    const Value query = by_time(in[0]);
+    const Value key = by_time(in[1]);
+    const Value value = by_time(in[2]);
+    const ir::Attention attention{.causal = causal, .scale = scale, .dropout = 0, .stream = -1};
+    if (!use_bias) return by_time(attend(attention, query, key, value, lengths));
+    const Value bias = broadcast_to(in[3], joined(sizes(in[3].shape(), 0, 3), {in[1].size(2)}));
+    return with_gradient(by_time(attend_with_bias(attention, {query, key, value, lengths, bias})),
+                         {in_steps(in)},
+                         [](const Values& /*inputs*/, Value /*y*/, Value g) { return Values{g}; });
+  }
+  Value in_steps(const Call& in) const {
+    Value scores = widen(matmul(in[0] * scale, swap_axes(in[1], 2, 3)));
     if (use_bias) scores = scores + widen(in[3]);
     if (causal) {
       const Value is_later = cast(less(positions(scores, 2), positions(scores, 3)), scores.dtype());
       scores = select(is_later, -std::numeric_limits<double>::infinity(), scores);
     }
-    return {cast(matmul(softmax(scores, 3), widen(in[2])), in[0].dtype())};
+    return matmul(cast(softmax(scores, 3), in[2].dtype()), in[2]);
+  }
+  Values lower(Call& in) const override {
+    for (const Value x : in.inputs()) expect_axes("each input", x.shape(), 4);
+    expect_float("query", in[0].dtype());
+    return {fits_kernel(in) ? by_kernel(in) : in_steps(in)};
   }
 };
 

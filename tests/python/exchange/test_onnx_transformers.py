@@ -1,13 +1,14 @@
 """Transformers as PyTorch exports them. models/write.py made the files."""
 
 import ctypes
+import json
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from onnx_support import call, in_runtime, normal
+from onnx_support import call, in_runtime, normal, save_text
 
 import mxnet as mx
 from mxnet import autograd, gluon, nd
@@ -127,3 +128,32 @@ def test_it_runs_from_the_c_predictor(tmp_path, pytestconfig):
     check(library.MXPredGetOutput(predictor, 0, output.ctypes, output.size))
     check(library.MXPredFree(predictor))
     np.testing.assert_allclose(output, in_runtime(path, *inputs)[0], 0, 1e-4)
+
+
+LOWEST, STEPS = np.finfo("float32").min, np.arange(150)
+BIASES = {
+    "padding": np.where(np.reshape([150, 40, 0], (3, 1, 1, 1)) > STEPS, 0, LOWEST),
+    "causal": np.where(STEPS[:, None] >= STEPS, 0, -np.inf)[None, None],
+    "left-padded": np.where((STEPS[:, None] >= STEPS) & (STEPS >= 9), 0, LOWEST)[None, None],
+    "positions": normal(1, 2, 150, 150),
+    "one for each query": normal(3, 1, 150, 1),
+}
+
+
+@pytest.mark.parametrize("name", BIASES)
+def test_attention_with_a_mask_is_one_kernel(name, tmp_path):
+    text = """g (float[n,2,t,8] q, float[n,2,8,t] k, float[n,2,t,8] v, float[?,?,?,?] b)
+        => (float[] y) { p = MatMul (q, k) s = Add (p, b) w = Softmax (s) y = MatMul (w, v) }"""
+    path = save_text(tmp_path / "model.onnx", text)
+    inputs = normal(3, 2, 150, 8), normal(3, 2, 8, 150, seed=1), normal(3, 2, 150, 8, seed=2)
+    inputs += (BIASES[name].astype("float32"),)
+    net = mx.onnx.import_to_gluon(path)
+    mx.profiler.set_config(filename=str(tmp_path / "trace.json"), aggregate_stats=True)
+    mx.profiler.set_state("run")
+    try:
+        (y,) = call(net, *inputs)
+    finally:
+        mx.profiler.set_state("stop")
+    kernels = json.loads(mx.profiler.dumps(reset=True, format="json"))["Time"]["kernel"]
+    assert "attention" in kernels and "matmul" not in kernels
+    np.testing.assert_allclose(y, in_runtime(path, *inputs)[0], 0, 1e-5, equal_nan=False)

@@ -223,6 +223,7 @@ Objection object_to_plans(Device& device, const ir::Attention& attention,
 }  // namespace
 
 Objection object_to_attention(Device& device, const ir::Node& node, const ir::Values& operands) {
+  if (ir::has_bias(node.primitive, operands.size())) return "its scores have a bias";
   const ir::Attention& attention = ir::attention_of(node.primitive);
   AttentionProblem problem =
       problem_of(node.primitive, node.type.dtype, operands[0].shape(), operands[1].shape());
