@@ -132,6 +132,15 @@ void bind_arrays(py::module_& module) {
   });
   module.def("as_numpy", [](py::handle array) { return from_array(to_array(array), true); });
   module.def("is_numpy_array", is_numpy_array);
+  // A handle of the C ABI is the address of an NDArray, which `new` made unless Python owns it.
+  module.def("address_of",
+             [](py::handle array) { return reinterpret_cast<uintptr_t>(&to_array(array)); });
+  module.def("adopt_handle", [](uintptr_t address) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): ctypes gives no pointers
+    const std::unique_ptr<NDArray> array(reinterpret_cast<NDArray*>(address));
+    require(bool(*array), "the handle holds no array yet");
+    return from_array(*array);
+  });
   module.def("empty", [](Shape shape, DType dtype, Context context) {
     return NDArray({std::move(shape), dtype}, context);
   });

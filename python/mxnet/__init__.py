@@ -9,6 +9,7 @@ import threading as _threading
 from . import context  # isort: skip  # first, since it checks the installation
 from . import (
     _core,
+    _homes,
     attribute,
     autograd,
     base,
@@ -24,6 +25,7 @@ from . import (
     io,
     kvstore,
     libinfo,
+    library,
     log,
     lr_scheduler,
     metric,
@@ -79,8 +81,9 @@ from .util import (
 
 # F.np and F.npx. These are built on the two modules, which therefore cannot import them.
 vars(sym).update(np=_symbolic_np, npx=_symbolic_npx)
-vars(nd).update(np=np, numpy=np, npx=npx, numpy_extension=npx)
-_sys.modules |= {"mxnet.ndarray.numpy": np, "mxnet.ndarray.numpy_extension": npx}
+vars(nd).update(np=np, npx=npx)
+np_symbol = _symbolic_np
+_homes.install()
 
 if (
     _threading.current_thread() is _threading.main_thread()

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ClassVar
 
+import numpy as np
+
 from . import _core
 from .context import Context, gpu_memory_info, num_gpus
 
@@ -160,3 +162,55 @@ def use_np_array(func: Any) -> Any:
 def use_np(func: Any) -> Any:
     """Decorate a function, or every method of a class, to run in both NumPy modes."""
     return use_np_shape(use_np_array(func))
+
+
+def set_module(module: str | None) -> Callable[[Any], Any]:
+    """Return a decorator that gives a function or a class another ``__module__``."""
+
+    def move(func: Any) -> Any:
+        func.__module__ = module or func.__module__
+        return func
+
+    return move
+
+
+_UFUNC_DEFAULTS = {
+    "where": True,
+    "casting": "same_kind",
+    "order": "K",
+    "dtype": None,
+    "subok": True,
+}
+
+
+def np_ufunc_legal_option(key: str, value: Any) -> bool:
+    """Return whether NumPy's ufuncs would take a keyword argument."""
+    if key == "casting":
+        return value in ("no", "equiv", "safe", "same_kind", "unsafe")
+    if key == "dtype":
+        return value is None or isinstance(value, type | np.dtype) or value in np.sctypeDict
+    return isinstance(value, {"where": object, "order": str, "subok": bool}.get(key, ()))
+
+
+def refuse_ufunc_options(name: str, options: dict[str, Any]) -> None:
+    """Those of NumPy's ufuncs are accepted only with their default values."""
+    for key, value in options.items():
+        if not np_ufunc_legal_option(key, value):
+            raise TypeError(f"{name} does not understand {key}={value!r}")
+        default = _UFUNC_DEFAULTS[key]
+        if value is not default and not (isinstance(value, str) and value == default):
+            raise NotImplementedError(f"{name}: {key} can only be {default!r}")
+
+
+def wrap_np_unary_func(func: Callable[..., Any]) -> Callable[..., Any]:
+    """Decorate a function of operands and ``out`` to take the other keywords of a ufunc too."""
+
+    @functools.wraps(func)
+    def ufunc(*args: Any, out: Any = None, **options: Any) -> Any:
+        refuse_ufunc_options(func.__name__, options)
+        return func(*args) if out is None else func(*args, out=out)
+
+    return ufunc
+
+
+wrap_np_binary_func = wrap_np_unary_func

@@ -209,6 +209,7 @@ class BaseModule:
         for epoch in range(begin_epoch, num_epoch):
             tic = time.time()
             eval_metric.reset()
+            self._begin_epoch(epoch, train_data)
             data_iter = iter(train_data)
             next_data_batch, scores = next(data_iter, _END), []
             if next_data_batch is not _END and sparse_row_id_fn is not None:
@@ -247,6 +248,9 @@ class BaseModule:
                 ):
                     self.logger.info("Epoch[%d] Validation-%s=%f", epoch, name, value)
             train_data.reset()
+
+    def _begin_epoch(self, epoch: int, train_data: Any) -> None:
+        """``fit`` calls this before each pass."""
 
     @property
     def symbol(self) -> Any:

@@ -10,7 +10,18 @@ from ..context import Context, current_context
 from . import _internal
 from .ndarray import NDArray
 
-__all__ = ["arange", "array", "empty", "eye", "full", "linspace", "onehot_encode", "ones", "zeros"]
+__all__ = [
+    "arange",
+    "array",
+    "empty",
+    "eye",
+    "full",
+    "imdecode",
+    "linspace",
+    "onehot_encode",
+    "ones",
+    "zeros",
+]
 
 Shape = int | tuple[int, ...] | list[int]
 
@@ -124,3 +135,27 @@ def eye(
 def onehot_encode(indices: NDArray, out: NDArray) -> NDArray:
     """Fill each row of ``out`` with zeros, and a 1 at its index."""
     return _internal._onehot_encode(indices, out, out=out)
+
+
+def imdecode(
+    str_img: bytes,
+    clip_rect: Any = (0, 0, 0, 0),
+    out: NDArray | None = None,
+    index: int = 0,
+    channels: int = 3,
+    mean: NDArray | None = None,
+) -> NDArray:
+    """Return an image as float32 (1, channels, height, width), or put it in ``out[index]``.
+
+    ``clip_rect`` is (left, top, right, bottom). ``mx.image.imdecode`` has replaced this.
+    """
+    left, top, right, bottom = clip_rect
+    pixels = _core.decode_image(bytes(str_img), channels != 1, True)
+    image = (
+        pixels[top : bottom or None, left : right or None].transpose((2, 0, 1)).astype("float32")
+    )
+    image = image if mean is None else image - mean
+    if out is None:
+        return image.expand_dims(0)
+    out[index] = image
+    return out

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core, _operators
 from .._dtypes import DTYPE_BY_FLAG, as_dtype, bfloat16
+from .._handles import handle_of
 from ..context import Context
 from . import _internal, arithmetic, indexing, op
 
@@ -42,9 +43,9 @@ class NDArray(_core.Array):
         def __getattr__(self, name: str) -> Any: ...
 
     @property
-    def handle(self) -> NDArray:
-        """What ``NDArray(handle)`` takes to make another reference to this array."""
-        return self
+    def handle(self) -> Any:
+        """What the C ABI takes, and ``NDArray(handle)`` to make another reference to this array."""
+        return handle_of(self)
 
     @property
     def dtype(self) -> Any:

@@ -44,7 +44,7 @@ _FUNCTIONS = {
     for module in (creation, elementwise, joining, products, rearrange, reductions)
     for name, function in _dispatch.own_functions(module).items()
 }
-globals().update(_FUNCTIONS | fallback.former)
+globals().update(_FUNCTIONS)
 
 NAN = NaN = nan
 PINF, NINF, PZERO, NZERO = inf, -inf, 0.0, -0.0

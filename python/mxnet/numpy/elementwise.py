@@ -6,22 +6,11 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from ..util import refuse_ufunc_options
 from ._dispatch import NUMBER, TENSOR, op
 
 Function = Callable[..., Any]
 _Array = _core.Array
-_DEFAULTS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None, "subok": True}
-
-
-def _refuse_options(name: str, options: dict[str, Any]) -> None:
-    np.dtype(options.get("dtype"))
-    if options.get("casting", "no") not in ("no", "equiv", "safe", "same_kind", "unsafe"):
-        raise TypeError(f"{name}: {options['casting']!r} is not a kind of casting")
-    for key, value in options.items():
-        if key not in _DEFAULTS:
-            raise TypeError(f"{name} has no argument {key!r}")
-        if value is not _DEFAULTS[key] and not (isinstance(value, str) and value == _DEFAULTS[key]):
-            raise NotImplementedError(f"{name}: {key} can only be {_DEFAULTS[key]!r}")
 
 
 def _named(function: Function, name: str) -> Function:
@@ -36,7 +25,7 @@ def _unary(name: str, operator: str = "") -> Function:
     def function(x: Any, out: Any = None, **kwargs: Any) -> Any:
         if out is None and not kwargs and isinstance(x, _Array):
             return call(x)
-        _refuse_options(name, kwargs)
+        refuse_ufunc_options(name, kwargs)
         if is_test and out is not None and out.dtype != np.bool_:
             raise TypeError(f"{name}: out must be of dtype bool")
         return getattr(np, name)(x) if isinstance(x, NUMBER) else call(x, out=out)
@@ -51,7 +40,7 @@ def _binary(name: str, mirrored: str = "") -> Function:
 
     def function(x1: Any, x2: Any, out: Any = None, **kwargs: Any) -> Any:
         if kwargs:
-            _refuse_options(name, kwargs)
+            refuse_ufunc_options(name, kwargs)
         if isinstance(x2, _Array) and isinstance(x1, _Array):
             return on_tensors(x1, x2) if out is None else on_tensors(x1, x2, out=out)
         if isinstance(x2, NUMBER):
@@ -99,7 +88,7 @@ greater, greater_equal = _binary("greater", "less"), _binary("greater_equal", "l
 
 def around(x: Any, decimals: int = 0, out: Any = None, **kwargs: Any) -> Any:
     """Round to some decimal places. Halves go to the even side."""
-    _refuse_options("around", kwargs)
+    refuse_ufunc_options("around", kwargs)
     return (
         np.around(x, decimals)
         if isinstance(x, NUMBER)

@@ -1,7 +1,5 @@
 """The functions of ``mx.np`` that NumPy computes, as in 1.9.1."""
 
-from typing import Any
-
 import numpy as np
 
 from ._host import borrow
@@ -24,6 +22,4 @@ _FORMER = {
     "in1d": lambda ar1, *args, **kwargs: np.isin(np.ravel(ar1), *args, **kwargs),
 }
 
-__all__ = borrow(globals(), vars(np), _NAMES)
-former: dict[str, Any] = {}
-borrow(former, _FORMER, " ".join(name for name in _FORMER if name not in __all__))
+__all__ = borrow(globals(), _FORMER | vars(np), f"{_NAMES} alltrue msort")

@@ -1,5 +1,6 @@
 """All the standard optimizers. Programs import them from here, and pickles name them so."""
 
+from ..ndarray import abs as NDabs
 from .adam import FTML, Adam, Adamax, AdamW, Nadam
 from .adaptive import AdaDelta, AdaGrad, Ftrl, RMSProp
 from .base import Optimizer, create, register
@@ -22,6 +23,7 @@ __all__ = [
     "AdamW",
     "Adamax",
     "Ftrl",
+    "NDabs",
     "Nadam",
     "Optimizer",
     "RMSProp",

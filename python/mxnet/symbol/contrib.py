@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from .control_flow import cond, foreach, while_loop
-from .extras import rand_zipfian
+from .extras import adamw_update, mp_adamw_update, rand_zipfian
 from .register import publish
 
-__all__ = ["cond", "foreach", "rand_zipfian", "while_loop"]
+__all__ = ["adamw_update", "cond", "foreach", "mp_adamw_update", "rand_zipfian", "while_loop"]
 __all__ += publish(globals())
 
 if TYPE_CHECKING:

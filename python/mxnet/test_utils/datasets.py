@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from .. import io
+from .. import io, recordio
 from .._downloads import DamagedError, fetch_archive, mending, unpacking
 from .._files import replacing
 from ..gluon import utils
-from ..gluon.data.vision import MNIST
+from ..gluon.data.vision import CIFAR10, MNIST
 
 __all__ = [
     "DummyIter",
     "download",
     "get_bz2_data",
+    "get_cifar10",
     "get_mnist",
     "get_mnist_iterator",
+    "get_mnist_pkl",
     "get_mnist_ubyte",
     "get_zip_data",
 ]
@@ -46,6 +48,42 @@ def get_mnist() -> dict[str, Any]:
         arrays[f"{part}_data"] = np.moveaxis(digits._data.asnumpy(), 3, 1) / np.float32(255)
         arrays[f"{part}_label"] = digits._label.astype(np.int8)
     return arrays
+
+
+def get_mnist_pkl() -> None:
+    """Put mnist.pkl.gz in ./data: flat images and labels for training, validation and testing."""
+    import gzip
+    import pickle
+
+    if (path := Path("data", "mnist.pkl.gz")).is_file():
+        return
+    train, test = (
+        (digits._data.asnumpy().reshape(-1, 784) / np.float32(256), digits._label.astype(np.int64))
+        for digits in (MNIST("data", train=True), MNIST("data", train=False))
+    )
+    cut = len(train[1]) * 5 // 6
+    parts = tuple(x[:cut] for x in train), tuple(x[cut:] for x in train), test
+    with replacing(path) as file:
+        file.write(gzip.compress(pickle.dumps(parts, 2)))
+
+
+def get_cifar10() -> None:
+    """Put train.rec and test.rec, with their .lst files, in ./data/cifar. It needs OpenCV."""
+    for part in ("train", "test"):
+        records, listing = (Path("data", "cifar", f"{part}.{end}") for end in ("rec", "lst"))
+        if records.is_file() and listing.is_file():
+            continue
+        images = CIFAR10("data/cifar", train=part == "train")
+        writer, lines = recordio.MXRecordIO(records, "w"), []
+        for i, (pixels, label) in enumerate(
+            zip(images._data.asnumpy(), images._label, strict=True)
+        ):
+            header = recordio.IRHeader(0, float(label), i, 0)
+            writer.write(recordio.pack_img(header, pixels[..., ::-1], 3, ".png"))
+            lines.append(f"{i}\t{label}\t{part}/{i}.png\n")
+        writer.close()
+        with replacing(listing) as file:  # last, so that it shows the records to be whole
+            file.write("".join(lines).encode())
 
 
 def get_mnist_ubyte() -> None:

@@ -12,7 +12,7 @@ from ... import _core
 from ..._interrupts import uninterrupted
 from ...context import num_gpus
 from ...gluon import Trainer
-from .convert import convert_hybrid_block, convert_model, convert_symbol
+from .convert import convert_bucketing_module, convert_hybrid_block, convert_model, convert_symbol
 from .loss_scaler import LossScaler
 from .policy import HALF_OPERATORS, Condition, Policy, warn_if_slower
 
@@ -23,7 +23,13 @@ __all__ = [
     "convert_symbol",
     "init",
     "init_trainer",
+    "list_conditional_fp32_ops",
+    "list_fp32_ops",
+    "list_loss_output_functions",
+    "list_lp16_fp32_ops",
     "list_lp16_ops",
+    "list_lp16_use_fp32_params",
+    "list_widest_type_cast",
     "scale_loss",
     "unscale",
 ]
@@ -37,11 +43,12 @@ def init(
     target_precision_ops: Iterable[str] | None = None,
     conditional_fp32_ops: Iterable[Condition] | None = None,
     fp32_ops: Iterable[str] | None = None,
+    layout_optimization: bool = False,
 ) -> None:
     """Compute products in float16 or bfloat16 from now on, in every thread.
 
     ``target_precision_ops`` replaces the usual operators, ``list_lp16_ops``. One that is named in
-    ``fp32_ops`` or ``conditional_fp32_ops`` stays in float32.
+    ``fp32_ops`` or ``conditional_fp32_ops`` stays in float32. Layouts are always optimized.
     """
     global _amp_initialized, _dtype
     policy = Policy(target_dtype, target_precision_ops, fp32_ops, conditional_fp32_ops)
@@ -55,6 +62,37 @@ def init(
 def list_lp16_ops(target_dtype: Any) -> list[str]:
     """Return the operators that compute in the half type unless others are chosen."""
     return sorted(Policy(target_dtype, HALF_OPERATORS, None, None).operators)
+
+
+def list_fp32_ops(target_dtype: Any) -> list[str]:
+    """Return all the other operators. Their inputs and results stay float32."""
+    half = set(list_lp16_ops(target_dtype))
+    return sorted(operator.name for operator in _core.all_operators() if operator.name not in half)
+
+
+def list_loss_output_functions(target_dtype: Any) -> list[str]:
+    """Return the operators that end a graph, and make a gradient of their own."""
+    return [name for name in list_fp32_ops(target_dtype) if name.endswith("Output")]
+
+
+def list_conditional_fp32_ops(target_dtype: Any) -> list[Condition]:
+    """Return no conditions, since no half operator needs one by default."""
+    return Policy(target_dtype, None, None, None).conditions
+
+
+def list_lp16_fp32_ops(target_dtype: Any) -> list[str]:
+    """Return the operators that may be given half arrays: none, since no result is one."""
+    return []
+
+
+def list_widest_type_cast(target_dtype: Any) -> list[str]:
+    """Return the operators whose inputs are brought to one dtype: none, since all are float32."""
+    return []
+
+
+def list_lp16_use_fp32_params(target_dtype: Any) -> dict[str, list[str]]:
+    """Return the inputs that a half operator takes as float32: none."""
+    return {}
 
 
 def init_trainer(optimizer_or_trainer: Trainer) -> None:
@@ -90,10 +128,3 @@ def unscale(optimizer_or_trainer: Trainer) -> None:
         for gradient in parameter.list_grad() if parameter.grad_req != "null" else ():
             gradient *= 1 / optimizer_or_trainer._loss_factor
     optimizer_or_trainer._loss_factor = 1.0
-
-
-def convert_bucketing_module(*args: Any, **kwargs: Any) -> None:
-    """Not available. ``init`` also serves a BucketingModule."""
-    raise NotImplementedError(
-        "amp.convert_bucketing_module is not available. Call amp.init instead."
-    )

@@ -8,6 +8,7 @@ from ... import symbol
 from ..._dtypes import dtype_flag, dtype_name
 from ...context import Context, current_context
 from ...gluon import HybridBlock, SymbolBlock
+from ...module import BucketingModule
 from ...ndarray import NDArray
 from ...symbol import Symbol
 from .policy import Condition, Policy, warn_if_slower
@@ -102,6 +103,39 @@ def convert_model(
         for name, array in arg_params.items()
     }
     return converted, arguments, dict(aux_params)
+
+
+def convert_bucketing_module(
+    bucketing_mod: BucketingModule,
+    target_dtype: Any = "float16",
+    target_dtype_ops: Names = None,
+    fp32_ops: Names = None,
+    conditional_fp32_ops: Iterable[Condition] | None = None,
+    excluded_sym_names: Names = None,
+    cast_optional_params: bool = False,
+) -> BucketingModule:
+    """``convert_model`` for every bucket of a module that has parameters. Bind the result."""
+    old, choices = bucketing_mod, (target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops)
+    arguments, states = old.get_params()
+
+    def converted(key: Any) -> tuple[Any, ...]:
+        sym, *names = old._call_sym_gen(key)
+        # A bucket need not have every node that is excluded.
+        excluded = {node.name for node in sym.get_internals()} & set(excluded_sym_names or ())
+        return *convert_model(
+            sym, arguments, states, *choices, excluded, cast_optional_params
+        ), names
+
+    def sym_gen(key: Any) -> tuple[Any, ...]:
+        sym, _, _, names = converted(key)
+        return sym, *names
+
+    settings = old._work_load_list, old._fixed_param_names, old._state_names, old._group2ctxs
+    new = BucketingModule(sym_gen, old._default_bucket_key, old.logger, old._context, *settings)
+    default, values = new._default, converted(old._default_bucket_key)[1:3]
+    default._arg_params, default._aux_params = ({k: x.copy() for k, x in v.items()} for v in values)
+    new.params_initialized = default.params_initialized = True
+    return new
 
 
 def convert_hybrid_block(

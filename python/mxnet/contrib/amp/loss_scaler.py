@@ -1,6 +1,7 @@
 """Keeps float16 gradients within range."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from ... import ndarray as nd
 from ...gluon.utils import _values_by_device
@@ -23,6 +24,12 @@ class LossScaler:
         self.loss_scale = _FIRST_SCALE if dynamic else 1.0
         self.skipped_steps = 0
         self._clean_steps = 0
+
+    def has_overflow(self, params: Iterable[Any]) -> bool:
+        """``overflowed`` for the gradients of some Parameters."""
+        return self.overflowed(
+            gradient for parameter in params for gradient in parameter._grad or ()
+        )
 
     def overflowed(self, gradients: Iterable[NDArray]) -> bool:
         """Tell whether a step must be left out, and choose the factor for the next."""

@@ -1,6 +1,7 @@
 """``F.np`` for symbols: the functions of ``mx.np``, which build a graph."""
 
-from types import SimpleNamespace
+import sys
+from types import ModuleType
 from typing import Any
 
 from ... import numpy as _eager
@@ -8,8 +9,12 @@ from ...numpy._dispatch import for_symbols, own_functions
 from ._symbol import _Symbol as _Symbol
 
 
-def mirror(module: Any) -> SimpleNamespace:
-    return SimpleNamespace(**{name: for_symbols(f) for name, f in own_functions(module).items()})
+def mirror(module: ModuleType) -> ModuleType:
+    """Make the module of ``mx.sym`` that has the same functions."""
+    name = module.__name__.replace("mxnet.", "mxnet.symbol.")
+    symbolic = sys.modules[name] = ModuleType(name, module.__doc__)
+    vars(symbolic).update({key: for_symbols(f) for key, f in own_functions(module).items()})
+    return symbolic
 
 
 globals().update({name: for_symbols(function) for name, function in _eager._FUNCTIONS.items()})

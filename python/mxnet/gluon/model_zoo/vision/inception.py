@@ -96,3 +96,14 @@ def inception_v3(
 
 
 MODELS["inceptionv3"] = inception_v3
+
+
+def make_aux(classes: int) -> nn.HybridSequential:
+    """Return the auxiliary classifier, which takes the features of 17 by 17 pixels."""
+    head = nn.HybridSequential(prefix="")
+    head.add(nn.AvgPool2D(5, 3))
+    for channels, side in (128, 1), (768, 5):
+        head.add(nn.Conv2D(channels, side, use_bias=False), nn.BatchNorm(epsilon=0.001))
+        head.add(nn.Activation("relu"))
+    head.add(nn.Flatten(), nn.Dense(classes))
+    return head

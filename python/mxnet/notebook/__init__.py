@@ -1,0 +1,1 @@
+"""Helpers for notebooks. They need pandas."""
