@@ -50,7 +50,6 @@ void bind_files(py::module_& module) {
   });
   module.def("array_from_record", io::array_from_record);
 
-  module.attr("SYMBOL_VERSION") = io::kSymbolVersion;
   module.def("load_symbol", [](const std::string& path) {
     std::optional<io::LoadedSymbol> loaded;
     interruptibly([&] { loaded = io::load_symbol(path); });

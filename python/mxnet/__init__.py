@@ -15,6 +15,7 @@ from . import (
     base,
     callback,
     contrib,
+    device,
     engine,
     error,
     executor,
@@ -66,6 +67,8 @@ from . import visualization as viz
 from .attribute import AttrScope
 from .base import MXNetError, __version__
 from .context import Context, cpu, cpu_pinned, current_context, gpu
+from .contrib import amp
+from .device import Device, current_device
 from .symbol import numpy as _symbolic_np
 from .symbol import numpy_extension as _symbolic_npx
 from .util import (

@@ -291,8 +291,6 @@ class Executor:
 
 # Files
 
-SYMBOL_VERSION: int
-
 class Draft:
     def __init__(self, name: bytes, /) -> None: ...
     def fileno(self) -> int: ...

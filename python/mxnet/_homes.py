@@ -69,13 +69,36 @@ _PACKAGES = {
     "numpy.multiarray": "numpy",
     "symbol.symbol": "symbol",
 }
+# What 2.0 has moved, as {new home: [(present one, names)]}. "new=old" gives another name too.
+_MOVED = {
+    "gluon.nn": (
+        ("gluon.contrib.nn", "Concatenate=Concurrent HybridConcatenate=HybridConcurrent Identity"),
+        ("gluon.contrib.nn", "PixelShuffle1D PixelShuffle2D PixelShuffle3D SyncBatchNorm"),
+        ("gluon.contrib.cnn", "DeformableConvolution ModulatedDeformableConvolution"),
+    ),
+    "gluon.rnn": (
+        ("gluon.contrib.rnn", "LSTMPCell VariationalDropoutCell"),
+        ("gluon.contrib.rnn.rnn_cell", "dynamic_unroll"),
+        (
+            "gluon.contrib.rnn",
+            " ".join(f"Conv{n}D{kind}Cell" for n in "123" for kind in ("RNN", "LSTM", "GRU")),
+        ),
+    ),
+    "gluon.data": (("gluon.contrib.data", "IntervalSampler"),),
+    "symbol": (("symbol", "fromjson=load_json"),),
+    "test_utils": (
+        ("test_utils", "default_device=default_context set_default_device=set_default_context"),
+    ),
+}
 # Modules that are others under a second name.
 _ALIASES = {
+    **{f"amp{part}": f"contrib.amp{part}" for part in ("", ".amp", ".loss_scaler")},
     **{f"ndarray.numpy{part}": f"numpy{part}" for part in ("", ".linalg", ".random")},
     **{
         f"ndarray.numpy_extension{part}": f"numpy_extension{part}"
         for part in ("", ".image", ".random")
     },
+    "gluon.rnn.conv_rnn_cell": "gluon.contrib.rnn.conv_rnn_cell",
     "symbol.numpy_extension.image": "numpy_extension.image",
     **{
         f"numpy.{part}": "numpy"
@@ -106,6 +129,10 @@ def install() -> None:
         _fall_back(name, _COMMON, wanted)
     for name, package in _PACKAGES.items():
         _fall_back(name, (package,), None)
+    for name, sources in _MOVED.items():
+        for source, names in sources:
+            for new, _, old in (entry.partition("=") for entry in names.split()):
+                setattr(_module(name), new, getattr(_module(source), old or new))
     for alias, name in _ALIASES.items():
         parent, _, last = alias.rpartition(".")
         sys.modules[f"{__package__}.{alias}"] = module = _module(name)

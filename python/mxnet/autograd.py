@@ -5,6 +5,7 @@ from typing import Any
 
 from . import _core
 from ._kept import keep_attributes
+from ._tracing import refuse
 from .base import _as_list
 from .ndarray import NDArray
 
@@ -24,11 +25,13 @@ def is_training() -> bool:
 
 def set_recording(is_recording: bool) -> bool:
     """Turn recording on or off, and return the previous setting."""
+    refuse("it turns recording on or off")
     return _core.set_recording(bool(is_recording))
 
 
 def set_training(train_mode: bool) -> bool:
     """Choose between training and prediction, and return the previous setting."""
+    refuse("it switches between training and prediction")
     return _core.set_training(bool(train_mode))
 
 

@@ -8,6 +8,7 @@
 #include "io/array_list.h"
 #include "io/file.h"
 #include "io/mistakes.h"
+#include "io/symbol_version2.h"
 #include "runtime/call/state.h"
 #include "symbol/infer.h"
 
@@ -20,6 +21,7 @@ using Json = nlohmann::json;
 constexpr int64_t kUnversioned = 800;
 constexpr int64_t kFirstWithStateInputs = 900;
 constexpr int64_t kFirstWithOptionalAxis = 905;
+constexpr int64_t kVersion2 = 20000;
 /// A subgraph adds four levels.
 constexpr int64_t kMaxNesting = 8 * kMaxSubgraphDepth;
 constexpr int64_t kMaxValues = 32 * kMaxNodes;
@@ -209,8 +211,9 @@ class Reader {
     blaming(
         [&] {
           op = member(node, "op", Json::value_t::string).get<std::string>();
-          if (op != "null" && !is_fused(op)) definition = &ops::find_operator(op);
           attributes = attributes_of(node);
+          if (version_ >= kVersion2) respell_from_version2(op, attributes);
+          if (op != "null" && !is_fused(op)) definition = &ops::find_operator(op);
           inputs = read_entries(node, "inputs");
           if (is_fused(op)) {
             inlined = unfused(attributes, inputs, read_subgraphs(node));

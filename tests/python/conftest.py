@@ -141,6 +141,15 @@ def reference():
     return lambda source, *arguments: run_source(python, source, *arguments, env={"PYTHONPATH": ""})
 
 
+@pytest.fixture(scope="session")
+def reference2():
+    """Like `reference`, for PyPI's mxnet==2.0.0b1."""
+    python = os.environ.get("MXRT_REFERENCE2_PYTHON")
+    if not python:
+        pytest.skip("MXRT_REFERENCE2_PYTHON does not name an interpreter with MXNet 2.0.0b1")
+    return lambda source, *arguments: run_source(python, source, *arguments, env={"PYTHONPATH": ""})
+
+
 @pytest.fixture
 def both(reference, fresh_process):
     """Runs source as side_by_side.py describes, and returns our results and the wheel's."""

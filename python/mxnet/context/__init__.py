@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 import threading
 import warnings
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar, cast
 
 from .. import _old_distribution
 
@@ -20,6 +22,8 @@ from .._defaults import WithDefaults, thread_default
 
 _core.add_python_paths([os.fsencode(path) for path in sys.path], os.fsencode(sys.prefix))
 _core.add_mpi_prefix(os.fsencode(sys.prefix))
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _Defaults(threading.local):
@@ -112,3 +116,17 @@ def num_gpus() -> int:
 def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
     """Return the free and the total bytes of a GPU. Memory kept for reuse counts as used."""
     return _core.gpu_memory_info(device_id)
+
+
+def takes_device(function: Function) -> Function:
+    """Decorate a function to take its ``ctx`` as ``device`` too, which MXNet 2.0 calls it."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if "device" in kwargs:
+            if "ctx" in kwargs:
+                raise TypeError(f"{function.__name__} takes either ctx or device")
+            kwargs["ctx"] = kwargs.pop("device")
+        return function(*args, **kwargs)
+
+    return cast(Function, call)

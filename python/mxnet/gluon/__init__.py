@@ -1,6 +1,9 @@
 """Neural networks as Python objects, which run eagerly or as one compiled graph."""
 
-from . import block, contrib, data, loss, model_zoo, nn, parameter, rnn, trainer, utils
+import importlib
+from typing import Any
+
+from . import block, contrib, data, loss, metric, model_zoo, nn, parameter, rnn, trainer, utils
 from .block import Block, HybridBlock, SymbolBlock
 from .parameter import Constant, DeferredInitializationError, Parameter, ParameterDict, tensor_types
 from .trainer import Trainer
@@ -18,6 +21,7 @@ __all__ = [
     "contrib",
     "data",
     "loss",
+    "metric",
     "model_zoo",
     "nn",
     "parameter",
@@ -26,3 +30,9 @@ __all__ = [
     "trainer",
     "utils",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "probability":  # few programs need it
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(".probability", __name__)

@@ -57,7 +57,7 @@ class NDArray(_core.Array):
         """The device that holds the array."""
         return _core.context_of(self)
 
-    ctx = context
+    ctx = device = context
 
     @property
     def ndim(self) -> int:
@@ -292,6 +292,10 @@ class NDArray(_core.Array):
     def grad(self) -> Any:
         """The gradient buffer, or None if the array is not a variable."""
         return _core.gradient_of(self)
+
+    def drop_grad(self) -> None:
+        """Make the array a plain one again, without a gradient buffer."""
+        _core.assign_handle(self, self.detach())
 
     @property
     def _fresh_grad(self) -> bool:

@@ -13,7 +13,8 @@ from ..util import np_shape
 from . import sparse
 from .creation import array
 
-_ARRAY, _ARCHIVE = b"\x93NUMPY", b"PK\x03\x04"
+_ARRAY = b"\x93NUMPY"
+_ARCHIVE = b"PK\x03\x04", b"PK\x05\x06"  # the second is an empty one
 
 
 def _dense(values: np.ndarray[Any, Any]) -> Any:

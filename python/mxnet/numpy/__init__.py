@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 from numpy import (
     bool_,
+    dtype,
     e,
     finfo,
     float16,
     float32,
     float64,
+    iinfo,
     inf,
     int8,
+    int16,
     int32,
     int64,
     nan,
@@ -19,6 +22,9 @@ from numpy import (
     pi,
     set_printoptions,
     uint8,
+    uint16,
+    uint32,
+    uint64,
 )
 
 from . import (
@@ -39,6 +45,8 @@ from ._dispatch import array
 from .fallback import *
 from .multiarray import ndarray
 
+_dispatch.accept_device(creation)
+_dispatch.accept_device(random)
 _FUNCTIONS = {
     name: function
     for module in (creation, elementwise, joining, products, rearrange, reductions)

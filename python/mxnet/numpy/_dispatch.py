@@ -12,13 +12,15 @@ import numpy as np
 from .. import _core
 from .. import ndarray as nd
 from .._dtypes import as_dtype
-from ..context import Context
+from .._tracing import refuse, state
+from ..context import Context, takes_device
 from ..symbol.base import SymbolBase
 from ..symbol.register import compose
 from ..util import np_shape
 
 TENSOR = (_core.Array, SymbolBase)
 NUMBER = (int, float, np.number, np.bool_)
+_FOREIGN_ARRAY = "it uses an array that is neither an argument nor a Parameter. See gluon.Constant."
 
 
 class _Operators:
@@ -45,8 +47,15 @@ def _spellings() -> set[str]:
 op = _Operators()
 
 
+@takes_device
 def array(object: Any, dtype: Any = None, ctx: Context | None = None) -> Any:
     """Return a copy of an array, with its dtype, or of numbers in lists, as float32."""
+    if (trace := state.forward) is not None:
+        if isinstance(object, SymbolBase):
+            return op.copy(object) if dtype is None else op.cast(object, dtype=dtype)
+        if isinstance(object, _core.Array):
+            refuse(_FOREIGN_ARRAY)
+        return trace.constant(lambda: array(object, dtype))
     if dtype is None and isinstance(object, np.ndarray | np.generic):
         dtype = object.dtype
     elif isinstance(object, list | tuple | int) and as_dtype(dtype).kind in "iu":
@@ -60,6 +69,8 @@ def call_with_others(operator: str, inputs: list[Any], settings: Any) -> Any:
     given = [x for x in inputs if x is not None]
     if any(isinstance(x, SymbolBase) for x in given) or not given:
         hint = operator.lower().removeprefix("_np_").removeprefix("_npi_").removeprefix("_npx_")
+        if state.forward is not None:
+            given = [x if isinstance(x, SymbolBase) else array(x) for x in given]
         chosen = {key: value for key, value in settings.items() if value is not None}
         result = compose(operator, hint.lstrip("_"), *given, **chosen).as_np_ndarray()
         return result if result.num_outputs == 1 else list(result)
@@ -91,7 +102,15 @@ def check_order(order: str) -> None:
         raise NotImplementedError(f"order must be 'C', not {order!r}")
 
 
-def own_functions(module: ModuleType) -> dict[str, Callable[..., Any]]:
+def accept_device(module: ModuleType) -> None:
+    """Have each function that takes ``ctx`` take ``device`` too."""
+    for name, function in own_functions(module).items():
+        code = function.__code__
+        if "ctx" in code.co_varnames or name in ("eye", "rand", "randn", "multinomial"):
+            setattr(module, name, takes_device(function))
+
+
+def own_functions(module: ModuleType) -> dict[str, Any]:
     """The public ones that it defines."""
     return {
         name: value

@@ -143,6 +143,35 @@ def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None, **kwargs: A
     return op.eye(N=N, M=M, k=k, dtype=dtype, **kwargs)
 
 
+def tri(
+    N: int, M: int | None = None, k: int = 0, dtype: Any = None, ctx: Context | None = None
+) -> Any:
+    """Return N rows and M columns, with ones on and below the k-th diagonal."""
+    return op.tri(N=N, M=M, k=k, dtype=dtype, ctx=ctx)
+
+
+def tril_indices(n: int, k: int = 0, m: int | None = None, ctx: Context | None = None) -> Any:
+    """Return the rows and the columns of a lower triangle."""
+    return tuple(array(part, ctx=ctx) for part in np.tril_indices(n, k, m))
+
+
+def triu_indices(n: int, k: int = 0, m: int | None = None, ctx: Context | None = None) -> Any:
+    """Return the rows and the columns of an upper triangle."""
+    return tuple(array(part, ctx=ctx) for part in np.triu_indices(n, k, m))
+
+
+def asarray(obj: Any, dtype: Any = None, ctx: Context | None = None, copy: Any = None) -> Any:
+    """Like ``array``, but an array that needs no change is returned as it is."""
+    if not isinstance(obj, nd.NDArray):
+        return array(obj, dtype, ctx)
+    return obj.as_np_ndarray().as_in_ctx(ctx or obj.ctx).astype(dtype or obj.dtype, copy=bool(copy))
+
+
+def from_dlpack(x: Any) -> Any:
+    """Return an array over the memory of another library's."""
+    return nd.from_dlpack(x).as_np_ndarray()
+
+
 def identity(n: int, dtype: Any = None, ctx: Context | None = None) -> Any:
     """Return the identity matrix."""
     if operator.index(n) < 0:

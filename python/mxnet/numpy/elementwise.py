@@ -81,7 +81,24 @@ subtract, true_divide, mod, power, arctan2, copysign, ldexp = (
     _binary(name, f"r{name}")
     for name in ("subtract", "true_divide", "mod", "power", "arctan2", "copysign", "ldexp")
 )
+floor_divide, fmod, bitwise_left_shift, bitwise_right_shift = (
+    _binary(name, f"r{name}")
+    for name in ("floor_divide", "fmod", "bitwise_left_shift", "bitwise_right_shift")
+)
+fmax, fmin, gcd, logaddexp = map(_binary, ("fmax", "fmin", "gcd", "logaddexp"))
+logical_and, logical_or, logical_xor = map(_binary, ("logical_and", "logical_or", "logical_xor"))
 divide, remainder = true_divide, mod
+# The names of the array API standard.
+asin, acos, atan, atan2, asinh, acosh, atanh = (
+    arcsin,
+    arccos,
+    arctan,
+    arctan2,
+    arcsinh,
+    arccosh,
+    arctanh,
+)
+pow, bitwise_invert = power, invert
 less, less_equal = _binary("less", "greater"), _binary("less_equal", "greater_equal")
 greater, greater_equal = _binary("greater", "less"), _binary("greater_equal", "less_equal")
 

@@ -5,14 +5,15 @@ import numpy as np
 from ._host import borrow
 
 _NAMES = """allclose apply_along_axis apply_over_axes argpartition argwhere array_equal array_equiv
-    choose compress corrcoef correlate count_nonzero cov digitize divmod extract flatnonzero
+    choose compress corrcoef correlate count_nonzero cov cumprod digitize divmod extract flatnonzero
     float_power frexp heaviside histogram2d histogram_bin_edges histogramdd i0 in1d interp
     intersect1d isclose isin ix_ lexsort min_scalar_type modf nanargmax nanargmin nancumprod
-    nancumsum nanmax nanmedian nanmin nanpercentile nanprod nanquantile ndim packbits partition
+    nancumsum nanmax nanmedian nanmin nanpercentile nanprod nanquantile nanstd nansum nanvar
+    ndim packbits partition
     piecewise poly polyadd polydiv polyfit polyint polymul polysub positive promote_types ptp real
     result_type rollaxis roots searchsorted select setdiff1d setxor1d signbit size spacing
     take_along_axis trapz tril_indices_from trim_zeros triu_indices_from union1d unpackbits unwrap
-    vander"""
+    vander can_cast"""
 
 # NumPy 2 has dropped or renamed these.
 _FORMER = {

@@ -15,6 +15,9 @@ def concatenate(seq: Sequence[Any], axis: int | None = 0, out: Any = None) -> An
     return op.concatenate(*(map(ravel, seq) if axis is None else seq), axis=axis, out=out)
 
 
+concat = concatenate
+
+
 def append(arr: Any, values: Any, axis: int | None = None) -> Any:
     """Join two arrays, flattened by default."""
     return concatenate([arr, values], axis)

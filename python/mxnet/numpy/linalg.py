@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from . import products
 from ._dispatch import NUMBER, op
 from .fallback_linalg import *  # noqa: F403
+from .products import outer, tensordot  # noqa: F401
 
 # As 1.9.1 saves the kind of norm.
 _FLAGS = {None: -2, "fro": 1, "nuc": 2}
@@ -17,9 +19,58 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
     return op.norm(x, ord=float(ord), axis=axis, keepdims=keepdims, flag=-1)
 
 
-def cholesky(a: Any) -> Any:
-    """Return the lower triangular l for which a = l l^T."""
-    return op.cholesky(a)
+def vector_norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    """Return a norm of the vectors that some axes, by default all, hold together."""
+    if isinstance(axis, NUMBER):
+        return norm(x, ord, axis, keepdims)
+    axes = tuple(range(x.ndim)) if axis is None else tuple(a % x.ndim for a in axis)
+    joined = op.moveaxis(x, source=axes, destination=tuple(range(len(axes))))
+    result = norm(joined.reshape(-1, *joined.shape[len(axes) :]), ord, 0)
+    return (
+        result.reshape([1 if a in axes else n for a, n in enumerate(x.shape)])
+        if keepdims
+        else result
+    )
+
+
+def matrix_norm(x: Any, ord: Any = "fro", axis: Any = (-2, -1), keepdims: bool = False) -> Any:
+    """Return a norm of each matrix."""
+    return norm(x, ord, axis, keepdims)
+
+
+def matrix_transpose(a: Any) -> Any:
+    """Exchange the last two axes."""
+    return a.mT
+
+
+def diagonal(a: Any, offset: int = 0) -> Any:
+    """Return a diagonal of each matrix."""
+    return op.diagonal(a, offset=offset, axis1=-2, axis2=-1)
+
+
+def trace(a: Any, offset: int = 0) -> Any:
+    """Return the sum of ``diagonal``."""
+    return op.trace(a, offset=offset, axis1=-2, axis2=-1)
+
+
+def vecdot(a: Any, b: Any, axis: int | None = None) -> Any:
+    """Return the dot products along an axis, or with None that of all elements."""
+    return (a * b).sum(axis)
+
+
+def cross(a: Any, b: Any, axis: int = -1) -> Any:
+    """Return the cross products along an axis."""
+    return products.cross(a, b, axis=axis)
+
+
+def svdvals(a: Any) -> Any:
+    """Return the singular values."""
+    return svd(a)[1]
+
+
+def cholesky(a: Any, upper: bool = False) -> Any:
+    """Return the lower triangular l for which a = l l^T, or with ``upper`` its transpose."""
+    return op.cholesky(a).mT if upper else op.cholesky(a)
 
 
 def inv(a: Any) -> Any:
@@ -62,14 +113,14 @@ def eigvals(a: Any) -> Any:
     return op.eigvals(a)
 
 
-def eigh(a: Any, UPLO: str = "L") -> tuple[Any, ...]:
+def eigh(a: Any, UPLO: str = "L", *, upper: bool = False) -> tuple[Any, ...]:
     """Like ``eig`` for a symmetric matrix, of which it reads one triangle. The values rise."""
-    return tuple(op.eigh(a, UPLO=UPLO))
+    return tuple(op.eigh(a, UPLO="U" if upper else UPLO))
 
 
-def eigvalsh(a: Any, UPLO: str = "L") -> Any:
+def eigvalsh(a: Any, UPLO: str = "L", *, upper: bool = False) -> Any:
     """Return the eigenvalues of ``eigh``."""
-    return op.eigvalsh(a, UPLO=UPLO)
+    return op.eigvalsh(a, UPLO="U" if upper else UPLO)
 
 
 def tensorinv(a: Any, ind: int = 2) -> Any:

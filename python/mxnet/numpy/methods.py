@@ -27,6 +27,9 @@ class Methods:
     __sub__, __rsub__ = elementwise.subtract, _reflected(elementwise.subtract)
     __truediv__, __rtruediv__ = elementwise.divide, _reflected(elementwise.divide)
     __mod__, __rmod__ = elementwise.mod, _reflected(elementwise.mod)
+    __floordiv__, __rfloordiv__ = elementwise.floor_divide, _reflected(elementwise.floor_divide)
+    __lshift__, __rshift__ = elementwise.bitwise_left_shift, elementwise.bitwise_right_shift
+    __rlshift__, __rrshift__ = _reflected(__lshift__), _reflected(__rshift__)
     __pow__, __rpow__ = elementwise.power, _reflected(elementwise.power)
     __matmul__, __rmatmul__ = products.matmul, _reflected(products.matmul)
     __eq__, __ne__ = elementwise.equal, elementwise.not_equal
@@ -53,6 +56,11 @@ class Methods:
     def T(self) -> Any:
         """A copy with the axes reversed."""
         return op.transpose(self)
+
+    @property
+    def mT(self) -> Any:
+        """A copy with the last two axes exchanged."""
+        return rearrange.swapaxes(self, -1, -2)
 
     def transpose(self, *axes: Any) -> Any:
         """Reorder the axes; by default, reverse them."""

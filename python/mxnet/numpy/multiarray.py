@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._dtypes import as_dtype
-from ..context import Context
+from ..context import Context, takes_device
 from ..ndarray import NDArray
 from ..util import np_shape
 from . import elementwise, indexing, products
@@ -45,7 +45,9 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
     __imul__, __itruediv__ = _in_place(elementwise.multiply), _in_place(elementwise.divide)
     __imod__, __iand__ = _in_place(elementwise.mod), _in_place(elementwise.bitwise_and)
     __ior__, __ixor__ = _in_place(elementwise.bitwise_or), _in_place(elementwise.bitwise_xor)
-    __imatmul__ = _in_place(products.matmul)
+    __imatmul__, __ifloordiv__ = _in_place(products.matmul), _in_place(elementwise.floor_divide)
+    __ilshift__ = _in_place(elementwise.bitwise_left_shift)
+    __irshift__ = _in_place(elementwise.bitwise_right_shift)
 
     @property
     def dtype(self) -> Any:
@@ -116,6 +118,8 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
     def as_in_ctx(self, ctx: Context) -> Any:
         """Return the array itself if it is on that device, or else a copy there."""
         return self.as_in_context(ctx)
+
+    to_device = takes_device(as_in_ctx)
 
     def copyto(self, other: NDArray | Context) -> Any:
         with np_shape():

@@ -92,6 +92,29 @@ def beta(a: Any, b: Any, size: Any = None, dtype: Any = None, ctx: Context | Non
     return (x / (x + y)).astype(dtype or "float32")
 
 
+def f(dfnum: Any, dfden: Any, size: Any = None, ctx: Context | None = None) -> Any:
+    """Draw from Fisher's distribution."""
+    x, y = (
+        chisquare(own + 0 * other, size, None, ctx) / own
+        for own, other in ((dfnum, dfden), (dfden, dfnum))
+    )
+    return x / y
+
+
+def laplace(
+    loc: Any = 0.0,
+    scale: Any = 1.0,
+    size: Any = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: Any = None,
+) -> Any:
+    """Draw from a Laplace distribution."""
+    size, ones = size if out is None else out.shape, 1 + 0 * (loc + scale)
+    drawn = loc + scale * (exponential(ones, size, ctx) - exponential(ones, size, ctx))
+    return op.cast(drawn, dtype=getattr(out, "dtype", dtype or "float32"), out=out)
+
+
 def gumbel(
     loc: Any = 0.0, scale: Any = 1.0, size: Any = None, ctx: Context | None = None, out: Any = None
 ) -> Any:
@@ -130,9 +153,9 @@ def pareto(a: Any, size: Any = None, ctx: Context | None = None, out: Any = None
     return _draw(op.pareto, {"a": a}, size=size, ctx=ctx, out=out)
 
 
-def power(a: Any, size: Any = None) -> Any:
+def power(a: Any, size: Any = None, ctx: Context | None = None, out: Any = None) -> Any:
     """Draw from [0, 1], with a density in proportion to x^(a - 1)."""
-    return _draw(op.powerd, {"a": a}, size=size)
+    return _draw(op.powerd, {"a": a}, size=size, ctx=ctx, out=out)
 
 
 def multivariate_normal(

@@ -183,6 +183,23 @@ def tril(m: Any, k: int = 0) -> Any:
     return op.tril(m, k=k)
 
 
+def triu(m: Any, k: int = 0) -> Any:
+    """Return a copy with zeros below a diagonal."""
+    return op.triu(m, k=k)
+
+
+def fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
+    """Write values along the main diagonal, in place. They repeat as needed."""
+    chosen = np.zeros(a.shape, bool)
+    np.fill_diagonal(chosen, True, wrap)
+    places = np.nonzero(chosen)
+    values = val if isinstance(val, NUMBER) else resize(array(val, a.dtype, a.ctx), len(places[0]))
+    a[places] = values
+
+
+permute_dims = transpose
+
+
 def shares_memory(a: Any, b: Any, max_work: Any = None) -> Any:
     """Return whether two arrays overlap."""
     answer = op.share_memory(a, b)

@@ -1,5 +1,6 @@
 """Functions that reduce, count or order along axes."""
 
+from collections import namedtuple
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from .. import _core
 from ._dispatch import NUMBER, TENSOR, op
 from .rearrange import ravel
+
+_UniqueInverse = namedtuple("_UniqueInverse", "values inverse_indices")
+_UniqueAll = namedtuple("_UniqueAll", "values indices inverse_indices counts")
 
 
 def sum(
@@ -65,9 +69,10 @@ def var(
     out: Any = None,
     ddof: int = 0,
     keepdims: bool = False,
+    correction: int = 0,
 ) -> Any:
-    """Return the variance, with ``ddof`` taken off the count."""
-    return op.var(a, axis=axis, dtype=dtype, ddof=ddof, keepdims=keepdims, out=out)
+    """Return the variance, with ``ddof``, or by its other name ``correction``, off the count."""
+    return op.var(a, axis=axis, dtype=dtype, ddof=ddof or correction, keepdims=keepdims, out=out)
 
 
 def std(
@@ -77,9 +82,10 @@ def std(
     out: Any = None,
     ddof: int = 0,
     keepdims: bool = False,
+    correction: int = 0,
 ) -> Any:
     """Return the square root of ``var``."""
-    return op.std(a, axis=axis, dtype=dtype, ddof=ddof, keepdims=keepdims, out=out)
+    return op.std(a, axis=axis, dtype=dtype, ddof=ddof or correction, keepdims=keepdims, out=out)
 
 
 def average(
@@ -90,14 +96,14 @@ def average(
     return op.average(a, weights, axis=axis, returned=returned, weighted=weighted, out=out)
 
 
-def argmax(a: Any, axis: int | None = None, out: Any = None) -> Any:
+def argmax(a: Any, axis: int | None = None, out: Any = None, keepdims: Any = None) -> Any:
     """Return the position of the first largest element."""
-    return op.argmax(a, axis=axis, out=out)
+    return op.argmax(a, axis=axis, keepdims=keepdims, out=out)
 
 
-def argmin(a: Any, axis: int | None = None, out: Any = None) -> Any:
+def argmin(a: Any, axis: int | None = None, out: Any = None, keepdims: Any = None) -> Any:
     """Return the position of the first smallest element."""
-    return op.argmin(a, axis=axis, out=out)
+    return op.argmin(a, axis=axis, keepdims=keepdims, out=out)
 
 
 def cumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Any:
@@ -141,22 +147,45 @@ def quantile(
     return percentile(a, shares * 100, axis, out, None, interpolation, keepdims)
 
 
+def median(
+    a: Any, axis: Any = None, out: Any = None, overwrite_input: Any = None, keepdims: bool = False
+) -> Any:
+    """Return the middle value, or the mean of the two."""
+    return percentile(a, 50, axis, out, keepdims=keepdims)
+
+
 def _to_sort(a: Any, axis: int | None, order: Any) -> tuple[Any, int]:
     if order is not None:
         raise NotImplementedError("arrays have no fields, so order must be None")
     return (ravel(a), 0) if axis is None else (a, axis)
 
 
-def sort(a: Any, axis: int | None = -1, kind: Any = None, order: Any = None) -> Any:
+def sort(
+    a: Any,
+    axis: int | None = -1,
+    kind: Any = None,
+    order: Any = None,
+    *,
+    descending: bool = False,
+    stable: bool = True,
+) -> Any:
     """Return a sorted copy."""
     data, along = _to_sort(a, axis, order)
-    return op.sort(data, axis=along)
+    return op.sort(data, axis=along, is_ascend=not descending)
 
 
-def argsort(a: Any, axis: int | None = -1, kind: Any = None, order: Any = None) -> Any:
+def argsort(
+    a: Any,
+    axis: int | None = -1,
+    kind: Any = None,
+    order: Any = None,
+    *,
+    descending: bool = False,
+    stable: bool = True,
+) -> Any:
     """Return the positions that sort the array. It is stable, whatever ``kind`` is."""
     data, along = _to_sort(a, axis, order)
-    return op.argsort(data, axis=along, dtype="int64")
+    return op.argsort(data, axis=along, is_ascend=not descending, dtype="int64")
 
 
 def unique(
@@ -170,6 +199,23 @@ def unique(
     wanted = {"return_index": return_index, "return_inverse": return_inverse}
     results = op.unique(ar, return_counts=return_counts, axis=axis, **wanted)
     return tuple(results) if isinstance(results, list) else results
+
+
+def unique_values(x: Any) -> Any:
+    """Return the distinct elements in order."""
+    return unique(x)
+
+
+def unique_inverse(x: Any) -> Any:
+    """Return the distinct ``values``, and the ``inverse_indices`` that give ``x`` from those."""
+    values, inverse = unique(x, return_inverse=True)
+    return _UniqueInverse(values, inverse.reshape(x.shape))
+
+
+def unique_all(x: Any) -> Any:
+    """Like ``unique_inverse``, with each value's first place and its count."""
+    values, first, inverse, counts = unique(x, True, True, True)
+    return _UniqueAll(values, first, inverse.reshape(x.shape), counts)
 
 
 def bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .. import _core
 from .. import random as _random
 from ..context import Context
 from ..numpy._dispatch import op
@@ -50,3 +51,9 @@ def normal_n(
 ) -> Any:
     """Like ``uniform_n``, for a normal distribution."""
     return _draw(op.normal_n, {"loc": loc, "scale": scale}, size=batch_shape, dtype=dtype, ctx=ctx)
+
+
+def categorical(data: Any, shape: Any = None, get_prob: bool = False, dtype: Any = "int32") -> Any:
+    """Draw classes, whose probabilities lie along the last axis. ``shape`` ends the result's."""
+    draw = _core.find_operator("_sample_multinomial").numpy_function
+    return draw(data, shape=shape, get_prob=get_prob, dtype=dtype)

@@ -58,9 +58,10 @@ class Adam(_Moments):
 class AdamW(_Moments):
     """Adam whose weight decay shrinks the weight itself, by ``lr * wd`` (Loshchilov and Hutter).
 
-    It follows ``torch.optim.AdamW``.
+    It follows ``torch.optim.AdamW``. Without ``correct_bias`` the means count as they are, from 0.
     """
 
+    correct_bias = True
     _handles_masters = True
 
     def __init__(
@@ -69,9 +70,11 @@ class AdamW(_Moments):
         beta1: float = 0.9,
         beta2: float = 0.999,
         epsilon: float = 1e-8,
+        correct_bias: bool = True,
         **kwargs: Any,
     ) -> None:
         self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+        self.correct_bias = correct_bias
         super().__init__(learning_rate=learning_rate, **kwargs)
 
     def _step(self, group: Group) -> None:
@@ -81,12 +84,13 @@ class AdamW(_Moments):
             scale, group = scale * group.factor, group._replace(factor=None)
         for step in sorted(set(counts)):
             part = group.part([count == step for count in counts], group.sparse)
-            root = math.sqrt(1 - self.beta2**step)
+            age = step if self.correct_bias else math.inf
+            root = math.sqrt(1 - self.beta2**age)
             part.apply(
                 internal._multi_mp_adamw_update if part.masters else internal._multi_adamw_update,
                 scale,
                 num_weights=len(part.weights),
-                lrs=[root / (1 - self.beta1**step)] * len(part.weights),
+                lrs=[root / (1 - self.beta1**age)] * len(part.weights),
                 etas=part.lrs,
                 wds=part.wds,
                 beta1=self.beta1,

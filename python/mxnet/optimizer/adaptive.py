@@ -23,7 +23,7 @@ class AdaGrad(FusedOptimizer):
     """
 
     def __init__(self, eps: float = 1e-7, **kwargs: Any) -> None:
-        self.float_stable_eps = eps
+        self.float_stable_eps = kwargs.pop("epsilon", eps)  # its name in 2.0
         super().__init__(**kwargs)
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
@@ -75,6 +75,7 @@ class RMSProp(FusedOptimizer):
         clip_weights: float | None = None,
         **kwargs: Any,
     ) -> None:
+        gamma1, gamma2 = kwargs.pop("rho", gamma1), kwargs.pop("momentum", gamma2)  # as in 2.0
         self.gamma1, self.gamma2, self.epsilon = gamma1, gamma2, epsilon
         self.centered, self.clip_weights = centered, clip_weights
         super().__init__(learning_rate=learning_rate, **kwargs)

@@ -19,12 +19,21 @@ Class = TypeVar("Class", bound=type)
 _PUBLIC_MODULE = "mxnet.optimizer.optimizer"
 
 
+def _for_numpy(nested: Any) -> Any:
+    if isinstance(nested, list | tuple):
+        return type(nested)(map(_for_numpy, nested))
+    return nested.as_np_ndarray() if getattr(nested, "stype", "") == "default" else nested
+
+
 class Optimizer:
     """The base of update rules. A subclass defines ``create_state`` and ``update``.
 
     A gradient is multiplied by ``rescale_grad`` and clipped to ``clip_gradient``. A weight's rate
     and decay ``wd`` are scaled by its Parameter in ``param_dict``, or else by the multipliers set
     for its index or for its name in ``param_idx2name``.
+
+    As in MXNet 2.0, a subclass may instead define ``step``, which takes lists of ``mx.np`` arrays.
+    ``aggregate_num`` and ``use_fused_step`` are 2.0's tuning hints.
     """
 
     opt_registry: ClassVar[dict[str, Any]] = {}
@@ -45,6 +54,8 @@ class Optimizer:
         begin_num_update: int = 0,
         multi_precision: bool = False,
         param_dict: dict[Any, Any] | None = None,
+        aggregate_num: int | None = None,
+        use_fused_step: bool | None = None,
     ) -> None:
         self.lr = 0.01 if learning_rate is None else learning_rate
         self.lr_scheduler = lr_scheduler
@@ -187,7 +198,17 @@ class Optimizer:
 
     def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
         """Change ``weight`` and ``state`` in place."""
-        raise NotImplementedError(f"{type(self).__name__} must define update")
+        lists = index, weight, grad, state
+        if not isinstance(index, list | tuple):
+            lists = [index], [weight], [grad], [state]
+        self.step(lists[0], *map(_for_numpy, lists[1:]))
+
+    def step(self, indices: Any, weights: Any, grads: Any, states: Any) -> None:
+        """``update`` for lists."""
+        if type(self).update is Optimizer.update:
+            raise NotImplementedError(f"{type(self).__name__} must define update")
+        for row in zip(indices, weights, grads, states, strict=True):
+            self.update(*row)
 
     def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
         """Like ``update``, for a state made by ``create_state_multi_precision``."""

@@ -74,6 +74,7 @@ class LARS(_Descent):
         momentum_correction: bool = True,
         **kwargs: Any,
     ) -> None:
+        eps = kwargs.pop("epsilon", eps)  # its name in 2.0
         super().__init__(**kwargs)
         self.momentum, self.momentum_correction = momentum, momentum_correction
         self.eta, self.eps, self.lazy_update = eta, eps, lazy_update

@@ -10,12 +10,14 @@ from .symbol import Symbol
 
 __all__ = ["load", "load_json"]
 
+_NEWEST_VERSION = 20000
+
 
 def _checked(handle: _core.Symbol, version: int) -> Symbol:
-    if version > _core.SYMBOL_VERSION:
+    if version > _NEWEST_VERSION:
         release = f"{version // 10000}.{version // 100 % 100}.{version % 100}"
         warnings.warn(
-            f"the symbol was saved by MXNet {release}; its operators are read as those of 1.9.1",
+            f"the symbol was saved by MXNet {release}; its operators are read as those of 2.0",
             stacklevel=3,
         )
     old_pooling.mark(handle, version)

@@ -13,7 +13,7 @@ struct Activation final : ShapePreserving {
 
   void declare(Declaration& d) override {
     d.attribute("act_type", &act_type, "The function.", kRequired,
-                "relu|sigmoid|softrelu|softsign|tanh");
+                "log_sigmoid|mish|relu|sigmoid|softrelu|softsign|tanh");
     d.input("data");
   }
   Values lower(Call& in) const override {
@@ -22,6 +22,8 @@ struct Activation final : ShapePreserving {
     if (act_type == "sigmoid") return {sigmoid(x)};
     if (act_type == "tanh") return {tanh(x)};
     if (act_type == "softrelu") return {softplus(x)};
+    if (act_type == "log_sigmoid") return {-softplus(-x)};
+    if (act_type == "mish") return {cast(as_real(x) * tanh(softplus(as_real(x))), x.dtype())};
     return {cast(softsign(as_real(x)), x.dtype())};
   }
 };

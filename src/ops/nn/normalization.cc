@@ -140,7 +140,9 @@ struct GroupNorm final : Normalization {
   int64_t num_groups = 1;
 
   void declare(Declaration& d) override {
-    d.attribute("num_groups", &num_groups, "How many groups; each has one gamma and one beta.");
+    d.attribute(
+        "num_groups", &num_groups,
+        "How many groups. Each has one gamma and one beta, or as in MXNet 2.0 each channel has.");
     declare_eps(d);
     declare_statistics(d, "std", Typing::kSame);
     declare_inputs(d);
@@ -149,6 +151,10 @@ struct GroupNorm final : Normalization {
     require(num_groups >= 1, "num_groups must be positive, not ", num_groups);
   }
   int64_t parameter_size(const Shape& /*data*/) const override { return num_groups; }
+  void complete_shapes(PartialShapes& shapes) const override {
+    if (is_complete(shapes.inputs[1])) return ShapePreserving::complete_shapes(shapes);
+    Normalization::complete_shapes(shapes);
+  }
   Values lower(Call& in) const override {
     const Shape& data = in[0].shape();
     expect_rank("data", data, 3);
@@ -157,7 +163,14 @@ struct GroupNorm final : Normalization {
     const Shape groups{data[0], num_groups};
     const Value x = reshape(
         in[0], joined(joined(groups, {data[1] / num_groups}), sizes(data, 2, in[0].rank())));
-    const Standardized group = standardize(in, x, 1, axis_range(2, x.rank()));
+    const auto placed = [&](size_t input, std::string_view name) {
+      if (in[input].shape() != Shape{data[1]})
+        return along_axis(parameter(in, input, name), 1, x.rank());
+      expect_float("data", x.dtype());
+      return reshape(widen(in[input]), joined({1, num_groups, x.size(2)}, Shape(x.rank() - 3, 1)));
+    };
+    const Standardized group(x, placed(1, "gamma"), placed(2, "beta"), axis_range(2, x.rank()),
+                             eps);
     const Value y = reshape(group.result, data);
     if (!output_mean_var) return {y};
     const auto report = [&](Value statistic) {

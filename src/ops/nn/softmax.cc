@@ -115,6 +115,32 @@ struct Softmax final : ShapePreserving {
   }
 };
 
+struct MaskedSoftmax final : Operator {
+  explicit MaskedSoftmax(bool logarithmic) : logarithmic(logarithmic) {}
+  bool logarithmic;
+  int64_t axis = -1;
+  std::optional<double> temperature;
+
+  void declare(Declaration& d) override {
+    d.attribute("axis", &axis, "The axis along which the probabilities add up to 1.");
+    d.attribute("temperature", &temperature, "Divides data first.");
+    d.hint("normalize");
+    d.input("data");
+    d.input("mask", {.typing = Typing::kFree});
+  }
+  Values lower(Call& in) const override {
+    expect_float("data", in[0].dtype());
+    const Value x = temperature.value_or(1) == 1 ? widen(in[0]) : widen(in[0]) / *temperature;
+    const Value mask = broadcast_to(cast(in[1], x.dtype()), x.shape());
+    if (!logarithmic) return {cast(softmax(x, axis, mask), in[0].dtype())};
+    // The lowest number stands in for -inf, which would make NaN of a row that is all masked.
+    const double lowest = x.dtype() == DType::kFloat64 ? std::numeric_limits<double>::lowest()
+                                                       : std::numeric_limits<float>::lowest();
+    const Value y = log_softmax(select(mask, x, lowest), axis);
+    return {cast(select(mask, y, -std::numeric_limits<double>::infinity()), in[0].dtype())};
+  }
+};
+
 struct SoftmaxActivation final : ShapePreserving {
   std::string mode = "instance";
 
@@ -134,6 +160,10 @@ const Family kFamily([] {
   define("log_softmax", "The logarithm of softmax, without underflow.",
          Softmax(Softmax::Kind::kLog));
   define("softmin", "The softmax of -x.", Softmax(Softmax::Kind::kMin));
+  define("_npx_masked_softmax masked_softmax", "softmax where the mask is true, and 0 elsewhere.",
+         MaskedSoftmax(false));
+  define("_npx_masked_log_softmax masked_log_softmax", "The logarithm of masked_softmax.",
+         MaskedSoftmax(true));
   define<SoftmaxActivation>("SoftmaxActivation", "The softmax of each example, or of each pixel.");
 });
 

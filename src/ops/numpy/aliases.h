@@ -34,6 +34,24 @@ constexpr std::string_view kNumpyAliases =
     "_contrib_MultiBoxTarget=_npx_multibox_target Pooling=_npx_pooling relu=_npx_relu "
     "reshape_like=_npx_reshape_like RNN=_npx_rnn ROIPooling=_npx_roi_pooling "
     "SequenceMask=_npx_sequence_mask shape_array=_npx_shape_array sigmoid=_npx_sigmoid "
-    "slice=_npx_slice smooth_l1=_npx_smooth_l1 softmax=_npx_softmax topk=_npx_topk ";
+    "slice=_npx_slice smooth_l1=_npx_smooth_l1 softmax=_npx_softmax topk=_npx_topk "
+    // These are new in MXNet 2.0.
+    "add_n=_npx_add_n _contrib_BatchNormWithReLU=_npx_batch_norm_with_relu "
+    "_contrib_bipartite_matching=_npx_bipartite_matching _contrib_box_decode=_npx_box_decode "
+    "_contrib_box_encode=_npx_box_encode _contrib_box_iou=_npx_box_iou "
+    "_contrib_box_nms=_npx_box_nms broadcast_greater=_npx_broadcast_greater "
+    "broadcast_like=_npx_broadcast_like CTCLoss=_npx_ctc_loss "
+    "_contrib_DeformableConvolution=_npx_deformable_convolution GroupNorm=_npx_group_norm "
+    "InstanceNorm=_npx_instance_norm "
+    "_contrib_ModulatedDeformableConvolution=_npx_modulated_deformable_convolution norm=_npx_norm "
+    "Pad=_npx_pad _contrib_round_ste=_npx_round_ste _contrib_sign_ste=_npx_sign_ste "
+    "SequenceLast=_npx_sequence_last SequenceReverse=_npx_sequence_reverse "
+    "SliceChannel=_npx_slice_channel slice_like=_npx_slice_like softsign=_npx_softsign "
+    "BlockGrad=_npx_stop_gradient _contrib_SyncBatchNorm=_npx_sync_batch_norm "
+    "_random_poisson=_npx_scalar_poisson _sample_poisson=_npx_tensor_poisson "
+    "_contrib_interleaved_matmul_encdec_qk=_npx_interleaved_matmul_encdec_qk "
+    "_contrib_interleaved_matmul_encdec_valatt=_npx_interleaved_matmul_encdec_valatt "
+    "_contrib_interleaved_matmul_selfatt_qk=_npx_interleaved_matmul_selfatt_qk "
+    "_contrib_interleaved_matmul_selfatt_valatt=_npx_interleaved_matmul_selfatt_valatt ";
 
 }  // namespace mxrt::ops

@@ -1,5 +1,6 @@
 // Functions of two operands, with broadcasting and mixed dtypes.
 
+#include <algorithm>
 #include <numeric>
 
 #include "ir/host.h"
@@ -78,19 +79,46 @@ Value remainder(Operand a, Operand b) {
 
 Value ldexp(Operand a, Operand b) { return as_real(a.value) * power(2, as_real(b.value)); }
 
-Value lcm(Operand a, Operand b) {
+/// The remainder is taken off first, so that the quotient agrees with it after rounding.
+Value floor_divide(Operand a, Operand b) {
+  const Value quotient = (a - mod(a, b)) / b;
+  if (!is_float(quotient.dtype())) return stop_gradient(quotient);
+  return stop_gradient(select(is_nan(quotient), floor(a / b), round(quotient)));
+}
+
+Value truncated_remainder(Operand a, Operand b) {
+  const Value size = remainder(abs(a.value), abs(b.value));
+  return select(less(a, 0), -size, size);
+}
+
+template <Pairwise::Fn kChoose>
+Value skipping_nan(Operand a, Operand b) {
+  if (!is_float(a.value.dtype())) return kChoose(a, b);
+  return kChoose(select(is_nan(a.value), b, a), select(is_nan(b.value), a, b));
+}
+
+Value logaddexp(Operand a, Operand b) {
+  const Value top = stop_gradient(maximum(widen(a.value), widen(b.value)));
+  const Value shift = select(is_nan(top - top), 0, top);  // an infinity cannot be taken off
+  return shift + log(exp(widen(a.value) - shift) + exp(widen(b.value) - shift));
+}
+
+uint64_t magnitude(int64_t n) { return n < 0 ? 0 - uint64_t(n) : uint64_t(n); }
+uint64_t gcd_of(int64_t a, int64_t b) { return std::gcd(magnitude(a), magnitude(b)); }
+uint64_t lcm_of(int64_t a, int64_t b) {
+  return a == 0 ? 0 : magnitude(a) / gcd_of(a, b) * magnitude(b);
+}
+uint64_t shifted_left(int64_t a, int64_t b) { return uint64_t(b) < 64 ? uint64_t(a) << b : 0; }
+uint64_t shifted_right(int64_t a, int64_t b) { return a >> std::min<uint64_t>(b, 63); }
+
+template <uint64_t (*kFunction)(int64_t, int64_t)>
+Value of_integers(Operand a, Operand b) {
   const Shape shape = broadcast_shapes(a.value.shape(), b.value.shape());
   const auto whole = [&](Value x) { return broadcast_to(cast(x, DType::kInt64), shape); };
   return on_host({whole(a.value), whole(b.value)}, DType::kInt64, {shape},
                  [](const HostArrays& in, const HostArrays& out) {
-                   const auto size = [](int64_t n) {
-                     return n < 0 ? 0 - uint64_t(n) : uint64_t(n);
-                   };
-                   for (size_t i = 0; i < out[0].as<uint64_t>().size(); ++i) {
-                     const uint64_t p = size(in[0].as<int64_t>()[i]);
-                     const uint64_t q = size(in[1].as<int64_t>()[i]);
-                     out[0].as<uint64_t>()[i] = p == 0 ? 0 : p / std::gcd(p, q) * q;
-                   }
+                   std::ranges::transform(in[0].as<int64_t>(), in[1].as<int64_t>(),
+                                          out[0].as<uint64_t>().begin(), kFunction);
                  })[0];
 }
 
@@ -117,7 +145,18 @@ const Family kFamily([] {
   define_forms("arctan2", arctan2, Kind::kQuotient, true);
   define_forms("copysign", copysign, Kind::kPlain, true);
   define_forms("ldexp", ldexp, Kind::kPlain, true);
-  define_forms("lcm", lcm, Kind::kWhole);
+  define_forms("floor_divide", floor_divide, Kind::kPlain, true);
+  define_forms("fmod", truncated_remainder, Kind::kPlain, true);
+  define_forms("fmax", skipping_nan<maximum>, Kind::kPlain);
+  define_forms("fmin", skipping_nan<minimum>, Kind::kPlain);
+  define_forms("logaddexp", logaddexp, Kind::kQuotient);
+  define_forms("gcd", of_integers<gcd_of>, Kind::kWhole);
+  define_forms("lcm", of_integers<lcm_of>, Kind::kWhole);
+  define_forms("bitwise_left_shift", of_integers<shifted_left>, Kind::kWhole, true);
+  define_forms("bitwise_right_shift", of_integers<shifted_right>, Kind::kWhole, true);
+  define_forms("logical_and", logical_and, Kind::kComparison);
+  define_forms("logical_or", logical_or, Kind::kComparison);
+  define_forms("logical_xor", logical_xor, Kind::kComparison);
   define_forms("bitwise_and", bitwise_and, Kind::kWhole);
   define_forms("bitwise_or", bitwise_or, Kind::kWhole);
   define_forms("bitwise_xor", bitwise_xor, Kind::kWhole);

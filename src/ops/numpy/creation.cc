@@ -21,7 +21,7 @@ struct Making : Operator {
   }
 };
 
-struct Eye final : Making {
+struct Eye : Making {
   int64_t rows = 0;
   std::optional<int64_t> columns;
   int64_t k = 0;
@@ -34,6 +34,12 @@ struct Eye final : Making {
   }
   Values lower(Call& in) const override {
     return ones_on_diagonal(in, rows, columns.value_or(rows), k);
+  }
+};
+
+struct Tri final : Eye {
+  Values lower(Call& in) const override {
+    return {result_of("_npi_tril", {full_like(Eye::lower(in)[0], 1)}, {{"k", k}})};
   }
 };
 
@@ -107,6 +113,7 @@ struct Taper final : Making {
 };
 
 const Family kFamily([] {
+  define<Tri>("_npi_tri", "Ones on and below a diagonal.");
   define<Eye>("_npi_eye", "A matrix with ones on one diagonal, and zeros elsewhere.");
   define<Identity>("_npi_identity", "The identity matrix.");
   define<Indices>("_npi_indices", "The coordinates of a grid, along a new first axis.");

@@ -53,9 +53,11 @@ Value either_way(Value x, int64_t k) {
   return x.rank() == 1 ? spread(x, k) : diagonal(x, k, 0, 1);
 }
 
-Value lower_triangle(Value x, int64_t k) {
+template <bool kLower>
+Value triangle(Value x, int64_t k) {
   if (x.rank() == 1) x = broadcast_to(x, {x.size(), x.size()});
-  const Value kept = greater_equal(positions(x, -2) + static_cast<double>(k), positions(x, -1));
+  const Value edge = positions(x, -2) + static_cast<double>(k);
+  const Value kept = (kLower ? greater_equal : less_equal)(edge, positions(x, -1));
   return select(cast(kept, x.dtype()), x, 0);
 }
 
@@ -70,7 +72,8 @@ const Family kFamily([] {
   define("_np_trace", "The sum of a diagonal.", Diagonal(true));
   define("_np_diag", "A diagonal of a matrix, or a matrix with that one.", AtDiagonal(either_way));
   define("_np_diagflat", "A matrix with all the elements on a diagonal.", AtDiagonal(spread));
-  define("_npi_tril", "A copy with zeros above a diagonal.", AtDiagonal(lower_triangle));
+  define("_npi_tril", "A copy with zeros above a diagonal.", AtDiagonal(triangle<true>));
+  define("_npi_triu", "A copy with zeros below a diagonal.", AtDiagonal(triangle<false>));
   define("_npi_diag_indices_from", "The coordinates of the main diagonal.",
          Formula("data", diagonal_places, [](DType /*common*/) { return DType::kInt64; }));
 });

@@ -4,6 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "ir/special.h"
 #include "ops/numpy/shared.h"
 
 namespace mxrt::ops {
@@ -134,6 +135,9 @@ Values polynomial(const Values& x) {
 }
 
 const Family kFamily([] {
+  define(
+      "_npx_digamma digamma", "The derivative of gammaln.",
+      Formula("data", [](const Values& x) { return Values{digamma(as_real(x[0]))}; }, fractional));
   define("_npi_logical_not", "True where x is zero.", test_of<is_zero>());
   define("_npi_isnan", "True where x is NaN.", test_of<is_nan>());
   define("_npi_isinf", "True where x is infinite.", test_of<is_infinite>());

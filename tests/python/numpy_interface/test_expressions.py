@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from expressions import OTHERS, SMOOTH, evaluate, inputs_of, listed
+from expressions import OTHERS, SINCE_2_0, SMOOTH, evaluate, inputs_of, listed
 
 import mxnet as mx
 from mxnet import _core
 
-EVERY = listed(SMOOTH + OTHERS)
+EVERY = listed(SMOOTH + OTHERS + SINCE_2_0)
 # For arrays they give a tuple, whose length a symbol does not know.
 EAGER_ONLY = {"np.nonzero(i)", "np.unravel_index(j, (2, 2))"}
 
@@ -104,7 +104,7 @@ def test_graphs_that_the_wheel_saves_give_numpys_results(reference):
     graphs = json.loads(reference(source, Path(__file__).parent))
     # Its Python operators are not ours to load.
     graphs = {text: graph for text, graph in graphs.items() if "_fallback" not in graph}
-    assert len(graphs) > 0.85 * len(EVERY)
+    assert len(graphs) > 0.85 * len(listed(SMOOTH + OTHERS))
     for text, graph in graphs.items():
         with mx.np_shape():
             symbol = mx.sym.load_json(graph)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ... import symbol
 from ..._dtypes import dtype_flag, dtype_name
-from ...context import Context, current_context
+from ...context import Context, current_context, takes_device
 from ...gluon import HybridBlock, SymbolBlock
 from ...module import BucketingModule
 from ...ndarray import NDArray
@@ -138,6 +138,7 @@ def convert_bucketing_module(
     return new
 
 
+@takes_device
 def convert_hybrid_block(
     block: HybridBlock,
     target_dtype: Any = "float16",
@@ -152,13 +153,11 @@ def convert_hybrid_block(
 
     The result has copies of the parameters on ``ctx``, by default where the block has them.
     """
-    if not isinstance(block, HybridBlock) or not block._cached_graph:
+    if not isinstance(block, HybridBlock) or not (block._cached_graph or block._forward_graphs):
         raise ValueError(
             "block must be a HybridBlock that has been hybridized, and has run a batch"
         )
-    inputs, output = block._cached_graph
-    used = set(output.list_inputs())
-    parameters = {name: p for name, p in block.collect_params().items() if name in used}
+    inputs, output, parameters = block._exported_graph()
     place = [ctx] if ctx else next((p.list_ctx() for p in parameters.values()), [current_context()])
     choices = target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names
     values = {name: parameter._reduce() for name, parameter in parameters.items()}

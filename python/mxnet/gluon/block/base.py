@@ -6,18 +6,24 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from ... import ndarray as nd
 from ..._files import local_path, replacing, together
+from ..._tracing import refuse
+from ...context import takes_device
 from ..parameter import Parameter, ParameterDict
-from ..parameter.collection import named_arrays, restore
+from ..parameter.collection import SameNameError, named_arrays, restore
 from ..parameter.single import DEFAULT_INIT, Contexts
 from ..utils import HookHandle
 from . import structure
 from .naming import _BlockScope
 from .summary import summarize
+
+# Whether an outer block's `collect_params` is running.
+_collecting = ContextVar("collecting", default=False)
 
 
 def _holds_other_block(value: Any, children: set[int]) -> bool:
@@ -35,6 +41,9 @@ class Block:
     Passing another block's ``params`` shares those.
     """
 
+    # Whether it is a HybridBlock in the style of MXNet 2.0.
+    _has_own_forward = False
+
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         self._empty_prefix = prefix == ""
         self._prefix, self._params = _BlockScope.create(prefix, params, self._alias())
@@ -47,6 +56,8 @@ class Block:
 
     def __setattr__(self, name: str, value: Any) -> None:
         old = vars(self).get(name)
+        if self._has_own_forward and value is not old:
+            refuse(f"it assigns to self.{name}")
         if isinstance(old, Block | Parameter) and not isinstance(value, type(old)):
             raise TypeError(
                 f"{name!r} is a {type(old).__name__}, and cannot become a {type(value).__name__}"
@@ -56,13 +67,18 @@ class Block:
         if isinstance(value, Block):
             self.register_child(value, name)
         elif isinstance(value, Parameter):
-            registered = self._reg_params.setdefault(name, value)
-            if registered is not value:
-                raise AssertionError(
-                    f"the parameter {name!r} cannot be replaced. To share one, pass params= to "
-                    "the constructor; to change its value, call set_data."
-                )
+            if (replaced := self._reg_params.get(name, value)) is not value:
+                self._params._replace(replaced, value)
+                self._clear_cached_op()
+            self._reg_params[name] = value
         super().__setattr__(name, value)
+
+    def _clear_cached_op(self) -> None:
+        """Forget what has been traced."""
+
+    def _tree_has_own_forward(self) -> bool:
+        children = self._children.values()
+        return self._has_own_forward or any(child._tree_has_own_forward() for child in children)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -102,6 +118,9 @@ class Block:
     @property
     def params(self) -> ParameterDict:
         """This block's own parameters, without its children's."""
+        for attribute, parameter in getattr(self, "_reg_params", {}).items():
+            if parameter._is_loose:
+                self._params._adopt(attribute, parameter)
         return self._params
 
     def name_scope(self) -> _BlockScope:
@@ -123,13 +142,63 @@ class Block:
                 )
 
     def collect_params(self, select: str | None = None) -> ParameterDict:
-        """Return the parameters of the whole tree, or those whose names match an expression."""
+        """Return the parameters of the whole tree, or those whose names match an expression.
+
+        A parameter is also found by its path, such as "features.0.weight", as in MXNet 2.0. The
+        expression is tried on the paths if it matches no name.
+        """
         self._warn_of_unregistered_blocks()
         found = ParameterDict(self._params.prefix)
-        found.update({n: p for n, p in self.params.items() if re.match(select or "", n)})
-        for child in self._children.values():
-            found.update(child.collect_params(select))
+        found._owner = self
+        is_root, token = not _collecting.get(), _collecting.set(True)
+        try:
+            found.update({n: p for n, p in self.params.items() if re.match(select or "", n)})
+            for child in self._children.values():
+                found.update(child.collect_params(select))
+        except SameNameError:
+            if not (is_root and self._tree_has_own_forward()):
+                raise
+            found._params.clear()  # copies of a block, which 2.0 tells apart by their paths
+            select = select or ".*"
+        finally:
+            _collecting.reset(token)
+        if is_root and select and not found.keys():
+            paths = self._parameters_by_path().items()
+            found.update({path: p for path, p in paths if re.match(select, path)})
         return found
+
+    def _places(self, path: str = "") -> Iterator[tuple[str, Block, str]]:
+        """Yield each parameter's path as in 2.0, with its block and its attribute there."""
+        yield from ((path + name, self, name) for name in self._reg_params)
+        for name, child in self._children.items():
+            yield from child._places(f"{path}{name}.")
+
+    def _parameters_by_path(self) -> dict[str, Parameter]:
+        return {path: block._reg_params[name] for path, block, name in self._places()}
+
+    def share_parameters(self, shared: Any) -> Block:
+        """Use the parameters of another block's ``collect_params()`` that have the same paths."""
+        by_path = shared._by_path() if isinstance(shared, ParameterDict) else dict(shared or {})
+        places = {path: (block, name) for path, block, name in self._places()}
+        if extra := by_path.keys() - places.keys():
+            warnings.warn(f"{type(self).__name__} has no {sorted(extra)} to share", stacklevel=2)
+        for path in by_path.keys() & places.keys():
+            setattr(*places[path], by_path[path])
+        return self.apply(lambda block: block._clear_cached_op())
+
+    def zero_grad(self) -> None:
+        """Clear every gradient of the tree."""
+        self.collect_params().zero_grad()
+
+    def setattr(self, name: str, value: Any) -> None:
+        """Set an attribute, such as ``grad_req``, of every parameter of the tree."""
+        self.collect_params().setattr(name, value)
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Move the tree's parameters to other devices."""
+        self.collect_params().reset_ctx(ctx)
+
+    reset_device = takes_device(reset_ctx)
 
     def _collect_params_with_prefix(self, prefix: str = "") -> dict[str, Parameter]:
         """Return the parameters by their paths of attributes, such as "features.0.weight"."""
@@ -149,6 +218,7 @@ class Block:
         chosen = last_path.values() if deduplicate else paths
         nd.save(filename, {path: paths[path]._reduce() for path in chosen})
 
+    @takes_device
     def load_parameters(
         self,
         filename: Any,
@@ -162,6 +232,7 @@ class Block:
         options = ctx, allow_missing, ignore_extra, cast_dtype, dtype_source
         self._restore(nd.load(filename), filename, *options)
 
+    @takes_device
     def load_dict(
         self,
         param_dict: Any,
@@ -177,11 +248,17 @@ class Block:
 
     def _restore(self, saved: Any, source: Any, *options: Any) -> None:
         arrays = named_arrays(saved, source)
+        self._convert_saved(arrays, "")
         by_name = dict(self.collect_params().items())
         by_suffix = {name.removeprefix(self.prefix): p for name, p in by_name.items()}
         namings = self._collect_params_with_prefix(), by_suffix, by_name
         best = max(namings, key=lambda names: len(names.keys() & arrays.keys()))
         restore(best, arrays, source, *options)
+
+    def _convert_saved(self, arrays: dict[str, Any], path: str) -> None:
+        """Change what MXNet 2.0 saved under this block's path to what its parameters are here."""
+        for name, child in self._children.items():
+            child._convert_saved(arrays, f"{path}{name}.")
 
     def save_params(self, filename: Any) -> None:
         """Write the values by their names, less this block's prefix. Deprecated."""
@@ -242,6 +319,7 @@ class Block:
         fn(self)
         return self
 
+    @takes_device
     def initialize(
         self,
         init: Any = DEFAULT_INIT,
@@ -271,11 +349,14 @@ class Block:
         if self._forward_pre_hooks:
             for hook in list(self._forward_pre_hooks.values()):
                 hook(self, args)
-        output = self.forward(*args)
+        output = self._call_own_forward(args) if self._has_own_forward else self.forward(*args)
         if self._forward_hooks:
             for hook in list(self._forward_hooks.values()):
                 hook(self, args, output)
         return output
+
+    def _call_own_forward(self, args: Sequence[Any]) -> Any:
+        return self.forward(*args)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         """Compute the output from arrays."""

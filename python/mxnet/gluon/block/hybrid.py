@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 from ... import _core, symbol
@@ -13,15 +14,17 @@ from ..._checkpoints import checkpoint_files
 from ..._files import together
 from ..._hooks import MXNetValueError
 from ..._locks import lock_of
+from ..._tracing import Untraceable, state
 from ...base import MXNetError, _as_list
-from ...context import Context
 from ...ndarray import NDArray
 from ...symbol import Symbol
 from ...util import np_shape
 from ..parameter import DeferredInitializationError, Parameter, ParameterDict
-from ..utils import _brief_print_list
+from ..utils import shape_is_known
 from .base import Block
+from .compiled import CompiledGraph, ForwardGraphs
 from .nesting import ONE, _flatten, _regroup, tensors_in, without_trailing_none
+from .trace import Trace
 
 # What these back ends of 1.9.1 fuse, every graph gets here.
 _BACKENDS = ("default", "MKLDNN", "ONEDNN")
@@ -39,34 +42,12 @@ def _in_style(tensor: Any, for_numpy: bool) -> Any:
     return tensor.as_np_ndarray() if for_numpy else tensor.as_nd_ndarray()
 
 
-class _CompiledGraph:
-    """A CachedOp, and where each of its inputs comes from."""
+def _is_ours(method: Any) -> bool:
+    return str(getattr(inspect.unwrap(method), "__module__", "")).startswith("mxnet.")
 
-    def __init__(
-        self, inputs: list[Symbol], output: Symbol, parameters: ParameterDict, flags: list[Any]
-    ) -> None:
-        argument_by_name = {variable.name: i for i, variable in enumerate(inputs)}
-        names = output.list_inputs()
-        if unknown := [n for n in names if n not in argument_by_name and n not in parameters]:
-            raise AssertionError(
-                f"the graph needs {_brief_print_list(unknown)}, which is neither an argument nor "
-                "a parameter made by self.params.get"
-            )
-        if unused := sorted({*argument_by_name, *parameters} - set(names)):
-            warnings.warn(f"the graph does not use {_brief_print_list(unused)}", stacklevel=6)
-        self.arguments = {
-            slot: argument_by_name[n] for slot, n in enumerate(names) if n in argument_by_name
-        }
-        slots = [slot for slot in range(len(names)) if slot not in self.arguments]
-        self.parameters = [parameters[names[slot]] for slot in slots]
-        indices = [("data_indices", list(self.arguments)), ("param_indices", slots)]
-        self.operator = nd.CachedOp(output, indices + flags)
 
-    def __call__(self, arrays: Sequence[NDArray], ctx: Context) -> Any:
-        inputs = [parameter.data(ctx) for parameter in self.parameters]
-        for slot, position in self.arguments.items():
-            inputs.insert(slot, arrays[position])
-        return self.operator(*inputs)
+def _has_numpy_arrays(args: Sequence[Any]) -> bool:
+    return any(map(_core.is_numpy_array, tensors_in(args)))
 
 
 class HybridBlock(Block):
@@ -74,12 +55,22 @@ class HybridBlock(Block):
 
     ``F`` is ``mx.nd`` or ``mx.sym``. After ``hybridize`` the method runs only once, on symbols, so
     it must not depend on values or shapes.
+
+    As in MXNet 2.0, a subclass may instead define ``forward(x, ...)`` with ``mx.np``. That is
+    traced too, and may read shapes. If it reads a value, it says so once and runs eagerly.
     """
 
+    _forward_graphs: ForwardGraphs | None = None
+    # Why `forward` cannot be traced, once that is known.
+    _obstacle: str | None = None
     # The callback of register_op_hook, and whether it sees inputs too.
     _op_hook: tuple[Callable[..., Any], bool] | None = None
     # Which outputs are arrays of mx.np, if the graph has to do with any.
     _out_styles: list[bool] | None = None
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls._has_own_forward = not _is_ours(cls.forward) and _is_ours(cls.hybrid_forward)
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
@@ -89,10 +80,10 @@ class HybridBlock(Block):
         self._cached_graph: Any = ()
         self._in_format: Any = None
         self._out_format: Any = None
-        self._cached_op: _CompiledGraph | None = None
+        self._cached_op: CompiledGraph | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_cached_op": None}
+        return vars(self) | {"_cached_op": None, "_forward_graphs": None}
 
     def _complete_inherited_state(self) -> None:
         super()._complete_inherited_state()
@@ -102,6 +93,7 @@ class HybridBlock(Block):
 
     def _clear_cached_op(self) -> None:
         self._cached_graph, self._cached_op = (), None
+        self._forward_graphs = self._obstacle = None
 
     def register_child(self, block: Block, name: str | None = None) -> None:
         if not isinstance(block, HybridBlock):
@@ -135,6 +127,7 @@ class HybridBlock(Block):
             raise NotImplementedError(
                 f"there is no backend {backend!r}: every graph is fused without being asked"
             )
+        kwargs.pop("partition_if_dynamic", None)
         kwargs |= {"static_alloc": static_alloc, "static_shape": static_shape}
         kwargs |= {"inline_limit": inline_limit, "forward_bulk_size": forward_bulk_size}
         kwargs |= {"backward_bulk_size": backward_bulk_size}
@@ -154,10 +147,14 @@ class HybridBlock(Block):
         if backend is None:
             raise ValueError(f"optimize_for needs a backend: one of {_BACKENDS}")
         self.hybridize(True, backend, clear, **kwargs)
-        self._finish_initialization(self._build_cache(x, *args).parameters, (x, *args))
+        if graphs := self._graphs_for((x, *args)):
+            graphs.find(self, (x, *args))
+        else:
+            self._finish_initialization(self._build_cache(x, *args).parameters, (x, *args))
 
     def register_op_hook(self, callback: Callable[..., Any], monitor_all: bool = False) -> None:
         self._op_hook, self._cached_op = (callback, monitor_all), None
+        self._forward_graphs = None
         super().register_op_hook(callback, monitor_all)
 
     def cast(self, dtype: Any) -> None:
@@ -210,7 +207,17 @@ class HybridBlock(Block):
         return [(parameters[name], value) for name, value in found if value and name in parameters]
 
     def infer_shape(self, *args: Any) -> None:
-        """Fill in the unknown sizes of the parameters from example arguments."""
+        """Fill in the unknown sizes of the parameters from example arguments.
+
+        A block that defines ``forward`` overrides this for the parameters that it declares itself.
+        """
+        is_open = any(not shape_is_known(p.shape) for p in self._reg_params.values())
+        if not is_open and self._graphs_for(args):
+            types = [(array.shape, array.dtype) for array in tensors_in(args)]
+            trace = Trace(self, types, next(tensors_in(args)).context)
+            with suppress(Untraceable):  # the first call settles the rest
+                trace.run(_regroup(trace.inputs, _flatten(args, "inputs")[1]))
+            return
         for parameter, shape in self._infer("shape", "infer_shape_partial", args):
             parameter.shape = shape
 
@@ -228,14 +235,41 @@ class HybridBlock(Block):
             for parameter in parameters:
                 parameter._finish_deferred_init()
 
-    def _build_cache(self, *args: Any) -> _CompiledGraph:
+    def _build_cache(self, *args: Any) -> CompiledGraph:
         with lock_of(self):
             if self._cached_op is None:
                 inputs, output = self._get_graph(*args)
-                self._cached_op = _CompiledGraph(inputs, output, self.collect_params(), self._flags)
+                self._cached_op = CompiledGraph(inputs, output, self.collect_params(), self._flags)
                 if self._op_hook is not None:
                     self._cached_op.operator._register_op_hook(*self._op_hook)
             return self._cached_op
+
+    def _graphs_for(self, args: Sequence[Any]) -> ForwardGraphs | None:
+        """None if the tree has no ``forward`` to trace. With ``mx.nd``, 1.9.1 traces none."""
+        if self._forward_graphs is None and not self._tree_has_own_forward():
+            return None
+        if not _has_numpy_arrays(args):
+            return None
+        self._forward_graphs = self._forward_graphs or ForwardGraphs()
+        return self._forward_graphs
+
+    def _infers_own_shapes(self) -> bool:
+        return not _is_ours(type(self).infer_shape)
+
+    def _call_own_forward(self, args: Sequence[Any]) -> Any:
+        if (trace := state.trace) is not None:
+            return trace.run_forward(self, args)
+        if self._active and (graphs := self._graphs_for(args)):
+            return graphs.call(self, args)
+        return self._run_eagerly(args)
+
+    def _run_eagerly(self, args: Sequence[Any]) -> Any:
+        if not self._has_own_forward:
+            return self._run_hybrid_forward(next(tensors_in(args)), *args)
+        waiting = [p for p in self._reg_params.values() if p._deferred_init]
+        if waiting and self._infers_own_shapes():
+            self._finish_initialization(waiting, args)
+        return self.forward(*args)
 
     def _call_cached_op(self, *args: Any) -> Any:
         graph = self._cached_op or self._build_cache(*args)
@@ -268,6 +302,8 @@ class HybridBlock(Block):
 
     def forward(self, x: Any, *args: Any) -> Any:
         """Run ``hybrid_forward`` on arrays or symbols, or the graph that was traced from it."""
+        if state.trace is not None:
+            return state.trace.run_layer(self, (x, *args))
         first = x
         for arg in (x, *args):
             if not isinstance(arg, NDArray):
@@ -276,7 +312,13 @@ class HybridBlock(Block):
                     return self._trace(x, *args)
                 break
         if self._active:
-            return self._call_cached_op(x, *args)
+            if self._cached_op is not None or not (graphs := self._graphs_for((x, *args))):
+                return self._call_cached_op(x, *args)
+            if not self._has_own_forward:  # which would be what has called this
+                return graphs.call(self, (x, *args))
+        return self._run_hybrid_forward(first, x, *args)
+
+    def _run_hybrid_forward(self, first: NDArray, x: Any, *args: Any) -> Any:
         own = self._reg_params
         if not own:
             return self.hybrid_forward(nd, x, *args)
@@ -294,16 +336,43 @@ class HybridBlock(Block):
         """Compute the output with the operators of ``F``, the first argument."""
         raise NotImplementedError(f"{type(self).__name__} must define hybrid_forward")
 
-    def export(self, path: Any, epoch: int = 0, remove_amp_cast: bool = True) -> None:
-        """Write ``path-symbol.json`` and ``path-0000.params``, for ``SymbolBlock.imports``."""
+    def _exported_graph(self) -> tuple[list[Symbol], Symbol, dict[str, Parameter]]:
+        """The inputs, the output, and the parameters by the names of their variables."""
+        try:
+            if self._obstacle is not None:
+                raise Untraceable(self._obstacle)
+            if self._forward_graphs and (traced := self._forward_graphs.for_export(self)):
+                return traced.trace.inputs, traced.output, traced.trace.parameters
+        except Untraceable as error:
+            raise RuntimeError(
+                f"{type(self).__name__} runs eagerly, and has no graph: {error}"
+            ) from None
         if not self._cached_graph:
-            raise RuntimeError("there is no graph to export: call hybridize(), then run a batch")
-        output = self._cached_graph[1]
-        kinds = dict.fromkeys(output.list_arguments(), "arg")
-        kinds |= dict.fromkeys(output.list_auxiliary_states(), "aux")
-        parameters = self.collect_params().items()
-        values = {f"{kinds[name]}:{name}": p._reduce() for name, p in parameters if name in kinds}
+            hint = " of mx.np arrays" if self._has_own_forward else ""
+            raise RuntimeError(
+                f"there is no graph to export: call hybridize(), then run a batch{hint}"
+            )
+        inputs, output = self._cached_graph
+        used = set(output.list_inputs())
+        return inputs, output, {n: p for n, p in self.collect_params().items() if n in used}
+
+    def export(self, path: Any, epoch: int = 0, remove_amp_cast: bool = True) -> tuple[Any, Any]:
+        """Write ``path-symbol.json`` and ``path-0000.params``, for ``SymbolBlock.imports``.
+
+        Return those names; or, if ``path`` is None, the symbol and the arrays instead.
+        """
+        _, output, parameters = self._exported_graph()
+        states = set(output.list_auxiliary_states())
+        values = {
+            f"{'aux' if n in states else 'arg'}:{n}": p._reduce() for n, p in parameters.items()
+        }
+        if path is None:
+            return output, values
         graph_file, values_file = checkpoint_files(path, epoch)
-        with together(graph_file, values_file):
+        with (
+            together(graph_file, values_file),
+            np_shape() if self._forward_graphs else nullcontext(),
+        ):
             nd.save(values_file, values)
             output.save(graph_file, remove_amp_cast=remove_amp_cast)
+        return graph_file, values_file

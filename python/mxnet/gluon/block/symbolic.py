@@ -12,7 +12,9 @@ import numpy as np
 from ... import ndarray as nd
 from ... import symbol
 from ..._dtypes import DTYPE_BY_FLAG, as_dtype
+from ..._tracing import state
 from ...base import CheckError, _as_list
+from ...context import takes_device
 from ...symbol import Symbol, old_pooling
 from ..parameter import ParameterDict
 from ..parameter.collection import named_arrays
@@ -78,6 +80,7 @@ class SymbolBlock(HybridBlock):
         self._reg_params = {name.removeprefix(common): p for name, p in self._params.items()}
 
     @staticmethod
+    @takes_device
     def imports(
         symbol_file: Any,
         input_names: str | Sequence[str],
@@ -126,10 +129,15 @@ class SymbolBlock(HybridBlock):
     def _trace(self, *args: Any) -> Any:
         names = [variable.name for variable in self._cached_graph[0]]
         output = self._substitute(dict(zip(names, self._flat_arguments(args), strict=True)))
-        return _regroup(_flatten(output, "outputs")[0], self._out_format)
+        outputs = _flatten(output, "outputs")[0]
+        if state.trace is not None:
+            outputs = [head.as_np_ndarray() for head in outputs]
+        return _regroup(outputs, self._out_format)
 
     def forward(self, x: Any, *args: Any) -> Any:
         """Run the graph on arrays, or return a copy of it that takes the given symbols."""
+        if state.trace is not None:
+            return state.trace.run_layer(self, (x, *args))
         if isinstance(self._first_tensor((x, *args)), Symbol):
             return self._trace(x, *args)
         return self._call_cached_op(x, *args)
@@ -143,7 +151,3 @@ class SymbolBlock(HybridBlock):
             parameter.cast(np.float32 if name in wide else dtype)
         variables = {name: parameter.var() for name, parameter in self.params.items()}
         self._cached_graph = inputs, self._substitute(variables)
-
-    def reset_ctx(self, ctx: Contexts) -> None:
-        """Move the parameters to other devices."""
-        self.collect_params().reset_ctx(ctx)

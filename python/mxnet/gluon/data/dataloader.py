@@ -57,6 +57,7 @@ class DataLoader:
     ahead (by default two each). Waiting over ``timeout`` seconds for one is an error. Processes see
     the data set as it was at the first pass. They hand batches over in shared memory, as
     ``cpu_shared`` arrays. With ``auto_reload``, work on a pass starts before it is asked for.
+    ``try_nopython`` is a hint of 2.0, which has no effect.
     """
 
     def __init__(
@@ -75,6 +76,7 @@ class DataLoader:
         thread_pool: bool = False,
         timeout: float = 120,
         auto_reload: bool = False,
+        try_nopython: bool | None = None,
     ) -> None:
         if timeout <= 0:
             raise AssertionError(f"timeout must be a positive number of seconds, not {timeout}")

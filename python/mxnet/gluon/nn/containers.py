@@ -1,7 +1,9 @@
 """Blocks made of other blocks, or of a function."""
 
+import inspect
 import warnings
 from collections.abc import Callable, Iterator
+from types import FunctionType
 from typing import Any
 
 from ... import ndarray as nd
@@ -33,17 +35,21 @@ class _Chain(Block):
         part.add(*chosen)
         return part
 
-    def _run(self, x: Any) -> Any:
+    def _run(self, x: Any, *more: Any) -> Any:
+        """With several inputs, as in 2.0, a block's several outputs are the next one's inputs."""
+        spreads = bool(more)
         for block in self._children.values():
-            x = block(x)
-        return x
+            x = block(x, *more)
+            if spreads:
+                x, *more = x if isinstance(x, list | tuple) else [x]  # type: ignore[assignment]
+        return (x, *more) if more else x
 
 
 class Sequential(_Chain):
     """Passes the output of each block to the next."""
 
-    def forward(self, x: Any) -> Any:
-        return self._run(x)
+    def forward(self, x: Any, *args: Any) -> Any:
+        return self._run(x, *args)
 
     def hybridize(self, active: bool = True, **kwargs: Any) -> None:
         if active and len(self) and all(isinstance(block, HybridBlock) for block in self):
@@ -55,8 +61,8 @@ class Sequential(_Chain):
 class HybridSequential(_Chain, HybridBlock):
     """A Sequential of HybridBlocks, which can be compiled as a whole."""
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
-        return self._run(x)
+    def hybrid_forward(self, F: Any, x: Any, *args: Any) -> Any:
+        return self._run(x, *args)
 
 
 def _function_name(function: Any, *modules: Any) -> str:
@@ -85,11 +91,21 @@ class Lambda(Block):
 
 
 class HybridLambda(HybridBlock):
-    """A function of ``F`` and the inputs, or the name of an operator, as a HybridBlock."""
+    """A function of ``F`` and the inputs, or the name of an operator, as a HybridBlock.
+
+    As in 2.0, a function that has one parameter is given no ``F``.
+    """
 
     def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
         super().__init__(prefix)
-        self._func, self._func_name = function, _function_name(function, nd, symbol)
+        self._func: Any = function
+        self._func_name = _function_name(function, nd, symbol)
+        if isinstance(function, FunctionType):
+            code = function.__code__
+            self._has_own_forward = code.co_argcount == 1 and not code.co_flags & inspect.CO_VARARGS
+
+    def forward(self, x: Any, *args: Any) -> Any:
+        return self._func(x, *args) if self._has_own_forward else super().forward(x, *args)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._func_name})"

@@ -133,7 +133,10 @@ class LayerNorm(_Normalization):
 
 
 class GroupNorm(_Normalization):
-    """Standardizes each group of channels of each sample. A group has one gamma and one beta."""
+    """Standardizes each group of channels of each sample. A group has one gamma and one beta.
+
+    As in MXNet 2.0 each channel has its own if ``in_channels`` is given, or a file has so many.
+    """
 
     def __init__(
         self,
@@ -145,12 +148,20 @@ class GroupNorm(_Normalization):
         gamma_initializer: Any = "ones",
         prefix: str | None = None,
         params: ParameterDict | None = None,
+        in_channels: int = 0,
     ) -> None:
         super().__init__(prefix, params)
-        self.gamma = self._vector("gamma", num_groups, gamma_initializer, scale)
-        self.beta = self._vector("beta", num_groups, beta_initializer, center)
+        self.gamma = self._vector("gamma", in_channels or num_groups, gamma_initializer, scale)
+        self.beta = self._vector("beta", in_channels or num_groups, beta_initializer, center)
         self._num_groups, self._epsilon = num_groups, epsilon
         self._kwargs = {"eps": epsilon, "num_groups": num_groups, "center": center, "scale": scale}
+
+    def _convert_saved(self, arrays: dict[str, Any], path: str) -> None:
+        for name, parameter in self._reg_params.items():
+            (own,), size = parameter.shape, getattr(arrays.get(path + name), "size", 0)
+            if own == self._num_groups < size and size % own == 0:
+                parameter._repeat(size // own)
+                self._clear_cached_op()
 
     def hybrid_forward(self, F: Any, data: Any, gamma: Any, beta: Any) -> Any:
         return F.GroupNorm(data, gamma, beta, num_groups=self._num_groups, eps=self._epsilon)

@@ -12,7 +12,7 @@ from ... import initializer
 from ... import ndarray as nd
 from ..._dtypes import as_dtype
 from ...base import CheckError
-from ...context import Context
+from ...context import Context, takes_device
 from ...ndarray import NDArray
 from ..utils import _brief_print_list
 from .single import DEFAULT_INIT, Constant, Contexts, Parameter, clear
@@ -56,8 +56,15 @@ def restore(
         parameter._load_init(array, ctx, cast_dtype, dtype_source)
 
 
+class SameNameError(AssertionError):
+    """Two parameters of one collection have the same name."""
+
+
 class ParameterDict:
     """Parameters whose names start with ``prefix``. ``get`` reuses those of ``shared``."""
+
+    # The block whose `collect_params` made it.
+    _owner: Any = None
 
     def __init__(self, prefix: str = "", shared: ParameterDict | None = None) -> None:
         self._prefix, self._shared = prefix, shared
@@ -67,8 +74,31 @@ class ParameterDict:
         lines = "".join(f"  {parameter}\n" for parameter in self.values())
         return f"{self._prefix} (\n{lines})".lstrip()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_owner": None}
+
     def __getitem__(self, key: str) -> Parameter:
-        return self._params[key]
+        return self._params[key] if key in self._params else self._by_path()[key]
+
+    def _by_path(self) -> dict[str, Parameter]:
+        """Its parameters under the keys that MXNet 2.0 gives them."""
+        if self._owner is None:
+            return {name.removeprefix(self._prefix): p for name, p in self.items()}
+        held = set(self.values())
+        return {path: p for path, p in self._owner._parameters_by_path().items() if p in held}
+
+    def _adopt(self, attribute: str, parameter: Parameter) -> None:
+        """Take in a parameter that was only assigned to a block, and name it like the others."""
+        if parameter not in self.values():
+            if not parameter._is_renamed:
+                parameter.name, parameter._var = self._prefix + attribute, None
+                parameter._is_renamed = True
+            self._params[parameter.name] = parameter
+
+    def _replace(self, old: Parameter, new: Parameter) -> None:
+        self._params = {name: p for name, p in self.items() if p is not old}
+        if not new._is_loose:
+            self._params[new.name] = new
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._params)
@@ -102,7 +132,8 @@ class ParameterDict:
         name = self._prefix + name
         parameter = self._get_impl(name)
         if parameter is None:
-            return self._params.setdefault(name, Parameter(name, **kwargs))
+            self.update({name: Parameter(name, **kwargs)})
+            return self._params[name]
         for key, wanted in kwargs.items():
             held = getattr(parameter, key, None)
             if wanted is None:
@@ -122,7 +153,8 @@ class ParameterDict:
         if constant is None:
             if value is None:
                 raise KeyError(f"there is no constant {name!r}, and no value to make it from")
-            return self._params.setdefault(name, Constant(name, value))
+            self.update({name: Constant(name, value)})
+            return self._params[name]
         if value is not None and not (
             isinstance(constant, Constant)
             and np.array_equal(constant.value, np.asarray(value, constant.value.dtype))
@@ -134,11 +166,13 @@ class ParameterDict:
         """Add the parameters of another collection."""
         for name, parameter in other.items():
             if self._params.setdefault(name, parameter) is not parameter:
-                raise AssertionError(
+                raise SameNameError(
                     f"two different parameters are called {name!r}. Give their blocks "
                     "different prefixes, or create those inside `with self.name_scope():`."
                 )
+            parameter._is_loose = parameter._is_loose and parameter._is_renamed
 
+    @takes_device
     def initialize(
         self,
         init: Any = DEFAULT_INIT,

@@ -13,8 +13,9 @@ from ... import _core, autograd, initializer, symbol
 from ... import ndarray as nd
 from ..._dtypes import as_dtype, dtype_name
 from ..._locks import lock_of
+from ..._tracing import state as tracing
 from ...base import MXNetError, _as_list
-from ...context import Context, cpu, current_context
+from ...context import Context, cpu, current_context, takes_device
 from ...ndarray import NDArray
 from ...util import in_current_style, is_np_shape
 from ..utils import shape_is_known
@@ -82,9 +83,13 @@ class Parameter:
     A value whose ``stype`` is "row_sparse" lives in a Trainer's store: see ``row_sparse_data``.
     """
 
+    # Whether no ParameterDict has made it or been given it. A block that has it as an attribute
+    # then collects it, and the first to do so gives it a name of its own kind.
+    _is_loose = _is_renamed = False
+
     def __init__(
         self,
-        name: str,
+        name: str = "weight",
         grad_req: str = "write",
         shape: int | Sequence[int] | None = None,
         dtype: Any = np.float32,
@@ -99,7 +104,7 @@ class Parameter:
         for storage in (stype, grad_stype):
             if storage not in ("default", "row_sparse", "csr"):
                 raise AssertionError(f"Parameter {name!r}: {storage!r} is not a storage type")
-        self.name, self.init = name, init
+        self.name, self.init, self._is_loose = name, init, True
         self.lr_mult, self.wd_mult = lr_mult, wd_mult
         self._shape: Any = None if shape is None else tuple(map(int, np.ravel(shape)))
         self._dtype = dtype
@@ -190,6 +195,7 @@ class Parameter:
         if (trainer := self._trainer) is not None:
             trainer._before_change(new_arrays)
 
+    @takes_device
     def initialize(
         self,
         init: Any = None,
@@ -229,7 +235,8 @@ class Parameter:
                 fill = default if callable(default) else initializer.create(default)
                 if isinstance(fill, initializer.Initializer):
                     init = init or fill  # whatever the name ends in
-                fill(initializer.InitDesc(self.name, {"__init__": init}), value)
+                target = value if value.shape else in_current_style(NDArray(value).reshape(1))
+                fill(initializer.InitDesc(self.name, {"__init__": init}), target)
             self._init_impl(value, contexts)
 
     def _init_impl(self, data: NDArray, ctx_list: Sequence[Context]) -> None:
@@ -243,6 +250,12 @@ class Parameter:
             then(copies)
         self._adopt(copies)
         self._deferred_init = ()
+
+    def _repeat(self, times: int) -> None:
+        """Make a vector longer, with so many copies of each element."""
+        self._shape, self._var = (self._shape[0] * times,), None
+        if self._data is not None:
+            self._init_impl(nd.repeat(self._reduce(), times, axis=0), self._ctx_list)
 
     def _in_own_storage(self, data: Any) -> Any:
         return (
@@ -341,7 +354,8 @@ class Parameter:
         if self._deferred_init or self._data is not None:
             return DeferredInitializationError(
                 f"Parameter {self.name!r} has no value until its shape is known. Pass a batch "
-                "through the model first, or give the layer its in_units or in_channels."
+                "through the model first, or give the layer its in_units or in_channels. A block "
+                "that defines forward sets the shapes of its own parameters in infer_shape."
             )
         return RuntimeError(
             f"Parameter {self.name!r} has not been initialized. Call initialize() or "
@@ -368,8 +382,11 @@ class Parameter:
             message = f"Parameter {self.name!r} is needed on {ctx}, but is on {self._ctx_list}"
             raise RuntimeError(message) from None
 
-    def data(self, ctx: Context | None = None) -> NDArray:
+    def data(self, ctx: Context | None = None, *, device: Context | None = None) -> NDArray:
         """Return the value on one device: by default the only one, or else the current one."""
+        if tracing.forward is not None:
+            return tracing.forward.variable_of(self)
+        ctx = ctx or device
         if self._stype != "default":
             raise self._storage_error("row_sparse_data")
         return self._check_and_get(self._data, ctx)
@@ -407,9 +424,9 @@ class Parameter:
             raise RuntimeError(f"Parameter {self.name!r} has no gradient: its grad_req is 'null'")
         return self._grad
 
-    def grad(self, ctx: Context | None = None) -> NDArray:
+    def grad(self, ctx: Context | None = None, *, device: Context | None = None) -> NDArray:
         """Return the gradient on one device, which is chosen as for ``data``."""
-        return self._check_and_get(self._gradients(), ctx)
+        return self._check_and_get(self._gradients(), ctx or device)
 
     def list_grad(self) -> list[NDArray]:
         """Return the gradient on each device."""
@@ -423,12 +440,16 @@ class Parameter:
             raise self._absence_error()
         return self._ctx_list
 
+    list_device, reset_device = list_ctx, takes_device(reset_ctx)
+
     def zero_grad(self) -> None:
         """Clear the gradient on every device."""
         clear(self._grad or ())
 
     def var(self) -> symbol.Symbol:
         """Return the variable that stands for the parameter in a graph."""
+        if tracing.trace is not None:
+            return tracing.trace.variable_of(self)
         with lock_of(self):
             if self._var is None:
                 self._var = symbol.var(self.name, **self._variable_attributes())
@@ -454,9 +475,11 @@ class Parameter:
 
 
 class Constant(Parameter):
-    """A parameter that starts as ``value`` and is never trained."""
+    """A parameter that starts as ``value`` and is never trained. The name may be left out."""
 
-    def __init__(self, name: str, value: Any) -> None:
+    def __init__(self, name: Any = "const", value: Any = None) -> None:
+        if value is None:
+            name, value = "const", name
         self.value = array = (
             value if isinstance(value, NDArray) else in_current_style(nd.array(value))
         )

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ... import ndarray as nd
+from ... import numpy
 from ..._recurrence import _format_sequence, activate, is_tensor
+from ..._tracing import state
 from ...util import in_current_style, is_np_shape
 from ..block import Block, HybridBlock
 from ..parameter import ParameterDict
@@ -56,6 +58,17 @@ def batch_size_for(func: Callable[..., Any], batch_size: int) -> int:
     return -1 if batch_size == 0 and is_np_shape() and func is not nd.zeros else batch_size
 
 
+def first_state(func: Callable[..., Any], name: str, options: dict[str, Any]) -> Any:
+    if "device" in options:
+        options["ctx"] = options.pop("device")
+    if func is nd.zeros and state.trace is not None:
+        func = numpy.zeros
+    if getattr(func, "__module__", "").startswith("mxnet.numpy"):
+        return func(**{key: value for key, value in options.items() if key != "__layout__"})
+    made = func(name=name, **options)
+    return in_current_style(made) if state.trace is None else made.as_np_ndarray()
+
+
 class RecurrentCell(Block):
     """Called with one step's input and a list of states, returns an output and the new states."""
 
@@ -83,8 +96,8 @@ class RecurrentCell(Block):
         for info in self.state_info(batch_size_for(func, batch_size)):
             self._init_counter += 1
             name = f"{self._prefix}begin_state_{self._init_counter}"
-            states.append(func(name=name, **((info or {}) | kwargs)))
-        return list(in_current_style(states))
+            states.append(first_state(func, name, (info or {}) | kwargs))
+        return states
 
     def unroll(
         self,

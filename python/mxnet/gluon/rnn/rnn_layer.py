@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,12 +11,11 @@ from ... import ndarray as nd
 from ... import symbol
 from ..._recurrence import GATES, is_tensor
 from ...ndarray import NDArray
-from ...util import in_current_style
 from ..block import HybridBlock
 from ..nn.basic_layers import declare
 from ..parameter import Parameter
 from . import rnn_cell
-from .base import batch_size_for
+from .base import batch_size_for, first_state
 
 __all__ = ["GRU", "LSTM", "RNN"]
 
@@ -112,6 +112,25 @@ class _RNNLayer(HybridBlock):
             found[f"{prefix and prefix + '.'}_unfused.{cell}.{part}"] = parameter
         return found
 
+    def _convert_saved(self, arrays: dict[str, Any], path: str) -> None:
+        if (flat := arrays.pop(f"{path}rnn_param", None)) is None:
+            return
+        paths = {p: name for name, p in self._collect_params_with_prefix(path[:-1]).items()}
+        parts = [self._reg_params[name] for name in self._flat_order() if name in self._reg_params]
+        first = [self._reg_params[f"{side}0_i2h_weight"] for side in "lr"[: self._dir]]
+        rest = flat.size - sum(math.prod(p.shape) for p in parts if p not in first)
+        input_size, surplus = divmod(rest, self._dir * first[0].shape[0])
+        if surplus or input_size < 1:
+            raise AssertionError(f"{path}rnn_param has {flat.size} values, which do not fit {self}")
+        start, flat = 0, flat.as_nd_ndarray()
+        for part in parts:
+            shape = (part.shape[0], input_size) if part in first else part.shape
+            arrays[paths[part]] = flat[start : (start := start + math.prod(shape))].reshape(shape)
+
+    def _flat_order(self) -> list[str]:
+        order = itertools.product(("weight", "bias"), self._cells(), ("i2h", "h2h", "h2r"))
+        return [f"{side}{layer}_{source}_{kind}" for kind, (layer, side), source in order]
+
     def state_info(self, batch_size: int = 0) -> list[dict[str, Any]]:
         """Return the ``shape``, ``__layout__`` and ``dtype`` of each state."""
         sizes = [self._projection_size or self._hidden_size]
@@ -125,8 +144,7 @@ class _RNNLayer(HybridBlock):
     ) -> list[Any]:
         """Return the first states, made by ``func`` with the given keywords."""
         infos = enumerate(self.state_info(batch_size_for(func, batch_size)))
-        states = [func(name=f"{self.prefix}h0_{i}", **(info | kwargs)) for i, info in infos]
-        return list(in_current_style(states))
+        return [first_state(func, f"{self.prefix}h0_{i}", info | kwargs) for i, info in infos]
 
     def cast(self, dtype: Any) -> None:
         super().cast(dtype)
@@ -160,7 +178,7 @@ class _RNNLayer(HybridBlock):
         if self.skip_states != (states is None):
             self.skip_states = states is None
             self._clear_cached_op()
-        if states is None and isinstance(inputs, NDArray):
+        if states is None and not isinstance(inputs, symbol.Symbol):
             batch_size = inputs.shape[self._layout.find("N")]
             states = self.begin_state(batch_size, ctx=inputs.context, dtype=inputs.dtype)
         elif states is None:
@@ -187,9 +205,7 @@ class _RNNLayer(HybridBlock):
         def time_first(x: Any) -> Any:
             return x if self._layout == "TNC" else F.swapaxes(x, 0, 1)
 
-        order = itertools.product(("weight", "bias"), self._cells(), ("i2h", "h2h", "h2r"))
-        names = (f"{side}{layer}_{source}_{kind}" for kind, (layer, side), source in order)
-        flat = [F.reshape(kwargs[name], (-1,)) for name in names if name in kwargs]
+        flat = [F.reshape(kwargs[name], (-1,)) for name in self._flat_order() if name in kwargs]
         options = dict(zip(("state", "state_cell"), states, strict=False)) | self._clipping
         if sequence_length is not None:
             options |= {"use_sequence_length": True, "sequence_length": sequence_length}

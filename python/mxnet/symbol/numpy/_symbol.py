@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from ... import _core
+from ..._tracing import state
 from ...numpy._dispatch import op
 from ...numpy.methods import Methods, one_or_many
 from ..base import SymbolBase
 from ..symbol import Symbol
+from ._as_array import AsArray, in_place, is_array, select_by_tensors
 
 _COPY, _SKIP, _COPY_REST = -2, -3, -4
 _coded_reshape = _core.find_operator("_npx_reshape").numpy_function
@@ -35,32 +37,44 @@ def _select(x: Any, entries: list[Any], from_the_end: bool) -> Any:
     return x
 
 
-class _Symbol(Methods, Symbol):  # type: ignore[misc]
+class _Symbol(AsArray, Methods, Symbol):  # type: ignore[misc]
     """A symbol with NumPy's rules, whose results are ``mx.np`` arrays."""
 
     __slots__ = ()
-    __iadd__, __isub__ = Methods.__add__, Methods.__sub__
-    __imul__, __itruediv__ = Methods.__mul__, Methods.__truediv__
+    __iadd__, __isub__ = in_place(Methods.__add__), in_place(Methods.__sub__)
+    __imul__, __itruediv__ = in_place(Methods.__mul__), in_place(Methods.__truediv__)
+    __imod__, __imatmul__ = in_place(Methods.__mod__), in_place(Methods.__matmul__)
+    __iand__, __ior__ = in_place(Methods.__and__), in_place(Methods.__or__)
+    __ixor__, __ifloordiv__ = in_place(Methods.__xor__), in_place(Methods.__floordiv__)
 
     @property
     def num_outputs(self) -> int:
-        return len(self)
+        return self.handle.output_count()
+
+    def __len__(self) -> int:
+        return self.shape[0] if is_array(self) else self.num_outputs
 
     def __iter__(self) -> Iterator[_Symbol]:
+        if is_array(self):
+            return (self[i] for i in range(len(self)))
         return (_Symbol(self.handle.output(i)) for i in range(len(self)))
 
     def __getitem__(self, key: Any) -> Any:
         """Index by integers, slices, None and an ellipsis; or choose among several outputs."""
-        if len(self) > 1 or isinstance(key, str):
+        if self.num_outputs > 1 or isinstance(key, str):
             return _Symbol(super().__getitem__(key).handle)
         entries = list(key) if isinstance(key, tuple) else [key]
         for entry in entries:
-            if not (
-                entry is None or entry is Ellipsis or isinstance(entry, int | np.integer | slice)
-            ):
-                raise IndexError(f"a symbol cannot be indexed with {entry!r}: see take and where")
+            if entry is None or entry is Ellipsis or isinstance(entry, int | np.integer | slice):
+                continue
+            if is_array(self):
+                return select_by_tensors(self, entries)
+            raise IndexError(f"a symbol cannot be indexed with {entry!r}: see take and where")
         dots = entries.index(Ellipsis) if Ellipsis in entries else len(entries)
-        return _select(_select(self, entries[dots + 1 :], True), entries[:dots], False)
+        part = _select(_select(self, entries[dots + 1 :], True), entries[:dots], False)
+        if is_array(self):
+            state.forward.viewed |= {self.handle, part.handle}
+        return part
 
     def __copy__(self) -> _Symbol:
         return _Symbol(self.handle.copy())

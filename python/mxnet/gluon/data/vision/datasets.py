@@ -16,7 +16,7 @@ from ....base import data_dir
 from ....util import in_current_style
 from ...utils import _get_repo_file_url
 from ..dataset import Transform, _DownloadedDataset
-from .photographs import ImageFolderDataset, ImageRecordDataset
+from .photographs import ImageFolderDataset, ImageListDataset, ImageRecordDataset
 
 __all__ = [
     "CIFAR10",
@@ -24,6 +24,7 @@ __all__ = [
     "MNIST",
     "FashionMNIST",
     "ImageFolderDataset",
+    "ImageListDataset",
     "ImageRecordDataset",
 ]
 

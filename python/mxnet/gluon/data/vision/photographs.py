@@ -1,13 +1,18 @@
-"""Data sets of JPEG and PNG images."""
+"""Data sets of encoded images."""
 
+import os
 import warnings
 from pathlib import Path
 from typing import Any
 
-from .... import image, recordio
+import numpy as np
+
+from .... import _core, image, recordio
+from .... import ndarray as nd
+from ....util import in_current_style
 from ..dataset import Dataset, RecordFileDataset, Transform
 
-__all__ = ["ImageFolderDataset", "ImageRecordDataset"]
+__all__ = ["ImageFolderDataset", "ImageListDataset", "ImageRecordDataset"]
 
 
 class ImageRecordDataset(RecordFileDataset):
@@ -62,6 +67,25 @@ class ImageFolderDataset(Dataset):
         path, label = self.items[idx]
         sample = image.imread(path, self._flag), label
         return sample if self._transform is None else self._transform(*sample)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+
+class ImageListDataset(Dataset):
+    """The images under ``root`` that an ``.lst`` file there names, or a list of [label, path]."""
+
+    def __init__(self, root: Any = ".", imglist: Any = None, flag: int = 1) -> None:
+        self._root, self._flag = Path(root).expanduser(), flag
+        if isinstance(imglist, str | os.PathLike):
+            rows = _core.read_image_list(os.fsencode(self._root / imglist))
+            self.items = [(os.fsdecode(path), labels) for _, labels, path in rows]
+        else:
+            self.items = [(path, np.ravel(labels).tolist()) for *labels, path in imglist]
+
+    def __getitem__(self, idx: Any) -> Any:
+        path, labels = self.items[idx]
+        return in_current_style((image.imread(self._root / path, self._flag), nd.array(labels)))
 
     def __len__(self) -> int:
         return len(self.items)

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .... import image
+from .... import _core, image
+from .... import ndarray as nd
 from ....base import numeric_types
 from ....image.pixels import _skips_plans
 from ....ndarray import NDArray
@@ -23,13 +24,17 @@ __all__ = [
     "CenterCrop",
     "Compose",
     "CropResize",
+    "HybridCompose",
+    "HybridRandomApply",
     "Normalize",
     "RandomApply",
     "RandomBrightness",
     "RandomColorJitter",
     "RandomContrast",
+    "RandomCrop",
     "RandomFlipLeftRight",
     "RandomFlipTopBottom",
+    "RandomGray",
     "RandomHue",
     "RandomLighting",
     "RandomResizedCrop",
@@ -65,6 +70,15 @@ class Compose(Sequential):
                 fused.hybridize()
                 run = [fused]
             self.add(*run)
+
+
+class HybridCompose(HybridSequential):
+    """A Compose of HybridBlocks."""
+
+    def __init__(self, transforms: Iterable[Block]) -> None:
+        super().__init__()
+        self.add(*transforms)
+        self.hybridize(all(map(_is_worth_compiling, self)))
 
 
 class Cast(HybridBlock):
@@ -119,6 +133,54 @@ def _resize(F: Any, x: Any, size: Size, keep_ratio: bool, method: int) -> Any:
     if keep_ratio and len(sides) == 1:
         return image.resize_short(x, sides[0], method)
     return image.imresize(x, sides[0], sides[-1], method)
+
+
+class HybridRandomApply(HybridBlock):
+    """A RandomApply that can be compiled. Its transform must keep the shape and the dtype."""
+
+    def __init__(self, transforms: HybridBlock, p: float = 0.5) -> None:
+        super().__init__()
+        self.transforms, self.p = transforms, p
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        changed = F.reshape(self.transforms(x), (-1,))
+        chosen = F.broadcast_like(F.random.uniform(shape=1) < self.p, changed)
+        return F.reshape_like(F.where(chosen, changed, F.reshape(x, (-1,))), x)
+
+
+class RandomGray(Block):
+    """With probability ``p``, puts the luminance in all three channels. The result is float32."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__()
+        self.p = p
+
+    def forward(self, x: Any) -> Any:
+        x = x.astype("float32")
+        if random.random() >= self.p:
+            return x
+        return nd.dot(x, nd.array([[0.2989] * 3, [0.587] * 3, [0.114] * 3], x.context))
+
+
+class RandomCrop(Block):
+    """Cuts out ``size`` at a random place, after adding margins ``pad`` of ``pad_value``."""
+
+    def __init__(
+        self, size: Size, pad: Any = None, pad_value: float = 0, interpolation: int = 1
+    ) -> None:
+        super().__init__()
+        self._size, self._interpolation, self._pad_value = _pair(size), interpolation, pad_value
+        # Before and after the rows, and then the columns.
+        self._margins = np.broadcast_to(np.ravel(pad or 0)[:4], 4).tolist()
+
+    def forward(self, x: Any) -> Any:
+        padded = x.as_nd_ndarray()
+        if any(self._margins):
+            padded = image.copyMakeBorder(
+                padded, *self._margins, values=[self._pad_value] * x.shape[-1]
+            )
+        crop = image.random_crop(padded, self._size, self._interpolation)[0]
+        return crop.as_np_ndarray() if _core.is_numpy_array(x) else crop
 
 
 class Resize(HybridBlock):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ....context import takes_device
 from ... import nn
 from ...parameter.single import Contexts
 from .common import MODELS, Classifier, chain, with_weights
@@ -35,6 +36,7 @@ class AlexNet(Classifier):
             self.output = nn.Dense(classes)
 
 
+@takes_device
 def alexnet(
     pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
 ) -> AlexNet:

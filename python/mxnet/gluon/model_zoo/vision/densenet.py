@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
 from ...contrib.nn import Identity
@@ -55,6 +56,7 @@ class DenseNet(Classifier):
             self.output = nn.Dense(classes)
 
 
+@takes_device
 def get_densenet(
     num_layers: int, pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
 ) -> DenseNet:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
 from ...contrib.nn import HybridConcurrent
@@ -88,6 +89,7 @@ class Inception3(Classifier):
             self.output = nn.Dense(classes)
 
 
+@takes_device
 def inception_v3(
     pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
 ) -> Inception3:

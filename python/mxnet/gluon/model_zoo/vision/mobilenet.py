@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
 from ...parameter.single import Contexts
@@ -102,6 +103,7 @@ class MobileNetV2(Classifier):
             self.output = scoped(nn.HybridSequential("output_"), _output_v2(classes))
 
 
+@takes_device
 def get_mobilenet(
     multiplier: float,
     pretrained: bool = False,
@@ -114,6 +116,7 @@ def get_mobilenet(
     return with_weights(net, f"mobilenet{float(multiplier)}", pretrained, ctx, root)
 
 
+@takes_device
 def get_mobilenet_v2(
     multiplier: float,
     pretrained: bool = False,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
 from ...parameter.single import Contexts
@@ -195,6 +196,7 @@ resnet_block_versions: list[dict[str, Any]] = [
 ]
 
 
+@takes_device
 def get_resnet(
     version: int,
     num_layers: int,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
 from ...parameter.single import Contexts
@@ -41,6 +42,7 @@ class SqueezeNet(Classifier):
             self.output = chain(*_rectified(classes, 1), nn.AvgPool2D(13), nn.Flatten())
 
 
+@takes_device
 def get_squeezenet(
     version: str, pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
 ) -> SqueezeNet:

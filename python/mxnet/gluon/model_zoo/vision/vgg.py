@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .... import initializer
+from ....context import takes_device
 from ... import nn
 from ...parameter.single import Contexts
 from .common import Classifier, chain, norm_relu, variant, with_weights
@@ -50,6 +51,7 @@ class VGG(Classifier):
             self.output = nn.Dense(classes, weight_initializer="normal")
 
 
+@takes_device
 def get_vgg(
     num_layers: int, pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
 ) -> VGG:
