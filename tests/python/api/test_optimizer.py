@@ -60,7 +60,7 @@ for i, (name, options) in enumerate(RULES):
         out[f"{{i}} {{name}} master"] = update.states[0][name in ("sgd", "ccsgd", "nag")]
 out["names"] = sorted(mx.optimizer.Optimizer.opt_registry)
 """)
-    assert ours.pop("names") == sorted(["adamw", *theirs.pop("names")])
+    assert ours.pop("names") == sorted(["adabelief", "adamw", "lans", *theirs.pop("names")])
     assert_agree(ours, theirs)
 
 

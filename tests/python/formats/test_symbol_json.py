@@ -74,8 +74,8 @@ def test_unknown_sizes_of_a_classic_file_are_translated_in_numpy_shape_mode():
 
 
 def test_newer_release_loads_with_a_warning():
-    with pytest.warns(UserWarning, match=r"2\.0\.0"):
-        assert load(graph(X, version=20000)).name == "x"
+    with pytest.warns(UserWarning, match=r"2\.1\.0"):
+        assert load(graph(X, version=20100)).name == "x"
 
 
 def test_written_file_has_the_layout_of_1_9_1():

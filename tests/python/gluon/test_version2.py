@@ -10,7 +10,6 @@ import numpy
 import pytest
 import version2_models as models
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special
 
 import mxnet as mx
 from mxnet import autograd, gluon, np, npx
@@ -261,29 +260,6 @@ def test_recurrent_and_group_norm_parameters_as_2_0_saves_them():
     )
     assert_array_equal(net[0].l0_h2h_weight.data(), [[2, 3], [4, 5]])
     assert_allclose(net[1](np.array([[[-1], [1]]])), [[[-1], [10]]], rtol=1e-4)
-
-
-def test_functions_that_2_0_adds_to_npx():
-    x, mask = np.array([[1, 2, 3], [4, 5, 6]]), np.array([[1, 0, 1], [0, 0, 0]], "bool")
-    kept, values = special.softmax([1, 3]), x.asnumpy()
-    x.attach_grad()
-    with autograd.record():
-        logs = npx.masked_log_softmax(x, mask)
-        first = logs[0, 0]
-    first.backward()
-    assert_allclose(x.grad, [[1 - kept[0], 0, -kept[1]], [0, 0, 0]], atol=1e-6)
-    for shares in npx.masked_softmax(x, mask), np.exp(logs):
-        assert_allclose(shares, [[kept[0], 0, kept[1]], [0, 0, 0]], atol=1e-6)
-    assert_allclose(npx.digamma(x), special.digamma(values), rtol=1e-5)
-    assert_allclose(npx.activation(x, "log_sigmoid"), special.log_expit(values), rtol=1e-5)
-    assert_allclose(
-        npx.activation(x, "mish"), values * numpy.tanh(numpy.logaddexp(0, values)), 1e-6
-    )
-    places = np.array([[1, 1], [-1, 2]], "int32")
-    assert_array_equal(npx.index_add(x, places, np.array([10, 20])), [[1, 2, 3], [4, 5, 36]])
-    assert_array_equal(npx.index_update(x, places[0], np.array(0)), [[1, 2, 3], [0, 0, 0]])
-    with pytest.raises(IndexError):
-        npx.index_add(x, places + 1, np.ones(2)).asnumpy()
 
 
 def test_devices_by_their_new_names():

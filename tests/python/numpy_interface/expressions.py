@@ -53,9 +53,11 @@ SMOOTH = """
     abs(np.linalg.eigh(m + m.swapaxes(1, 2))[1]); np.linalg.svd(a)[1]; abs(np.linalg.svd(a)[0])
     abs(np.linalg.svd(a)[2][:, :3]); np.linalg.tensorinv(m[0], 1)
     np.linalg.tensorsolve(m[0], v[:3])
-    -a; s.sum(0); np.fmod(a, b); np.fmod(a, 0.7); np.fmod(3, b); np.fmax(a, b); np.fmin(a, 0.5)
-    np.fmin(a, b); np.fmax(a, 0.5); np.logaddexp(a, b); np.logaddexp(a, 1); np.triu(a, 1)
-    np.median(a, 1)
+    -a; s.sum(0)
+"""
+SMOOTH_SINCE_2_0 = """
+    np.fmod(a, b); np.fmod(a, 0.7); np.fmod(3, b); np.fmax(a, b); np.fmin(a, 0.5); np.fmin(a, b)
+    np.fmax(a, 0.5); np.logaddexp(a, b); np.logaddexp(a, 1); np.triu(a, 1); np.median(a, 1)
 """
 OTHERS = """
     a == b; a != a; a < b; a <= b; a > b; a >= b; i == 7; i != 7; i < 0.5; i <= 1; 1.5 < i; i >= 7
@@ -73,7 +75,6 @@ OTHERS = """
     np.eye(3, 4, 1) * b; np.identity(4) * v; np.indices((3, 4)) * b; np.hanning(4) * v
     np.hamming(4) * v; np.blackman(4) * v; a[..., None, 1]; a[None, 0, ..., :2]
 """
-# These came with MXNet 2.0.
 SINCE_2_0 = """
     a // b; a // 0.25; 3 // b; i // 4; i // j[:1]; np.gcd(i, j); np.gcd(i, 6); i << j; i << 2
     3 << j; i >> j; i >> 1; 99 >> j; np.logical_and(i, k); np.logical_or(i, k); np.logical_xor(i, k)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from expressions import OTHERS, SINCE_2_0, SMOOTH, evaluate, inputs_of, listed
+from expressions import OTHERS, SINCE_2_0, SMOOTH, SMOOTH_SINCE_2_0, evaluate, inputs_of, listed
 
 import mxnet as mx
 from mxnet import _core
 
-EVERY = listed(SMOOTH + OTHERS + SINCE_2_0)
+EVERY = listed(SMOOTH + OTHERS + SMOOTH_SINCE_2_0 + SINCE_2_0)
 # For arrays they give a tuple, whose length a symbol does not know.
 EAGER_ONLY = {"np.nonzero(i)", "np.unravel_index(j, (2, 2))"}
 
@@ -51,7 +51,7 @@ def test_a_sample_on_a_gpu(text, gpu):
         assert_like_numpy(text, Expression(text)(*arrays_for(text)))
 
 
-@pytest.mark.parametrize("text", listed(SMOOTH))
+@pytest.mark.parametrize("text", listed(SMOOTH + SMOOTH_SINCE_2_0))
 def test_gradients_match_numpys_differences(text):
     random, inputs, arrays = np.random.default_rng(0), inputs_of(text), arrays_for(text)
     steps = {k: random.normal(size=x.shape) for k, x in inputs.items() if x.dtype.kind == "f"}

@@ -101,8 +101,8 @@ def test_numpys_functions_record_gradients_where_mx_np_has_them():
     x.attach_grad()
     with mx.autograd.record():
         total = np.sum(np.float32(2) * np.square(np.concatenate([x, x])), None, None, None, True)
-        with pytest.raises(ValueError, match="median runs in NumPy"):
-            np.median(x)
+        with pytest.raises(ValueError, match="nanmedian runs in NumPy"):
+            np.nanmedian(x)
     total.backward()
     assert total.shape == (1, 1) and x.grad.tolist() == [[8, 16], [24, 32]]
     assert np.median(x, axis=0).tolist() == [2, 3]
