@@ -113,12 +113,15 @@ def _module(name: str) -> Any:
 
 def _fall_back(name: str, sources: tuple[str, ...], wanted: str | None) -> None:
     module = _module(name)
+    own_search = vars(module).get("__getattr__")
 
     def find(attribute: str) -> Any:
         if not attribute.startswith("__") and (wanted is None or attribute in wanted.split()):
             for source in map(_module, sources):
                 if attribute in vars(source):
                     return vars(source)[attribute]
+        if own_search is not None:
+            return own_search(attribute)
         raise AttributeError(f"module {module.__name__!r} has no attribute {attribute!r}")
 
     module.__getattr__ = find

@@ -51,6 +51,7 @@ def test_every_name_in_the_table_of_homes_is_found():
     assert not [(m, n) for m, own in table for n in own.split() if not is_there(f"mxnet.{m}", n)]
     assert mx.ndarray.ndarray.empty is nd.empty and mx.symbol.symbol.var is sym.var
     assert mx.gluon.data.vision.datasets.image is mx.image
+    assert is_there("mxnet.gluon.data.dataloader", "_MultiWorkerIter")  # GluonCV imports it
     assert not hasattr(mx.gluon.loss, "recordio")
 
 
