@@ -6,6 +6,11 @@ import sys
 import textwrap
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
+
+# NumPy's own threads spin on the other workers' cores. Our OpenBLAS is left as users have it.
+with patch.dict(os.environ, OPENBLAS_NUM_THREADS="1"):
+    import numpy  # noqa: F401
 
 import pytest
 from hypothesis import settings

@@ -123,7 +123,8 @@ def test_kernels_held_to_avx2(fresh_process):
     """
     names = ["test_convolution_kernels.py", "test_winograd.py"]
     tests = [Path(__file__).parents[1] / "kernels" / name for name in names]
-    assert fresh_process(source, *tests, ONEDNN_MAX_CPU_ISA="AVX2").split()[0] == "avx2"
+    output = fresh_process(source, *tests, ONEDNN_MAX_CPU_ISA="AVX2", OPENBLAS_NUM_THREADS="1")
+    assert output.split()[0] == "avx2"
 
 
 def test_the_eager_plan_cache_is_bounded():
