@@ -145,8 +145,8 @@ def test_inspect_reads_an_onnx_file(run):
     assert {"x (batch, 4) float32", "y (batch, 3) float32", "Gemm 1"} <= set(lines)
     assert lines[1] == "Arrays: 1 arrays, 12 values" and lines[-1] == "The model can be imported."
     assert "y (5, 3) float32" in run("inspect", "m.onnx", "--input", "5,4")
-    lines = run("inspect", save_text(Path("m.onnx"), DENSE % "DFT", w=WEIGHT))
-    assert lines[-1] == "DFT ('y'): it is not supported"
+    lines = run("inspect", save_text(Path("m.onnx"), DENSE % "Unique", w=WEIGHT))
+    assert lines[-1] == "Unique ('y'): it is not supported"
 
 
 def test_convert_reads_an_onnx_file(run):
@@ -161,7 +161,7 @@ def test_convert_reads_an_onnx_file(run):
 
 
 def test_an_onnx_file_that_cannot_be_imported_leaves_nothing(run):
-    save_text(Path("m.onnx"), DENSE % "DFT", w=WEIGHT)
-    with pytest.raises(SystemExit, match="DFT"):
+    save_text(Path("m.onnx"), DENSE % "Unique", w=WEIGHT)
+    with pytest.raises(SystemExit, match="Unique"):
         run("convert", "m.onnx", "out-symbol.json")
     assert not list(Path().glob("out*"))

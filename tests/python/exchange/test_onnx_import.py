@@ -283,7 +283,7 @@ def test_a_block_takes_the_inputs_in_order_and_can_be_trained(path, ctx):
 
 def test_every_unsupported_operator_is_named(path):
     nodes = [
-        helper.make_node("DFT", ["x"], ["a"], "dft"),
+        helper.make_node("Unique", ["x"], ["a"], "unique"),
         helper.make_node("Relu", ["a"], ["b"]),
         helper.make_node("Relu", ["b"], ["y"], "own", domain="example"),
         helper.make_node("Softmax", ["x"], ["z"], "new", temperature=2.0),
@@ -291,9 +291,20 @@ def test_every_unsupported_operator_is_named(path):
     with pytest.raises(mx.MXNetError) as caught:
         mx.onnx.import_model(save(path, nodes, {"x": [2, 2]}, {"y": [], "z": [1, 2]}))
     assert str(caught.value).splitlines()[1:] == [
-        "  DFT ('dft'): it is not supported",
+        "  Unique ('unique'): it is not supported",
         "  example.Relu ('own'): it is not supported",
         "  Softmax ('new'): its attribute temperature is not supported",
+    ]
+
+
+def test_a_failure_does_not_hide_the_settings_of_later_nodes(path):
+    text = """g (float[n,3] x, int64[n,1] i) => (float[] y) {
+        p = CumProd (x, axis) r = Relu (p) y = ScatterND <reduction="mul"> (r, i, r) }"""
+    with pytest.raises(mx.MXNetError) as caught:
+        mx.onnx.import_model(save_text(path, text, 26, axis=1))
+    assert str(caught.value).splitlines()[1:] == [
+        "  CumProd ('p'): it is not supported",
+        "  ScatterND ('y'): reduction=mul is not supported",
     ]
 
 

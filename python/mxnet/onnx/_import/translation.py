@@ -5,12 +5,14 @@ from __future__ import annotations
 import functools
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import onnx
 from onnx import helper
 
+from ... import symbol as sym
 from ...base import MXNetError
 from .._graphs import all_nodes, needed_nodes
 from .._support import Unsupported
@@ -19,7 +21,7 @@ from .file import File
 from .node import Node
 from .rules import RULES
 from .sizes import is_fixed
-from .tensor import Tensor
+from .tensor import Tensor, check_dtype
 from .weights import Initializers
 
 _MOST_NESTING = 32
@@ -146,11 +148,33 @@ class Translation:
                 self._note(proto, str(reason))
             except _INVALID as error:
                 self._note(proto, f"its inputs or attributes are not valid ({error})")
+            if self.problems and scope.depth == 1:
+                self._stand_in(proto, scope)
         try:
             return [self._value(name, scope) for name in outputs]
         except Unsupported as reason:
             self.problems.append(("output", "", str(reason)))
             raise _Hidden from None
+
+    @functools.cached_property
+    def _inferred(self) -> dict[str, onnx.TypeProto.Tensor]:
+        try:
+            graph = onnx.shape_inference.infer_shapes(self._file.model).graph
+        except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, *_INVALID):
+            graph = self._file.model.graph
+        return {value.name: value.type.tensor_type for value in (*graph.value_info, *graph.output)}
+
+    def _stand_in(self, proto: onnx.NodeProto, scope: Scope) -> None:
+        """For the outputs of a node that has failed, so that those after it are still examined."""
+        for name in proto.output:
+            type_ = None if name in scope.values else self._inferred.get(name)
+            if type_ and type_.HasField("shape"):
+                with suppress(Unsupported, KeyError):
+                    dtype = check_dtype(helper.tensor_dtype_to_np_dtype(type_.elem_type))
+                    shape = [
+                        dim.dim_value if dim.dim_value > 0 else None for dim in type_.shape.dim
+                    ]
+                    scope.values[name] = Tensor(sym.var("missing"), dtype, shape)
 
     def _note(self, proto: onnx.NodeProto, reason: str) -> None:
         operator = f"{proto.domain}.{proto.op_type}".lstrip(".")

@@ -13,6 +13,7 @@ from . import (
     recurrent,
     reductions,
     resampling,
+    signals,
     windows,
 )
 
@@ -29,6 +30,7 @@ _FAMILIES = (
     recurrent,
     reductions,
     resampling,
+    signals,
     windows,
 )
 RULES = {name: rule for family in _FAMILIES for name, rule in family.RULES.items()}
