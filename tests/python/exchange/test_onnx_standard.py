@@ -80,7 +80,7 @@ def test_each_case_agrees_or_is_refused(cases, tmp_path):
     path = tmp_path / "model.onnx"
     # In a real model, settings such as axes are constants.
     agreed = [c for c in cases if agrees(c, outputs_of(c, path, 99) or outputs_of(c, path, 1))]
-    assert len(agreed) >= 1850
+    assert len(agreed) >= 1870
     assert {node.op_type for case in agreed for node in case.model.graph.node} >= set(NEEDED)
 
 
