@@ -32,8 +32,9 @@ class SharedObjects {
   std::vector<std::shared_ptr<T>> candidates(size_t hash) {
     std::vector<std::shared_ptr<T>> found;
     const std::lock_guard lock(*mutex_);
-    for (auto [entry, end] = known_.equal_range(hash); entry != end; ++entry)
-      found.push_back(entry->second.lock());
+    for (auto [entry, end] = known_.equal_range(hash); entry != end;) {
+      entry = found.emplace_back(entry->second.lock()) ? std::next(entry) : known_.erase(entry);
+    }
     return found;
   }
 

@@ -228,6 +228,7 @@ Instance::Instance(const Definition& definition, const Attributes& attributes, i
     append_key(key_, fault_);
   }
   dispatch_ = operator_->dispatch();
+  if (scalars == Scalars::kConstants) signature_ = signature();
 }
 
 Field Instance::field(std::string_view name) const {
@@ -256,14 +257,16 @@ std::string Instance::name() const {
   return label_.empty() ? definition_->name : join_text(definition_->name, " '", label_, "'");
 }
 
-Signature Instance::signature() const {
+std::shared_ptr<const Signature> Instance::signature() const {
+  if (signature_) return signature_;
   SignatureReader reader;
   blamed([&] { operator_->declare(reader); });
-  return reader.take();
+  return std::make_shared<Signature>(reader.take());
 }
 
 Values Instance::build(Call& call) const {
-  const Signature expected = signature();
+  const std::shared_ptr<const Signature> held = signature();
+  const Signature& expected = *held;
   return blamed([&] {
     check_inputs(expected, call.inputs());
     const MixedPrecision* mixed = call.mode().mixed;
@@ -311,7 +314,8 @@ void Instance::complete_shapes(PartialShapes& shapes, Mode mode) const {
 }
 
 void Instance::complete_types(PartialTypes& types) const {
-  const Signature ports = signature();
+  const std::shared_ptr<const Signature> held = signature();
+  const Signature& ports = *held;
   blamed([&] {
     if (operator_->complete_types(types)) return;
     std::optional<DType> main;

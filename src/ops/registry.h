@@ -73,7 +73,7 @@ class Instance final : public ir::Function {
 
   const Definition& definition() const { return *definition_; }
   Operator& implementation() const { return *operator_; }
-  Signature signature() const;
+  std::shared_ptr<const Signature> signature() const;
   /// The value of a declared attribute, given or not. T is the type of its field.
   template <class T>
   const T& attribute(std::string_view name) const {
@@ -105,6 +105,8 @@ class Instance final : public ir::Function {
   const Definition* definition_;
   std::unique_ptr<Operator> operator_;
   std::string label_;
+  /// Kept for the node of a symbol, which is lowered again for each new shape.
+  std::shared_ptr<const Signature> signature_;
   /// What `validate_values` threw, if anything.
   std::string fault_;
 };

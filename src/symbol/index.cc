@@ -2,21 +2,32 @@
 
 #include <unordered_set>
 
+#include "base/key.h"
 #include "base/limits.h"
+#include "base/shared_objects.h"
 #include "base/suggest.h"
 
 namespace mxrt {
 
-SymbolIndex::SymbolIndex(Symbol symbol) : symbol_(std::move(symbol)) {
+SymbolIndex::SymbolIndex(Symbol symbol) {
+  static auto& known = *new SharedObjects<const Tables>;
+  size_t hash = 0;
+  for (const SymbolEntry& head : symbol.outputs()) mix_hash(hash, head.node->serial);
+  tables_ = known.find_or_make(
+      hash, [&](const Tables& old) { return old.symbol.outputs() == symbol.outputs(); },
+      [&] { return std::make_shared<Tables>(std::move(symbol)); });
+}
+
+SymbolIndex::Tables::Tables(Symbol whole) : symbol(std::move(whole)) {
   struct Frame {
     const SymbolNodePointer* node;
     size_t next_input;
   };
   std::vector<Frame> path;
   const auto enter = [&](const SymbolEntry& entry) {
-    if (!positions_.contains(entry.node.get())) path.push_back({&entry.node, 0});
+    if (!positions.contains(entry.node.get())) path.push_back({&entry.node, 0});
   };
-  for (const SymbolEntry& head : symbol_.outputs()) {
+  for (const SymbolEntry& head : symbol.outputs()) {
     enter(head);
     while (!path.empty()) {
       Frame& frame = path.back();
@@ -31,20 +42,20 @@ SymbolIndex::SymbolIndex(Symbol symbol) : symbol_(std::move(symbol)) {
   }
 
   std::unordered_set<const SymbolNode*> states;
-  for (const SymbolNodePointer& node : nodes_) {
+  for (const SymbolNodePointer& node : nodes) {
     for (size_t i = 0; i < node->inputs.size(); ++i) {
       if (node->op->signature.inputs[i].port.auxiliary) states.insert(node->inputs[i].node.get());
     }
   }
-  for (Variable& variable : variables_) variable.auxiliary = states.contains(variable.node);
+  for (Variable& variable : variables) variable.auxiliary = states.contains(variable.node);
 }
 
-void SymbolIndex::append(const SymbolNodePointer& node) {
-  check_graph_size(nodes_.size() + 1, entry_count() + node->output_count());
-  if (node->is_variable()) variables_.push_back({node.get(), entry_count(), false});
-  positions_.emplace(node.get(), nodes_.size());
-  nodes_.push_back(node);
-  first_entries_.push_back(entry_count() + node->output_count());
+void SymbolIndex::Tables::append(const SymbolNodePointer& node) {
+  check_graph_size(nodes.size() + 1, first_entries.back() + node->output_count());
+  if (node->is_variable()) variables.push_back({node.get(), first_entries.back(), false});
+  positions.emplace(node.get(), nodes.size());
+  nodes.push_back(node);
+  first_entries.push_back(first_entries.back() + node->output_count());
 }
 
 void check_graph_size(size_t nodes, size_t entries) {

@@ -18,27 +18,33 @@ class SymbolIndex {
 
   explicit SymbolIndex(Symbol symbol);
 
-  const Symbol& symbol() const { return symbol_; }
-  const std::vector<SymbolNodePointer>& nodes() const { return nodes_; }
+  const Symbol& symbol() const { return tables_->symbol; }
+  const std::vector<SymbolNodePointer>& nodes() const { return tables_->nodes; }
   /// In the order of Symbol::input_names.
-  const std::vector<Variable>& variables() const { return variables_; }
+  const std::vector<Variable>& variables() const { return tables_->variables; }
 
-  size_t position(const SymbolNode& node) const { return positions_.at(&node); }
+  size_t position(const SymbolNode& node) const { return tables_->positions.at(&node); }
   /// The number of the first output of the node at `position`.
-  size_t first_entry(size_t position) const { return first_entries_[position]; }
+  size_t first_entry(size_t position) const { return tables_->first_entries[position]; }
   size_t entry(const SymbolEntry& entry) const {
     return first_entry(position(*entry.node)) + entry.output;
   }
-  size_t entry_count() const { return first_entries_.back(); }
+  size_t entry_count() const { return tables_->first_entries.back(); }
 
  private:
-  void append(const SymbolNodePointer& node);
+  struct Tables {
+    explicit Tables(Symbol whole);
+    void append(const SymbolNodePointer& node);
 
-  Symbol symbol_;
-  std::vector<SymbolNodePointer> nodes_;
-  std::vector<Variable> variables_;
-  std::unordered_map<const SymbolNode*, size_t> positions_;
-  std::vector<size_t> first_entries_{0};
+    Symbol symbol;
+    std::vector<SymbolNodePointer> nodes;
+    std::vector<Variable> variables;
+    std::unordered_map<const SymbolNode*, size_t> positions;
+    std::vector<size_t> first_entries{0};
+  };
+
+  /// Shared with the symbol's other indices. Binding it to a new shape asks for a dozen.
+  std::shared_ptr<const Tables> tables_;
 };
 
 /// Throws past the limits on nodes, and on their outputs.

@@ -109,7 +109,7 @@ SymbolOperator::SymbolOperator(const ops::Definition& definition,
                                const std::string& name, const std::vector<Symbol>& subgraphs)
     : instance(definition, own_attributes(definition, attributes),
                static_cast<int64_t>(input_count), ops::Scalars::kConstants, name),
-      signature(instance.signature()),
+      signature(*instance.signature()),
       subgraphs(subgraphs) {
   auto* procedure = dynamic_cast<HasSubgraphs*>(&instance.implementation());
   const size_t needed = procedure != nullptr ? procedure->subgraph_count() : 0;

@@ -65,6 +65,8 @@ std::byte* Allocator::allocate(int64_t bytes) {
     ages_by_size_.erase(last);
     cached_ -= size;
   } else {
+    // An array that grows, as a decoder's cache does, never comes back for its old sizes.
+    while (cached_ > 0 && traffic_ - by_age_.begin()->second.freed_at > 2 * peak_) drop_oldest();
     data = from_system(size);
     if (data == nullptr) {
       shrink_cache_to(0);
@@ -80,6 +82,7 @@ std::byte* Allocator::allocate(int64_t bytes) {
     if (data == nullptr) out_of_memory(bytes);
   }
   in_use_ += size;
+  traffic_ += size;
   peak_ = std::max(peak_, in_use_);
   shrink_cache_to(peak_ + peak_ / 4 - in_use_);
   return data;
@@ -92,7 +95,7 @@ void Allocator::release(std::byte* data, int64_t bytes) {
   }
   const int64_t size = size_class(bytes);
   const std::lock_guard lock(*mutex_);
-  by_age_.emplace_hint(by_age_.end(), ++clock_, Block{data, size});
+  by_age_.emplace_hint(by_age_.end(), ++clock_, Block{data, size, traffic_});
   ages_by_size_.emplace(size, clock_);
   in_use_ -= size;
   cached_ += size;
@@ -114,12 +117,14 @@ void Allocator::zero_lazily(std::byte* data, int64_t bytes) {
 }
 
 void Allocator::shrink_cache_to(int64_t bytes) {
-  while (cached_ > bytes) {
-    const Block oldest = by_age_.extract(by_age_.begin()).mapped();
-    ages_by_size_.erase(ages_by_size_.lower_bound(oldest.bytes));
-    cached_ -= oldest.bytes;
-    to_system(oldest.data, oldest.bytes);
-  }
+  while (cached_ > bytes) drop_oldest();
+}
+
+void Allocator::drop_oldest() {
+  const Block oldest = by_age_.extract(by_age_.begin()).mapped();
+  ages_by_size_.erase(ages_by_size_.lower_bound(oldest.bytes));
+  cached_ -= oldest.bytes;
+  to_system(oldest.data, oldest.bytes);
 }
 
 }  // namespace mxrt::cpu

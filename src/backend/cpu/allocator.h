@@ -9,6 +9,7 @@ namespace mxrt::cpu {
 
 /// Keeps freed blocks for reuse, because fresh pages cost more than most kernels that fill them.
 /// What it holds, in use or not, stays within a quarter more than the most that was ever in use.
+/// When it must ask the system, it first gives back the blocks that have long lain idle.
 class Allocator {
  public:
   Allocator();
@@ -24,9 +25,12 @@ class Allocator {
   struct Block {
     std::byte* data;
     int64_t bytes;
+    /// What `traffic_` was when it was freed.
+    int64_t freed_at;
   };
 
   void shrink_cache_to(int64_t bytes);
+  void drop_oldest();
 
   std::mutex* mutex_;
   std::map<uint64_t, Block> by_age_;
@@ -35,6 +39,8 @@ class Allocator {
   int64_t in_use_ = 0;
   int64_t cached_ = 0;
   int64_t peak_ = 0;
+  /// All the bytes that have been handed out.
+  int64_t traffic_ = 0;
 };
 
 }  // namespace mxrt::cpu

@@ -8,7 +8,7 @@ Procedural* as_procedure(const ops::Instance& op) {
 }
 
 std::vector<NDArray> run_procedure(const ops::Instance& op, Arrays inputs, Context context) {
-  const size_t expected = op.signature().inputs.size();
+  const size_t expected = op.signature()->inputs.size();
   std::vector<NDArray> arrays;
   for (const NDArray* input : inputs) arrays.push_back(*input);
   return op.blamed([&] {

@@ -165,3 +165,18 @@ SHORT_OF_MEMORY = """
 def test_packed_weights_give_way_when_memory_is_short(fresh_process, stand_ins, device):
     limits = {"MXRT_TEST_DEVICE_BYTES": str(600 << 20), "OMP_NUM_THREADS": "1"}
     assert float(fresh_process(SHORT_OF_MEMORY, device, **limits)) == 1024 * 9
+
+
+def test_an_array_that_grows_does_not_leave_its_old_sizes_in_memory(fresh_process):
+    source = """
+        import resource
+        from mxnet import nd
+        nd.empty(50 << 20)  # the peak, which is never resident
+        cache, row = nd.ones((1, 4096)), nd.ones((1, 4096))
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        for _ in range(800):
+            cache = nd.concat(cache, row, dim=0)
+        growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+        print(growth * 1024 / (cache.size * 4))
+    """
+    assert 1 < float(fresh_process(source)) < 7
