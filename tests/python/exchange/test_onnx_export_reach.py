@@ -137,3 +137,12 @@ def test_an_operator_that_acts_otherwise_at_size_one_is_refused(path):
     ):
         export(x.squeeze(), path, [("n", 1, 3)])
     assert export(x.squeeze(1), path, [("n", 1, 3)])(x=normal(1, 1, 3))[0].shape == (1, 3)
+
+
+def test_suppression_by_class_takes_any_number_of_boxes(path):
+    symbol = sym.contrib.box_nms(sym.tile(x, (1, 100, 1)), 0.1, topk=400, id_index=0)
+    run = export(symbol, path, [("n", "boxes", 6)])
+    boxes = np.abs(normal(2, 50, 6))
+    boxes[..., 0] = boxes[..., 0].round()
+    for data in boxes, boxes[:1, :1]:
+        assert_agree(run(x=data), predict(symbol, {}, x=data))

@@ -4,6 +4,7 @@ The form is imported again and run beside the operator itself.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from ...util import np_shape
 from .._import.file import File
 from .._import.model import Imported
 from .._support import Unsupported
-from .builder import Builder, Tensor, is_float, own_dtype
+from .builder import Builder, Tensor, own_dtype
 
 Emit = Callable[[Builder, list[Tensor]], list[Tensor]]
 # A wrong size or count is off by far more, and half types by less.
@@ -61,25 +62,25 @@ def prove(
     operator = _core.find_operator(step.operator)
     original = Symbol(_core.Symbol.compose(operator, step.name, step.texts, variables, {}, []))
     copy, random = CachedOp(imported.symbol), np.random.default_rng(0)
-    for shapes in probes:
+
+    def agrees(values: list[Any]) -> bool | None:
+        """None if the operator refuses these values."""
         with np_shape(steps.numpy_shape):
-            # As indices and lengths, these are all in range.
-            values = [
-                random.uniform(0.1, 0.9, shape) * is_float(x.dtype)
-                for x, shape in zip(inputs, shapes, strict=True)
-            ]
-            arrays = {
-                n: array(v, cpu(), own_dtype(x.dtype))
-                for n, v, x in zip(names, values, inputs, strict=True)
-            }
+            dtypes = (own_dtype(x.dtype) for x in inputs)
+            arrays = dict(zip(names, map(array, values, repeat(cpu()), dtypes), strict=True))
             try:
                 expected = _run(original, arrays, CachedOp(original))
             except MXNetError:
-                continue
+                return None
         try:
             actual = _run(imported.symbol, arrays | constants, copy)
         except MXNetError:
-            actual = []
-        if len(actual) != len(expected) or not all(map(_agree, actual, expected)):
+            return False
+        return len(actual) == len(expected) and all(map(_agree, actual, expected))
+
+    for shapes in probes:
+        # Fractions are in range as indices and lengths. Class ids must be whole numbers instead.
+        fractions = [random.uniform(0.1, 0.9, shape) for shape in shapes]
+        if agrees(fractions) is False and not agrees([np.floor(x * 10) for x in fractions]):
             listed = ", ".join(map(str, shapes))
             raise Unsupported(f"it acts otherwise where a dynamic size is 1, as for {listed}")
