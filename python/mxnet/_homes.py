@@ -92,7 +92,7 @@ _MOVED = {
 }
 # Modules that are others under a second name.
 _ALIASES = {
-    **{f"amp{part}": f"contrib.amp{part}" for part in ("", ".amp", ".loss_scaler")},
+    **{f"amp{part}": f"contrib.amp{part}" for part in ("", ".amp", ".lists", ".loss_scaler")},
     **{f"ndarray.numpy{part}": f"numpy{part}" for part in ("", ".linalg", ".random")},
     **{
         f"ndarray.numpy_extension{part}": f"numpy_extension{part}"

@@ -118,8 +118,12 @@ def in_current_style(nested: Any) -> Any:
     return nested.as_np_ndarray() if is_dense else nested
 
 
-def set_np(shape: bool = True, array: bool = True) -> None:
+def set_np(shape: bool = True, array: bool = True, dtype: bool = False) -> None:
     """Set both NumPy modes for this thread."""
+    if dtype:
+        raise NotImplementedError(
+            "float64 as the default dtype is not supported by mxrt. Pass dtype='float64'."
+        )
     if array and not shape:
         raise ValueError("NumPy-array mode needs NumPy-shape mode")
     set_np_shape(shape)

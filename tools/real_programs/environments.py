@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import venv
+import zlib
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
@@ -44,7 +45,11 @@ class Environment:
 
     def __init__(self, job: Job, side: str, checkout: Path | None) -> None:
         self._job, self._side = job, side
-        self._folder = ROOT / ".venv-programs" / f"{job.path.stem}-{side}"
+        needs = zlib.crc32(str([job.numpy, job.requirements, job.unmodified]).encode())
+        # Jobs that need the same packages share an environment.
+        self._folder = (
+            ROOT / ".venv-programs" / f"{job.path.stem.partition('_')[0]}-{needs:x}-{side}"
+        )
         self._python = self._folder / "bin/python"
         folders = [HERE.parent, ROOT / "python"] if side == "mxrt" else [HERE.parent]
         self._variables = os.environ | {

@@ -3,6 +3,7 @@
 # ruff: noqa: F401
 from typing import TYPE_CHECKING, Any
 
+from .._unsupported import refusal
 from ..context import Context, cpu, cpu_pinned, current_context, gpu, gpu_memory_info, num_gpus
 from ..device import Device, current_device
 from ..ndarray import waitall
@@ -23,6 +24,11 @@ from .utils import (
 
 publish(globals(), "_npx_")
 accept_device(random)
+
+_DENSE = "Use masked_softmax with a banded mask."
+sldwin_atten_context = refusal("npx.sldwin_atten_context", _DENSE)
+sldwin_atten_mask_like = refusal("npx.sldwin_atten_mask_like", _DENSE)
+sldwin_atten_score = refusal("npx.sldwin_atten_score", _DENSE)
 
 if TYPE_CHECKING:
 

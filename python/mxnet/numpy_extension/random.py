@@ -4,6 +4,7 @@ from typing import Any
 
 from .. import _core
 from .. import random as _random
+from .._unsupported import refusal
 from ..context import Context
 from ..numpy._dispatch import op
 from ..numpy.random import _draw
@@ -57,3 +58,6 @@ def categorical(data: Any, shape: Any = None, get_prob: bool = False, dtype: Any
     """Draw classes, whose probabilities lie along the last axis. ``shape`` ends the result's."""
     draw = _core.find_operator("_sample_multinomial").numpy_function
     return draw(data, shape=shape, get_prob=get_prob, dtype=dtype)
+
+
+multinomial = refusal("npx.random.multinomial", "Use gluon.probability.Multinomial.")

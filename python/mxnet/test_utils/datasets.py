@@ -9,12 +9,14 @@ import numpy as np
 from .. import io, recordio
 from .._downloads import DamagedError, fetch_archive, mending, unpacking
 from .._files import replacing
+from .._unsupported import refusal
 from ..gluon import utils
 from ..gluon.data.vision import CIFAR10, MNIST
 
 __all__ = [
     "DummyIter",
     "download",
+    "download_model",
     "get_bz2_data",
     "get_cifar10",
     "get_mnist",
@@ -35,6 +37,9 @@ def download(
     """Save a URL in ``dirname``, by default under its own name, and return the path."""
     path = Path(dirname or "", fname or url.rsplit("/", 1)[-1])
     return utils.download(url, str(path), overwrite, retries=retries)
+
+
+download_model = refusal("test_utils.download_model", "Use gluon.model_zoo, or download its files.")
 
 
 def get_mnist() -> dict[str, Any]:

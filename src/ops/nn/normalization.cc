@@ -152,8 +152,13 @@ struct GroupNorm final : Normalization {
   }
   int64_t parameter_size(const Shape& /*data*/) const override { return num_groups; }
   void complete_shapes(PartialShapes& shapes) const override {
-    if (is_complete(shapes.inputs[1])) return ShapePreserving::complete_shapes(shapes);
-    Normalization::complete_shapes(shapes);
+    merge(shapes.inputs[1], shapes.inputs[2]);
+    merge(shapes.inputs[2], shapes.inputs[1]);
+    if (is_complete(shapes.inputs[1])) {
+      ShapePreserving::complete_shapes(shapes);  // NOLINT(bugprone-parent-virtual-call)
+    } else {
+      Normalization::complete_shapes(shapes);
+    }
   }
   Values lower(Call& in) const override {
     const Shape& data = in[0].shape();

@@ -43,7 +43,7 @@ def test_the_public_names_of_the_wheel_are_there(reference):
     names = [(module, name) for module, own in by_module.items() for name in own]
     missing = [".".join(pair) for pair in names if not is_there(*pair)]
     print(len(missing), "of", len(names), "are missing:", *missing)
-    assert len(missing) < 0.026 * len(names)
+    assert len(missing) < 0.025 * len(names)
 
 
 def test_every_name_in_the_table_of_homes_is_found():
@@ -141,3 +141,8 @@ def test_adamw_as_a_symbol():
 def test_what_is_not_supported_says_what_to_use(function):
     with pytest.raises(NotImplementedError, match=rf"{function.__name__} is not supported.*mx\."):
         function("model")
+
+
+def test_an_edit_of_amps_lists_takes_effect(monkeypatch):
+    monkeypatch.setattr(amp.lists.symbol_fp16, "FP32_FUNCS", ["dot"])
+    assert "dot" not in amp.list_lp16_ops("float16") and "dot" in amp.list_lp16_ops("bfloat16")

@@ -234,7 +234,7 @@ def test_parameters_are_collected_found_by_path_and_shared():
     net = nn.HybridSequential()
     net.add(first := Function(lambda _, x: x), copy.deepcopy(first), nn.Dense(1, in_units=1))
     parameters = net.collect_params()
-    assert len(parameters.keys()) == 4 and parameters["1.gain"] is net[1].gain
+    assert len(parameters) == 4 and parameters["1.gain"] is net[1].gain
     assert list(net.collect_params(r"2\.w").values()) == [net[2].weight]
     twin = nn.Dense(1).share_parameters(net[2].collect_params())
     assert twin.weight is net[2].weight and twin.collect_params()["bias"] is net[2].bias

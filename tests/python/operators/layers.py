@@ -24,6 +24,8 @@ CASES = [
         "tanh": np.tanh,
         "softrelu": lambda x: np.logaddexp(x, 0),
         "softsign": lambda x: x / (1 + abs(x)),
+        "log_sigmoid": special.log_expit,
+        "mish": lambda x: x * np.tanh(np.logaddexp(x, 0)),
     }.items()
 ]
 
@@ -85,7 +87,9 @@ def batch_norm(data, training, **attributes):
 
     def updates(x, gamma, beta, *running):
         kept = attributes.get("momentum", 0.9) if by_batch else 1
-        return {3 + i: kept * running[i] + (1 - kept) * statistics(x)[i] for i in range(2)}
+        blended = {3 + i: kept * running[i] + (1 - kept) * statistics(x)[i] for i in range(2)}
+        is_fixed = training and attributes.get("fix_gamma", True)
+        return blended | ({1: np.ones_like(gamma)} if is_fixed else {})
 
     inputs = [data, CHANNELS, CHANNELS, Given([0.5, -1, 0]), Given([1, 0.5, 2])]
     case = Case("BatchNorm", inputs, reference, attributes, updates=updates, training=training)
@@ -138,6 +142,12 @@ CASES += [
         [real(2, 4, 3), real(2), real(2)],
         group_norm,
         {"num_groups": 2, "output_mean_var": True},
+    ),
+    Case(
+        "GroupNorm",
+        [real(2, 4, 3), real(4), real(4)],
+        lambda x, gamma, beta: group_norm(x, np.ones(2), np.zeros(2))[0] * gamma[:, None] + beta[:, None],
+        {"num_groups": 2},
     ),
     *(
         Case(
@@ -331,7 +341,7 @@ CASES += [
         {"key": "layer", "momentum": 0, "output_mean_var": True},
         DOUBLE,
         order=0,
-        updates=lambda x, *_: {3: x.mean(0), 4: x.var(0)},
+        updates=lambda x, *_: {1: np.ones(3), 3: x.mean(0), 4: x.var(0)},
         training=True,
     ),
 ]

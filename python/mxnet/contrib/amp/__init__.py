@@ -1,4 +1,4 @@
 """Automatic mixed precision."""
 
-from . import amp, loss_scaler  # noqa: F401
+from . import amp, lists, loss_scaler  # noqa: F401
 from .amp import *  # noqa: F403

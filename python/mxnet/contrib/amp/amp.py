@@ -14,7 +14,7 @@ from ...context import num_gpus
 from ...gluon import Trainer
 from .convert import convert_bucketing_module, convert_hybrid_block, convert_model, convert_symbol
 from .loss_scaler import LossScaler
-from .policy import HALF_OPERATORS, Condition, Policy, warn_if_slower
+from .policy import Condition, Policy, warn_if_slower
 
 __all__ = [
     "convert_bucketing_module",
@@ -61,7 +61,7 @@ def init(
 
 def list_lp16_ops(target_dtype: Any) -> list[str]:
     """Return the operators that compute in the half type unless others are chosen."""
-    return sorted(Policy(target_dtype, HALF_OPERATORS, None, None).operators)
+    return sorted(Policy(target_dtype, None, None, None).operators)
 
 
 def list_fp32_ops(target_dtype: Any) -> list[str]:

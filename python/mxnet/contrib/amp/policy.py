@@ -7,22 +7,7 @@ from typing import Any
 
 from ... import _core
 from ..._dtypes import dtype_name
-
-# The products. All else is limited by memory, or needs the precision.
-HALF_OPERATORS = (
-    "Convolution",
-    "Deconvolution",
-    "FullyConnected",
-    "_contrib_attention",
-    "_contrib_interleaved_matmul_encdec_qk",
-    "_contrib_interleaved_matmul_encdec_valatt",
-    "_contrib_interleaved_matmul_selfatt_qk",
-    "_contrib_interleaved_matmul_selfatt_valatt",
-    "_onnx_attention",
-    "_onnx_matmul",
-    "batch_dot",
-    "dot",
-)
+from .lists import symbol_bf16, symbol_fp16
 
 # An operator, one of its attributes, and the values of that for which it stays in float32.
 Condition = tuple[str, str, list[str]]
@@ -45,7 +30,10 @@ class Policy:
         self.dtype = dtype_name(dtype)
         if self.dtype not in ("float16", "bfloat16"):
             raise ValueError(f"target_dtype must be float16 or bfloat16, not {self.dtype}")
-        self.operators = _canonical(HALF_OPERATORS if half is None else half)
+        usual = _canonical(symbol_fp16.FP16_FUNCS) - _canonical(symbol_fp16.FP32_FUNCS)
+        if self.dtype == "bfloat16":
+            usual = _canonical(symbol_bf16.BF16_FUNCS) - _canonical(symbol_bf16.FP32_FUNCS)
+        self.operators = usual if half is None else _canonical(half)
         kept = _canonical(full or ())
         if half is not None and (both := self.operators & kept):
             raise ValueError(f"{sorted(both)} cannot be in both {self.dtype} and fp32_ops")

@@ -103,6 +103,12 @@ class ParameterDict:
     def __iter__(self) -> Iterator[str]:
         return iter(self._params)
 
+    def __len__(self) -> int:
+        return len(self._params)
+
+    def __bool__(self) -> bool:
+        return True  # also when it is empty, as in 1.9.1
+
     def __contains__(self, key: str) -> bool:
         return key in self._params
 

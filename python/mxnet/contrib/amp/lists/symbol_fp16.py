@@ -1,0 +1,19 @@
+"""The choices for float16."""
+
+# The products. All else is limited by memory, or needs the precision.
+FP16_FUNCS = [
+    "Convolution",
+    "Deconvolution",
+    "FullyConnected",
+    "_contrib_attention",
+    "_contrib_interleaved_matmul_encdec_qk",
+    "_contrib_interleaved_matmul_encdec_valatt",
+    "_contrib_interleaved_matmul_selfatt_qk",
+    "_contrib_interleaved_matmul_selfatt_valatt",
+    "_onnx_attention",
+    "_onnx_matmul",
+    "batch_dot",
+    "dot",
+]
+# Those that stay in float32 even if they are listed above.
+FP32_FUNCS: list[str] = []

@@ -1,0 +1,38 @@
+"""GluonCV's Simple Pose: a prediction, and three training steps."""
+
+from pathlib import Path
+from typing import Any
+
+import gluoncv
+from real_programs import vision
+
+REQUIREMENTS = [
+    "autocfg",
+    "matplotlib",
+    "opencv-python-headless",
+    "pandas",
+    "pillow",
+    "portalocker",
+    "pyyaml",
+    "requests",
+    "scipy",
+    "setuptools",
+    "tqdm",
+    "yacs",
+]
+UNMODIFIED = ["gluoncv==0.10.5.post0"]
+NUMPY_ALIASES = ["bool", "float", "int"]
+
+SHAPE = 2, 3, 256, 192
+
+
+def network() -> Any:
+    return gluoncv.model_zoo.get_model("simple_pose_resnet18_v1b", pretrained_base=False)
+
+
+def prepare(folder: Path) -> None:
+    vision.save_start(network(), SHAPE, folder)
+
+
+def run(folder: Path) -> dict[str, Any]:
+    return vision.predict_and_train(network(), SHAPE, folder)
