@@ -13,7 +13,7 @@ namespace {
 
 bool is_one_of(std::string_view word, std::string_view choices) {
   return join_text("|", choices, "|").find(join_text("|", word, "|")) != std::string::npos &&
-         word.find('|') == std::string_view::npos;
+         word.find('|') == std::string_view::npos && !word.empty();
 }
 
 bool is_annotation(std::string_view name) { return name.starts_with("__") && name.ends_with("__"); }

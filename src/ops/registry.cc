@@ -56,7 +56,9 @@ class Describer final : public Declaration {
     if (need == Need::kOptional) info.default_value = spell(field);
     if (!choices.empty()) info.doc += join_text(" One of ", choices, ".");
     std::istringstream words{std::string(choices)};
-    for (std::string word; std::getline(words, word, '|');) info.choices.push_back(word);
+    // Those after a doubled bar came with MXNet 2.0. Programs compare the list with 1.9.1's.
+    for (std::string word; std::getline(words, word, '|') && !word.empty();)
+      info.choices.push_back(word);
     definition_->attributes.push_back(std::move(info));
   }
   void on_input(std::string_view name, Port /*port*/) override {

@@ -13,7 +13,7 @@ struct Activation final : ShapePreserving {
 
   void declare(Declaration& d) override {
     d.attribute("act_type", &act_type, "The function.", kRequired,
-                "log_sigmoid|mish|relu|sigmoid|softrelu|softsign|tanh");
+                "relu|sigmoid|softrelu|softsign|tanh||log_sigmoid|mish");
     d.input("data");
   }
   Values lower(Call& in) const override {

@@ -146,7 +146,9 @@ CASES += [
     Case(
         "GroupNorm",
         [real(2, 4, 3), real(4), real(4)],
-        lambda x, gamma, beta: group_norm(x, np.ones(2), np.zeros(2))[0] * gamma[:, None] + beta[:, None],
+        lambda x, gamma, beta: (
+            group_norm(x, np.ones(2), np.zeros(2))[0] * gamma[:, None] + beta[:, None]
+        ),
         {"num_groups": 2},
     ),
     *(
