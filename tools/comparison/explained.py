@@ -12,13 +12,13 @@ _RULES = (
     (
         "a whole reduction has shape ()",
         "shape",
-        r"np_shape: nd\.((nan)?(sum|prod)|mean|(arg)?(min|max)|norm|moments|pick|squeeze)\(",
+        r"np_shape: nd\.((nan)?(sum|prod)|mean|(arg)?(min|max)|norm|moments|pick|squeeze|dot)\(",
     ),
     ("an integer has no such result", "values", rf"\.(broadcast_)?({_UNDEFINED})\(.*{_WHOLE}"),
     (
         "the wheel rounds on the way to an integer",
         "values",
-        rf"\.(mean|moments|norm|smooth_l1|amp_cast|hamming|hanning|blackman)\(.*{_WHOLE}",
+        rf"\.(mean|var|std|moments|norm|smooth_l1|amp_cast|hamming|hanning|blackman)\(.*{_WHOLE}",
     ),
     (
         "fractions of integers are float32",
@@ -26,13 +26,15 @@ _RULES = (
         rf"np\.(std|var|average|linalg\.norm|hypot|arctan2)\(.*{_WHOLE}",
     ),
     ("fractions of integers are float32", "dtype", r"np\.\w+\(.*'bool', \d+\), 0\.5\)"),
+    ("counts are int64", "dtype", r"np\.bincount\("),
+    ("the wheel reads stray memory for a scalar", "values", r"nd\.slice_like\(A\(\(\),"),
     ("percentiles keep float16", "dtype", r"np\.(quantile|percentile)\(.*float16"),
     ("an empty result keeps its other axes", "shape", r"\.repeat\(.*, (repeats=)?0[,)]"),
     ("a vector's sign is arbitrary", "values", r"np\.linalg\.(svd|eigh?)\("),
     (
         "an index must be a whole number in range",
         "values error",
-        r"\.(unravel_index|gather_nd|softmax_cross_entropy)\(",
+        r"\.(unravel_index|gather_nd|Sequence\w+|softmax_cross_entropy)\(",
     ),
     ("malformed arguments are refused", "shape", r"nd\.Reshape\((?!.*shape=)"),
     (
@@ -44,7 +46,7 @@ _RULES = (
     (
         "a dtype does not depend on sizes",
         "dtype",
-        r"(amp_cast|negative|bincount)\(A\(\((0,|2, 0)\)",
+        r"(amp_cast|negative)\(A\(\((0,|2, 0)\)",
     ),
     ("fractions of integers are float32", "dtype", rf"np\.linalg\.\w+\(.*{_WHOLE}"),
     (
@@ -55,7 +57,7 @@ _RULES = (
     (
         "malformed arguments are refused",
         "error",
-        r"nd\.(Reshape|stack|transpose|broadcast_like|BatchNorm\w*|LRN|SVMOutput|Softmax[A-Z]\w+|(multi_)?all_finite)\(",
+        r"nd\.(Reshape|stack|transpose|broadcast_like|BatchNorm\w*|LRN|SVMOutput|(log_)?softm(ax|in)|Softmax[A-Z]\w+|(multi_)?all_finite)\(",
     ),
 )
 

@@ -74,7 +74,9 @@ struct Unique final : NumpyProcedure {
   /// The order that sorts the slices, and then for each whether it differs from the one before.
   static ir::Value sorted_runs(ir::Value x, int64_t along) {
     const int64_t count = x.size(along);
-    const ir::Value rows = reshape(swap_axes(x, 0, along), {count, x.size() / count});
+    const Ints others = ops::other_axes({normalize_axis(along, x.rank())}, x.rank());
+    const ir::Value rows =
+        reshape(transpose(x, ops::joined({along}, others)), {count, x.size() / count});
     ir::Value order = iota(x.graph(), count);
     for (int64_t column = rows.size(1) - 1; column >= 0; --column) {
       const ir::Value keys = take(ops::flat(ops::slice_at(rows, 1, column)), order, 0);

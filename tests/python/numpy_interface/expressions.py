@@ -68,6 +68,7 @@ OTHERS = """
     np.where(k, 1, 2); np.zeros_like(i); np.full_like(a, 3); k.sum(); i.mean(); i.all(0)
     np.any(i > 9); e.all(); a.argmax(); a.argmin(1); np.argsort(a); np.quantile(a, abs(v) / 2, 1)
     np.unique(i, True, True, True)[::3]; np.unique(i.T, axis=0); np.bincount(j, v, 6)
+    np.unique(np.around(a) > 0, axis=2)
     np.bincount(j); np.nonzero(i); np.unravel_index(j, (2, 2)); np.shares_memory(a, b)
     np.histogram(a, 3, (-2, 2)); np.sort(np.linalg.eigvals(p)); np.sort(np.linalg.eig(p)[0])
     np.diag_indices_from(p[0])[1]; np.ones(()) + s; np.zeros((2, 0)) * s; np.full((4,), 2) * v
