@@ -68,7 +68,7 @@ include(cmake/ImageCodecs.cmake)
 precompile_standard_headers(runtime_objects)
 # A precompiled header serves only the options that it was made with.
 set_source_files_properties(${kernel_sources} ${image_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-compile_together(runtime_objects 20 "/src/(ops|io)/")
+compile_together(runtime_objects 20 "/src/(ops|io|ir|compiler|distributed|engine|runtime/(array|call|procedures|profiler))/")
 
 include(cmake/CLibrary.cmake)
 include(cmake/Install.cmake)

@@ -13,12 +13,13 @@ void Call::update(size_t input, Value value) {
   const Value old = inputs_.at(input);
   require(value.type() == old.type(), "an array of ", old.dtype(), " and shape ", old.shape(),
           " cannot be updated with one of ", value.dtype(), " and shape ", value.shape());
-  for (auto& [index, pending] : updates_) {
-    if (index != input) continue;
-    pending = value;
-    return;
+  place_of_update_.resize(inputs_.size(), -1);
+  int& place = place_of_update_[input];
+  if (place < 0) {
+    place = static_cast<int>(updates_.size());
+    updates_.emplace_back();
   }
-  updates_.emplace_back(input, value);
+  updates_[place] = {input, value};
 }
 
 }  // namespace mxrt::ir

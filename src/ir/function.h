@@ -55,6 +55,7 @@ class Call {
   Values inputs_;
   Mode mode_;
   std::vector<std::pair<size_t, Value>> updates_;
+  InlineVector<int, 8> place_of_update_;
 };
 
 /// What it takes to call a function on dense arrays.

@@ -3,8 +3,6 @@
 #include <dnnl.h>
 #include <omp.h>
 
-#include <cstring>
-
 #include "backend/cpu/allocator.h"
 #include "backend/cpu/isa.h"
 #include "backend/cpu/select.h"

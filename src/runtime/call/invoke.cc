@@ -44,10 +44,20 @@ void require_one_device(const ir::Function& function, Arrays inputs, std::span<N
   std::for_each(out.begin(), out.end(), check);
 }
 
-int input_sharing(Arrays inputs, const NDArray& output) {
-  const auto found = std::find_if(inputs.begin(), inputs.end(),
-                                  [&](const NDArray* input) { return input->same_memory(output); });
-  return found == inputs.end() ? -1 : static_cast<int>(found - inputs.begin());
+/// For each output, the first input with the same memory, or -1.
+void find_replaced(Arrays inputs, std::span<NDArray* const> out, InlineVector<int>& replaces) {
+  if (out.empty()) return;
+  // An optimizer's step may have thousands of each.
+  using Place = std::pair<const Storage*, int>;
+  InlineVector<Place> places;
+  for (int i = 0; i < std::ssize(inputs); ++i) places.emplace_back(&inputs[i]->storage(), i);
+  std::ranges::sort(places);
+  for (const NDArray* output : out) {
+    const auto same = std::ranges::equal_range(places, &output->storage(), {}, &Place::first);
+    const auto found = std::ranges::find_if(
+        same, [&](const Place& place) { return inputs[place.second]->same_memory(*output); });
+    replaces.push_back(found == same.end() ? -1 : found->second);
+  }
 }
 
 std::vector<NDArray> make_outputs(const Program& program, std::span<NDArray* const> out,
@@ -144,10 +154,8 @@ std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
   InlineVector<int> wanted;
   InlineVector<int> replaces;
   find_wanted(inputs, wanted);
-  for (const NDArray* output : options.out) {
-    refuse_overwriting_the_tape(function, *output);
-    replaces.push_back(input_sharing(inputs, *output));
-  }
+  for (const NDArray* output : options.out) refuse_overwriting_the_tape(function, *output);
+  find_replaced(inputs, options.out, replaces);
   if (!wanted.empty() && !options.out.empty()) {
     // The tape may need the results as they are, whatever becomes of `out`.
     CallOptions into_new_arrays = options;
