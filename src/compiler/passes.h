@@ -89,6 +89,9 @@ Fusion fuse_loops(const ir::Graph& graph, bool enabled);
 Schedule make_schedule(const ir::Graph& graph, const Fusion& fusion, const Interface& interface,
                        const Backend& backend);
 
+/// Moves like loops that do not depend on each other into one step, as those of an optimizer.
+void batch_loops(Schedule& schedule, int64_t room);
+
 /// One for each step. Equal steps share theirs, in all plans.
 Kernels make_kernels(const Schedule& schedule, const Backend& backend);
 

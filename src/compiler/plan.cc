@@ -26,6 +26,7 @@ Plan::Plan(Backend& backend, Schedule schedule, Kernels kernels, std::vector<Hoi
       output_strides_(std::move(schedule.output_strides)),
       workspace_bytes_(schedule.workspace_bytes),
       checks_indices_(std::ranges::any_of(schedule.steps, checks_indices)) {
+  size_t parts = 0;
   launches_.reserve(kernels.size());
   for (size_t index = 0; index < kernels.size(); ++index) {
     const Step& step = schedule.steps[index];
@@ -43,6 +44,8 @@ Plan::Plan(Backend& backend, Schedule schedule, Kernels kernels, std::vector<Hoi
         traffic_ = std::min(traffic_ + view.size() * size_of(view.dtype), int64_t{1} << 60);
       }
     }
+    const auto* loops = std::get_if<Loops>(&step.work);
+    parts += loops != nullptr ? loops->size() : 1;
     is_provisional_ |= launch.kernel->is_provisional;
     launches_.push_back(std::move(launch));
   }
@@ -54,7 +57,7 @@ Plan::Plan(Backend& backend, Schedule schedule, Kernels kernels, std::vector<Hoi
       launch->last_to_touch.push_back(address.index);
     }
   }
-  captures_ = backend.new_captures(launches_.size());
+  captures_ = backend.new_captures(parts);
 }
 
 int64_t Plan::own_hoisted_bytes() const {

@@ -43,6 +43,8 @@ std::string describe(const std::vector<View>& views, const std::vector<Buffer>& 
 }
 
 std::string describe_work(const Step& step) {
+  if (const auto* loops = std::get_if<Loops>(&step.work))
+    return join_text(loops->size(), " times ", describe_work({loops->front(), {}, {}}));
   const auto* loop = std::get_if<Loop>(&step.work);
   if (loop == nullptr) return ir::describe(std::get<ir::Primitive>(step.work));
   std::string text;

@@ -23,6 +23,8 @@ std::string describe(const Step& step) {
                      step.outputs.size(), " out",
                      std::ranges::any_of(loop->results, reduces) ? ", reducing" : "");
   }
+  if (const auto* loops = std::get_if<compiler::Loops>(&step.work))
+    return join_text(output.dtype, ", ", loops->size(), " from ", loops->front().domain, " on");
   std::string text = join_text((step.inputs.empty() ? output : step.inputs[0]).dtype);
   for (size_t i = 0; i < std::min<size_t>(step.inputs.size(), 2); ++i)
     text += join_text(" ", step.inputs[i].shape);
@@ -76,6 +78,8 @@ class CudaBackend final : public GpuBackend {
       count_fallback(compiler::kind_of(node.primitive), kDecomposed, objection);
     return objection.empty();
   }
+
+  int64_t room_for_batch() const override { return int64_t{64} << 20; }
 
   std::unique_ptr<Kernel> make_kernel(const Step& step) const override {
     const Device::Lock lock(device_);
@@ -192,6 +196,7 @@ class CudaBackend final : public GpuBackend {
 
   std::unique_ptr<Kernel> make_unnamed_kernel(const Step& step) const {
     if (std::holds_alternative<compiler::Loop>(step.work)) return make_loop(device_, step);
+    if (std::holds_alternative<compiler::Loops>(step.work)) return make_loops(device_, step);
     const auto by_library = [&](auto* make) {
       return with_fallbacks(device_, step, [&] { return make(device_, step); });
     };

@@ -15,6 +15,7 @@ using compiler::Step;
 using compiler::View;
 
 std::unique_ptr<Kernel> make_loop(Device& device, const Step& step);
+std::unique_ptr<Kernel> make_loops(Device& device, const Step& step);
 /// Null unless the step is a copy that gains from tiles.
 std::unique_ptr<Kernel> try_transpose(Device& device, const Step& step);
 /// The loop that applies post-ops which a library would not. It takes the product, their operands

@@ -1,11 +1,10 @@
 // Launches generated loops.
 
+#include "backend/cuda/loop.h"
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
-
-#include "backend/cuda/nest.h"
-#include "base/inline_vector.h"
 
 namespace mxrt::cuda {
 namespace {
@@ -17,11 +16,12 @@ constexpr int64_t kMostSplits = 65535;  // the limit of a grid's second axis
 /// One generated kernel.
 class Variant {
  public:
-  Variant(Device& device, const Step& step, bool vectors)
+  Variant(Device& device, const Step& step, bool vectors, bool batched)
       : device_(&device),
         nest_(step, vectors),
-        generated_(generate_loop(std::get<Loop>(step.work), nest_)),
-        function_(device.function(std::exchange(generated_.source, {}), "mxrt_loop")) {
+        generated_(generate_loop(std::get<Loop>(step.work), nest_, batched)),
+        function_(device.function(std::exchange(generated_.source, {}),
+                                  batched ? "mxrt_loops" : "mxrt_loop")) {
     for (size_t i = 0; i < nest_.dtypes.size(); ++i) alignments_.push_back(nest_.alignment(i));
   }
 
@@ -35,12 +35,13 @@ class Variant {
                     1);
   }
 
-  void run(std::span<std::byte* const> operands, const compiler::Arguments& arguments,
-           int64_t splits, int64_t split_stride) const {
+  LoopLaunch prepare(std::span<std::byte* const> operands, const compiler::Arguments& arguments,
+                     int64_t splits, int64_t split_stride) const {
     Geometry geometry = nest_.geometry;
     geometry.split_stride = split_stride;
     constexpr size_t kHeader = sizeof(Geometry) / sizeof(Long);
-    InlineVector<Long, 64> parameters;
+    LoopLaunch launch{function_, {nest_.kept_blocks(), splits}, {}, generated_.most_loops()};
+    auto& parameters = launch.parameters;
     parameters.resize(kHeader);
     std::memcpy(parameters.data(), &geometry, sizeof(Geometry));
     parameters.insert(parameters.end(), generated_.words.begin(), generated_.words.end());
@@ -54,8 +55,7 @@ class Variant {
         if (live == nullptr) words[i] = std::bit_cast<Long>(arguments.scalars[words[i]]);
       }
     }
-    void* argument = parameters.data();
-    device_->launch_with(function_, {nest_.kept_blocks(), splits}, &argument);
+    return launch;
   }
 
  private:
@@ -67,10 +67,13 @@ class Variant {
 };
 
 /// A loop whose walk is shared among `splits` blocks. Each writes reductions of its own.
-class LoopKernel final : public Kernel {
+class LoopKernel final : public StagedLoop {
  public:
-  LoopKernel(Device& device, Step step)
-      : device_(&device), step_(std::move(step)), wide_(device, step_, true) {}
+  LoopKernel(Device& device, Step step, bool batched)
+      : StagedLoop(device),
+        step_(std::move(step)),
+        batched_(batched),
+        wide_(device, step_, true, batched) {}
 
   int64_t resident_blocks() const { return wide_.resident_blocks(); }
   void split(int64_t splits, int64_t stride) {
@@ -78,16 +81,18 @@ class LoopKernel final : public Kernel {
     split_stride_ = stride;
   }
 
-  void run(const Launch& launch) const override {
+  void visit_launches(const Launch& launch, const Visitor& visit) const override {
     // An array that is a view of another may start anywhere.
     const bool aligned = wide_.suits(launch.operands);
-    if (!aligned && !narrow_) narrow_.emplace(*device_, step_, false);
-    (aligned ? wide_ : *narrow_).run(launch.operands, launch.arguments, splits_, split_stride_);
+    if (!aligned && !narrow_) narrow_.emplace(*device_, step_, false, batched_);
+    LoopLaunch prepared = (aligned ? wide_ : *narrow_)
+                              .prepare(launch.operands, launch.arguments, splits_, split_stride_);
+    visit(prepared);
   }
 
  private:
-  Device* device_;
   Step step_;
+  bool batched_;
   Variant wide_;
   mutable std::optional<Variant> narrow_;
   int64_t splits_ = 1;
@@ -102,9 +107,10 @@ View with_leading_axis(View view, int64_t size, int64_t stride) {
 
 /// A reduction with too few outputs to fill the GPU. Blocks leave partial results in the scratch,
 /// and a second loop joins them. Unlike atomics, this gives the same bits every time.
-class SplitReduction final : public Kernel {
+class SplitReduction final : public StagedLoop {
  public:
-  SplitReduction(Device& device, const Step& whole, const Nest& nest) {
+  SplitReduction(Device& device, const Step& whole, const Nest& nest, bool batched)
+      : StagedLoop(device) {
     const auto& loop = std::get<Loop>(whole.work);
     Step first = whole;
     for (size_t i = 0; i < loop.results.size(); ++i) {
@@ -116,7 +122,7 @@ class SplitReduction final : public Kernel {
     }
     const std::vector<const View*> partials = first.operands();
     const int64_t size = partials[reduced_[0]]->size();
-    first_ = std::make_unique<LoopKernel>(device, first);
+    first_ = std::make_unique<LoopKernel>(device, first, batched);
     // One full wave of blocks, unless that leaves float32 sums too long to stay precise.
     constexpr int64_t kFewestSteps = 8;
     constexpr int64_t kMostSteps = 4096;
@@ -139,20 +145,23 @@ class SplitReduction final : public Kernel {
       second.outputs.push_back(with_leading_axis(whole.outputs[i], 1, 0));
     }
     second.work = std::move(join);
-    second_ = std::make_unique<LoopKernel>(device, std::move(second));
+    second_ = std::make_unique<LoopKernel>(device, std::move(second), batched);
   }
 
   int64_t scratch_bytes() const override { return std::ssize(reduced_) * partial_bytes_; }
 
-  void run(const Launch& launch) const override {
+  void visit_launches(const Launch& launch, const Visitor& visit) const override {
     std::vector<std::byte*> first(launch.operands.begin(), launch.operands.end());
     std::vector<std::byte*> second(2 * reduced_.size());
     for (size_t i = 0; i < reduced_.size(); ++i) {
       second[i] = launch.scratch + i * partial_bytes_;
       second[reduced_.size() + i] = std::exchange(first[reduced_[i]], second[i]);
     }
-    first_->run({first, nullptr, launch.arguments});
-    second_->run({second, nullptr, launch.arguments});
+    first_->visit_launches({first, nullptr, launch.arguments}, visit);
+    second_->visit_launches({second, nullptr, launch.arguments}, [&](LoopLaunch& joining) {
+      joining.is_second = true;
+      visit(joining);
+    });
   }
 
  private:
@@ -164,16 +173,27 @@ class SplitReduction final : public Kernel {
 
 }  // namespace
 
+void StagedLoop::run(const Launch& launch) const {
+  visit_launches(launch, [&](LoopLaunch& loop) {
+    void* argument = loop.parameters.data();
+    device_->launch_with(loop.function, loop.grid, &argument);
+  });
+}
+
 std::unique_ptr<Kernel> make_loop(Device& device, const Step& step) {
   if (std::unique_ptr<Kernel> transpose = try_transpose(device, step)) return transpose;
+  return make_staged_loop(device, step, false);
+}
+
+std::unique_ptr<StagedLoop> make_staged_loop(Device& device, const Step& step, bool batched) {
   const Nest nest(step, true);
   if (nest.reduces) {
     const bool few_blocks = nest.kept_blocks() < int64_t{2} * device.multiprocessors();
     if (nest.steps() > (few_blocks ? 16 : 4096))
-      return std::make_unique<SplitReduction>(device, step, nest);
-    return std::make_unique<LoopKernel>(device, step);
+      return std::make_unique<SplitReduction>(device, step, nest, batched);
+    return std::make_unique<LoopKernel>(device, step, batched);
   }
-  auto kernel = std::make_unique<LoopKernel>(device, step);
+  auto kernel = std::make_unique<LoopKernel>(device, step, batched);
   if (nest.steps() > 1) {
     // Walks long enough to repay what they load once, but enough of them to fill the GPU.
     constexpr int64_t kUsualSteps = 8;

@@ -51,9 +51,10 @@ class Writer {
       (nest.moves_on_walk(i) ? streamed_ : hoisted_).push_back(i);
   }
 
-  GeneratedLoop write() && {
+  GeneratedLoop write(bool batched) && {
     line("constexpr int kLanes = ", nest_->lanes, ";");
-    line("const Share<Index, ", nest_->axes[0].walked ? "true" : "false", "> share(p.geometry);");
+    line("const Share<Index, ", nest_->axes[0].walked ? "true" : "false",
+         "> share(p.geometry, block);");
     line("const bool active = share.kept < Index(p.geometry.kept);");
     body_ += locate(false, "share.kept");
     write_uniforms();
@@ -72,7 +73,7 @@ class Writer {
     for_each_result(true, [&](size_t i, const Loop::Result& /*result*/) {
       line("y", i, ".join_threads(share.near, share.far);");
       line("if (active && share.leads) store_apart(", address(i, false),
-           " + blockIdx.y * p.geometry.split_stride, y", i, ".pack, ", lane_stride(i), ", ",
+           " + block.y * p.geometry.split_stride, y", i, ".pack, ", lane_stride(i), ", ",
            nest_->axes[0].walked ? "1" : "count", ");");
     });
 
@@ -81,10 +82,18 @@ class Writer {
       source += join_text("template <class T>\nINLINE T f_", formula(fn).name,
                           "(T a, T b = T(), T c = T()) { return ", formula(fn).value, "; }\n");
     }
+    source += join_text("using Index = ", nest_->narrow ? "int" : "Long",
+                        ";\nstruct Parameters { Geometry geometry; Word word[",
+                        result_.words.size(), "]; };\n");
     source +=
-        join_text("using Index = ", nest_->narrow ? "int" : "Long",
-                  ";\nstruct Parameters { Geometry geometry; Word word[", result_.words.size(),
-                  "]; };\nKERNEL mxrt_loop(const Parameters p) {\n", body_, "}\n");
+        batched
+            ? join_text("struct Batch { Long count; struct { Blocks blocks; Parameters p; } loops[",
+                        result_.most_loops(),
+                        "]; };\nKERNEL mxrt_loops(const Batch batch) {\nBlock block;\n"
+                        "const Parameters& p = batch.loops[find_loop(batch, block)].p;\n")
+            : "KERNEL mxrt_loop(const Parameters p) {\nconst Block block{blockIdx.x, blockIdx.y, "
+              "gridDim.y};\n";
+    source += body_ + "}\n";
     return std::move(result_);
   }
 
@@ -290,8 +299,8 @@ class Writer {
 
 }  // namespace
 
-GeneratedLoop generate_loop(const Loop& loop, const Nest& nest) {
-  return Writer(loop, nest).write();
+GeneratedLoop generate_loop(const Loop& loop, const Nest& nest, bool batched) {
+  return Writer(loop, nest).write(batched);
 }
 
 }  // namespace mxrt::cuda

@@ -46,9 +46,16 @@ struct GeneratedLoop {
   std::vector<Long> words;
   /// The words that hold the slot of an Argument.
   std::vector<size_t> argument_words;
+  /// The words of one loop's parameters, and how many loops a launch can take.
+  size_t size() const { return sizeof(Geometry) / sizeof(Long) + words.size(); }
+  size_t most_loops() const {
+    constexpr size_t kMostBytes = 4096;  // more only from CUDA 12.1 on
+    return (kMostBytes - sizeof(Long)) / (sizeof(Blocks) + size() * sizeof(Long));
+  }
 };
 
-/// No size, stride or constant is part of the source.
-GeneratedLoop generate_loop(const compiler::Loop& loop, const Nest& nest);
+/// No size, stride or constant is part of the source. The kernel is mxrt_loop, or if `batched`
+/// mxrt_loops, which takes a count, and then the Blocks and the parameters of each loop.
+GeneratedLoop generate_loop(const compiler::Loop& loop, const Nest& nest, bool batched);
 
 }  // namespace mxrt::cuda

@@ -19,7 +19,7 @@ size_t hash_of(const Step& step) {
   };
   if (const auto* loop = std::get_if<Loop>(&step.work)) {
     for (const Loop::Instruction& instruction : loop->program) mix_primitive(instruction.primitive);
-  } else {
+  } else if (std::holds_alternative<ir::Primitive>(step.work)) {
     mix_primitive(step.primitive());
   }
   for (const auto* views : {&step.inputs, &step.outputs}) {

@@ -39,11 +39,6 @@ Order order_for(Layout layout, int64_t rank) {
   return layout == Layout::kChannelsLast ? channels_last(rank) : row_major(rank);
 }
 
-void add_layer(ir::Ids& layers, int layer) {
-  const auto* place = std::ranges::lower_bound(layers, layer);
-  if (layer >= 0 && (place == layers.end() || *place != layer)) layers.insert(place, layer);
-}
-
 class Scheduler {
  public:
   Scheduler(const ir::Graph& graph, const Fusion& fusion, const Interface& interface,

@@ -1,6 +1,7 @@
 #include "compiler/schedule/step.h"
 
 #include <atomic>
+#include <utility>
 
 namespace mxrt::compiler {
 
@@ -12,6 +13,22 @@ bool Step::may_overwrite(size_t output, int buffer) const {
     if (!in_step || !same_positions(inputs[i], outputs[output])) return false;
   }
   return true;
+}
+
+std::vector<Step> Step::parts() const {
+  const auto is_input = [](const Loop::Instruction& one) {
+    return ir::is<ir::Input>(one.primitive);
+  };
+  std::vector<Step> all;
+  auto input = inputs.begin();
+  auto output = outputs.begin();
+  for (const Loop& loop : std::get<Loops>(work)) {
+    const auto first_input =
+        std::exchange(input, input + std::ranges::count_if(loop.program, is_input));
+    const auto first_output = std::exchange(output, output + std::ssize(loop.results));
+    all.push_back({loop, {first_input, input}, {first_output, output}});
+  }
+  return all;
 }
 
 std::vector<const View*> Step::operands() const {
@@ -36,13 +53,18 @@ std::string_view kind_of(const ir::Primitive& primitive) {
 
 std::string_view kind_of(const Step& step) {
   if (const auto* loop = std::get_if<Loop>(&step.work)) return loop->is_copy() ? "copy" : "loop";
-  return kind_of(step.primitive());
+  return std::holds_alternative<Loops>(step.work) ? "loops" : kind_of(step.primitive());
 }
 
 bool Schedule::copies_onto_itself(const Step& step) const {
   const auto* loop = std::get_if<Loop>(&step.work);
   return loop != nullptr && loop->is_copy() && same_positions(step.inputs[0], step.outputs[0]) &&
          buffers[step.inputs[0].buffer].same_memory(buffers[step.outputs[0].buffer]);
+}
+
+void add_layer(ir::Ids& layers, int layer) {
+  const auto* place = std::ranges::lower_bound(layers, layer);
+  if (layer >= 0 && (place == layers.end() || *place != layer)) layers.insert(place, layer);
 }
 
 std::string list_layers(const ir::Layers& names, const ir::Ids& layers) {

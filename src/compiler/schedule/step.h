@@ -35,9 +35,13 @@ struct Loop {
   }
 };
 
+/// Loops of which none depends on another, and whose programs differ only in their numbers.
+using Loops = std::vector<Loop>;
+
 /// One kernel launch. A Loop takes any strides. The others' are as the back end's `layouts` says.
 struct Step {
-  std::variant<Loop, ir::Primitive> work;
+  /// Loops take the inputs and the outputs in turn.
+  std::variant<Loop, ir::Primitive, Loops> work;
   std::vector<View> inputs;
   std::vector<View> outputs;
   /// The input that the kernel starts by copying to its output, which may therefore be the same
@@ -54,6 +58,8 @@ struct Step {
 
   /// Not for a Loop. That of a Fused node is its product.
   const ir::Primitive& primitive() const { return ir::core_of(std::get<ir::Primitive>(work)); }
+  /// A step for each of its Loops.
+  std::vector<Step> parts() const;
   /// The inputs, then the outputs.
   std::vector<const View*> operands() const;
   /// Whether the output may be written over the buffer, if nothing reads that afterwards.
@@ -64,6 +70,8 @@ struct Step {
 std::string_view kind_of(const ir::Primitive& primitive);
 std::string_view kind_of(const Step& step);
 
+/// Keeps them in order, and each once. It leaves out -1.
+void add_layer(ir::Ids& layers, int layer);
 /// The names of a step's layers, with commas between them.
 std::string list_layers(const ir::Layers& names, const ir::Ids& layers);
 

@@ -55,6 +55,10 @@ def run():
         fused(every_reducer)(empty(64, 512, dtype=dtype))
     empty(4096, 64).sum(axis=0)
     fused(lambda x, y: sym.broadcast_mul(x, y).sum())(empty(1 << 16, 1), empty(1, 1 << 16))
+    nd.multi_sum_sq(empty(1 << 20), empty(1 << 21), num_arrays=2)
+    nd.multi_sgd_mom_update(
+        *(empty(64 + i // 3) for i in range(6)), lrs=(1, 2), wds=(0, 0), num_weights=2
+    )
     empty(8, 100).argmax(axis=1)
 
     empty(64, 64).transpose()

@@ -87,6 +87,20 @@ def test_a_gpu_newer_than_nvrtc_gets_ptx_for_its_newest_target(compile_all, majo
         assert re.search(rb"^\.target sm_121$", image, re.MULTILINE)
 
 
+@pytest.mark.parametrize("capability", [75, 90, 120])
+def test_a_batch_reads_its_parameters_where_they_lie(compile_all, capability):
+    """A copy of them, or a spill, would take a stack frame."""
+    images = [
+        image
+        for source, image in compile_all(13, capability).items()
+        if "KERNEL mxrt_loops" in source
+    ]
+    assert len(images) >= 3
+    for image in images:
+        # The attribute EIATTR_FRAME_SIZE: its format, its number, its length, a symbol and bytes.
+        assert re.findall(rb"\x04\x11\x08\x00.\x00{3}(....)", image, re.DOTALL)[0] == bytes(4)
+
+
 def test_no_multiplication_may_be_fused_with_an_addition(compile_all):
     # The assembler may fuse those that name no rounding.
     ptx = b"".join(compile_all(13, 150).values())

@@ -103,6 +103,29 @@ INLINE void store(T* to, const Pack<kLanes, T>& pack, int count) {
   }
 }
 
+/// A block's place in the grid of its own loop.
+struct Block {
+  unsigned x, y, splits;
+};
+
+/// Finds which loop of a batch this block works on.
+template <class Batch>
+INLINE int find_loop(const Batch& batch, Block& block) {
+  int found = 0;
+  for (int beyond = int(batch.count); beyond - found > 1;) {
+    const int middle = (found + beyond) / 2;
+    if (batch.loops[middle].blocks.first <= blockIdx.x) {
+      found = middle;
+    } else {
+      beyond = middle;
+    }
+  }
+  const Blocks blocks = batch.loops[found].blocks;
+  const unsigned own = blockIdx.x - blocks.first;
+  block = {own % blocks.across, own / blocks.across, unsigned(blocks.splits)};
+  return found;
+}
+
 /// A thread's share of a loop: one kept position, and walked ones from `first` in steps.
 template <class Index, bool kWalksFastest>
 struct Share {
@@ -111,15 +134,15 @@ struct Share {
   int near, far;
   bool leads;
 
-  INLINE explicit Share(const Geometry& geometry) {
+  INLINE Share(const Geometry& geometry, Block block) {
     const int shift = int(geometry.fast_shift);
     const int fast = int(threadIdx.x) & ((1 << shift) - 1);
     const int slow = int(threadIdx.x) >> shift;
     const int walkers = kWalksFastest ? 1 << shift : kThreads >> shift;
     const int keepers = kWalksFastest ? kThreads >> shift : 1 << shift;
-    kept = Index(blockIdx.x) * keepers + (kWalksFastest ? slow : fast);
-    first = Index(blockIdx.y) * walkers + (kWalksFastest ? fast : slow);
-    step = Index(gridDim.y) * walkers;
+    kept = Index(block.x) * keepers + (kWalksFastest ? slow : fast);
+    first = Index(block.y) * walkers + (kWalksFastest ? fast : slow);
+    step = Index(block.splits) * walkers;
     near = kWalksFastest ? 1 : keepers;
     far = kWalksFastest ? walkers : kThreads;
     leads = (kWalksFastest ? fast : slow) == 0;

@@ -56,6 +56,12 @@ struct Geometry {
   Long fast_shift;
 };
 
+/// Where one loop lies in the launch of a batch: it has `across` times `splits` blocks.
+struct Blocks {
+  unsigned first, across;
+  Long splits;
+};
+
 constexpr int kTransposeTile = 32;
 constexpr int kSortTile = 64;
 constexpr int kScanChunk = 64;
