@@ -2,6 +2,7 @@
 
 #include "ir/bounds.h"
 #include "ir/graph.h"
+#include "ir/top_k.h"
 
 namespace mxrt::ir {
 namespace {
@@ -95,10 +96,18 @@ Value arg_reduce(Reducer reducer, Value x, int64_t axis) {
   return reshape(x.graph().add(ArgReduce{reducer}, {data}, type), with_size(x.shape(), axis, 1));
 }
 
+Value arg_top_k(Value x, int64_t axis, int64_t count, bool descending) {
+  axis = normalize_axis(axis, x.rank());
+  require(count >= 0 && count <= x.size(axis), "k must be at most the axis's size ", x.size(axis),
+          ", not ", count);
+  const Value data = reshape(x, around(x.shape(), axis));
+  const TensorType type{with_size(data.shape(), 1, count), DType::kInt64};
+  return reshape(x.graph().add(ArgSort{descending}, {data}, type),
+                 with_size(x.shape(), axis, count));
+}
+
 Value arg_sort(Value x, int64_t axis, bool descending) {
-  const Value data = reshape(widen(x), around(x.shape(), normalize_axis(axis, x.rank())));
-  return reshape(x.graph().add(ArgSort{descending}, {data}, {data.shape(), DType::kInt64}),
-                 x.shape());
+  return arg_top_k(x, axis, x.size(axis), descending);
 }
 
 Value cumulative_sum(Value x, int64_t axis) {

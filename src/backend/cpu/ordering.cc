@@ -1,7 +1,5 @@
 // Kernels that walk along one axis in order.
 
-#include <numeric>
-
 #include "backend/cpu/element.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
@@ -24,40 +22,6 @@ Line<T> line_of(const Launch& launch, const Shape& shape, int64_t line) {
           shape[2]};
 }
 
-template <class T>
-class ArgSortKernel final : public Kernel {
- public:
-  ArgSortKernel(const View& input, bool descending)
-      : shape_(input.shape), descending_(descending), threads_(threads_for(input.size() * 8)) {}
-
-  int64_t scratch_bytes() const override {
-    return std::min<int64_t>(threads_, shape_[0] * shape_[2]) * shape_[1] * size_of(DType::kInt64);
-  }
-
-  void run(const Launch& launch) const override {
-    const int64_t length = shape_[1];
-    parallel_ranges(shape_[0] * shape_[2], threads_, [&](int64_t begin, int64_t end, int part) {
-      int64_t* order = reinterpret_cast<int64_t*>(launch.scratch) + part * length;
-      for (int64_t index = begin; index < end; ++index) {
-        const Line<T> line = line_of<T>(launch, shape_, index);
-        std::iota(order, order + length, 0);
-        std::stable_sort(order, order + length, [&](int64_t i, int64_t j) {
-          const auto a = line[descending_ ? j : i];
-          const auto b = line[descending_ ? i : j];
-          return a < b || (a == a && b != b);
-        });
-        int64_t* result = launch.operand<int64_t>(1) + (line.first - launch.operand<const T>(0));
-        for (int64_t i = 0; i < length; ++i) result[i * line.stride] = order[i];
-      }
-    });
-  }
-
- private:
-  Shape shape_;
-  bool descending_;
-  int threads_;
-};
-
 }  // namespace
 
 std::unique_ptr<Kernel> make_arg_reduce(const Step& step, ir::Reducer reducer) {
@@ -79,12 +43,6 @@ std::unique_ptr<Kernel> make_arg_reduce(const Step& step, ir::Reducer reducer) {
         }
       });
     });
-  });
-}
-
-std::unique_ptr<Kernel> make_arg_sort(const Step& step, bool descending) {
-  return with_type(step.inputs[0].dtype, [&]<class T>(T /*tag*/) -> std::unique_ptr<Kernel> {
-    return std::make_unique<ArgSortKernel<T>>(step.inputs[0], descending);
   });
 }
 

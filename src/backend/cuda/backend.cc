@@ -209,7 +209,9 @@ class CudaBackend final : public GpuBackend {
         [&](const ir::Attending auto&) { return by_library(make_attention); },
         [&](const ir::Gather&) { return make_gather(device_, step); },
         [&](const ir::Scatter& p) { return make_scatter(device_, step, p.combine); },
-        [&](const ir::ArgSort& p) { return make_arg_sort(device_, step.inputs[0], p.descending); },
+        [&](const ir::ArgSort& p) {
+          return make_arg_sort(device_, step.inputs[0], p.descending, step.outputs[0].shape[1]);
+        },
         [&](const ir::Scan&) { return make_scan(device_, step.inputs[0]); },
         [&](const ir::Iota&) { return make_iota(device_, step); },
         [&](const ir::Random& p) { return make_random(device_, step, p); },

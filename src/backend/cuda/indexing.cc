@@ -7,6 +7,9 @@ constexpr const char* kSource =
 #include "indexing.inc"
     ;
 
+/// One thread may add this many terms. Sums of segments would save less than their launch costs.
+constexpr int64_t kLongestUnsegmented = 256;
+
 /// A gather that moves `bytes` with each thread.
 class Gathering {
  public:
@@ -54,11 +57,11 @@ std::unique_ptr<Kernel> make_scatter(Device& device, const Step& step, ir::Combi
   };
   if (indices.size() == 0) return kernel_from(copy_base);
 
-  CUfunction scatter = device.function(
-      combine == ir::Combine::kAdd
-          ? join_text("#define SCATTER_ADDS 1\n", type_aliases(dtype), kSource)
-          : join_text("#define SCATTER_ADDS 0\n", sized_alias(size_of(dtype)), kSource),
-      "mxrt_scatter");
+  const bool adds = combine == ir::Combine::kAdd;
+  const std::string source =
+      adds ? join_text("#define SCATTER_ADDS 1\n", type_aliases(dtype), kSource)
+           : join_text("#define SCATTER_ADDS 0\n", sized_alias(size_of(dtype)), kSource);
+  CUfunction scatter = device.function(source, "mxrt_scatter");
   // Lines of indices that are one and the same memory are sorted once.
   View keys = indices;
   for (const int axis : {0, 2}) {
@@ -67,21 +70,43 @@ std::unique_ptr<Kernel> make_scatter(Device& device, const Step& step, ir::Combi
   const View order = compiler::broadcast(
       {.shape = keys.shape, .strides = row_major_strides(keys.shape)}, indices.shape);
   const std::shared_ptr<Kernel> sort =
-      keys.shape[1] > 1 ? make_arg_sort(device, keys, false) : nullptr;
+      keys.shape[1] > 1 ? make_arg_sort(device, keys, false, keys.shape[1]) : nullptr;
   const int64_t order_bytes = keys.size() * size_of(DType::kInt64);
   const Lines picks = lines_of(indices.shape, indices.strides);
   const Lines sorted = lines_of(order.shape, order.strides);
+
+  // Each level has the sums of segments of the one before.
+  std::vector<Lines> levels;
+  int64_t sums_bytes = 0;
+  const int64_t sum_bytes = size_of(working_dtype(dtype));
+  for (Shape shape = indices.shape; adds && shape[1] > kLongestUnsegmented;) {
+    shape[1] /= kScatterSegment;
+    levels.push_back(lines_of(shape, row_major_strides(shape)));
+    sums_bytes += levels.back().elements * sum_bytes;
+  }
+  CUfunction add_segments = adds ? device.function(source, "mxrt_scatter_segments") : nullptr;
+
   const auto run = [=, &device, limit = step.outputs[0].shape[1]](const Launch& launch) {
     copy_base(launch);
-    if (sort) {
-      sort->run({std::array{launch.operands[1], launch.scratch}, launch.scratch + order_bytes,
-                 launch.arguments});
+    const std::byte* positions = sort ? launch.scratch : nullptr;
+    // The sort is done with its scratch before the sums are written there.
+    std::byte* sums = sort ? launch.scratch + order_bytes : nullptr;
+    if (sort) sort->run({std::array{launch.operands[1], launch.scratch}, sums, launch.arguments});
+    const std::byte* terms = nullptr;
+    std::byte* next = sums;
+    Long span = 1;
+    for (const Lines& level : levels) {
+      span *= kScatterSegment;
+      device.launch(add_segments, grid_for(level.elements), launch.operands[1], positions,
+                    launch.operands[2], terms, next, picks, sorted, level, span);
+      terms = next;
+      next += level.elements * sum_bytes;
     }
-    device.launch(scatter, grid_for(picks.elements), launch.operands[1],
-                  sort ? launch.scratch : nullptr, launch.operands[2], launch.operands[3], picks,
-                  sorted, limit, device.fault());
+    device.launch(scatter, grid_for(picks.elements), launch.operands[1], positions,
+                  launch.operands[2], launch.operands[3], picks, sorted, limit, device.fault(),
+                  sums, Long{std::ssize(levels)}, Long{indices.shape[0] * indices.shape[2]});
   };
-  return kernel_from(run, sort ? order_bytes + sort->scratch_bytes() : 0);
+  return kernel_from(run, sort ? order_bytes + std::max(sort->scratch_bytes(), sums_bytes) : 0);
 }
 
 }  // namespace mxrt::cuda

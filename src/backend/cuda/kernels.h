@@ -24,8 +24,9 @@ std::unique_ptr<Kernel> make_post_ops(Device& device, const View& output, PostOp
 
 std::unique_ptr<Kernel> make_gather(Device& device, const Step& step);
 std::unique_ptr<Kernel> make_scatter(Device& device, const Step& step, ir::Combine combine);
-/// The keys may have any strides.
-std::unique_ptr<Kernel> make_arg_sort(Device& device, const View& keys, bool descending);
+/// The keys may have any strides. The result has the first `keep` positions of each line.
+std::unique_ptr<Kernel> make_arg_sort(Device& device, const View& keys, bool descending,
+                                      int64_t keep);
 std::unique_ptr<Kernel> make_scan(Device& device, const View& input);
 std::unique_ptr<Kernel> make_iota(Device& device, const Step& step);
 std::unique_ptr<Kernel> make_random(Device& device, const Step& step, const ir::Random& random);

@@ -1,5 +1,6 @@
 // Operators that sort.
 
+#include "ir/top_k.h"
 #include "ops/tensor/shared.h"
 
 namespace mxrt::ops {
@@ -62,15 +63,9 @@ struct TopK final : Ordering {
     if (ret_typ == "value" || ret_typ == "both") d.output("output0");
     if (ret_typ == "both") d.output("output1", dtype);
   }
-  Value leaders(Value x) const {
-    if (k == 1 && !is_ascend) return arg_reduce(Reducer::kMax, x, along());
-    return k < 1 ? order(x) : slice_axis(order(x), along(), 0, k);
-  }
   Values lower(Call& in) const override {
     const Value x = data(in);
-    require(k <= x.size(along()), "k must be at most the axis's size ", x.size(along()), ", not ",
-            k);
-    const Value top = leaders(x);
+    const Value top = k < 1 ? order(x) : ir::arg_top_k(x, along(), k, !is_ascend);
     if (ret_typ == "indices") return {cast(top, dtype)};
     if (ret_typ == "mask") {
       const Value one = constant(in.graph(), 1, x.dtype());

@@ -62,7 +62,9 @@ def run():
     empty(8, 100).argmax(axis=1)
 
     empty(64, 64).transpose()
-    empty(300, dtype="float16").argsort()
+    for dtype in ["float16", "int64"]:
+        empty(3000, dtype=dtype).argsort()
+        empty(40_000, dtype=dtype).argsort()
     nd.cumsum(empty(300))
     nd.random.uniform(shape=8)
     nd.random.uniform(shape=8, dtype="float64")

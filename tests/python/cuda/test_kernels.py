@@ -85,15 +85,6 @@ def test_tiled_transposes(gpu, shape, axes, dtype):
     )
 
 
-@pytest.mark.parametrize(("shape", "axis"), [((65,), 0), ((3, 1000), 1), ((2, 300, 3), 1)])
-def test_sorting_is_stable(gpu, shape, axis):
-    values = integers(*shape, high=40)
-    values.flat[::50] = np.nan
-    array, keys = nd.array(values, gpu), np.nan_to_num(values, nan=99)
-    assert_array_equal(array.argsort(axis).asnumpy(), keys.argsort(axis, "stable"))
-    assert_array_equal(array.argsort(axis, False).asnumpy(), (-keys).argsort(axis, "stable"))
-
-
 @pytest.mark.parametrize("dtype", ["float32", "int64"])
 @pytest.mark.parametrize(("shape", "axis"), [((64 * 64 + 1,), 0), ((2, 130, 3), 1)])
 def test_running_sums(gpu, shape, axis, dtype):
@@ -114,6 +105,32 @@ def test_an_embedding_and_its_gradient_with_repeated_indices(gpu, width):
         rows.backward(nd.array(head, gpu))
         assert_array_equal(rows.asnumpy(), table[indices])
         assert_array_equal(weight.grad.asnumpy(), expected)
+
+
+@pytest.mark.parametrize(
+    ("shape", "runs"), [((1, 3), [63, 1, 64, 129, 200]), ((2, 2), [70, 4000, 12_400, 1, 300])]
+)
+def test_long_runs_of_equal_indices_are_added_in_segments(gpu, shape, runs):
+    indices = np.random.default_rng(0).permutation(np.repeat(np.arange(len(runs)), runs))
+    head = integers(shape[0], len(indices), shape[1])
+    table = nd.zeros((shape[0], len(runs), shape[1]), gpu)
+    table.attach_grad()
+    with autograd.record():
+        rows = nd.take(table, nd.array(indices, gpu), axis=1)
+    rows.backward(nd.array(head, gpu))
+    expected = np.stack([head[:, indices == index].sum(1) for index in range(len(runs))], 1)
+    assert_array_equal(table.grad.asnumpy(), expected)
+
+
+def test_no_thread_adds_a_whole_long_run(gpu):
+    # Added one by one to 2**24, every 1 would be rounded away.
+    head = np.append(2**24, np.ones(1023))[:, None]
+    table = nd.zeros((2, 1), gpu)
+    table.attach_grad()
+    with autograd.record():
+        rows = nd.take(table, nd.zeros(1024, gpu))
+    rows.backward(nd.array(head, gpu))
+    assert abs(table.grad.asnumpy()[0, 0] - head.sum()) <= 64
 
 
 def test_of_repeated_indices_the_last_is_written(gpu):

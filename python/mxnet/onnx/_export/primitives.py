@@ -158,7 +158,8 @@ def _arg_reduce(g: Builder, node: Primitive, x: Tensor) -> Ref:
 
 def _arg_sort(g: Builder, node: Primitive, x: Tensor) -> Ref:
     keys = g.as_dtype(x, working_dtype(x.dtype))
-    return g.several(2, "TopK", keys, x.shape[1:2], axis=1, largest=node.fields["descending"])[1]
+    count = node.shape[1:2]
+    return g.several(2, "TopK", keys, count, axis=1, largest=node.fields["descending"])[1]
 
 
 def _scan(g: Builder, node: Primitive, x: Tensor) -> Ref:

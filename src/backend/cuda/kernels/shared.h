@@ -63,7 +63,8 @@ struct Blocks {
 };
 
 constexpr int kTransposeTile = 32;
-constexpr int kSortTile = 64;
+constexpr int kSortTile = 2048;
+constexpr int kScatterSegment = 64;
 constexpr int kScanChunk = 64;
 
 }  // namespace mxrt::cuda

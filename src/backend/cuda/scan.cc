@@ -1,40 +1,15 @@
-// Sorting and running sums.
+// Running sums.
 
 #include "backend/cuda/kernels.h"
 
 namespace mxrt::cuda {
 namespace {
 
-constexpr const char* kSort =
-#include "sort.inc"
-    ;
 constexpr const char* kScan =
 #include "scan.inc"
     ;
 
 }  // namespace
-
-std::unique_ptr<Kernel> make_arg_sort(Device& device, const View& keys, bool descending) {
-  const std::string source = type_aliases(keys.dtype) + kSort;
-  CUfunction sort_tiles = device.function(source, "mxrt_sort_tiles");
-  CUfunction merge = device.function(source, "mxrt_sort_merge");
-  const Lines lines = lines_of(keys.shape, keys.strides);
-  int merges = 0;
-  while (Long{kSortTile} << merges < lines.length.size) ++merges;
-  const auto sort = [=, &device](const Launch& launch) {
-    // The passes take turns at two buffers, and end in the output.
-    const std::array buffers{launch.operands[1], launch.scratch};
-    const Grid grid = grid_for(lines.elements);
-    device.launch(sort_tiles, grid, launch.operands[0], buffers[merges % 2], lines,
-                  Long{descending});
-    for (int pass = 0; pass < merges; ++pass) {
-      device.launch(merge, grid, launch.operands[0], buffers[(merges - pass) % 2],
-                    buffers[(merges - pass - 1) % 2], lines, Long{descending},
-                    Long{kSortTile} << pass);
-    }
-  };
-  return kernel_from(sort, merges > 0 ? lines.elements * size_of(DType::kInt64) : 0);
-}
 
 std::unique_ptr<Kernel> make_scan(Device& device, const View& input) {
   const DType total = is_float(input.dtype) ? DType::kFloat64 : DType::kInt64;
