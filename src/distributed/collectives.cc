@@ -122,7 +122,7 @@ class Buckets {
 NDArray sparse_sum(const Named& item) {
   const NDArray& own = item.array;
   const StorageType storage = own.storage_type();
-  const Named positions{upload(sparse::parts_of(own).pattern->positions, Context()),
+  const Named positions{upload(sparse::parts_of(own).pattern->positions(), Context()),
                         join_text("the indices of ", item.name, ", of sparse shape ", own.shape()),
                         item.label};
   Ints all = download_integers(all_gather(positions));

@@ -53,25 +53,8 @@ def _init_data(data: Any, allow_empty: bool, default_name: str) -> list[tuple[st
     return [(name, _as_source(name, array)) for name, array in named]
 
 
-def _csr_rows(matrix: Any, rows: Positions) -> Any:
-    if (np.diff(rows) == 1).all():
-        return matrix[int(rows[0]) : int(rows[-1]) + 1]
-    bounds = nd.take(matrix.indptr, nd.array([rows, rows + 1], matrix.context, np.int64)).asnumpy()
-    lengths = bounds[1] - bounds[0]
-    pointers = np.concatenate([[0], lengths.cumsum()])
-    shape = (len(rows), matrix.shape[1])
-    if pointers[-1] == 0:
-        return nd.sparse.zeros("csr", shape, matrix.context, matrix.dtype)
-    places = np.repeat(bounds[0] - pointers[:-1], lengths) + np.arange(pointers[-1])
-    stored = nd.array(places, matrix.context, np.int64)
-    parts = nd.take(matrix.data, stored), nd.take(matrix.indices, stored), pointers
-    return nd.sparse.csr_matrix(parts, shape=shape, ctx=matrix.context, dtype=matrix.dtype)
-
-
 def _take(array: Any, positions: Positions, axis: int) -> Any:
     """Return a copy of the samples at these positions."""
-    if _is_csr(array):
-        return _csr_rows(array, positions)
     if _is_on_disk(array):
         # h5py reads only rising positions, each once.
         rising, order = np.unique(positions, return_inverse=True)

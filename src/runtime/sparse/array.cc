@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/cpu/sparse.h"
 #include "runtime/call/compute.h"
 #include "runtime/call/invoke.h"
 #include "runtime/call/state.h"
@@ -20,8 +21,8 @@ NDArray as_items(const NDArray& dense, StorageType storage) {
 }
 
 /// `values`, added at `slots` to so many items of zeros.
-NDArray spread(const NDArray& values, const Ints& slots, int64_t items) {
-  return compute("spreading sparse values", {values, upload(slots, values.context())}, {items},
+NDArray spread(const NDArray& values, Ints slots, int64_t items) {
+  return compute("spreading sparse values", {values, as_operand(std::move(slots), values)}, {items},
                  [&](const Values& in) {
                    Shape shape = in[0].shape();
                    shape[0] = items;
@@ -30,22 +31,9 @@ NDArray spread(const NDArray& values, const Ints& slots, int64_t items) {
                  });
 }
 
-/// A slot of -1 gives zeros.
-NDArray collect(const NDArray& items, const Ints& slots) {
-  return compute("collecting sparse values", {items, upload(slots, items.context())}, {},
-                 [](const Values& in) {
-                   Shape shape = in[0].shape();
-                   shape[0] = in[1].size();
-                   if (in[0].size() == 0) return constant(in[0].graph(), 0, in[0].dtype(), shape);
-                   const Value found = cast(greater_equal(in[1], 0), in[0].dtype());
-                   return select(along_axis(found, 0, in[0].rank()),
-                                 take(in[0], maximum(in[1], 0), 0), 0);
-                 });
-}
-
 NDArray to_dense(const NDArray& array) {
   const auto [values, pattern] = parts_of(array);
-  return spread(values, pattern->positions, capacity(array.storage_type(), array.shape()))
+  return spread(values, pattern->positions(), capacity(array.storage_type(), array.shape()))
       .view(0, array.shape());
 }
 
@@ -58,6 +46,35 @@ NDArray from_dense(const NDArray& dense, StorageType storage) {
 }
 
 }  // namespace
+
+NDArray as_operand(const std::shared_ptr<const Ints>& numbers, const NDArray& partner) {
+  if (!partner.backend().is_host() || numbers->empty()) return upload(*numbers, partner.context());
+  const auto owner = std::const_pointer_cast<Ints>(numbers);
+  return {{{std::ssize(*owner)}, DType::kInt64},
+          Context(),
+          reinterpret_cast<std::byte*>(owner->data()),
+          owner};
+}
+
+NDArray as_operand(Ints numbers, const NDArray& partner) {
+  return as_operand(std::make_shared<Ints>(std::move(numbers)), partner);
+}
+
+NDArray collect(const NDArray& items, Ints slots) {
+  const NDArray places = as_operand(std::move(slots), items);
+  return compute("collecting sparse values", {items, places}, {}, [&](const Values& in) {
+    Shape shape = in[0].shape();
+    shape[0] = in[1].size();
+    if (in[0].size() == 0) return constant(in[0].graph(), 0, in[0].dtype(), shape);
+    if (items.backend().is_host()) {
+      return on_host(in, in[0].dtype(), {shape}, [](const auto& from, const auto& to) {
+        cpu::collect_items(from[0], from[1].template as<const int64_t>(), to[0].data);
+      })[0];
+    }
+    const Value found = cast(greater_equal(in[1], 0), in[0].dtype());
+    return select(along_axis(found, 0, in[0].rank()), take(in[0], maximum(in[1], 0), 0), 0);
+  });
+}
 
 NDArray make(StorageType storage, const Shape& shape, Parts parts) {
   const Shape needed = values_shape(storage, shape, std::ssize(parts.pattern->indices));
@@ -78,13 +95,9 @@ NDArray zeros(StorageType storage, const TensorType& type, Context context) {
 
 NDArray accumulated(StorageType storage, const Shape& shape, const Ints& positions,
                     const NDArray& values) {
-  Ints distinct = positions;
-  std::sort(distinct.begin(), distinct.end());
-  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
-  const PatternPointer pattern = pattern_from_positions(storage, shape, std::move(distinct));
-  Ints slots;
-  for (const int64_t position : positions) slots.push_back(pattern->slot_of(position));
-  return make(storage, shape, {spread(values, slots, std::ssize(pattern->positions)), pattern});
+  auto [stored, slots] = distinct(positions, capacity(storage, shape));
+  const NDArray sums = spread(values, std::move(slots), std::ssize(stored));
+  return make(storage, shape, {sums, pattern_from_positions(storage, shape, std::move(stored))});
 }
 
 Parts stored_parts(const NDArray& array) {
@@ -105,7 +118,7 @@ Parts parts_of(const NDArray& array) {
   Parts parts = stored_parts(array);
   if (parts.pattern->ordered) return parts;
   return stored_parts(
-      accumulated(array.storage_type(), array.shape(), parts.pattern->positions, parts.values));
+      accumulated(array.storage_type(), array.shape(), parts.pattern->positions(), parts.values));
 }
 
 void check_format(const NDArray& array, bool full) {
@@ -145,9 +158,9 @@ NDArray read_items(const NDArray& array, StorageType storage, const Ints& positi
   if (array.storage_type() != storage)
     return collect(as_items(converted(array, StorageType::kDense), storage), positions);
   const auto [values, pattern] = parts_of(array);
-  Ints slots;
-  for (const int64_t position : positions) slots.push_back(pattern->slot_of(position));
-  return collect(values, slots);
+  Ints slots = positions;
+  for (int64_t& slot : slots) slot = pattern->slot_of(slot);
+  return collect(values, std::move(slots));
 }
 
 void write_rows(const NDArray& array, const Ints& rows, const NDArray& values) {
@@ -175,7 +188,7 @@ void add_into_dense(const NDArray& dense, const NDArray& more, double factor) {
   if (values.type().size() == 0) return;
   const NDArray items = as_items(dense, more.storage_type());
   compute(
-      "adding a sparse array", {items, upload(pattern->positions, dense.context()), values},
+      "adding a sparse array", {items, as_operand(pattern->positions(), dense), values},
       {std::bit_cast<int64_t>(factor)},
       [&](const Values& in) { return put(in[0], in[1], in[2] * factor, 0, Combine::kAdd); }, items);
 }

@@ -34,6 +34,12 @@ Parts parts_of(const NDArray& array);
 /// Throws unless the pattern is sound and, with `full`, ordered.
 void check_format(const NDArray& array, bool full);
 
+/// An int64 vector on the device of `partner`, only to be read. The CPU takes no copy.
+NDArray as_operand(const std::shared_ptr<const Ints>& numbers, const NDArray& partner);
+NDArray as_operand(Ints numbers, const NDArray& partner);
+/// Places on the first axis of a dense array. A slot of -1 gives zeros; others must be in range.
+NDArray collect(const NDArray& items, Ints slots);
+
 // These take dense arrays too.
 
 /// The array itself if it has that storage type. From a dense one, zeros are left out.

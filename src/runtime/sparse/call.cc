@@ -55,8 +55,8 @@ std::vector<NDArray> evaluate(const ir::Function& function, Arrays inputs,
   if (options.out.size() == 1 && options.out[0]->type() == request.type)
     request.out = options.out[0]->detached();
   request.storage = result_storage(*op, storages);
-  for (const auto attempt :
-       {try_elementwise, try_product, try_embedding, try_selection, try_lazy_update}) {
+  for (const auto attempt : {try_elementwise, try_product, try_reduction, try_embedding,
+                             try_selection, try_lazy_update}) {
     if (const NDArray result = attempt(request))
       return {request.out ? result : converted_on_tape(result, request.storage)};
   }

@@ -11,41 +11,68 @@ namespace {
 
 /// The items that any of the sparse inputs stores.
 PatternPointer united_pattern(const Request& request) {
-  PatternPointer only;
-  Ints positions;
+  PatternPointer all;
   for (const NDArray& input : request.in) {
     if (input.storage_type() != request.storage) continue;
     const PatternPointer pattern = parts_of(input).pattern;
-    Ints merged;
-    std::set_union(positions.begin(), positions.end(), pattern->positions.begin(),
-                   pattern->positions.end(), std::back_inserter(merged));
-    if (merged.size() > positions.size() || !only) only = pattern;
-    positions = std::move(merged);
+    all = !all || all == pattern ? pattern : united(*all, *pattern).pattern;
   }
-  if (only->positions.size() == positions.size()) return only;
-  return pattern_from_positions(request.storage, request.type.shape, std::move(positions));
+  return all;
 }
 
 NDArray on_items(const Request& request, const PatternPointer& pattern) {
   std::vector<NDArray> items;
-  for (const NDArray& input : request.in)
-    items.push_back(read_items(input, request.storage, pattern->positions));
+  for (const NDArray& input : request.in) {
+    if (input.storage_type() != request.storage) {
+      items.push_back(read_items(input, request.storage, pattern->positions()));
+      continue;
+    }
+    const auto [values, own] = parts_of(input);
+    items.push_back(own == pattern ? values
+                                   : read_items(input, request.storage, pattern->positions()));
+  }
   return make(request.storage, request.type.shape, {request.apply(items), pattern});
 }
 
-/// A csr matrix times or over a dense row, column or number.
+/// For two arrays of one format, a single merge finds the items and where each array has them.
+NDArray on_pair(const Request& request) {
+  const Parts first = parts_of(request.in[0]);
+  const Parts second = parts_of(request.in[1]);
+  if (first.pattern == second.pattern || (first.pattern->indices == second.pattern->indices &&
+                                          first.pattern->indptr == second.pattern->indptr))
+    return make(request.storage, request.type.shape,
+                {request.apply({first.values, second.values}), first.pattern});
+  auto [pattern, slots] = united(*first.pattern, *second.pattern);
+  const NDArray values = request.apply(
+      {collect(first.values, std::move(slots[0])), collect(second.values, std::move(slots[1]))});
+  return make(request.storage, request.type.shape, {values, pattern});
+}
+
+/// A csr matrix times or over a dense array that broadcasts to it.
 NDArray scale_matrix(const Request& request) {
   const NDArray& factor = request.in[1];
-  const int64_t columns = factor.shape().empty() ? 1 : factor.shape().back();
-  const int64_t rows = factor.type().size() / std::max<int64_t>(columns, 1);
   const auto [values, pattern] = parts_of(request.in[0]);
-  Ints positions;
-  for (const int64_t position : pattern->positions) {
-    const int64_t width = request.type.shape[1];
-    positions.push_back(position / width % rows * columns + position % width % columns);
-  }
-  const NDArray factors = read_items(factor.view(0, {rows, columns}), StorageType::kCsr, positions);
+  const bool by_column = !factor.shape().empty() && factor.shape().back() != 1;
+  const bool by_row = factor.shape().size() == 2 && factor.shape()[0] != 1;
+  Ints slots = by_row      ? (by_column ? pattern->positions() : rows_of(pattern->indptr))
+               : by_column ? pattern->indices
+                           : Ints{0};
+  const NDArray factors = collect(factor.view(0, {factor.type().size()}), std::move(slots));
   return make(StorageType::kCsr, request.type.shape, {request.apply({values, factors}), pattern});
+}
+
+/// A sum whose result is dense needs no dense copy of each term.
+NDArray dense_total(const Request& request) {
+  const Unrecorded unrecorded;
+  NDArray total = mxrt::zeros(request.type, request.in[0].context());
+  for (const NDArray& term : request.in) {
+    if (term.is_sparse()) {
+      add_into_dense(total, term, 1);
+    } else {
+      add_into(total, term);
+    }
+  }
+  return total;
 }
 
 NDArray add_to_dense(const Request& request) {
@@ -93,18 +120,19 @@ NDArray try_elementwise(const Request& request) {
   }
   if (request.wants_any()) return {};
 
-  if (request.storage != StorageType::kDense && keeps_zeros(op))
-    return on_items(request, united_pattern(request));
+  if (request.storage != StorageType::kDense && keeps_zeros(op)) {
+    const bool pair = request.in.size() == 2 && first.storage_type() == last.storage_type();
+    return pair ? on_pair(request) : on_items(request, united_pattern(request));
+  }
   if (request.storage == StorageType::kCsr && is_among(op, "broadcast_mul broadcast_div") &&
       first.shape() == request.type.shape)
     return scale_matrix(request);
   if (is_among(op, "elemwise_add broadcast_add _grad_add elemwise_sub broadcast_sub") &&
       !first.is_sparse() && last.is_sparse() && first.shape() == last.shape())
     return add_to_dense(request);
-  if (is_among(op, "sum norm _square_sum") && first.is_sparse() && request.type.size() == 1 &&
-      (op.text("axis") == "None" || op.text("axis") == "()") &&
-      (is_among(op, "norm") || op.number("exclude") == 0))
-    return request.apply({parts_of(first).values}).view(0, request.type.shape);
+  // Half types are left out, since each partial sum would be rounded.
+  if (is_among(op, "add_n") && widened(request.type.dtype) == request.type.dtype)
+    return dense_total(request);
   return {};
 }
 

@@ -23,7 +23,7 @@ NDArray try_lazy_update(const Request& request) {
   const NDArray result = request.out ? request.out : copy_to(weight, weight.context());
   if (request.out && !result.same_memory(weight)) assign(result, weight);
   const PatternPointer touched = parts_of(request.in[1]).pattern;
-  const Ints& rows = touched->positions;
+  const Ints& rows = touched->indices;
   if (rows.empty()) return result;
 
   std::vector<NDArray> pieces;

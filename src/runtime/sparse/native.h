@@ -30,6 +30,7 @@ struct Request {
 
 NDArray try_elementwise(const Request& request);
 NDArray try_product(const Request& request);
+NDArray try_reduction(const Request& request);
 NDArray try_embedding(const Request& request);
 NDArray try_selection(const Request& request);
 NDArray try_lazy_update(const Request& request);

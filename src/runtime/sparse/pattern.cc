@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
+#include <bit>
+#include <span>
 
 namespace mxrt::sparse {
 namespace {
@@ -25,11 +26,43 @@ std::string find_fault(StorageType storage, const Shape& shape, const Pattern& p
   return "";
 }
 
+/// Calls body(begin, end) with the slots of each row of a csr matrix, or once with all slots.
+void for_runs(const Pattern& pattern, const auto& body) {
+  if (pattern.indptr.empty()) body(0, std::ssize(pattern.indices));
+  for (size_t row = 1; row < pattern.indptr.size(); ++row)
+    body(pattern.indptr[row - 1], pattern.indptr[row]);
+}
+
+Distinct distinct_by_sorting(const Ints& numbers) {
+  Distinct result{numbers, numbers};
+  Ints& sorted = result.numbers;
+  std::ranges::sort(sorted);
+  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+  for (int64_t& slot : result.slots) slot = std::ranges::lower_bound(sorted, slot) - sorted.begin();
+  return result;
+}
+
 }  // namespace
 
+Ints Pattern::positions() const {
+  Ints result = indices;
+  int64_t row_start = 0;
+  for_runs(*this, [&](int64_t begin, int64_t end) {
+    for (int64_t& position : std::span(result).subspan(begin, end - begin)) position += row_start;
+    row_start += width;
+  });
+  return result;
+}
+
 int64_t Pattern::slot_of(int64_t position) const {
-  const auto found = std::lower_bound(positions.begin(), positions.end(), position);
-  return found != positions.end() && *found == position ? found - positions.begin() : -1;
+  std::span<const int64_t> run = indices;
+  if (!indptr.empty()) {
+    const int64_t row = position / width;
+    run = run.subspan(indptr[row], indptr[row + 1] - indptr[row]);
+    position %= width;
+  }
+  const auto found = std::ranges::lower_bound(run, position);
+  return found != run.end() && *found == position ? &*found - indices.data() : -1;
 }
 
 PatternPointer pattern_from_indices(StorageType storage, const Shape& shape, Ints indices,
@@ -37,32 +70,109 @@ PatternPointer pattern_from_indices(StorageType storage, const Shape& shape, Int
   capacity(storage, shape);
   auto pattern = std::make_shared<Pattern>();
   pattern->indices = std::move(indices);
-  pattern->indptr = std::move(indptr);
+  if (storage == StorageType::kCsr) {
+    pattern->indptr = std::move(indptr);
+    pattern->width = shape[1];
+  }
   pattern->fault = find_fault(storage, shape, *pattern);
   if (!pattern->fault.empty()) return pattern;
-  Ints& positions = pattern->positions = pattern->indices;
-  for (int64_t row = 0; storage == StorageType::kCsr && row < shape[0]; ++row) {
-    for (int64_t i = pattern->indptr[row]; i < pattern->indptr[row + 1]; ++i)
-      positions[i] += row * shape[1];
-  }
-  pattern->ordered = std::adjacent_find(positions.begin(), positions.end(), std::greater_equal()) ==
-                     positions.end();
+  for_runs(*pattern, [&, first = pattern->indices.data()](int64_t begin, int64_t end) {
+    if (std::adjacent_find(first + begin, first + end, std::greater_equal()) != first + end)
+      pattern->ordered = false;
+  });
   return pattern;
 }
 
 PatternPointer pattern_from_positions(StorageType storage, const Shape& shape, Ints positions) {
   capacity(storage, shape);
-  auto pattern = std::make_shared<Pattern>();
-  pattern->indices = positions;
-  pattern->positions = std::move(positions);
-  if (storage == StorageType::kRowSparse) return pattern;
-  pattern->indptr.resize(shape[0] + 1);
-  for (int64_t& index : pattern->indices) {
-    ++pattern->indptr[index / shape[1] + 1];
-    index %= shape[1];
+  if (storage == StorageType::kRowSparse) {
+    auto pattern = std::make_shared<Pattern>();
+    pattern->indices = std::move(positions);
+    return pattern;
   }
-  std::partial_sum(pattern->indptr.begin(), pattern->indptr.end(), pattern->indptr.begin());
+  Ints indptr(shape[0] + 1);
+  int64_t* next = positions.begin();
+  for (int64_t row = 0; row < shape[0]; ++row) {
+    const int64_t start = row * shape[1];
+    const int64_t stop = start + shape[1];
+    for (; next != positions.end() && *next < stop; ++next) *next -= start;
+    indptr[row + 1] = next - positions.begin();
+  }
+  return pattern_from_rows(shape, std::move(positions), std::move(indptr));
+}
+
+PatternPointer pattern_from_rows(const Shape& shape, Ints indices, Ints indptr) {
+  auto pattern = std::make_shared<Pattern>();
+  pattern->indices = std::move(indices);
+  pattern->indptr = std::move(indptr);
+  pattern->width = shape[1];
   return pattern;
+}
+
+Union united(const Pattern& first, const Pattern& second) {
+  const auto pattern = std::make_shared<Pattern>();
+  const size_t most = first.indices.size() + second.indices.size();
+  Union result{pattern, {Ints(most), Ints(most)}};
+  pattern->indices.resize(most);
+  pattern->indptr.resize(first.indptr.size());
+  pattern->width = first.width;
+  const int64_t* const a = first.indices.data();
+  const int64_t* const b = second.indices.data();
+  int64_t* const merged = pattern->indices.data();
+  int64_t* const slots_a = result.slots[0].data();
+  int64_t* const slots_b = result.slots[1].data();
+  int64_t i = 0;
+  int64_t j = 0;
+  int64_t count = 0;
+  const auto emit = [&](int64_t index, int64_t in_a, int64_t in_b) {
+    // Arithmetic, since a branch on which list comes next cannot be predicted.
+    merged[count] = index;
+    slots_a[count] = i | (in_a - 1);
+    slots_b[count++] = j | (in_b - 1);
+    i += in_a;
+    j += in_b;
+  };
+  const auto merge_until = [&](int64_t end_a, int64_t end_b) {
+    while (i < end_a && j < end_b)
+      emit(std::min(a[i], b[j]), int64_t{a[i] <= b[j]}, int64_t{b[j] <= a[i]});
+    while (i < end_a) emit(a[i], 1, 0);
+    while (j < end_b) emit(b[j], 0, 1);
+  };
+  if (first.indptr.empty()) merge_until(std::ssize(first.indices), std::ssize(second.indices));
+  for (size_t row = 1; row < first.indptr.size(); ++row) {
+    merge_until(first.indptr[row], second.indptr[row]);
+    pattern->indptr[row] = count;
+  }
+  pattern->indices.resize(count);
+  for (Ints& slots : result.slots) slots.resize(count);
+  return result;
+}
+
+Distinct distinct(const Ints& numbers, int64_t limit) {
+  constexpr uint64_t kBits = 64;
+  // A bitmap of the range is faster than sorting, and is used while it takes about as much memory.
+  const size_t words = limit / kBits + 1;
+  if (words > 2 * numbers.size()) return distinct_by_sorting(numbers);
+  const auto bit_of = [](uint64_t number) { return uint64_t{1} << (number % kBits); };
+  std::vector<uint64_t> present(words);
+  for (const uint64_t number : numbers) present[number / kBits] |= bit_of(number);
+  Distinct result{{}, numbers};
+  Ints before(words);
+  for (size_t word = 0; word < words; ++word) {
+    before[word] = std::ssize(result.numbers);
+    for (uint64_t bits = present[word]; bits != 0; bits &= bits - 1)
+      result.numbers.push_back(static_cast<int64_t>(word * kBits + std::countr_zero(bits)));
+  }
+  for (int64_t& slot : result.slots)
+    slot = before[slot / kBits] + std::popcount(present[slot / kBits] & (bit_of(slot) - 1));
+  return result;
+}
+
+Ints rows_of(const Ints& indptr) {
+  Ints rows(indptr.back());
+  for (int64_t row = 0; row + 1 < std::ssize(indptr); ++row)
+    std::fill(rows.begin() + indptr[row], rows.begin() + indptr[row + 1], row);
+  return rows;
 }
 
 int64_t capacity(StorageType storage, const Shape& shape) {

@@ -13,13 +13,13 @@ constexpr StorageType kRowSparse = StorageType::kRowSparse;
 constexpr StorageType kCsr = StorageType::kCsr;
 
 NDArray with_rows(const NDArray& array, const PatternPointer& rows) {
-  return make(kRowSparse, array.shape(), {read_items(array, kRowSparse, rows->positions), rows});
+  return make(kRowSparse, array.shape(), {read_items(array, kRowSparse, rows->indices), rows});
 }
 
 NDArray retain(const Request& request) {
   const NDArray& data = request.in[0];
   Ints rows = download_integers(converted(request.in[1], StorageType::kDense));
-  std::sort(rows.begin(), rows.end());
+  if (!std::ranges::is_sorted(rows)) std::ranges::sort(rows);
   rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
   const PatternPointer pattern = pattern_from_indices(kRowSparse, data.shape(), rows, {});
   require(pattern->fault.empty(), request.op.name(), ": indices: ", pattern->fault);
@@ -34,20 +34,38 @@ NDArray retain(const Request& request) {
 /// The given rows of a csr matrix, from one column on.
 NDArray submatrix(const NDArray& matrix, const Ints& rows, int64_t first_column,
                   const Shape& shape) {
-  const auto [values, pattern] = parts_of(matrix);
-  Ints slots;
-  Ints positions;
-  for (int64_t i = 0; i < std::ssize(rows); ++i) {
-    for (int64_t slot = pattern->indptr[rows[i]]; slot < pattern->indptr[rows[i] + 1]; ++slot) {
-      const int64_t column = pattern->indices[slot] - first_column;
-      if (column < 0 || column >= shape[1]) continue;
-      slots.push_back(slot);
-      positions.push_back(i * shape[1] + column);
+  // Ordering the whole matrix would cost more than the rows that are asked for.
+  check_format(matrix, false);
+  const auto [values, pattern] = stored_parts(matrix);
+  const Ints& starts = pattern->indptr;
+  const int64_t* const columns = pattern->indices.data();
+  int64_t most = 0;
+  for (const int64_t row : rows) most += starts[row + 1] - starts[row];
+  Ints slots(most);
+  Ints indices(most);
+  Ints indptr(1);
+  const int64_t width = shape[1];
+  int64_t count = 0;
+  for (const int64_t row : rows) {
+    for (int64_t slot = starts[row], end = starts[row + 1]; slot < end; ++slot) {
+      const int64_t column = columns[slot] - first_column;
+      if (column < 0 || column >= width) continue;
+      slots[count] = slot;
+      indices[count++] = column;
     }
+    indptr.push_back(count);
   }
-  return make(kCsr, shape,
-              {read_items(values, kRowSparse, slots),
-               pattern_from_positions(kCsr, shape, std::move(positions))});
+  slots.resize(count);
+  indices.resize(count);
+  // A narrow slice must not keep the room of its whole rows.
+  if (count < most) indices = Ints(indices.begin(), indices.end());
+  const NDArray chosen = collect(values, std::move(slots));
+  if (pattern->ordered)
+    return make(kCsr, shape,
+                {chosen, pattern_from_rows(shape, std::move(indices), std::move(indptr))});
+  return make(
+      kCsr, shape,
+      parts_of(make(kCsr, shape, {chosen, pattern_from_indices(kCsr, shape, indices, indptr)})));
 }
 
 NDArray slice(const Request& request) {
@@ -75,26 +93,39 @@ NDArray take(const Request& request) {
 NDArray stack_matrices(const Request& request) {
   const Unrecorded unrecorded;
   std::vector<NDArray> all_values;
-  Ints positions;
-  int64_t offset = 0;
+  std::vector<PatternPointer> patterns;
+  size_t count = 0;
   for (const NDArray& matrix : request.in) {
     const auto [values, pattern] = parts_of(matrix);
     all_values.push_back(values);
-    for (const int64_t position : pattern->positions) positions.push_back(offset + position);
-    offset += matrix.type().size();
+    patterns.push_back(pattern);
+    count += pattern->indices.size();
+  }
+  Ints indices(count);
+  Ints indptr(1);
+  for (const PatternPointer& pattern : patterns) {
+    const int64_t offset = indptr.back();
+    std::ranges::copy(pattern->indices, indices.begin() + offset);
+    for (const int64_t end : std::span(pattern->indptr).subspan(1)) indptr.push_back(offset + end);
   }
   const Shape& shape = request.type.shape;
-  return make(kCsr, shape,
-              {request.apply(all_values), pattern_from_positions(kCsr, shape, positions)});
+  return make(
+      kCsr, shape,
+      {request.apply(all_values), pattern_from_rows(shape, std::move(indices), std::move(indptr))});
 }
 
 NDArray count_items(const Request& request) {
   const PatternPointer pattern = parts_of(request.in[0]).pattern;
   const auto& axis = request.op.attribute<std::optional<int64_t>>("axis");
-  const int64_t columns = request.in[0].shape()[1];
   Ints counts(request.type.size());
-  for (const int64_t position : pattern->positions)
-    ++counts[!axis ? 0 : normalize_axis(*axis, 2) == 0 ? position % columns : position / columns];
+  if (!axis) {
+    counts[0] = std::ssize(pattern->indices);
+  } else if (normalize_axis(*axis, 2) == 0) {
+    for (const int64_t column : pattern->indices) ++counts[column];
+  } else {
+    for (size_t row = 0; row < counts.size(); ++row)
+      counts[row] = pattern->indptr[row + 1] - pattern->indptr[row];
+  }
   return upload(counts, request.in[0].context()).view(0, request.type.shape);
 }
 

@@ -86,6 +86,7 @@ bool has_row_sparse_gradient(const ops::Instance& op, const StorageTypes& inputs
   if (inputs[input] == kRowSparse && result_storage(op, inputs) == kRowSparse &&
       !is_among(op, "dot elemwise_mul make_loss"))
     return true;
+  if (inputs[input] == kRowSparse && is_among(op, "_square_sum")) return true;
   if (input != 1) return false;
   if (is_among(op, "Embedding _contrib_SparseEmbedding"))
     return op.dispatch() == ir::Dispatch::kSparse;
