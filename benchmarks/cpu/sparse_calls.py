@@ -38,7 +38,7 @@ CALLS = [
     "nd.clip(r, -1, 1)",
     "nd.sparse.retain(r, kept)",
 ]
-MIN_SAMPLES, SECONDS = 3, 0.1
+MIN_CALLS, SECONDS = 3, 0.15
 
 
 def operands(rows: int) -> dict[str, Any]:
@@ -73,13 +73,18 @@ def operands(rows: int) -> dict[str, Any]:
 
 def cpu_seconds(call: str, scope: dict[str, Any]) -> float:
     code = compile(call, call, "eval")
-    samples: list[float] = []
-    while len(samples) < MIN_SAMPLES or sum(samples) < SECONDS:
-        started = time.process_time()
+
+    def run() -> None:
         eval(code, scope)
         nd.waitall()
-        samples.append(time.process_time() - started)
-    return min(samples)
+
+    run()
+    # The mean, since the clock counts the time of the wheel's worker thread late.
+    started, calls = time.process_time(), 0
+    while calls < MIN_CALLS or time.process_time() - started < SECONDS:
+        run()
+        calls += 1
+    return (time.process_time() - started) / calls
 
 
 def measured_by(python: str, scale: str) -> Any:

@@ -61,7 +61,13 @@ NDArray as_operand(Ints numbers, const NDArray& partner) {
 }
 
 NDArray collect(const NDArray& items, Ints slots) {
-  const NDArray places = as_operand(std::move(slots), items);
+  return collect(items, as_operand(std::move(slots), items));
+}
+
+NDArray collect(const NDArray& items, const NDArray& slots) {
+  const Unrecorded unrecorded;
+  const NDArray places =
+      &slots.backend() == &items.backend() ? slots : copy_to(slots, items.context());
   return compute("collecting sparse values", {items, places}, {}, [&](const Values& in) {
     Shape shape = in[0].shape();
     shape[0] = in[1].size();

@@ -39,6 +39,7 @@ NDArray as_operand(const std::shared_ptr<const Ints>& numbers, const NDArray& pa
 NDArray as_operand(Ints numbers, const NDArray& partner);
 /// Places on the first axis of a dense array. A slot of -1 gives zeros; others must be in range.
 NDArray collect(const NDArray& items, Ints slots);
+NDArray collect(const NDArray& items, const NDArray& slots);
 
 // These take dense arrays too.
 

@@ -42,9 +42,9 @@ NDArray on_pair(const Request& request) {
                                           first.pattern->indptr == second.pattern->indptr))
     return make(request.storage, request.type.shape,
                 {request.apply({first.values, second.values}), first.pattern});
-  auto [pattern, slots] = united(*first.pattern, *second.pattern);
-  const NDArray values = request.apply(
-      {collect(first.values, std::move(slots[0])), collect(second.values, std::move(slots[1]))});
+  const auto [pattern, slots] = united(*first.pattern, *second.pattern);
+  const NDArray values =
+      request.apply({collect(first.values, slots[0]), collect(second.values, slots[1])});
   return make(request.storage, request.type.shape, {values, pattern});
 }
 

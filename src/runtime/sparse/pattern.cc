@@ -111,16 +111,17 @@ PatternPointer pattern_from_rows(const Shape& shape, Ints indices, Ints indptr) 
 
 Union united(const Pattern& first, const Pattern& second) {
   const auto pattern = std::make_shared<Pattern>();
-  const size_t most = first.indices.size() + second.indices.size();
-  Union result{pattern, {Ints(most), Ints(most)}};
-  pattern->indices.resize(most);
+  // Arrays, whose memory is reused: faulting in new pages would take longer than the merge.
+  const TensorType room{{std::ssize(first.indices) + std::ssize(second.indices)}, DType::kInt64};
+  const std::array lists{NDArray(room, Context()), NDArray(room, Context()),
+                         NDArray(room, Context())};
   pattern->indptr.resize(first.indptr.size());
   pattern->width = first.width;
   const int64_t* const a = first.indices.data();
   const int64_t* const b = second.indices.data();
-  int64_t* const merged = pattern->indices.data();
-  int64_t* const slots_a = result.slots[0].data();
-  int64_t* const slots_b = result.slots[1].data();
+  auto* const slots_a = reinterpret_cast<int64_t*>(lists[0].data());
+  auto* const slots_b = reinterpret_cast<int64_t*>(lists[1].data());
+  auto* const merged = reinterpret_cast<int64_t*>(lists[2].data());
   int64_t i = 0;
   int64_t j = 0;
   int64_t count = 0;
@@ -143,9 +144,8 @@ Union united(const Pattern& first, const Pattern& second) {
     merge_until(first.indptr[row], second.indptr[row]);
     pattern->indptr[row] = count;
   }
-  pattern->indices.resize(count);
-  for (Ints& slots : result.slots) slots.resize(count);
-  return result;
+  pattern->indices.assign(merged, merged + count);
+  return {pattern, {lists[0].view(0, {count}), lists[1].view(0, {count})}};
 }
 
 Distinct distinct(const Ints& numbers, int64_t limit) {

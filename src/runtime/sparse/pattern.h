@@ -41,7 +41,8 @@ PatternPointer pattern_from_rows(const Shape& shape, Ints indices, Ints indptr);
 /// The items of either of two ordered patterns, and for each its slot in both, or -1.
 struct Union {
   PatternPointer pattern;
-  std::array<Ints, 2> slots;
+  /// int64 vectors on the CPU.
+  std::array<NDArray, 2> slots;
 };
 Union united(const Pattern& first, const Pattern& second);
 
