@@ -54,7 +54,7 @@ NDArray recorded_product(const NDArray& matrix, bool transposed, const NDArray& 
 }
 
 NDArray fully_connected(const Request& request) {
-  const NDArray product = recorded_product(request.in[0], false, flipped(request.in[1]), kDense);
+  NDArray product = recorded_product(request.in[0], false, flipped(request.in[1]), kDense);
   if (request.in.size() == 2) return product;
   const NDArray bias = invoke("Reshape", {request.in[2]}, {{"shape", "(1, -1)"}})[0];
   return invoke("broadcast_add", {product, bias})[0];
