@@ -1,6 +1,7 @@
 // Elementwise work on the stored items alone. Its gradient is dense, so it is never recorded.
 
 #include <algorithm>
+#include <array>
 
 #include "runtime/autograd/tape.h"
 #include "runtime/call/compute.h"
@@ -43,8 +44,22 @@ NDArray on_pair(const Request& request) {
     return make(request.storage, request.type.shape,
                 {request.apply({first.values, second.values}), first.pattern});
   const auto [pattern, slots] = united(*first.pattern, *second.pattern);
-  const NDArray values =
-      request.apply({collect(first.values, slots[0]), collect(second.values, slots[1])});
+  const int64_t count = std::ssize(pattern->indices);
+  const Shape shape = values_shape(request.storage, request.type.shape, count);
+  const NDArray values({shape, request.type.dtype}, first.values.context());
+  // On the CPU, the operands are spread out a piece at a time, which stays in cache.
+  constexpr int64_t kElementsAtOnce = int64_t{1} << 17;
+  const int64_t width = values.type().size() / count;
+  const int64_t step =
+      values.backend().is_host() ? kElementsAtOnce / std::max<int64_t>(width, 1) + 1 : count;
+  const Unrecorded unrecorded;
+  for (int64_t begin = 0; begin < count; begin += step) {
+    const int64_t items = std::min(step, count - begin);
+    const std::vector operands{collect(first.values, slots[0].view(begin, {items})),
+                               collect(second.values, slots[1].view(begin, {items}))};
+    NDArray piece = values.view(begin * width, values_shape(request.storage, shape, items));
+    invoke_plan(request.op, pointers_to(operands), {.out = std::array{&piece}});
+  }
   return make(request.storage, request.type.shape, {values, pattern});
 }
 

@@ -120,24 +120,29 @@ NDArray multiply_matrices(const NDArray& lhs, const NDArray& rhs) {
   const Shape shape{lhs.shape()[0], rhs.shape()[1]};
   const NDArray total =
       mxrt::zeros({{element_count(shape), 1}, widened(lhs.dtype())}, lhs.context());
-  Ints slots_a;
-  Ints slots_b;
-  Ints targets;
+  // Fewer terms than elsewhere, since each comes with three indices.
+  const int64_t room = std::min(kTermsAtOnce / 16, std::ssize(a.pattern->indices) + 1);
+  Ints slots_a(room);
+  Ints slots_b(room);
+  Ints targets(room);
+  int64_t count = 0;
   const auto add_pending = [&] {
-    if (targets.empty()) return;
-    add_terms(total, collect(a.values, std::exchange(slots_a, {})),
-              b.values.view(0, {b.values.type().size(), 1}),
-              as_operand(std::exchange(slots_b, {}), total),
-              as_operand(std::exchange(targets, {}), total));
+    if (count == 0) return;
+    const auto pending = [&](const Ints& list) {
+      return as_operand(Ints(list.begin(), list.begin() + count), total);
+    };
+    add_terms(total, collect(a.values, pending(slots_a)),
+              b.values.view(0, {b.values.type().size(), 1}), pending(slots_b), pending(targets));
+    count = 0;
   };
   for (int64_t row = 0; row < shape[0]; ++row) {
     for (int64_t i = a.pattern->indptr[row]; i < a.pattern->indptr[row + 1]; ++i) {
       const int64_t inner = a.pattern->indices[i];
       for (int64_t j = b.pattern->indptr[inner]; j < b.pattern->indptr[inner + 1]; ++j) {
-        slots_a.push_back(i);
-        slots_b.push_back(j);
-        targets.push_back(row * shape[1] + b.pattern->indices[j]);
-        if (std::ssize(targets) == kTermsAtOnce) add_pending();
+        slots_a[count] = i;
+        slots_b[count] = j;
+        targets[count] = row * shape[1] + b.pattern->indices[j];
+        if (++count == room) add_pending();
       }
     }
   }

@@ -183,6 +183,14 @@ def test_sums_and_stacks_have_the_parts_that_scipy_gives(dtype, ctx):
         assert_array_equal(scaled.asnumpy(), first * factor)
 
 
+@pytest.mark.parametrize("stype", SPARSE)
+def test_a_difference_of_more_values_than_fit_in_cache(stype):
+    first, second = holed(700, 500), holed(700, 500, seed=1)
+    difference = stored(first, stype, None) - stored(second, stype, None)
+    assert difference.data.size > 2**17
+    assert_array_equal(difference.asnumpy(), first - second)
+
+
 def test_rows_of_an_unordered_matrix_come_out_ordered():
     matrix = nd.sparse.csr_matrix(([1, 2, 3, 4], [2, 0, 2, 1], [0, 3, 4]), (2, 3))
     rows = nd.take(matrix, nd.array([1, 0]))
