@@ -109,7 +109,8 @@ PatternPointer pattern_from_rows(const Shape& shape, Ints indices, Ints indptr) 
   return pattern;
 }
 
-Union united(const Pattern& first, const Pattern& second) {
+// Flattened, so that the counters stay in registers.
+[[gnu::flatten]] Union united(const Pattern& first, const Pattern& second) {
   const auto pattern = std::make_shared<Pattern>();
   // Arrays, whose memory is reused: faulting in new pages would take longer than the merge.
   const TensorType room{{std::ssize(first.indices) + std::ssize(second.indices)}, DType::kInt64};

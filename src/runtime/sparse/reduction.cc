@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
+#include "ir/host.h"
 #include "runtime/autograd/tape.h"
 #include "runtime/call/compute.h"
 #include "runtime/sparse/multiply.h"
@@ -47,6 +49,21 @@ Value term(Kind kind, Value value) {
   if (kind == Kind::kNanSum) return select(is_nan(x), 0, x);
   if (kind == Kind::kNorm1) return abs(x);
   return kind == Kind::kSquareSum || kind == Kind::kNorm2 ? square(x) : x;
+}
+
+template <class T>
+void find_extremes(const ir::HostArrays& in, const ir::HostArray& out, bool largest) {
+  const std::span values = in[0].as<const T>();
+  const std::span groups = in[1].as<const int64_t>();
+  const std::span best = out.as<T>();
+  std::ranges::fill(best, 0);
+  for (size_t i = 0; i < values.size(); ++i) best[groups[i]] = values[i];
+  for (size_t i = 0; i < values.size(); ++i) {
+    T& own = best[groups[i]];
+    // These keep a NaN that is their first argument.
+    own = largest ? std::max(own, values[i]) : std::min(own, values[i]);
+    if (std::isnan(values[i])) own = values[i];
+  }
 }
 
 class Reduction {
@@ -143,12 +160,14 @@ class Reduction {
     return axes_[0] == 0 ? pattern.indices : rows_of(pattern.indptr);
   }
 
-  /// The values are put in order, so that the last to reach a group is its extreme, or a NaN.
+  /// No primitive scatters a maximum. A group without values gets zero.
   static Value extreme_of_groups(Value values, Value groups, int64_t count, bool largest) {
-    const Value order = is_float(values.dtype()) ? arg_sort(largest ? values : -values, 0, false)
-                                                 : arg_sort(values, 0, !largest);
-    return put(constant(values.graph(), 0, values.dtype(), {count}), take(groups, order, 0),
-               take(values, order, 0), 0, ir::Combine::kReplace);
+    const Value wide = cast(values, is_float(values.dtype()) ? DType::kFloat64 : DType::kInt64);
+    const auto compare = [largest](const ir::HostArrays& in, const ir::HostArrays& out) {
+      if (is_float(in[0].type.dtype)) return find_extremes<double>(in, out[0], largest);
+      find_extremes<int64_t>(in, out[0], largest);
+    };
+    return cast(ir::on_host({wide, groups}, wide.dtype(), {{count}}, compare)[0], values.dtype());
   }
 
   Kind kind_;
