@@ -136,6 +136,8 @@ class Backend {
   /// Whether a product, Fused or not, gains from a Packing of a weight that seldom changes.
   virtual bool packs_weight(const ir::Graph& graph, int product) const = 0;
   virtual Layouts layouts(const ir::Node& node, bool has_packed_weight) const = 0;
+  /// In elements, for a Loop over rows. With 0 it is given none.
+  virtual int64_t longest_row() const { return 0; }
   /// The bytes of temporaries that it is worth keeping longer, to run several Loops as one step.
   /// With 0 it is given no such step.
   virtual int64_t room_for_batch() const { return 0; }

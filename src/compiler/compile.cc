@@ -35,8 +35,12 @@ Plan compile(Graph graph, Interface interface, const Options& options, const Nam
   trace.after("fuse loops");
   Schedule schedule = make_schedule(graph, fusion, interface, backend);
   trace.after("schedule");
-  if (fuses) batch_loops(schedule, backend.room_for_batch());
-  trace.after("batch loops");
+  if (fuses) {
+    fuse_rows(schedule, backend.longest_row());
+    trace.after("fuse rows");
+    batch_loops(schedule, backend.room_for_batch());
+    trace.after("batch loops");
+  }
   for (Step& step : schedule.steps) step.recurs = options.recurs;
   Kernels kernels = make_kernels(schedule, backend);
   trace.after("make kernels");

@@ -89,6 +89,10 @@ Fusion fuse_loops(const ir::Graph& graph, bool enabled);
 Schedule make_schedule(const ir::Graph& graph, const Fusion& fusion, const Interface& interface,
                        const Backend& backend);
 
+/// Makes one loop over rows of those that reduce short rows and go on with the results, as softmax
+/// and layer norm do.
+void fuse_rows(Schedule& schedule, int64_t longest_row);
+
 /// Moves like loops that do not depend on each other into one step, as those of an optimizer.
 void batch_loops(Schedule& schedule, int64_t room);
 

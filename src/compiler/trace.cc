@@ -54,7 +54,7 @@ std::string describe_work(const Step& step) {
   for (const Loop::Result& result : loop->results) {
     if (result.reducer) append(text, ir::name_of(*result.reducer));
   }
-  return join_text(kind_of(step), text.empty() ? "" : " of ", text);
+  return join_text(kind_of(step), loop->rows ? " over rows" : "", text.empty() ? "" : " of ", text);
 }
 
 }  // namespace

@@ -79,6 +79,7 @@ class CudaBackend final : public GpuBackend {
     return objection.empty();
   }
 
+  int64_t longest_row() const override { return int64_t{kThreads} * kRowElementsEach; }
   int64_t room_for_batch() const override { return int64_t{64} << 20; }
 
   std::unique_ptr<Kernel> make_kernel(const Step& step) const override {

@@ -32,6 +32,9 @@ std::unique_ptr<Kernel> make_iota(Device& device, const Step& step);
 std::unique_ptr<Kernel> make_random(Device& device, const Step& step, const ir::Random& random);
 std::unique_ptr<Kernel> make_host(Device& device, const Step& step, const ir::Host& host);
 
+/// The elements of its row that a thread holds in registers, for each operand.
+constexpr int kRowElementsEach = 16;
+
 /// What the widest loads and the libraries' best kernels need of an address.
 constexpr int64_t kVectorBytes = 16;
 inline bool is_aligned(const std::byte* data, int64_t bytes = kVectorBytes) {

@@ -187,6 +187,7 @@ std::unique_ptr<Kernel> make_loop(Device& device, const Step& step) {
 
 std::unique_ptr<StagedLoop> make_staged_loop(Device& device, const Step& step, bool batched) {
   const Nest nest(step, true);
+  if (nest.holds_rows) return std::make_unique<LoopKernel>(device, step, batched);
   if (nest.reduces) {
     const bool few_blocks = nest.kept_blocks() < int64_t{2} * device.multiprocessors();
     if (nest.steps() > (few_blocks ? 16 : 4096))

@@ -58,25 +58,7 @@ class Writer {
     line("const bool active = share.kept < Index(p.geometry.kept);");
     body_ += locate(false, "share.kept");
     write_uniforms();
-    for_each_result(true, [&](size_t i, const Loop::Result& result) {
-      line("Total<", reducer_name(*result.reducer), ", ", nest_->axes[0].walked ? "1" : "kLanes",
-           ", ", working_type(dtype_of(result)), "> y", i, ";");
-    });
-    line("if (active) {");
-    for (const size_t i : hoisted_) line("const auto x", i, " = ", load(i, false), ";");
-    if (nest_->walks()) {
-      write_walk();
-    } else {
-      write_pack();
-    }
-    line("}");
-    for_each_result(true, [&](size_t i, const Loop::Result& /*result*/) {
-      line("y", i, ".join_threads(share.near, share.far);");
-      line("if (active && share.leads) store_apart(", address(i, false),
-           " + block.y * p.geometry.split_stride, y", i, ".pack, ", lane_stride(i), ", ",
-           nest_->axes[0].walked ? "1" : "count", ");");
-    });
-
+    nest_->holds_rows ? write_rows() : write_single_pass();
     std::string& source = result_.source = kParts;
     for (const ir::Fn fn : functions_) {
       source += join_text("template <class T>\nINLINE T f_", formula(fn).name,
@@ -224,6 +206,13 @@ class Writer {
                   locate(true, "at"));
     line("const Index walked = Index(p.geometry.walked);");
     line("for (Index first = share.first; first < walked; first += ", steps, " * share.step) {");
+    write_loads(each_step, to_text(steps));
+    body_ += each_step;
+    write_pack();
+    line("}\n}\n}");
+  }
+
+  void write_loads(const std::string& each_step, const std::string& steps) {
     for (const size_t i : streamed_) {
       line("Pack<", nest_->axes[0].strides[i] == 0 ? "1" : "kLanes", ", ",
            storage_type(nest_->dtypes[i]), "> x", i, "[", steps, "];");
@@ -231,26 +220,26 @@ class Writer {
     body_ += each_step;
     for (const size_t i : streamed_) line("x", i, "[s] = ", load(i, true), ";");
     line("}\n}");
-    body_ += each_step;
-    write_pack();
-    line("}\n}\n}");
   }
 
-  void write_pack() {
-    for_each_result(false, [&](size_t i, const Loop::Result& /*result*/) {
+  /// Has `compute` write the work for one lane, and stores the results that are due.
+  void write_pack(const std::function<void()>& compute, const std::function<std::string(int)>& name,
+                  const std::function<bool(int)>& is_due) {
+    const auto for_each_due = [&](const std::function<void(size_t, int)>& body) {
+      for_each_result(false, [&](size_t i, const Loop::Result& result) {
+        if (is_due(result.instruction)) body(i, result.instruction);
+      });
+    };
+    for_each_due([&](size_t i, int) {
       line("Pack<kLanes, ", storage_type(nest_->dtypes[i]), "> y", i, ";");
     });
     line("#pragma unroll\nfor (int lane = 0; lane < kLanes; ++lane) {");
-    write_program();
-    for_each_result(true, [&](size_t i, const Loop::Result& result) {
-      line("if (lane < count) y", i, ".add(lane, v", result.instruction, ");");
-    });
-    for_each_result(false, [&](size_t i, const Loop::Result& result) {
-      line("y", i, ".lane[lane] = convert<", storage_type(nest_->dtypes[i]), ">(v",
-           result.instruction, ");");
+    compute();
+    for_each_due([&](size_t i, int id) {
+      line("y", i, ".lane[lane] = convert<", storage_type(nest_->dtypes[i]), ">(", name(id), ");");
     });
     line("}");
-    for_each_result(false, [&](size_t i, const Loop::Result& /*result*/) {
+    for_each_due([&](size_t i, int) {
       const std::string to = address(i, nest_->walks());
       if (nest_->axes[0].strides[i] == 1) {
         line("store(", to, ", y", i, ", count);");
@@ -260,29 +249,147 @@ class Writer {
     });
   }
 
-  void write_program() {
-    size_t input = 0;
-    for (size_t id = 0; id < loop_->program.size(); ++id) {
-      const auto& [primitive, operands, dtype] = loop_->program[id];
-      std::string value;
-      if (ir::is<ir::Input>(primitive)) {
-        value = join_text("convert<", working_type(dtype), ">(x", input,
-                          nest_->moves_on_walk(input) ? "[s]" : "",
-                          nest_->axes[0].strides[input] == 0 ? ".lane[0])" : ".lane[lane])");
-        ++input;
-      } else if (ir::is<ir::Cast>(primitive)) {
-        value = rounded(dtype, join_text("v", operands[0]));
-      } else if (const auto* elementwise = std::get_if<ir::Elementwise>(&primitive)) {
-        functions_.insert(elementwise->fn);
-        value = join_text("f_", formula(elementwise->fn).name, "(v", operands[0]);
-        for (size_t i = 1; i < operands.size(); ++i) value += join_text(", v", operands[i]);
-        value += ')';
-        if (!is_float(dtype)) value = rounded(dtype, value);
-      } else {
-        continue;
+  void write_pack() {
+    const auto name = [](int id) { return join_text("v", id); };
+    const auto compute = [&] {
+      for (size_t id = 0; id < loop_->program.size(); ++id) {
+        const std::string value = expression(id, name);
+        if (!value.empty()) line("const auto v", id, " = ", value, ";");
       }
-      line("const auto v", id, " = ", value, ";");
+      for_each_result(true, [&](size_t i, const Loop::Result& result) {
+        line("if (lane < count) y", i, ".add(lane, v", result.instruction, ");");
+      });
+    };
+    write_pack(compute, name, [](int) { return true; });
+  }
+
+  void write_single_pass() {
+    for_each_result(true, [&](size_t i, const Loop::Result& result) {
+      line("Total<", reducer_name(*result.reducer), ", ", nest_->axes[0].walked ? "1" : "kLanes",
+           ", ", working_type(dtype_of(result)), "> y", i, ";");
+    });
+    line("if (active) {");
+    for (const size_t i : hoisted_) line("const auto x", i, " = ", load(i, false), ";");
+    if (nest_->walks()) {
+      write_walk();
+    } else {
+      write_pack();
     }
+    line("}");
+    for_each_result(true, [&](size_t i, const Loop::Result& /*result*/) {
+      line("y", i, ".join_threads(share.near, share.far);");
+      line("if (active && share.leads) store_apart(", address(i, false),
+           " + block.y * p.geometry.split_stride, y", i, ".pack, ", lane_stride(i), ", ",
+           nest_->axes[0].walked ? "1" : "count", ");");
+    });
+  }
+
+  /// What an instruction computes from the values of these names. Empty for a number or a Reduce.
+  std::string expression(size_t id, const std::function<std::string(int)>& name) {
+    const auto& [primitive, operands, dtype] = loop_->program[id];
+    if (ir::is<ir::Input>(primitive)) {
+      const size_t input = input_of(id);
+      return join_text("convert<", working_type(dtype), ">(x", input,
+                       nest_->moves_on_walk(input) ? "[s]" : "",
+                       nest_->axes[0].strides[input] == 0 ? ".lane[0])" : ".lane[lane])");
+    }
+    if (ir::is<ir::Cast>(primitive)) return rounded(dtype, name(operands[0]));
+    const auto* elementwise = std::get_if<ir::Elementwise>(&primitive);
+    if (elementwise == nullptr) return "";
+    functions_.insert(elementwise->fn);
+    std::string value = join_text("f_", formula(elementwise->fn).name, "(", name(operands[0]));
+    for (size_t i = 1; i < operands.size(); ++i) value += ", " + name(operands[i]);
+    return is_float(dtype) ? value + ')' : rounded(dtype, value + ')');
+  }
+
+  size_t input_of(size_t id) const {
+    return std::ranges::count_if(std::span(loop_->program).first(id),
+                                 [](const auto& one) { return ir::is<ir::Input>(one.primitive); });
+  }
+
+  /// Where an instruction of a loop over rows is computed.
+  struct Placed {
+    /// It differs along the row.
+    bool varies = false;
+    /// How many rounds of reductions come before it.
+    int stage = 0;
+  };
+
+  std::vector<Placed> place_in_stages() const {
+    const auto& program = loop_->program;
+    std::vector<Placed> placed(program.size());
+    for (size_t id = 0; id < program.size(); ++id) {
+      Placed& own = placed[id];
+      own.varies = ir::is<ir::Input>(program[id].primitive) && nest_->moves_on_walk(input_of(id));
+      for (const int operand : program[id].operands)
+        own = {own.varies || placed[operand].varies, std::max(own.stage, placed[operand].stage)};
+      if (ir::is<ir::Reduce>(program[id].primitive)) own = {false, own.stage + 1};
+    }
+    // What varies is put off until it is needed, since it takes many registers.
+    std::vector<int> needed(program.size(), std::ranges::max(placed, {}, &Placed::stage).stage);
+    for (const Loop::Result& result : loop_->results)
+      needed[result.instruction] = placed[result.instruction].stage;
+    for (int64_t id = std::ssize(program) - 1; id >= 0; --id) {
+      if (placed[id].varies) placed[id].stage = needed[id];
+      const int stage = placed[id].stage - (ir::is<ir::Reduce>(program[id].primitive) ? 1 : 0);
+      for (const int operand : program[id].operands)
+        needed[operand] = std::min(needed[operand], stage);
+    }
+    return placed;
+  }
+
+  /// All loads come first, so an output may be the memory of an input.
+  void write_rows() {
+    const auto& program = loop_->program;
+    const std::vector<Placed> placed = place_in_stages();
+    line("constexpr int kSteps = ", kRowElementsEach, " / kLanes;");
+    const std::string each_step =
+        "#pragma unroll\nfor (int s = 0; s < kSteps; ++s) {\nconst Index at = share.first + s * "
+        "share.step;\n"
+        "if (active && at < Index(p.geometry.walked)) {\n" +
+        locate(true, "at");
+    for (const size_t i : hoisted_)
+      line("const auto x", i, " = active ? ", load(i, false), " : Pack<1, ",
+           storage_type(nest_->dtypes[i]), ">{};");
+    write_loads(each_step, "kSteps");
+    for (size_t id = 0; id < program.size(); ++id) {
+      if (placed[id].varies) line(working_type(program[id].dtype), " v", id, "[kSteps][kLanes];");
+      if (const auto* reduce = std::get_if<ir::Reduce>(&program[id].primitive))
+        line("Total<", reducer_name(reduce->reducer), ", 1, ", working_type(program[id].dtype),
+             "> total", id, ";");
+    }
+    for (int stage = 0; stage <= std::ranges::max(placed, {}, &Placed::stage).stage; ++stage)
+      write_stage(placed, stage, each_step);
+    for_each_result(true, [&](size_t i, const Loop::Result& result) {
+      line("if (active && share.leads) *(", address(i, false), ") = convert<",
+           storage_type(nest_->dtypes[i]), ">(v", result.instruction, ");");
+    });
+  }
+
+  void write_stage(const std::vector<Placed>& placed, int stage, const std::string& each_step) {
+    const auto& program = loop_->program;
+    const auto name = [&](int id) {
+      return join_text("v", id, placed[id].varies ? "[s][lane]" : "");
+    };
+    std::string elements;
+    for (int id = 0; id < std::ssize(program); ++id) {
+      const bool reduces = ir::is<ir::Reduce>(program[id].primitive);
+      if (reduces && placed[id].stage == stage + 1)
+        elements += join_text("if (lane < count) total", id, ".add(0, ",
+                              name(program[id].operands[0]), ");\n");
+      if (placed[id].stage != stage) continue;
+      if (reduces) line("total", id, ".join_threads(share.near, share.far);");
+      const std::string value =
+          reduces ? join_text("total", id, ".pack.lane[0]") : expression(id, name);
+      if (placed[id].varies) {
+        elements += join_text(name(id), " = ", value, ";\n");
+      } else if (!value.empty()) {
+        line("const auto v", id, " = ", value, ";");
+      }
+    }
+    body_ += each_step;
+    write_pack([&] { body_ += elements; }, name, [&](int id) { return placed[id].stage == stage; });
+    line("}\n}");
   }
 
   const Loop* loop_;

@@ -35,10 +35,10 @@ int choose_lanes(const Nest& nest) {
 /// How many neighbouring threads lie along the fastest axis's side.
 int64_t choose_fast_threads(const Nest& nest) {
   constexpr int64_t kWarp = 32;
-  constexpr int64_t kStepsEach = 4;
+  const int64_t steps_each = nest.holds_rows ? kRowElementsEach / nest.lanes : 4;
   const int64_t kept = power_of_two_above(nest.geometry.kept);
   const int64_t walked = power_of_two_above(nest.geometry.walked);
-  const int64_t walkers = std::clamp<int64_t>(walked / kStepsEach, 1, kThreads);
+  const int64_t walkers = std::clamp<int64_t>(walked / steps_each, 1, kThreads);
   if (nest.axes[0].walked) return std::max(walkers, std::min(walked, kWarp));
   // A reduction too small to fill the GPU is about latency: more blocks, and shorter walks.
   const bool small = nest.reduces && kept * walked <= int64_t{1} << 18;
@@ -51,8 +51,9 @@ Nest::Nest(const Step& step, bool vectors) {
   const auto& loop = std::get<compiler::Loop>(step.work);
   for (const View* view : step.operands()) dtypes.push_back(view->dtype);
   reduced.resize(step.inputs.size());
-  for (const compiler::Loop::Result& result : loop.results) {
-    reduced.push_back(result.reducer.has_value());
+  reduces = holds_rows = loop.rows.has_value();
+  for (size_t i = 0; i < loop.results.size(); ++i) {
+    reduced.push_back(loop.results[i].reducer || step.outputs[i].shape != loop.domain);
     reduces = reduces || reduced.back();
   }
 

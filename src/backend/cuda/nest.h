@@ -33,6 +33,8 @@ struct Nest {
   /// Which operands are the outputs of reductions.
   std::vector<bool> reduced;
   bool reduces = false;
+  /// A thread takes its whole share of a row at once.
+  bool holds_rows = false;
   int lanes = 1;
   /// Whether 32 bits hold every index.
   bool narrow = true;

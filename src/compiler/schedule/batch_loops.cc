@@ -13,7 +13,7 @@ namespace {
 std::string likeness(const Step& step, const Schedule& schedule) {
   constexpr size_t kLongestProgram = 128;
   const auto* loop = std::get_if<Loop>(&step.work);
-  if (loop == nullptr || loop->program.size() > kLongestProgram) return "";
+  if (loop == nullptr || loop->rows || loop->program.size() > kLongestProgram) return "";
   // Such a copy may be left out, once its output has been placed over its input.
   const auto is_temporary = [&](const View& view) {
     return schedule.buffers[view.buffer].kind == Buffer::Kind::kTemporary;

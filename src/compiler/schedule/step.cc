@@ -78,9 +78,9 @@ std::vector<LoopAxis> merged_axes(const Step& step) {
   const std::vector<const View*> operands = step.operands();
   std::vector<LoopAxis> axes;
   for (auto index = loop.order.rbegin(); index != loop.order.rend(); ++index) {
-    LoopAxis axis{loop.domain[*index], {}, false};
+    LoopAxis axis{loop.domain[*index], {}, loop.rows && (*loop.rows)[*index] == 1};
     if (axis.size == 1) continue;
-    bool continues = !axes.empty();
+    bool continues = !axes.empty() && (!loop.rows || axes.back().reduced == axis.reduced);
     for (size_t i = 0; i < operands.size(); ++i) {
       const bool reduced = operands[i]->shape[*index] == 1;
       axis.reduced |= reduced;

@@ -9,6 +9,7 @@ namespace mxrt::compiler {
 /// Fused elementwise work and reductions over one index space.
 struct Loop {
   /// Input, Constant, Argument, Elementwise or Cast. The nth Input reads the step's nth input.
+  /// A loop over rows also has Reduce, which gives the result for the row at hand.
   struct Instruction {
     ir::Primitive primitive;
     ir::Ids operands;
@@ -28,6 +29,9 @@ struct Loop {
   Order order;  // the best order in which to walk the domain
   std::vector<Instruction> program;
   std::vector<Result> results;
+  /// For a loop over rows, the domain with 1 on the axes of a row, of which the fastest is one.
+  /// Its results have no reducer, and each has the domain's shape or this one.
+  std::optional<Shape> rows{};
 
   bool operator==(const Loop&) const = default;
   bool is_copy() const {

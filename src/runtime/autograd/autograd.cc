@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "runtime/autograd/aliases.h"
 #include "runtime/autograd/tape.h"
@@ -71,6 +73,16 @@ class BackwardPass {
   }
   const NDArray& total(const TapeEntry& entry) const {
     return visits_.at(entry.node.get()).totals[entry.output];
+  }
+
+  /// A head gradient may be a gradient buffer that this very pass is about to overwrite.
+  std::vector<NDArray> protect(std::vector<NDArray> head_gradients) const {
+    std::unordered_set<const Storage*> buffers;
+    for (size_t i = 0; !head_gradients.empty() && i < variables_.size(); ++i) buffers.insert(&variables_[i]->gradient.storage());
+    for (NDArray& given : head_gradients) {
+      if (given) given = buffers.contains(&given.storage()) ? copy_of(given.detached()) : given.detached();
+    }
+    return head_gradients;
   }
 
   void run(const std::vector<NDArray>& heads, const std::vector<NDArray>& head_gradients) {
@@ -242,14 +254,6 @@ class BackwardPass {
   std::vector<std::shared_ptr<TapeNode>> variables_;
 };
 
-/// A head gradient may be a gradient buffer that this very pass is about to overwrite.
-std::vector<NDArray> private_copies(std::vector<NDArray> head_gradients) {
-  for (NDArray& head_gradient : head_gradients) {
-    if (head_gradient) head_gradient = copy_of(head_gradient.detached());
-  }
-  return head_gradients;
-}
-
 /// A head may have been written through a view of it.
 std::vector<NDArray> up_to_date(std::vector<NDArray> heads) {
   const StateScope scope;
@@ -265,7 +269,7 @@ void backward(const std::vector<NDArray>& heads, const std::vector<NDArray>& hea
   const std::vector<NDArray> current = up_to_date(heads);
   BackwardPass pass(current, head_gradients,
                     {.retain_graph = retain_graph, .create_graph = false, .fills_buffers = true});
-  pass.run(current, private_copies(head_gradients));
+  pass.run(current, pass.protect(head_gradients));
 }
 
 std::vector<NDArray> gradients(const std::vector<NDArray>& heads,

@@ -59,6 +59,8 @@ def run():
     nd.multi_sgd_mom_update(
         *(empty(64 + i // 3) for i in range(6)), lrs=(1, 2), wds=(0, 0), num_weights=2
     )
+    empty(64, 512, dtype="float16").softmax()
+    nd.LayerNorm(empty(64, 768), empty(768), empty(768))
     empty(8, 100).argmax(axis=1)
 
     empty(64, 64).transpose()

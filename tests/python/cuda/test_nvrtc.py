@@ -88,14 +88,11 @@ def test_a_gpu_newer_than_nvrtc_gets_ptx_for_its_newest_target(compile_all, majo
 
 
 @pytest.mark.parametrize("capability", [75, 90, 120])
-def test_a_batch_reads_its_parameters_where_they_lie(compile_all, capability):
-    """A copy of them, or a spill, would take a stack frame."""
-    images = [
-        image
-        for source, image in compile_all(13, capability).items()
-        if "KERNEL mxrt_loops" in source
-    ]
-    assert len(images) >= 3
+@pytest.mark.parametrize("mark", ["KERNEL mxrt_loops", "constexpr int kSteps"])
+def test_batches_and_rows_stay_in_registers(compile_all, capability, mark):
+    """A spill, or a copy of the parameters, would take a stack frame."""
+    images = [image for source, image in compile_all(13, capability).items() if mark in source]
+    assert len(images) >= 2
     for image in images:
         # The attribute EIATTR_FRAME_SIZE: its format, its number, its length, a symbol and bytes.
         assert re.findall(rb"\x04\x11\x08\x00.\x00{3}(....)", image, re.DOTALL)[0] == bytes(4)
