@@ -169,14 +169,14 @@ def test_packed_weights_give_way_when_memory_is_short(fresh_process, stand_ins, 
 
 def test_an_array_that_grows_does_not_leave_its_old_sizes_in_memory(fresh_process):
     source = """
-        import resource
+        import re
         from mxnet import nd
-        nd.empty(50 << 20)  # the peak, which is never resident
+        peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+        nd.empty(50 << 20)  # the allocator's peak, which is never resident
         cache, row = nd.ones((1, 4096)), nd.ones((1, 4096))
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        before = peak()
         for _ in range(800):
             cache = nd.concat(cache, row, dim=0)
-        growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-        print(growth * 1024 / (cache.size * 4))
+        print((peak() - before) * 1024 / (cache.size * 4))
     """
     assert 1 < float(fresh_process(source)) < 7
