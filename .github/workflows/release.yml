@@ -16,7 +16,7 @@ jobs:
       - uses: actions/checkout@v4
       - name: Check that the tag is the version
         run: grep --line-regexp --fixed-strings "version = \"${GITHUB_REF_NAME#v}\"" pyproject.toml
-      - run: dnf install --assumeyes --enablerepo powertools libpng-devel nasm
+      - run: dnf install --assumeyes --enablerepo powertools libpng-devel libtiff-devel libwebp-devel stb-devel nasm
       - name: Build libjpeg-turbo 3.1.4, since the image has 1.5
         run: |
           git init /tmp/jpeg && cd /tmp/jpeg

@@ -18,7 +18,7 @@ ALLOWED = {
     "network namespaces cannot be made": "it needs privileges",
 }
 if sys.version_info >= (3, 12):
-    ALLOWED["MXRT_REFERENCE_PYTHON"] = "the wheel's NumPy exists only up to Python 3.11"
+    ALLOWED["MXRT_REFERENCE"] = "the wheels' NumPy exists only up to Python 3.11"
 
 
 def judged(report):
