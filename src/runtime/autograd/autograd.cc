@@ -78,9 +78,11 @@ class BackwardPass {
   /// A head gradient may be a gradient buffer that this very pass is about to overwrite.
   std::vector<NDArray> protect(std::vector<NDArray> head_gradients) const {
     std::unordered_set<const Storage*> buffers;
-    for (size_t i = 0; !head_gradients.empty() && i < variables_.size(); ++i) buffers.insert(&variables_[i]->gradient.storage());
+    for (size_t i = 0; !head_gradients.empty() && i < variables_.size(); ++i)
+      buffers.insert(&variables_[i]->gradient.storage());
     for (NDArray& given : head_gradients) {
-      if (given) given = buffers.contains(&given.storage()) ? copy_of(given.detached()) : given.detached();
+      if (given)
+        given = buffers.contains(&given.storage()) ? copy_of(given.detached()) : given.detached();
     }
     return head_gradients;
   }
