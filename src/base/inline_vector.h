@@ -28,14 +28,14 @@ class InlineVector {
   explicit InlineVector(size_t count) { resize(count); }
   InlineVector(size_t count, T value) { resize(count, value); }
   template <std::forward_iterator Iterator>
-  InlineVector(Iterator first, Iterator last) {
+  InlineVector(const Iterator& first, const Iterator& last) {
     assign(first, last);
   }
   InlineVector(std::initializer_list<T> items) : InlineVector(items.begin(), items.end()) {}
   InlineVector(const InlineVector& other) { *this = other; }
   InlineVector(InlineVector&& other) noexcept { *this = std::move(other); }
   ~InlineVector() {
-    if (is_on_heap()) ::operator delete(data_);
+    if (is_on_heap()) ::operator delete(static_cast<void*>(data_));
   }
 
   InlineVector& operator=(const InlineVector& other) {
@@ -50,7 +50,7 @@ class InlineVector {
   }
   InlineVector& operator=(InlineVector&& other) noexcept {
     if (this == &other) return *this;
-    if (is_on_heap()) ::operator delete(data_);
+    if (is_on_heap()) ::operator delete(static_cast<void*>(data_));
     copy_room(other);
     data_ = other.is_on_heap() ? other.data_ : own_room();
     size_ = other.size_;
@@ -95,7 +95,7 @@ class InlineVector {
   void clear() { size_ = 0; }
   void assign(size_t count, T value) { *this = InlineVector(count, value); }
   template <std::forward_iterator Iterator>
-  void assign(Iterator first, Iterator last) {
+  void assign(const Iterator& first, const Iterator& last) {
     const size_t count = std::distance(first, last);
     reserve(count);
     std::uninitialized_copy(first, last, data_);
@@ -173,7 +173,7 @@ class InlineVector {
     count = std::max(count, 2 * capacity_);
     T* const larger = std::allocator<T>().allocate(count);
     std::uninitialized_copy(begin(), end(), larger);
-    if (is_on_heap()) ::operator delete(data_);
+    if (is_on_heap()) ::operator delete(static_cast<void*>(data_));
     data_ = larger;
     capacity_ = count;
   }

@@ -40,6 +40,7 @@ bool Fused::operator==(const Fused& other) const { return *body == *other.body; 
 
 const Primitive& core_of(const Primitive& primitive) {
   const auto* fused = std::get_if<Fused>(&primitive);
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the header refuses temporaries
   return fused != nullptr ? (*fused->body)[fused->body->input_count()].primitive : primitive;
 }
 

@@ -84,6 +84,7 @@ Ids ids_of(const Values& values);
 Ids id_range(int begin, int end);
 /// For a Fused node, its product. For any other, its own primitive.
 const Primitive& core_of(const Primitive& primitive);
+const Primitive& core_of(Primitive&&) = delete;
 
 /// How often each node is an operand or an output, counting only nodes that an output needs.
 std::vector<int> count_uses(const Graph& graph);

@@ -17,7 +17,7 @@ void change(List& list, int how, size_t place, int number) {
     case 2: list.insert(list.begin() + place, other.begin(), other.end()); break;
     case 3: list.erase(list.begin() + place / 2, list.begin() + place); break;
     case 4: list.resize(number); break;
-    case 5: list = other; break;
+    case 5: list = std::as_const(other); break;
     case 6: std::swap(list, other); break;
     case 7: list = List(list); break;
     default: erase(list, number);

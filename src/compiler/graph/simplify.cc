@@ -8,7 +8,6 @@ namespace mxrt::compiler {
 
 using ir::Copier;
 using ir::Graph;
-using ir::Value;
 using ir::Values;
 
 void decompose_unless(Graph& graph,

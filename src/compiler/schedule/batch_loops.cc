@@ -121,7 +121,8 @@ void batch_loops(Schedule& schedule, int64_t room) {
     hazards.add(step, place);
     if (earlier != places.end()) {
       join(steps[place], std::move(step));
-      if ((held[place] += bytes) > room - room / 4) places.erase(earlier);
+      held[place] += bytes;
+      if (held[place] > room - room / 4) places.erase(earlier);
     } else {
       steps.push_back(std::move(step));
       held.push_back(bytes);

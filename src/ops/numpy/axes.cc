@@ -30,7 +30,7 @@ struct CodedReshape final : Operator {
     d.input("a");
   }
   Values lower(Call& in) const override {
-    const auto directed = [&](Ints list) {
+    const auto directed = [&](const Ints& list) {
       return reverse ? Ints(list.rbegin(), list.rend()) : list;
     };
     const Ints codes = directed(newshape);

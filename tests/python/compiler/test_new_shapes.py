@@ -171,12 +171,13 @@ def test_an_array_that_grows_does_not_leave_its_old_sizes_in_memory(fresh_proces
     source = """
         import re
         from mxnet import nd
-        peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+        held = lambda: int(re.search(r"VmRSS:\\s*(\\d+)", open("/proc/self/status").read())[1])
         nd.empty(50 << 20)  # the allocator's peak, which is never resident
         cache, row = nd.ones((1, 4096)), nd.ones((1, 4096))
-        before = peak()
+        before = held()
         for _ in range(800):
             cache = nd.concat(cache, row, dim=0)
-        print((peak() - before) * 1024 / (cache.size * 4))
+        print((held() - before) * 1024 / (cache.size * 4))
     """
-    assert 1 < float(fresh_process(source)) < 7
+    # The old and the new array, in each of the last two size classes.
+    assert 1 < float(fresh_process(source)) < 5

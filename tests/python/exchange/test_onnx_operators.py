@@ -68,7 +68,7 @@ def test_operators_that_are_not_listed_are_refused(tmp_path):
 def test_dynamic_sizes_give_the_same_results_or_are_refused(tmp_path):
     compared = 0
     for case in EXPORTABLE[::2]:
-        arrays = case.arrays("float32")
+        arrays = case.arrays("float32" if "float32" in case.dtypes else case.dtypes[0])
         for size in {*arrays[0].shape[:2]} - {1} if arrays else ():
             try:
                 run = export(case, arrays, tmp_path / "model.onnx", size)

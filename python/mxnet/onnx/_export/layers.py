@@ -132,7 +132,7 @@ def _instance_norm(g: Builder, a: Attributes, x: Tensor, *vectors: Tensor) -> Re
 
 
 def _group_norm(g: Builder, a: Attributes, x: Tensor, *vectors: Tensor) -> Ref:
-    if a.output_mean_var:
+    if a.output_mean_var or any(vector.shape[0] != a.num_groups for vector in vectors):
         return None
     groups = Tensor(g("Reshape", x, [0, a.num_groups, -1]), x.dtype, ())
     return g("Reshape", _instance_norm(g, a, groups, *vectors), g("Shape", x))
