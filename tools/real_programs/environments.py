@@ -8,10 +8,32 @@ import venv
 import zlib
 from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 SIDES = "mxrt", "wheel"
+# What the jobs named FAMILY_*.py all need.
+FAMILIES: dict[str, dict[str, Any]] = {
+    "gluoncv": {
+        "requirements": [
+            "autocfg",
+            "matplotlib",
+            "opencv-python-headless",
+            "pandas",
+            "pillow",
+            "portalocker",
+            "pyyaml",
+            "requests",
+            "scipy",
+            "setuptools",
+            "tqdm",
+            "yacs",
+        ],
+        "unmodified": ["gluoncv==0.10.5.post0"],
+        "numpy_aliases": ["bool", "float", "int"],
+    },
+}
 
 
 @dataclass
@@ -33,7 +55,7 @@ class Job:
             for node in ast.parse(path.read_text()).body
             if isinstance(node, ast.Assign) and (name := ast.unparse(node.targets[0])) in names
         }
-        return cls(path, **constants)
+        return cls(path, **FAMILIES.get(path.stem.partition("_")[0], {}), **constants)
 
 
 def all_jobs() -> dict[str, Job]:

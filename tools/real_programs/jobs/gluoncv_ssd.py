@@ -14,23 +14,6 @@ from PIL import Image
 
 import mxnet as mx
 
-REQUIREMENTS = [
-    "autocfg",
-    "matplotlib",
-    "opencv-python-headless",
-    "pandas",
-    "pillow",
-    "portalocker",
-    "pyyaml",
-    "requests",
-    "scipy",
-    "setuptools",
-    "tqdm",
-    "yacs",
-]
-UNMODIFIED = ["gluoncv==0.10.5.post0"]
-NUMPY_ALIASES = ["bool", "float", "int"]
-
 BATCH, SIDE, STEPS = 8, 300, 10
 BOXES = np.array([[30, 40, 200, 220, 3], [120, 100, 280, 290, 11]], np.float32)
 

@@ -6,23 +6,6 @@ from typing import Any
 import gluoncv
 from real_programs import vision
 
-REQUIREMENTS = [
-    "autocfg",
-    "matplotlib",
-    "opencv-python-headless",
-    "pandas",
-    "pillow",
-    "portalocker",
-    "pyyaml",
-    "requests",
-    "scipy",
-    "setuptools",
-    "tqdm",
-    "yacs",
-]
-UNMODIFIED = ["gluoncv==0.10.5.post0"]
-NUMPY_ALIASES = ["bool", "float", "int"]
-
 SHAPE = 2, 3, 16, 112, 112
 
 
