@@ -47,6 +47,12 @@ def _signature(operator: _core.Operator, extras: tuple[str, ...]) -> inspect.Sig
     return inspect.Signature(leading + [parameter(n, kind, default=d) for n, d in named.items()])
 
 
+def attribute_entry(info: _core.AttributeInfo) -> str:
+    """An attribute's line under "Args:"."""
+    need = ", required" if info.default is None else ""
+    return f"    {info.name} ({info.type}{need}): {info.doc}"
+
+
 def docstring(operator: _core.Operator) -> str:
     lines = [operator.doc, ""]
     for info in operator.attributes:

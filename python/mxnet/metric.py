@@ -9,6 +9,7 @@ from typing import Any
 import numpy
 
 from . import ndarray, registry  # noqa: F401 (GluonTS imports ndarray from here)
+from ._docstrings import Documented, shares_arguments
 from .base import _as_list
 from .ndarray import NDArray
 
@@ -19,7 +20,13 @@ Values = numpy.ndarray[Any, Any]
 def check_label_shapes(
     labels: Any, preds: Any, wrap: bool = False, shape: bool = False
 ) -> tuple[Any, Any]:
-    """Require equal lengths, or equal shapes. With ``wrap``, put single arrays in lists."""
+    """Return labels and predictions, or raise ValueError if they differ in length.
+
+    Args:
+        labels, preds: Arrays, or lists of them.
+        wrap: Put single arrays in lists first.
+        shape: Compare whole shapes.
+    """
     if wrap:
         labels, preds = ([x] if isinstance(x, NDArray) else x for x in (labels, preds))
     sizes = [x.shape if shape else len(x) for x in (labels, preds)]
@@ -46,11 +53,16 @@ def _chosen(label: Values, pred: Values, axis: int = -1) -> Values:
     return rows[numpy.arange(len(rows)), _classes(label, len(rows))].astype(numpy.float64)
 
 
-class EvalMetric:
+class EvalMetric(Documented):
     """The mean ``sum_metric / num_inst``. A subclass defines ``update``.
 
-    The global totals are the same, except that ``reset_local`` leaves them. ``output_names`` and
-    ``label_names`` choose the entries that ``update_dict`` uses.
+    The global totals are the same, except that ``reset_local`` leaves them.
+
+    Args:
+        name: What ``get`` calls the score.
+        output_names: The predictions that ``update_dict`` uses. By default all.
+        label_names: The labels that ``update_dict`` uses. By default all.
+        **kwargs: A subclass's settings, which ``get_config`` returns.
     """
 
     # Whether `update` keeps the global totals too.
@@ -74,7 +86,12 @@ class EvalMetric:
         return self._kwargs | {"metric": type(self).__name__} | names
 
     def update(self, labels: Any, preds: Any) -> None:
-        """Take in a batch: one array of each, or two lists of them."""
+        """Take in a batch.
+
+        Args:
+            labels: An array, or a list of them.
+            preds: The predictions: an array, or a list with one for each of the labels.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define update")
 
     def _select(self, label: Mapping[str, Any], pred: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -84,7 +101,12 @@ class EvalMetric:
         ]
 
     def update_dict(self, label: Mapping[str, Any], pred: Mapping[str, Any]) -> None:
-        """Take in a batch of named arrays."""
+        """Take in a batch of named arrays.
+
+        Args:
+            label: The labels, by name.
+            pred: The predictions, by name.
+        """
         self.update(*(list(arrays.values()) for arrays in self._select(label, pred)))
 
     def _add(self, total: Any, count: int) -> None:
@@ -132,7 +154,14 @@ _create = registry.get_create_func(EvalMetric, "metric")
 
 
 def create(metric: Any, *args: Any, **kwargs: Any) -> EvalMetric:
-    """Make a metric from a name, a function of NumPy arrays, or a list of such."""
+    """Make a metric.
+
+    Args:
+        metric: A name such as "acc", a metric, a function of NumPy labels and predictions, or a
+            list of those.
+        *args: For the metric's class.
+        **kwargs: For the metric's class.
+    """
     if isinstance(metric, list):
         return CompositeEvalMetric([create(part, *args, **kwargs) for part in metric])
     return (CustomMetric if callable(metric) else _create)(metric, *args, **kwargs)
@@ -141,7 +170,11 @@ def create(metric: Any, *args: Any, **kwargs: Any) -> EvalMetric:
 @register
 @alias("composite")
 class CompositeEvalMetric(EvalMetric):
-    """Several metrics of the same batches. ``get`` returns two lists."""
+    """Several metrics of the same batches. ``get`` returns two lists.
+
+    Args:
+        metrics: A list of anything that ``create`` takes.
+    """
 
     def __init__(
         self,
@@ -155,10 +188,19 @@ class CompositeEvalMetric(EvalMetric):
         self.metrics += map(create, metrics or ())
 
     def add(self, metric: Any) -> None:
-        """Append anything that ``create`` takes."""
+        """Append a metric.
+
+        Args:
+            metric: Anything that ``create`` takes.
+        """
         self.metrics.append(create(metric))
 
     def get_metric(self, index: int) -> EvalMetric:
+        """Return one of the metrics.
+
+        Args:
+            index: Its position.
+        """
         return self.metrics[index]
 
     def _each(self, method: str, *args: Any) -> list[Any]:
@@ -207,7 +249,17 @@ class _Summed(EvalMetric):
 @register
 @alias("acc")
 class Accuracy(_Summed):
-    """The share of right answers. Predictions are classes, or scores along ``axis``."""
+    """The share of right answers. Predictions are class numbers, or scores for each class.
+
+    Args:
+        axis: The axis of the classes in scores.
+
+    Example:
+        >>> accuracy = mx.metric.Accuracy()
+        >>> accuracy.update(mx.nd.array([1, 1]), mx.nd.array([[0.2, 0.8], [0.9, 0.1]]))
+        >>> accuracy.get()
+        ('accuracy', 0.5)
+    """
 
     def __init__(
         self,
@@ -227,7 +279,11 @@ class Accuracy(_Summed):
 @register
 @alias("top_k_accuracy", "top_k_acc")
 class TopKAccuracy(_Summed):
-    """The share of labels that are among the ``top_k`` highest scores."""
+    """The share of labels that are among the highest scores, which are (batch, classes).
+
+    Args:
+        top_k: How many of the highest count: 2 or more.
+    """
 
     def __init__(
         self,
@@ -251,7 +307,12 @@ class TopKAccuracy(_Summed):
 
 @register
 class Perplexity(_Summed):
-    """The exponential of the mean cross-entropy, over labels other than ``ignore_label``."""
+    """The exponential of the mean cross-entropy. Predictions are probabilities.
+
+    Args:
+        ignore_label: A label that does not count, such as that of padding, or None.
+        axis: The axis of the classes.
+    """
 
     def __init__(
         self,
@@ -278,7 +339,11 @@ class Perplexity(_Summed):
 @register
 @alias("ce")
 class CrossEntropy(_Summed):
-    """The mean of ``-log(p + eps)``, where ``p`` is the probability given to the label."""
+    """The mean of ``-log(p + eps)``, where ``p`` is the probability given to the label.
+
+    Args:
+        eps: Keeps the logarithm finite.
+    """
 
     def __init__(
         self,
@@ -353,7 +418,8 @@ class RMSE(_Regression):
 class _Pooled(EvalMetric):
     """A score of statistics that can be merged.
 
-    The "macro" average is the mean of the batches' scores; the "micro" one scores them as a whole.
+    Args:
+        average: "macro" for the mean of the batches' scores, or "micro" to score them as a whole.
     """
 
     _has_global_stats = True
@@ -451,7 +517,11 @@ class MCC(_Binary):
 
 @register
 class PCC(_Pooled):
-    """Matthews' correlation for any number of classes, over all samples."""
+    """Matthews' correlation for any number of classes, over all samples.
+
+    Args:
+        has_global_stats: Keep the totals for ``get_global``.
+    """
 
     def __init__(
         self,
@@ -523,7 +593,11 @@ class Loss(EvalMetric):
 
 @register
 class Torch(Loss):
-    """Loss, named for the criteria of Torch."""
+    """Loss, named for the criteria of Torch.
+
+    Args:
+        *args: ``output_names`` and ``label_names``.
+    """
 
     def __init__(self, name: str = "torch", *args: Any, **kwargs: Any) -> None:
         super().__init__(name, *args, **kwargs)
@@ -531,7 +605,11 @@ class Torch(Loss):
 
 @register
 class Caffe(Loss):
-    """Loss, named for the criteria of Caffe."""
+    """Loss, named for the criteria of Caffe.
+
+    Args:
+        *args: ``output_names`` and ``label_names``.
+    """
 
     def __init__(self, name: str = "caffe", *args: Any, **kwargs: Any) -> None:
         super().__init__(name, *args, **kwargs)
@@ -539,7 +617,12 @@ class Caffe(Loss):
 
 @register
 class CustomMetric(EvalMetric):
-    """Averages ``feval(label, pred)``, which maps NumPy arrays to a score or (sum, count)."""
+    """The mean of a function of each batch.
+
+    Args:
+        feval: Takes labels and predictions as NumPy arrays, and returns a score or (sum, count).
+        allow_extra_outputs: Pass over the predictions that have no labels.
+    """
 
     _has_global_stats = True
 
@@ -565,8 +648,13 @@ class CustomMetric(EvalMetric):
         raise NotImplementedError("a CustomMetric holds a function, which has no configuration")
 
 
+@shares_arguments(CustomMetric)
 def np(
     numpy_feval: Callable[..., Any], name: str | None = None, allow_extra_outputs: bool = False
 ) -> CustomMetric:
-    """Make a metric from a function of NumPy labels and predictions."""
+    """Make a metric from a function of NumPy labels and predictions.
+
+    Args:
+        numpy_feval: Returns a score or (sum, count).
+    """
     return CustomMetric(numpy_feval, name, allow_extra_outputs)

@@ -26,7 +26,16 @@ def _softplus(F: Any, x: Any) -> Any:
 
 
 class Loss(HybridBlock):
-    """The base of losses. ``weight`` scales all, and a call's ``sample_weight`` is broadcast."""
+    """The base of losses.
+
+    Most are called as ``loss(pred, label, sample_weight=None)``, and return one number for each
+    sample. ``sample_weight`` is broadcast against the elements before they are averaged, so (batch,
+    1) weighs whole samples.
+
+    Args:
+        weight: A factor on the whole loss, or None.
+        batch_axis: The axis of the samples.
+    """
 
     def __init__(self, weight: float | None, batch_axis: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -52,7 +61,15 @@ class _Elementwise(Loss):
 
 
 class L2Loss(_Elementwise):
-    """Half the squared difference."""
+    """Half the squared difference, averaged over each sample.
+
+    Shapes:
+        ``pred`` and ``label`` of one size give (batch,).
+
+    Example:
+        >>> mx.gluon.loss.L2Loss()(mx.nd.array([[1], [5]]), mx.nd.array([1, 3])).asnumpy()
+        array([0., 2.], dtype=float32)
+    """
 
     def __init__(self, weight: float = 1.0, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
@@ -62,7 +79,11 @@ class L2Loss(_Elementwise):
 
 
 class L1Loss(_Elementwise):
-    """The absolute difference."""
+    """The absolute difference, averaged over each sample.
+
+    Shapes:
+        ``pred`` and ``label`` of one size give (batch,).
+    """
 
     def __init__(self, weight: float | None = None, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
@@ -72,7 +93,11 @@ class L1Loss(_Elementwise):
 
 
 class HuberLoss(_Elementwise):
-    """Quadratic in differences up to ``rho``, and linear beyond."""
+    """A loss that is quadratic in small differences, and linear in large ones.
+
+    Args:
+        rho: The difference at which it turns linear.
+    """
 
     def __init__(
         self, rho: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
@@ -86,7 +111,11 @@ class HuberLoss(_Elementwise):
 
 
 class HingeLoss(_Elementwise):
-    """``max(0, margin - pred * label)``, for labels -1 and 1."""
+    """``max(0, margin - pred * label)``, for labels -1 and 1.
+
+    Args:
+        margin: The product of prediction and label from which the loss is zero.
+    """
 
     def __init__(
         self, margin: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
@@ -106,7 +135,11 @@ class SquaredHingeLoss(HingeLoss):
 
 
 class LogisticLoss(_Elementwise):
-    """The cross-entropy of logits, for "signed" labels (-1, 1) or "binary" ones (0, 1)."""
+    """The cross-entropy of logits, for two classes.
+
+    Args:
+        label_format: "signed" for the labels -1 and 1, or "binary" for 0 and 1.
+    """
 
     def __init__(
         self,
@@ -126,9 +159,14 @@ class LogisticLoss(_Elementwise):
 
 
 class SigmoidBinaryCrossEntropyLoss(Loss):
-    """The cross-entropy of logits or, with ``from_sigmoid``, of probabilities.
+    """The cross-entropy of independent yes-or-no predictions, with labels from 0 to 1.
 
-    A call's ``pos_weight`` scales the term of the positive class.
+    Called as ``loss(pred, label, sample_weight=None, pos_weight=None)``, where ``pos_weight``
+    scales the term of the positive class.
+
+    Args:
+        from_sigmoid: The predictions are probabilities. Otherwise they are logits, which is more
+            exact.
     """
 
     def __init__(
@@ -154,10 +192,21 @@ class SigmoidBinaryCrossEntropyLoss(Loss):
 
 
 class SoftmaxCrossEntropyLoss(Loss):
-    """The cross-entropy of the softmax along ``axis``.
+    """The cross-entropy of a softmax, which is the usual loss of a classifier.
 
-    Labels are class numbers or, without ``sparse_label``, distributions. With ``from_logits``
-    the predictions are log-probabilities already.
+    Args:
+        axis: The axis of the classes.
+        sparse_label: Labels are class numbers. Otherwise they are distributions, shaped like the
+            predictions.
+        from_logits: The predictions are log-probabilities already, so no softmax is applied.
+
+    Shapes:
+        ``pred`` (batch, classes) and ``label`` (batch,) give (batch,).
+
+    Example:
+        >>> loss = mx.gluon.loss.SoftmaxCrossEntropyLoss()
+        >>> loss(mx.nd.zeros((1, 4)), mx.nd.array([2])).exp().asnumpy().round(3)
+        array([4.], dtype=float32)
     """
 
     def __init__(
@@ -189,7 +238,9 @@ SoftmaxCELoss = SoftmaxCrossEntropyLoss
 class KLDivLoss(Loss):
     """The Kullback-Leibler divergence from the labels, summed over the sample.
 
-    The predictions are log-probabilities or, without ``from_logits``, scores for a softmax.
+    Args:
+        from_logits: The predictions are log-probabilities. Otherwise they are scores for a softmax.
+        axis: The axis of that softmax.
     """
 
     def __init__(
@@ -213,7 +264,12 @@ class KLDivLoss(Loss):
 class CTCLoss(Loss):
     """Connectionist temporal classification, for scores whose last class is the blank.
 
+    Called as ``loss(pred, label, pred_lengths=None, label_lengths=None, sample_weight=None)``.
     Labels are padded with -1, unless ``label_lengths`` is given.
+
+    Args:
+        layout: The axes of the scores: "NTC" or "TNC", for batch, time and classes.
+        label_layout: The axes of the labels: "NT" or "TN".
     """
 
     def __init__(
@@ -249,7 +305,13 @@ class CTCLoss(Loss):
 
 
 class TripletLoss(Loss):
-    """How far ``positive`` is from being nearer than ``negative`` by ``margin``, in squares."""
+    """Pulls an embedding towards one example, and pushes it from another.
+
+    Called as ``loss(pred, positive, negative)``, with three arrays of one size.
+
+    Args:
+        margin: By how much the squared distance to ``negative`` should exceed that to ``positive``.
+    """
 
     def __init__(
         self, margin: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
@@ -266,8 +328,11 @@ class TripletLoss(Loss):
 class PoissonNLLLoss(Loss):
     """The negative log-likelihood of counts, averaged over the whole batch.
 
-    The predictions are log-rates or, without ``from_logits``, rates. ``compute_full`` adds
-    Stirling's estimate of ``log(target!)``.
+    Called as ``loss(pred, target, sample_weight=None, epsilon=1e-8)``.
+
+    Args:
+        from_logits: The predictions are the logarithms of rates. Otherwise they are rates.
+        compute_full: Add Stirling's estimate of ``log(target!)``.
     """
 
     def __init__(
@@ -294,7 +359,13 @@ class PoissonNLLLoss(Loss):
 
 
 class CosineEmbeddingLoss(Loss):
-    """``1 - cos`` for pairs labelled 1, and ``max(0, cos - margin)`` for those labelled -1."""
+    """``1 - cos`` for pairs labelled 1, and ``max(0, cos - margin)`` for those labelled -1.
+
+    Called as ``loss(input1, input2, label, sample_weight=None)``, with vectors on the last axis.
+
+    Args:
+        margin: The cosine below which a pair labelled -1 costs nothing.
+    """
 
     def __init__(
         self, weight: float | None = None, batch_axis: int = 0, margin: float = 0, **kwargs: Any
@@ -317,6 +388,9 @@ class SDMLLoss(Loss):
     """Smoothed deep metric learning: row i of ``x1`` should be nearest to row i of ``x2``.
 
     The other rows of the batch are the negatives. It needs the batch size, so it runs eagerly only.
+
+    Args:
+        smoothing_parameter: The share of the target distribution that goes to the negatives.
     """
 
     def __init__(

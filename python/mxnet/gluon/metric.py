@@ -8,6 +8,7 @@ from typing import Any
 import numpy
 
 from .. import metric as classic
+from .._docstrings import shares_arguments
 from ..metric import (  # noqa: F401
     PCC,
     Accuracy,
@@ -28,8 +29,9 @@ from ..metric import (  # noqa: F401
 )
 
 
+@shares_arguments(classic.create)
 def create(metric: Any, *args: Any, **kwargs: Any) -> EvalMetric:
-    """Make a metric from a name, a function of NumPy arrays, or a list of such."""
+    """Make a metric, with the classes of this module where it has the name."""
     if isinstance(metric, list):
         return CompositeEvalMetric([create(part, *args, **kwargs) for part in metric])
     if isinstance(metric, str) and metric.lower() in _BY_NAME:
@@ -38,7 +40,11 @@ def create(metric: Any, *args: Any, **kwargs: Any) -> EvalMetric:
 
 
 class CompositeEvalMetric(classic.CompositeEvalMetric):
-    """Several metrics of the same batches. ``get`` returns two lists."""
+    """Several metrics of the same batches. ``get`` returns two lists.
+
+    Args:
+        *args: ``name``, ``output_names`` and ``label_names``.
+    """
 
     def __init__(self, metrics: Any = None, *args: Any, **kwargs: Any) -> None:
         super().__init__(map(create, metrics or ()), *args, **kwargs)
@@ -77,7 +83,14 @@ class RMSE(MSE):
 
 
 class CrossEntropy(_Summed):
-    """The mean of ``-log(p + eps)`` for the chance ``p`` of each label but ``ignore_label``."""
+    """The mean of ``-log(p + eps)``, where ``p`` is the probability given to the label.
+
+    Args:
+        eps: Keeps the logarithm finite.
+        ignore_label: A label that does not count, such as that of padding, or None.
+        axis: The axis of the classes.
+        from_logits: The predictions are scores for a softmax. Otherwise they are probabilities.
+    """
 
     _name = "cross-entropy"
 
@@ -124,7 +137,11 @@ class Perplexity(CrossEntropy):
 
 
 class BinaryAccuracy(_Summed):
-    """The share of labels that are 1 just where the prediction is above ``threshold``."""
+    """The share of right answers, for the labels 0 and 1.
+
+    Args:
+        threshold: A prediction above it stands for 1.
+    """
 
     def __init__(
         self,
@@ -142,10 +159,14 @@ class BinaryAccuracy(_Summed):
 
 
 class Fbeta(_Pooled):
-    """A harmonic mean of precision and recall, in which recall counts ``beta ** 2`` times.
+    """A weighted harmonic mean of precision and recall.
 
-    ``class_type`` is "binary", "multiclass" or "multilabel". The "micro" average pools the classes,
-    "macro" is the mean of their scores, and None gives each one's.
+    Args:
+        class_type: "binary", "multiclass" or "multilabel".
+        beta: Recall counts ``beta ** 2`` times as much as precision.
+        threshold: A prediction above it stands for 1, except in "multiclass".
+        average: "micro" pools the classes, "macro" is the mean of their scores, and None gives each
+            one's.
     """
 
     def __init__(
@@ -231,7 +252,11 @@ class PearsonCorrelation(classic.PearsonCorrelation):
 
 
 class MeanCosineSimilarity(_Summed):
-    """The mean cosine between labels and predictions, which are vectors along the last axis."""
+    """The mean cosine between labels and predictions, which are vectors along the last axis.
+
+    Args:
+        eps: The least product of lengths to divide by.
+    """
 
     def __init__(
         self,
@@ -250,7 +275,11 @@ class MeanCosineSimilarity(_Summed):
 
 
 class MeanPairwiseDistance(_Summed):
-    """The mean ``p``-norm of the difference between a sample's label and its prediction."""
+    """The mean distance between a sample's label and its prediction.
+
+    Args:
+        p: The order of the norm.
+    """
 
     def __init__(
         self, name: str = "mpd", output_names: Names = None, label_names: Names = None, p: float = 2

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import optimizer as optimizers
+from .._docstrings import shares_arguments
 from .._interrupts import uninterrupted
 from ..kvstore import KVStore, KVStoreBase
 from ..kvstore import create as create_store
@@ -20,16 +21,32 @@ from .utils import _global_norm, clip_global_norm
 class Trainer:
     """Updates parameters from the gradients that ``backward`` left in them.
 
-    With several devices, the store ``kvstore`` sums the gradients; with None, each device goes its
-    own way. With ``update_on_kvstore`` the store also runs the optimizer, so that ``step`` cannot
-    be taken in two halves. That is the default unless gradients are sparse, or the first call is
-    to one of the halves. ``compression_params`` goes to the store's ``set_gradient_compression``.
-
     With "dist_sync" the sums span the processes, and ``step`` takes the size of their joint batch.
     All start from the first one's values. A stale gradient that is ignored counts as zero there.
 
-    With ``max_norm``, each step first shrinks the gradients, as divided by the batch size, to that
-    joint 2-norm. If the norm is not finite, the step changes no weight and no state.
+    Args:
+        params: The parameters to train, usually ``net.collect_params()``.
+        optimizer: An Optimizer, or the name of one, such as "sgd" or "adam".
+        optimizer_params: The keywords for an optimizer that is given by name.
+        kvstore: The store, or its name, that sums the gradients of several devices. With None, each
+            device goes its own way.
+        compression_params: Passed to the store's ``set_gradient_compression``.
+        update_on_kvstore: Whether the store also runs the optimizer, so that ``step`` cannot be
+            taken in two halves. By default it does, unless gradients are sparse or the first call
+            is to one of the halves.
+        max_norm: Each step first shrinks the gradients, as divided by the batch size, to this joint
+            2-norm. If the norm is not finite, the step changes no weight and no state.
+
+    Example:
+        >>> net = mx.gluon.nn.Dense(1, use_bias=False, weight_initializer="ones")
+        >>> net.initialize()
+        >>> trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.25})
+        >>> with mx.autograd.record():
+        ...     loss = net(mx.nd.array([[2.0]]))
+        >>> loss.backward()
+        >>> trainer.step(batch_size=1)
+        >>> net.weight.data().asnumpy()
+        array([[0.5]], dtype=float32)
     """
 
     def __init__(
@@ -115,7 +132,11 @@ class Trainer:
         return self._optimizer.learning_rate
 
     def set_learning_rate(self, lr: float) -> None:
-        """Change the rate, unless a scheduler decides it."""
+        """Change the rate, unless a scheduler decides it.
+
+        Args:
+            lr: The new rate.
+        """
         self._optimizer.set_learning_rate(lr)
 
     def _reset_kvstore(self) -> None:
@@ -202,10 +223,12 @@ class Trainer:
 
     @uninterrupted
     def step(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
-        """Sum the devices' gradients, divide by ``batch_size``, and update the parameters.
+        """Sum the devices' gradients, and update the parameters.
 
-        A gradient that no ``backward`` has written since the last step is an error, or with
-        ``ignore_stale_grad`` is passed over.
+        Args:
+            batch_size: What the gradients are divided by. Pass 1 if the loss is a mean already.
+            ignore_stale_grad: Pass over a gradient that no ``backward`` has written since the last
+                step, which is otherwise an error.
         """
         self._optimizer.rescale_grad = self._scale / batch_size / self._loss_factor
         self._prepare(in_halves=self._max_norm is not None or self.loss_scaler is not None)
@@ -218,6 +241,7 @@ class Trainer:
         self._prepare(in_halves=True)
         self._allreduce_grads()
 
+    @shares_arguments(step)
     @uninterrupted
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of ``step``, for after the summed gradients have been changed."""
@@ -330,13 +354,21 @@ class Trainer:
         return bool(self._update_on_kvstore) and not isinstance(self._kvstore, KVStore)
 
     def save_states(self, fname: Any) -> None:
-        """Write the optimizer, with its momenta and counts, to a file."""
+        """Write the optimizer, with its momenta and counts, to a file.
+
+        Args:
+            fname: The file. If writing fails, an earlier one stays.
+        """
         if self._store_has_states():
             return self._kvstore.save_optimizer_states(fname, dump_optimizer=True)
         save_states(self._updaters[0], fname, dump_optimizer=True)
 
     def load_states(self, fname: Any) -> None:
-        """Read what ``save_states`` wrote. No code in the file is run."""
+        """Read what ``save_states`` wrote. No code in the file is run.
+
+        Args:
+            fname: The file.
+        """
         if self._store_has_states():
             self._kvstore.load_optimizer_states(fname)
             return self._use(self._kvstore._updater.optimizer)

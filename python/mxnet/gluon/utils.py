@@ -11,6 +11,7 @@ from typing import Any
 
 from .. import _downloads, numpy
 from .. import ndarray as nd
+from .._docstrings import shares_arguments
 from ..context import Context
 from ..ndarray import NDArray
 from ..util import is_np_array, is_np_shape
@@ -23,7 +24,14 @@ replace_file = os.replace
 def split_data(
     data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True
 ) -> list[NDArray]:
-    """Cut a batch into parts. Without ``even_split`` the first parts may be longer by one."""
+    """Cut a batch into parts.
+
+    Args:
+        data: The batch.
+        num_slice: The number of parts.
+        batch_axis: The axis to cut.
+        even_split: Require parts of one size. Otherwise the first ones may be longer by one.
+    """
     size = data.shape[batch_axis]
     length, longer = divmod(size, num_slice)
     if not length or (longer and even_split):
@@ -34,10 +42,20 @@ def split_data(
     return parts if data.stype != "default" else list(map(type(data), parts))
 
 
+@shares_arguments(split_data)
 def split_and_load(
     data: Any, ctx_list: Sequence[Context], batch_axis: int = 0, even_split: bool = True
 ) -> list[NDArray]:
-    """Cut a batch as ``split_data`` does, and put one part on each device."""
+    """Cut a batch into parts, and put one on each device.
+
+    Args:
+        ctx_list: The devices.
+
+    Example:
+        >>> parts = mx.gluon.utils.split_and_load(mx.nd.ones((8, 3)), [mx.cpu(0), mx.cpu(1)])
+        >>> [part.shape for part in parts]
+        [(4, 3), (4, 3)]
+    """
     batch = (
         data
         if isinstance(data, NDArray)
@@ -69,10 +87,17 @@ def _global_norm(arrays: Sequence[NDArray]) -> NDArray:
 def clip_global_norm(
     arrays: Sequence[NDArray], max_norm: float, check_isfinite: bool = True
 ) -> Any:
-    """Scale arrays in place so that their joint 2-norm is at most ``max_norm``.
+    """Scale arrays in place, so that their joint 2-norm is within a limit.
 
-    Returns the norm they had: a number, or without ``check_isfinite`` an array, to avoid waiting.
-    If that is not finite, the elements that are finite become zero.
+    If the norm is not finite, the elements that are finite become zero.
+
+    Args:
+        arrays: Usually the gradients of a model.
+        max_norm: The limit.
+        check_isfinite: Wait for the norm, and warn if it is not finite.
+
+    Returns:
+        The norm that they had: a number, or without ``check_isfinite`` an array.
     """
     if not arrays:
         raise AssertionError("clip_global_norm needs at least one array")
@@ -97,7 +122,11 @@ def clip_global_norm(
 
 
 def shape_is_known(shape: Sequence[int] | None) -> bool:
-    """Return whether a shape has a rank and all its sizes."""
+    """Return whether a shape has a rank and all its sizes.
+
+    Args:
+        shape: A tuple, or None.
+    """
     if shape is None:
         return False
     return -1 not in shape if is_np_shape() else min(shape, default=0) > 0
@@ -120,10 +149,17 @@ class HookHandle:
         self._hooks: dict[Any, Any] = {}
 
     def attach(self, hooks_dict: dict[Any, Any], hook: Callable[..., Any]) -> None:
+        """Put a hook in a table.
+
+        Args:
+            hooks_dict: The table.
+            hook: The function.
+        """
         self._hooks = hooks_dict
         hooks_dict[self] = hook
 
     def detach(self) -> None:
+        """Remove the hook."""
         self._hooks.pop(self, None)
 
     def __enter__(self) -> "HookHandle":
@@ -134,7 +170,12 @@ class HookHandle:
 
 
 def check_sha1(filename: Any, sha1_hash: str) -> bool:
-    """Return whether a file has the given SHA-1 digest."""
+    """Return whether a file has the given SHA-1 digest.
+
+    Args:
+        filename: The file.
+        sha1_hash: The digest, in hexadecimal.
+    """
     digest = hashlib.sha1(usedforsecurity=False)
     with open(filename, "rb") as file:
         while chunk := file.read(1 << 20):
@@ -150,10 +191,17 @@ def download(
     retries: int = 5,
     verify_ssl: bool = True,
 ) -> str:
-    """Fetch a URL to a file or into a folder, and return the file's path.
+    """Fetch a URL, and return the path of the file.
 
-    A file that is there already, with the right digest, is kept unless ``overwrite`` is set.
-    A failed transfer leaves it untouched, and is tried again after a pause that doubles each time.
+    A failed transfer leaves an existing file untouched.
+
+    Args:
+        url: The address.
+        path: The file to write, or a folder for it. By default the working directory.
+        overwrite: Fetch even if the file is there already, with the right digest.
+        sha1_hash: The SHA-1 digest that the file must have.
+        retries: How often to try again. The pause doubles each time.
+        verify_ssl: Check the server's certificate.
     """
     if retries < 0:
         raise AssertionError(f"retries cannot be negative, but is {retries}")

@@ -48,10 +48,21 @@ class _Pass:
 class NDArrayIter(DataIter):
     """Batches from NDArrays, NumPy or SciPy arrays (as float32) or h5py data sets.
 
-    ``data`` and ``label`` are each an array, or a list or dict of them. ``last_batch_handle``
-    says what becomes of a short last batch: "pad" fills it from the start, "discard" drops it,
-    and "roll_over" begins the next pass with it. The "N" of ``layout`` is the axis of the samples.
-    ``shuffle`` uses NumPy's global generator.
+    Args:
+        data: The inputs: an array, or a list or dict of them.
+        label: The labels, likewise.
+        batch_size: The number of samples in a batch.
+        shuffle: Take a new order for each pass, from NumPy's global generator.
+        last_batch_handle: What becomes of a short last batch: "pad" fills it from the start,
+            "discard" drops it, and "roll_over" begins the next pass with it.
+        data_name: The name of an input that is not in a dict.
+        label_name: The name of such a label.
+        layout: Its "N" marks the axis of the samples.
+
+    Example:
+        >>> batches = mx.io.NDArrayIter(mx.nd.ones((10, 3)), mx.nd.arange(10), batch_size=4)
+        >>> [(batch.data[0].shape, batch.pad) for batch in batches]
+        [((4, 3), 0), ((4, 3), 0), ((4, 3), 2)]
     """
 
     def __init__(

@@ -8,11 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from .._docstrings import Documented
+
 __all__ = ["DataBatch", "DataDesc", "DataIter"]
 
 
 class DataDesc(namedtuple("DataDesc", ["name", "shape"])):
-    """Describes an input. It unpacks as (name, shape), and also has ``dtype`` and ``layout``."""
+    """Describes an input. It unpacks as (name, shape), and also has ``dtype`` and ``layout``.
+
+    Args:
+        name: The variable that the input is for.
+        shape: That of a whole batch.
+        dtype: The type of the elements.
+        layout: A letter for each axis, with "N" for the samples.
+    """
 
     dtype: Any
     layout: str | None
@@ -29,14 +38,23 @@ class DataDesc(namedtuple("DataDesc", ["name", "shape"])):
 
     @staticmethod
     def get_batch_axis(layout: str | None) -> int:
-        """Return where "N" is in a layout: 0 for None, and -1 if it has no batch axis."""
+        """Return where "N" is in a layout: 0 for None, and -1 if it has no batch axis.
+
+        Args:
+            layout: Such as "NCHW".
+        """
         return 0 if layout is None else layout.find("N")
 
     @staticmethod
     def get_list(
         shapes: Sequence[tuple[str, Any]], types: Sequence[tuple[str, Any]] | None
     ) -> list[DataDesc]:
-        """Join (name, shape) pairs with (name, dtype) pairs. Without the latter all is float32."""
+        """Make a list of descriptions.
+
+        Args:
+            shapes: (name, shape) pairs.
+            types: (name, dtype) pairs, or None for float32.
+        """
         if types is None:
             return [DataDesc(name, shape) for name, shape in shapes]
         dtypes = dict(types)
@@ -44,10 +62,15 @@ class DataDesc(namedtuple("DataDesc", ["name", "shape"])):
 
 
 class DataBatch:
-    """Lists of input and label arrays.
+    """What a DataIter yields.
 
-    The last ``pad`` samples only fill the batch up. ``bucket_key`` and the two ``provide_``
-    lists tell a BucketingModule which shapes this batch has.
+    Args:
+        data: The list of inputs.
+        label: The list of labels.
+        pad: The number of samples at the end that only fill the batch up.
+        index: The ids of the samples.
+        bucket_key: Which graph of a BucketingModule the batch is for.
+        provide_data, provide_label: The DataDesc of its arrays, where batches differ in shape.
     """
 
     def __init__(
@@ -75,11 +98,14 @@ class DataBatch:
         return f"{type(self).__name__}: data shapes: {data} label shapes: {label}"
 
 
-class DataIter:
+class DataIter(Documented):
     """An iterator of DataBatch that ``reset`` takes back to the start.
 
     A subclass defines ``next``, or else ``iter_next`` and the ``get`` methods. For a Module it
     also lists its arrays, as DataDesc, in ``provide_data`` and ``provide_label``.
+
+    Args:
+        batch_size: The number of samples in a batch.
     """
 
     def __init__(self, batch_size: int = 0) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._operators import _default
+from .._operators import _default, attribute_entry
 from .base import DataBatch, DataDesc, _BatchHolder
 
 __all__ = [
@@ -29,7 +29,13 @@ _ITERATORS = {name: (doc, attributes) for name, doc, attributes in _core.all_ite
 
 
 class MXDataIter(_BatchHolder):
-    """What ``CSVIter``, ``ImageRecordIter`` and their like return. Each batch has new arrays."""
+    """What ``CSVIter``, ``ImageRecordIter`` and their like return. Each batch has new arrays.
+
+    Args:
+        handle: The library's iterator.
+        data_name, label_name: The names of the two arrays.
+        **_: Ignored.
+    """
 
     def __init__(
         self,
@@ -112,12 +118,12 @@ def _make_function(name: str) -> Callable[..., MXDataIter]:
             warnings.warn(f"{name}: {message}", stacklevel=2)
         return MXDataIter(handle, data_name, label_name)
 
-    lines = [doc, "", "data_name, label_name : str", "    The names of the two arrays."]
+    lines = [doc, "", "Args:", "    data_name, label_name: The names of the two arrays."]
     defaults: dict[str, Any] = {"data_name": "data", "label_name": "softmax_label"}
     for info in attributes:
-        need = ", required" if info.default is None else ""
-        lines += [f"{info.name} : {info.type}{need}", f"    {info.doc}"]
-        defaults[info.name] = inspect.Parameter.empty if need else _default(info.default)
+        lines.append(attribute_entry(info))
+        required = info.default is None
+        defaults[info.name] = inspect.Parameter.empty if required else _default(info.default)
     create.__name__ = create.__qualname__ = name
     create.__doc__ = "\n".join(lines)
     vars(create)["__signature__"] = inspect.Signature(

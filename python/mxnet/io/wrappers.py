@@ -34,9 +34,13 @@ def _next_or_none(iterator: Any) -> Any:
 
 
 class ResizeIter(_BatchHolder):
-    """Makes a pass last ``size`` batches, restarting ``data_iter`` whenever it runs out.
+    """Gives each pass a fixed length, restarting another iterator whenever that runs out.
 
-    Without ``reset_internal``, a new pass goes on where the last one stopped.
+    Args:
+        data_iter: The other iterator.
+        size: The number of batches in a pass.
+        reset_internal: Restart it for each pass. Otherwise a pass goes on where the last one
+            stopped.
     """
 
     def __init__(self, data_iter: Any, size: int, reset_internal: bool = True) -> None:
@@ -69,9 +73,11 @@ class ResizeIter(_BatchHolder):
 
 
 class PrefetchingIter(_BatchHolder):
-    """Reads one batch ahead from each of ``iters`` on a thread, and joins their batches.
+    """Reads one batch ahead from other iterators, each on a thread, and joins their batches.
 
-    ``rename_data`` and ``rename_label`` have a dict from old to new names for each iterator.
+    Args:
+        iters: An iterator, or a list of them.
+        rename_data, rename_label: For each iterator, a dict from old to new names.
     """
 
     def __init__(

@@ -10,7 +10,13 @@ from .fused import FusedOptimizer, Group, zeros_for
 
 
 class _Moments(FusedOptimizer):
-    """``beta1`` is the share of the past in the gradient's mean, and ``beta2`` in its size."""
+    """A rule with two running means.
+
+    Args:
+        beta1: The share of the past in the running mean of the gradient.
+        beta2: The share of the past in the running measure of its size.
+        epsilon: Keeps the divisor above zero.
+    """
 
     beta1: float
     beta2: float
@@ -26,8 +32,16 @@ class _Moments(FusedOptimizer):
 class Adam(_Moments):
     """Steps by the running mean of the gradient over the root of its running mean square.
 
-    Weight decay is added to the gradient. With ``lazy_update``, a row_sparse gradient changes
-    only the rows that it has.
+    Weight decay is added to the gradient; AdamW keeps the two apart.
+
+    Args:
+        lazy_update: Let a row_sparse gradient change only the rows that it has.
+
+    Example:
+        >>> weight, adam = mx.nd.zeros(1), mx.optimizer.Adam(learning_rate=0.5)
+        >>> adam.update(0, weight, mx.nd.array([100]), adam.create_state(0, weight))
+        >>> weight.asnumpy().round(3)  # the first step has the size of the rate
+        array([-0.5], dtype=float32)
     """
 
     def __init__(
@@ -58,7 +72,10 @@ class Adam(_Moments):
 class AdamW(_Moments):
     """Adam whose weight decay shrinks the weight itself, by ``lr * wd`` (Loshchilov and Hutter).
 
-    It follows ``torch.optim.AdamW``. Without ``correct_bias`` the means count as they are, from 0.
+    It follows ``torch.optim.AdamW``.
+
+    Args:
+        correct_bias: Make up for the means' starting at zero.
     """
 
     correct_bias = True
@@ -118,7 +135,11 @@ class Adamax(_Moments):
 
 @register
 class Nadam(_Moments):
-    """Adam with Nesterov's momentum, which grows as ``schedule_decay`` says (Dozat, 2016)."""
+    """Adam with Nesterov's momentum (Dozat, 2016).
+
+    Args:
+        schedule_decay: How fast the momentum grows from half of ``beta1`` to all of it.
+    """
 
     def __init__(
         self,

@@ -17,9 +17,12 @@ def _sums(weight: NDArray, count: int) -> tuple[NDArray, ...]:
 
 @register
 class AdaGrad(FusedOptimizer):
-    """Divides by the root of ``eps`` plus the sum of all squared gradients (Duchi et al., 2011).
+    """Divides by the root of the sum of all squared gradients (Duchi et al., 2011).
 
     A row_sparse gradient changes only the rows that it has.
+
+    Args:
+        eps: Added to that sum. MXNet 2.0's name, ``epsilon``, works too.
     """
 
     def __init__(self, eps: float = 1e-7, **kwargs: Any) -> None:
@@ -42,7 +45,11 @@ class AdaGrad(FusedOptimizer):
 class AdaDelta(FusedOptimizer):
     """Scales the gradient by the running size of past steps over that of past gradients.
 
-    It has no learning rate (Zeiler, 2012). ``rho`` is the share of the past in both sizes.
+    It has no learning rate (Zeiler, 2012).
+
+    Args:
+        rho: The share of the past in both sizes.
+        epsilon: Added to both, under the root.
     """
 
     def __init__(self, rho: float = 0.9, epsilon: float = 1e-5, **kwargs: Any) -> None:
@@ -59,10 +66,14 @@ class AdaDelta(FusedOptimizer):
 
 @register
 class RMSProp(FusedOptimizer):
-    """Divides by the root of the gradient's running mean square, whose past counts ``gamma1``.
+    """Divides by the root of the gradient's running mean square.
 
-    With ``centered`` it divides by the deviation instead, and has the momentum ``gamma2``
-    (Graves, 2013). ``clip_weights`` limits the weights after each step.
+    Args:
+        gamma1: The share of the past in that mean. MXNet 2.0's name, ``rho``, works too.
+        gamma2: The momentum, if ``centered``. MXNet 2.0's name, ``momentum``, works too.
+        epsilon: Keeps the divisor above zero.
+        centered: Divide by the running deviation instead (Graves, 2013).
+        clip_weights: A limit on the magnitude of the weights after each step.
     """
 
     def __init__(
@@ -94,9 +105,13 @@ class RMSProp(FusedOptimizer):
 
 @register
 class Ftrl(FusedOptimizer):
-    """Follow the Regularized Leader, whose L1 penalty ``lamda1`` sets weights to exactly zero.
+    """Follow the Regularized Leader (McMahan et al., 2013), which sets weights to exactly zero.
 
-    See McMahan et al., 2013. A row_sparse gradient changes only the rows that it has.
+    A row_sparse gradient changes only the rows that it has.
+
+    Args:
+        lamda1: The L1 penalty.
+        beta: Added to the root of the squared gradients' sum, which softens the first steps.
     """
 
     def __init__(

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from .._docstrings import Documented, shares_arguments
 from .._dtypes import bfloat16
 from ..base import _as_list
 from ..ndarray import NDArray
@@ -25,15 +26,23 @@ def _for_numpy(nested: Any) -> Any:
     return nested.as_np_ndarray() if getattr(nested, "stype", "") == "default" else nested
 
 
-class Optimizer:
+class Optimizer(Documented):
     """The base of update rules. A subclass defines ``create_state`` and ``update``.
 
-    A gradient is multiplied by ``rescale_grad`` and clipped to ``clip_gradient``. A weight's rate
-    and decay ``wd`` are scaled by its Parameter in ``param_dict``, or else by the multipliers set
-    for its index or for its name in ``param_idx2name``.
-
     As in MXNet 2.0, a subclass may instead define ``step``, which takes lists of ``mx.np`` arrays.
-    ``aggregate_num`` and ``use_fused_step`` are 2.0's tuning hints.
+
+    Args:
+        rescale_grad: A factor on each gradient. A Trainer divides it by the batch size.
+        param_idx2name: The name of each weight by its index, for multipliers that are set by name.
+        wd: The weight decay.
+        clip_gradient: A limit on the magnitude of each element of a gradient, after rescaling.
+        learning_rate: The size of a step. Where the default is None it is 0.01, or the scheduler's.
+        lr_scheduler: An LRScheduler, which gives the rate from the number of updates.
+        sym: A graph whose variables have ``lr_mult`` and ``wd_mult`` attributes.
+        begin_num_update: The number of updates that were made before.
+        multi_precision: Keep a float32 copy of each half-precision weight, and update that.
+        param_dict: The Parameter of each index, whose multipliers then apply.
+        aggregate_num, use_fused_step: Accepted, and ignored.
     """
 
     opt_registry: ClassVar[dict[str, Any]] = {}
@@ -99,7 +108,11 @@ class Optimizer:
 
     @staticmethod
     def register(klass: Class) -> Class:
-        """Decorate a subclass so that ``create`` finds it by its name, in any case."""
+        """Decorate a subclass so that ``create`` finds it by its name, in any case.
+
+        Args:
+            klass: The subclass.
+        """
         name = klass.__name__.lower()
         if (old := Optimizer.opt_registry.get(name, klass)) is not klass:
             warnings.warn(f"optimizer {name!r} was {old}, and is now {klass}", stacklevel=2)
@@ -108,7 +121,16 @@ class Optimizer:
 
     @staticmethod
     def create_optimizer(name: str, **kwargs: Any) -> Optimizer:
-        """Make the optimizer that is registered under a name."""
+        """Make the optimizer that is registered under a name.
+
+        Args:
+            name: The name of its class, in any case.
+            **kwargs: For that class.
+
+        Example:
+            >>> mx.optimizer.create("adam", learning_rate=3e-4).learning_rate
+            0.0003
+        """
         known = Optimizer.opt_registry
         if name.lower() not in known:
             raise ValueError(f"no optimizer is called {name!r}. Known: {sorted(known)}")
@@ -120,13 +142,21 @@ class Optimizer:
         return self.lr if self.lr_scheduler is None else self.lr_scheduler(self.num_update)
 
     def set_learning_rate(self, lr: float) -> None:
-        """Change the rate of an optimizer that has no scheduler."""
+        """Change the rate of an optimizer that has no scheduler.
+
+        Args:
+            lr: The new rate.
+        """
         if self.lr_scheduler is not None:
             raise UserWarning("the learning rate cannot be set, because lr_scheduler decides it")
         self.lr = lr
 
     def set_lr_scale(self, args_lrscale: Any) -> None:
-        """Withdrawn before 1.9.1, where it also only raises."""
+        """Withdrawn before 1.9.1, where it also only raises.
+
+        Args:
+            args_lrscale: Pass it to ``set_lr_mult`` instead.
+        """
         raise DeprecationWarning("set_lr_scale is gone: use set_lr_mult")
 
     def _declared(self, attribute: str) -> dict[Any, float]:
@@ -137,11 +167,19 @@ class Optimizer:
         return {name: float(text) for name, text in found if text is not None}
 
     def set_lr_mult(self, args_lr_mult: Mapping[Any, float]) -> None:
-        """Replace the rate's multipliers, which are keyed by name or index."""
+        """Replace the factors on the rate.
+
+        Args:
+            args_lr_mult: Factors by a weight's name or index.
+        """
         self.lr_mult = {**self._declared("__lr_mult__"), **args_lr_mult}
 
     def set_wd_mult(self, args_wd_mult: Mapping[Any, float]) -> None:
-        """Replace the decay's multipliers. Of named weights, only _weight and _gamma decay."""
+        """Replace the factors on the decay. Of other named weights, only _weight and _gamma decay.
+
+        Args:
+            args_wd_mult: Factors by a weight's name or index.
+        """
         exempt = {n: 0.0 for n in self.idx2name.values() if not n.endswith(self._decaying)}
         self.wd_mult = {**exempt, **self._declared("__wd_mult__"), **args_wd_mult}
 
@@ -187,8 +225,14 @@ class Optimizer:
         return self.multi_precision and weight.dtype in (np.float16, bfloat16)
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
-        """Return what the rule remembers about one weight between updates."""
+        """Return what the rule remembers about one weight between updates.
 
+        Args:
+            index: The key of the weight.
+            weight: Its array.
+        """
+
+    @shares_arguments(create_state)
     def create_state_multi_precision(self, index: Any, weight: NDArray) -> Any:
         """Like ``create_state``, but paired with a float32 copy where that is wanted."""
         if not self._has_master_copy(weight):
@@ -197,19 +241,31 @@ class Optimizer:
         return master, self.create_state(index, master)
 
     def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        """Change ``weight`` and ``state`` in place."""
+        """Take one step for one weight.
+
+        Args:
+            index: The key of the weight.
+            weight: Its array, which is changed in place.
+            grad: Its gradient.
+            state: What ``create_state`` returned, which is changed in place too.
+        """
         lists = index, weight, grad, state
         if not isinstance(index, list | tuple):
             lists = [index], [weight], [grad], [state]
         self.step(lists[0], *map(_for_numpy, lists[1:]))
 
     def step(self, indices: Any, weights: Any, grads: Any, states: Any) -> None:
-        """``update`` for lists."""
+        """``update`` for lists.
+
+        Args:
+            indices, weights, grads, states: Lists of what ``update`` takes.
+        """
         if type(self).update is Optimizer.update:
             raise NotImplementedError(f"{type(self).__name__} must define update")
         for row in zip(indices, weights, grads, states, strict=True):
             self.update(*row)
 
+    @shares_arguments(update)
     def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
         """Like ``update``, for a state made by ``create_state_multi_precision``."""
         if not self._has_master_copy(weight):

@@ -17,6 +17,9 @@ class GroupAdaGrad(FusedOptimizer):
     """AdaGrad with one history for each row of a matrix, such as an embedding. It has no decay.
 
     A row_sparse gradient changes only the rows that it has.
+
+    Args:
+        eps: Added to each history, under the root.
     """
 
     def __init__(self, eps: float = 1e-5, **kwargs: Any) -> None:

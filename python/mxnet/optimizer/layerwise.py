@@ -20,7 +20,9 @@ _WARMUP_POWERS = {"linear": 1, "power2": 2, "sqrt": 0.5}
 class LAMB(_Moments):
     """Adam's direction, plus the decay, stretched to the norm of the weight (You et al., 2020).
 
-    ``lower_bound`` and ``upper_bound`` limit that norm.
+    Args:
+        lower_bound, upper_bound: Limits on that norm.
+        bias_correction: Make up for the means' starting at zero.
     """
 
     _handles_masters = True
@@ -59,7 +61,11 @@ class LARS(_Descent):
     """SGD whose rate is multiplied by ``eta * |weight| / (|grad| + wd * |weight| + eps)``.
 
     See You et al., 2017. Weights whose names end in gamma, beta or bias keep the plain rate.
-    ``momentum_correction`` scales the momentum along with a change of the rate.
+
+    Args:
+        eta: The factor in that formula.
+        eps: Keeps the divisor above zero.
+        momentum_correction: Scale the momentum along with a change of the rate.
     """
 
     _handles_masters = _master_last = True
@@ -109,11 +115,18 @@ class LARS(_Descent):
 
 @register
 class LBSGD(Optimizer):
-    """SGD on the mean of ``batch_scale`` successive gradients, which stand for one large batch.
+    """SGD on the mean of successive gradients, which stand for one large batch.
 
-    Over ``warmup_epochs`` the rate grows to ``batch_scale`` times its value, along the curve that
-    ``warmup_strategy`` names: "linear", "power2" or "sqrt". With "lars" it is instead multiplied
-    by the weight's norm over the gradient's.
+    Args:
+        momentum: The share of the last step in the next.
+        warmup_strategy: The curve along which the rate grows to ``batch_scale`` times its value:
+            "linear", "power2" or "sqrt". With "lars" the rate is instead multiplied by the weight's
+            norm over the gradient's.
+        warmup_epochs: The length of that growth.
+        batch_scale: The number of gradients in a step.
+        updates_per_epoch: The number of gradients in an epoch.
+        begin_epoch: The number of epochs that were run before.
+        num_epochs: Accepted, and ignored.
     """
 
     def __init__(

@@ -16,7 +16,13 @@ from .fused import zeros_for
 
 
 class _Compiled(Optimizer):
-    """A rule with two running means, written once as ``_rule`` over named symbols."""
+    """A rule with two running means, written once as ``_rule`` over named symbols.
+
+    Args:
+        beta1: The share of the past in the running mean of the gradient.
+        beta2: The share of the past in the running variance.
+        epsilon: Keeps the divisor above zero.
+    """
 
     def __init__(
         self,
@@ -79,7 +85,11 @@ def _compile(rule: Any, numbers: tuple[str, ...]) -> tuple[nd.CachedOp, list[str
 
 @register
 class AdaBelief(_Compiled):
-    """Adam that divides by the gradient's deviation from its mean (Zhuang et al., 2020)."""
+    """Adam that divides by the gradient's deviation from its mean (Zhuang et al., 2020).
+
+    Args:
+        correct_bias: Make up for the means' starting at zero.
+    """
 
     def __init__(
         self,
@@ -108,7 +118,11 @@ class AdaBelief(_Compiled):
 
 @register
 class LANS(_Compiled):
-    """LAMB on each layer's normalized gradient, with Nesterov's momentum (Zheng et al., 2020)."""
+    """LAMB on each layer's normalized gradient, with Nesterov's momentum (Zheng et al., 2020).
+
+    Args:
+        lower_bound, upper_bound: Limits on the norm of the weight, to which the step is stretched.
+    """
 
     def __init__(
         self,

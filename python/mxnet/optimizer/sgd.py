@@ -11,6 +11,13 @@ from .fused import FusedOptimizer, Group, zeros_for
 
 
 class _Descent(FusedOptimizer):
+    """A rule with at most one state.
+
+    Args:
+        momentum: The share of the last step in the next. With 0 no state is kept.
+        lazy_update: Let a row_sparse gradient change only the rows that it has.
+    """
+
     momentum: float
     lazy_update = True
 
@@ -34,9 +41,15 @@ class _Descent(FusedOptimizer):
 
 @register
 class SGD(_Descent):
-    """``state = momentum * state - lr * (grad + wd * weight)``, then ``weight += state``.
+    """Stochastic gradient descent.
 
-    With ``lazy_update``, a row_sparse gradient changes only the rows that it has.
+    ``state = momentum * state - lr * (grad + wd * weight)``, then ``weight += state``.
+
+    Example:
+        >>> weight, sgd = mx.nd.array([1]), mx.optimizer.SGD(learning_rate=0.25)
+        >>> sgd.update(0, weight, mx.nd.array([2]), sgd.create_state(0, weight))
+        >>> weight.asnumpy()
+        array([0.5], dtype=float32)
     """
 
     _handles_masters = _master_last = True
@@ -81,7 +94,8 @@ class NAG(_Descent):
 class Signum(_Descent):
     """Steps by the sign of the momentum or, with none, of the gradient (Bernstein et al., 2018).
 
-    ``wd`` joins the gradient, while ``wd_lh`` shrinks the weight directly.
+    Args:
+        wd_lh: A decay that shrinks the weight directly, while ``wd`` joins the gradient.
     """
 
     def __init__(
@@ -103,7 +117,8 @@ class Signum(_Descent):
 class DCASGD(_Descent):
     """SGD that makes up for a gradient's being one step old (Zheng et al., 2017).
 
-    It adds ``lamda * grad**2 * (weight - previous weight)`` to the gradient.
+    Args:
+        lamda: The gradient gains ``lamda * grad**2 * (weight - previous weight)``.
     """
 
     def __init__(self, momentum: float = 0.0, lamda: float = 0.04, **kwargs: Any) -> None:

@@ -42,7 +42,13 @@ def _scale_momenta(states: dict[Any, Any], factor: float) -> None:
 
 
 class Updater:
-    """Called as ``updater(index, grad, weight)``, with one of each or with three lists."""
+    """Applies an optimizer, and keeps its state for each weight.
+
+    Called as ``updater(index, grad, weight)``, with one of each or with three lists.
+
+    Args:
+        optimizer: The update rule.
+    """
 
     def __init__(self, optimizer: Optimizer) -> None:
         self.optimizer = optimizer
@@ -82,17 +88,30 @@ class Updater:
         return state
 
     def sync_state_context(self, state: Any, context: Context) -> Any:
-        """Return a state with all its arrays on one device."""
+        """Return a state with all its arrays on one device.
+
+        Args:
+            state: An array, or nested tuples of them.
+            context: The device.
+        """
         if isinstance(state, list | tuple):
             return type(state)(self.sync_state_context(part, context) for part in state)
         return state.as_in_context(context) if isinstance(state, NDArray) else state
 
     def get_states(self, dump_optimizer: bool = False) -> bytes:
-        """Return a pickle of the states and, if asked, of the optimizer with its counts."""
+        """Return a pickle of the states.
+
+        Args:
+            dump_optimizer: Include the optimizer, with its settings and counts.
+        """
         return pickle.dumps((self.states, self.optimizer) if dump_optimizer else self.states)
 
     def set_states(self, states: bytes) -> None:
-        """Restore what ``get_states`` returned. No code in it is run."""
+        """Restore what ``get_states`` returned. No code in it is run.
+
+        Args:
+            states: Those bytes.
+        """
         self._restore(states, "the pickle")
 
     def _restore(self, states: bytes, source: Any) -> None:
@@ -120,7 +139,11 @@ class Updater:
 
 
 def get_updater(optimizer: Optimizer) -> Updater:
-    """Return a function that applies an optimizer and keeps its states."""
+    """Return a function that applies an optimizer and keeps its states.
+
+    Args:
+        optimizer: The update rule.
+    """
     return Updater(optimizer)
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ... import _core
+from ..._docstrings import shares_arguments
 from ..._interrupts import uninterrupted
 from ...context import num_gpus
 from ...gluon import Trainer
@@ -47,8 +48,15 @@ def init(
 ) -> None:
     """Compute products in float16 or bfloat16 from now on, in every thread.
 
-    ``target_precision_ops`` replaces the usual operators, ``list_lp16_ops``. One that is named in
-    ``fp32_ops`` or ``conditional_fp32_ops`` stays in float32. Layouts are always optimized.
+    Parameters and all other arrays that the program sees stay float32.
+
+    Args:
+        target_dtype: "float16" or "bfloat16".
+        target_precision_ops: The operators to compute in that type, in place of ``list_lp16_ops``.
+        conditional_fp32_ops: Triples of (operator, attribute, values). Those operators stay in
+            float32.
+        fp32_ops: More operators that stay in float32.
+        layout_optimization: Accepted, and not needed: layouts are always optimized.
     """
     global _amp_initialized, _dtype
     policy = Policy(target_dtype, target_precision_ops, fp32_ops, conditional_fp32_ops)
@@ -59,44 +67,55 @@ def init(
         warn_if_slower(policy.dtype)
 
 
+@shares_arguments(init)
 def list_lp16_ops(target_dtype: Any) -> list[str]:
     """Return the operators that compute in the half type unless others are chosen."""
     return sorted(Policy(target_dtype, None, None, None).operators)
 
 
+@shares_arguments(init)
 def list_fp32_ops(target_dtype: Any) -> list[str]:
     """Return all the other operators. Their inputs and results stay float32."""
     half = set(list_lp16_ops(target_dtype))
     return sorted(operator.name for operator in _core.all_operators() if operator.name not in half)
 
 
+@shares_arguments(init)
 def list_loss_output_functions(target_dtype: Any) -> list[str]:
     """Return the operators that end a graph, and make a gradient of their own."""
     return [name for name in list_fp32_ops(target_dtype) if name.endswith("Output")]
 
 
+@shares_arguments(init)
 def list_conditional_fp32_ops(target_dtype: Any) -> list[Condition]:
     """Return no conditions, since no half operator needs one by default."""
     return Policy(target_dtype, None, None, None).conditions
 
 
+@shares_arguments(init)
 def list_lp16_fp32_ops(target_dtype: Any) -> list[str]:
     """Return the operators that may be given half arrays: none, since no result is one."""
     return []
 
 
+@shares_arguments(init)
 def list_widest_type_cast(target_dtype: Any) -> list[str]:
     """Return the operators whose inputs are brought to one dtype: none, since all are float32."""
     return []
 
 
+@shares_arguments(init)
 def list_lp16_use_fp32_params(target_dtype: Any) -> dict[str, list[str]]:
     """Return the inputs that a half operator takes as float32: none."""
     return {}
 
 
 def init_trainer(optimizer_or_trainer: Trainer) -> None:
-    """Give a Trainer a ``loss_scaler``, so that it leaves out the steps that overflow."""
+    """Give a Trainer a ``loss_scaler``, so that it leaves out the steps that overflow.
+
+    Args:
+        optimizer_or_trainer: The Trainer.
+    """
     if not _amp_initialized:
         raise AssertionError("call amp.init before amp.init_trainer")
     if not isinstance(optimizer_or_trainer, Trainer):
@@ -112,14 +131,19 @@ def _scaler_of(trainer: Trainer) -> LossScaler:
 
 @contextmanager
 def scale_loss(loss: Any, optimizer_or_trainer: Trainer) -> Iterator[Any]:
-    """Yield the loss, or a list of them, times the trainer's factor. Use it while recording.
+    """Yield the loss times the trainer's factor, by which its next step divides the gradients.
 
-    The trainer's next step divides the gradients by that factor.
+    Use it while recording, and call ``backward`` on what it yields.
+
+    Args:
+        loss: An array, or a list of them.
+        optimizer_or_trainer: A Trainer that ``init_trainer`` has been given.
     """
     factor = optimizer_or_trainer._loss_factor = _scaler_of(optimizer_or_trainer).loss_scale
     yield [part * factor for part in loss] if isinstance(loss, list | tuple) else loss * factor
 
 
+@shares_arguments(scale_loss)
 @uninterrupted
 def unscale(optimizer_or_trainer: Trainer) -> None:
     """Divide the gradients by the factor now, in order to clip or read them before the step."""

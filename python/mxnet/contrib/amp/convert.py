@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ... import symbol
+from ..._docstrings import shares_arguments
 from ..._dtypes import dtype_flag, dtype_name
 from ...context import Context, current_context, takes_device
 from ...gluon import HybridBlock, SymbolBlock
@@ -68,10 +69,20 @@ def convert_symbol(
     data_names: Names = None,
     cast_optional_params: bool = False,
 ) -> Symbol:
-    """Return a symbol whose products are in ``target_dtype``. Its outputs stay float32.
+    """Return a symbol whose products are in a half type. Its outputs stay float32.
 
-    With ``cast_optional_params``, an argument that only those products read is itself of that
-    dtype, unless it is in ``data_names``. Save the result with ``remove_amp_cast=False``.
+    Save the result with ``remove_amp_cast=False``.
+
+    Args:
+        sym: The graph.
+        target_dtype: "float16" or "bfloat16".
+        target_dtype_ops: The operators to compute in that type, in place of ``list_lp16_ops``.
+        fp32_ops: Operators that stay in float32.
+        conditional_fp32_ops: Triples of (operator, attribute, values). A node whose attribute has
+            one of the values stays in float32.
+        excluded_sym_names: The names of nodes that stay in float32.
+        data_names: The inputs, which ``cast_optional_params`` leaves alone.
+        cast_optional_params: Store in the half type each parameter that only such products read.
     """
     if not isinstance(sym, Symbol):
         raise TypeError(f"sym must be a Symbol, not {type(sym).__name__}")
@@ -80,6 +91,7 @@ def convert_symbol(
     return _with_casts(sym, policy, excluded_sym_names, storable)
 
 
+@shares_arguments(convert_symbol)
 def convert_model(
     sym: Symbol,
     arg_params: Arrays,
@@ -91,7 +103,12 @@ def convert_model(
     excluded_sym_names: Names = None,
     cast_optional_params: bool = False,
 ) -> tuple[Symbol, dict[str, NDArray], dict[str, NDArray]]:
-    """``convert_symbol`` for a checkpoint. Returns the symbol and both dicts of parameters."""
+    """``convert_symbol`` for a checkpoint. Returns the symbol and both dicts of parameters.
+
+    Args:
+        arg_params: The weights, by name.
+        aux_params: The auxiliary states, by name.
+    """
     choices = target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names
     data_names = set(sym.list_arguments()) - set(arg_params)
     converted = convert_symbol(sym, *choices, data_names, cast_optional_params)
@@ -105,6 +122,7 @@ def convert_model(
     return converted, arguments, dict(aux_params)
 
 
+@shares_arguments(convert_symbol)
 def convert_bucketing_module(
     bucketing_mod: BucketingModule,
     target_dtype: Any = "float16",
@@ -114,7 +132,11 @@ def convert_bucketing_module(
     excluded_sym_names: Names = None,
     cast_optional_params: bool = False,
 ) -> BucketingModule:
-    """``convert_model`` for every bucket of a module that has parameters. Bind the result."""
+    """``convert_model`` for every bucket of a module that has parameters. Bind the result.
+
+    Args:
+        bucketing_mod: The module.
+    """
     old, choices = bucketing_mod, (target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops)
     arguments, states = old.get_params()
 
@@ -138,6 +160,7 @@ def convert_bucketing_module(
     return new
 
 
+@shares_arguments(convert_symbol)
 @takes_device
 def convert_hybrid_block(
     block: HybridBlock,
@@ -151,7 +174,9 @@ def convert_hybrid_block(
 ) -> SymbolBlock:
     """``convert_symbol`` for a block that has been hybridized and run.
 
-    The result has copies of the parameters on ``ctx``, by default where the block has them.
+    Args:
+        block: The block, which is left as it is.
+        ctx: Where the result's copies of the parameters go. By default where the block has them.
     """
     if not isinstance(block, HybridBlock) or not (block._cached_graph or block._forward_graphs):
         raise ValueError(

@@ -15,8 +15,11 @@ _STEPS_BEFORE_GROWTH = 2000
 class LossScaler:
     """Halves the factor on the loss after an overflow, and doubles it after 2,000 steps of none.
 
-    ``skipped_steps`` counts the overflows. bfloat16 has the range of float32, so its scaler is not
-    ``dynamic``: the factor stays 1, and no step waits for a check.
+    ``skipped_steps`` counts the overflows.
+
+    Args:
+        dynamic: If False the factor stays 1, and no step waits for a check. That suits bfloat16,
+            which has the range of float32.
     """
 
     def __init__(self, dynamic: bool = True) -> None:
@@ -26,13 +29,21 @@ class LossScaler:
         self._clean_steps = 0
 
     def has_overflow(self, params: Iterable[Any]) -> bool:
-        """``overflowed`` for the gradients of some Parameters."""
+        """``overflowed`` for the gradients of some Parameters.
+
+        Args:
+            params: The Parameters.
+        """
         return self.overflowed(
             gradient for parameter in params for gradient in parameter._grad or ()
         )
 
     def overflowed(self, gradients: Iterable[NDArray]) -> bool:
-        """Tell whether a step must be left out, and choose the factor for the next."""
+        """Tell whether a step must be left out, and choose the factor for the next.
+
+        Args:
+            gradients: Those of the step.
+        """
         if not self.dynamic:
             return False
         by_device = _values_by_device(gradients)

@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from ... import ndarray as nd
+from ..._docstrings import Documented, shares_arguments
 from ..._files import local_path, replacing, together
 from ..._tracing import refuse
 from ...context import takes_device
@@ -33,12 +34,29 @@ def _holds_other_block(value: Any, children: set[int]) -> bool:
     return isinstance(value, Block) and id(value) not in children
 
 
-class Block:
+class Block(Documented):
     """A layer or a model. A subclass defines ``forward``.
 
-    A Block that is assigned as an attribute becomes a child. Make children inside
-    ``with self.name_scope():`` to have their names start with this block's ``prefix``.
-    Passing another block's ``params`` shares those.
+    A Block that is assigned as an attribute becomes a child, and a Parameter becomes one of its
+    own. Make children inside ``with self.name_scope():`` to have their names start with this
+    block's.
+
+    Args:
+        prefix: What the names of its parameters start with. By default the class's name and a
+            number, as in "dense0_".
+        params: Another block's ``params`` or ``collect_params()``, to share that block's weights.
+
+    Example:
+        >>> class Residual(mx.gluon.Block):
+        ...     def __init__(self):
+        ...         super().__init__()
+        ...         self.dense = mx.gluon.nn.Dense(4)
+        ...     def forward(self, x):
+        ...         return x + self.dense(x)
+        >>> net = Residual()
+        >>> net.initialize()
+        >>> net(mx.nd.ones((2, 4))).shape
+        (2, 4)
     """
 
     # Whether it is a HybridBlock in the style of MXNet 2.0.
@@ -108,6 +126,7 @@ class Block:
 
     @property
     def prefix(self) -> str:
+        """What the names of its parameters and children start with."""
         return self._prefix
 
     @property
@@ -128,7 +147,12 @@ class Block:
         return self._scope
 
     def register_child(self, block: Block, name: str | None = None) -> None:
-        """Adopt a block that is not an attribute. By default it is known by its position."""
+        """Adopt a block that is not an attribute.
+
+        Args:
+            block: The child.
+            name: Its key in saved files. By default its position.
+        """
         self._children[str(len(self._children)) if name is None else name] = block
 
     def _warn_of_unregistered_blocks(self) -> None:
@@ -142,10 +166,13 @@ class Block:
                 )
 
     def collect_params(self, select: str | None = None) -> ParameterDict:
-        """Return the parameters of the whole tree, or those whose names match an expression.
+        """Return the parameters of this block and of all its descendants.
 
-        A parameter is also found by its path, such as "features.0.weight", as in MXNet 2.0. The
-        expression is tried on the paths if it matches no name.
+        A parameter is found by its name, or by its path as in MXNet 2.0: "features.0.weight".
+
+        Args:
+            select: A regular expression that keeps only the names that it matches at their start,
+                such as ".*weight". If it matches none, it is tried on the paths.
         """
         self._warn_of_unregistered_blocks()
         found = ParameterDict(self._params.prefix)
@@ -177,7 +204,11 @@ class Block:
         return {path: block._reg_params[name] for path, block, name in self._places()}
 
     def share_parameters(self, shared: Any) -> Block:
-        """Use the parameters of another block's ``collect_params()`` that have the same paths."""
+        """Use another block's parameters in place of those with the same paths. Returns this block.
+
+        Args:
+            shared: The other block's ``collect_params()``.
+        """
         by_path = shared._by_path() if isinstance(shared, ParameterDict) else dict(shared or {})
         places = {path: (block, name) for path, block, name in self._places()}
         if extra := by_path.keys() - places.keys():
@@ -191,11 +222,20 @@ class Block:
         self.collect_params().zero_grad()
 
     def setattr(self, name: str, value: Any) -> None:
-        """Set an attribute, such as ``grad_req``, of every parameter of the tree."""
+        """Set an attribute of every parameter of the tree.
+
+        Args:
+            name: The attribute, such as "grad_req" or "lr_mult".
+            value: Its new value.
+        """
         self.collect_params().setattr(name, value)
 
     def reset_ctx(self, ctx: Contexts) -> None:
-        """Move the tree's parameters to other devices."""
+        """Move the tree's parameters to other devices.
+
+        Args:
+            ctx: A device, or a list of them.
+        """
         self.collect_params().reset_ctx(ctx)
 
     reset_device = takes_device(reset_ctx)
@@ -211,13 +251,16 @@ class Block:
     def save_parameters(self, filename: Any, deduplicate: bool = False) -> None:
         """Write the values by their paths, so that a model of the same structure can load them.
 
-        With ``deduplicate`` a shared parameter is written under one path only.
+        Args:
+            filename: The file to write. If writing fails, an earlier file stays.
+            deduplicate: Write a shared parameter under one path only.
         """
         paths = self._collect_params_with_prefix()
         last_path = {parameter: path for path, parameter in paths.items()}
         chosen = last_path.values() if deduplicate else paths
         nd.save(filename, {path: paths[path]._reduce() for path in chosen})
 
+    @shares_arguments(ParameterDict.load)
     @takes_device
     def load_parameters(
         self,
@@ -232,6 +275,7 @@ class Block:
         options = ctx, allow_missing, ignore_extra, cast_dtype, dtype_source
         self._restore(nd.load(filename), filename, *options)
 
+    @shares_arguments(ParameterDict.load_dict)
     @takes_device
     def load_dict(
         self,
@@ -242,7 +286,7 @@ class Block:
         cast_dtype: bool = False,
         dtype_source: str = "current",
     ) -> None:
-        """Take values from a dict. The options are those of ``ParameterDict.load_dict``."""
+        """Take the values of the parameters from a dict of arrays."""
         options = ctx, allow_missing, ignore_extra, cast_dtype, dtype_source
         self._restore(param_dict, "the dict", *options)
 
@@ -261,10 +305,15 @@ class Block:
             child._convert_saved(arrays, f"{path}{name}.")
 
     def save_params(self, filename: Any) -> None:
-        """Write the values by their names, less this block's prefix. Deprecated."""
+        """Write the values by their names, less this block's prefix. Deprecated.
+
+        Args:
+            filename: The file to write.
+        """
         warnings.warn("save_params is deprecated: use save_parameters or export", stacklevel=2)
         self.collect_params().save(filename, self.prefix)
 
+    @shares_arguments(ParameterDict.load)
     def load_params(
         self,
         filename: Any,
@@ -277,7 +326,11 @@ class Block:
         self.load_parameters(filename, ctx, allow_missing, ignore_extra)
 
     def save(self, prefix: Any) -> None:
-        """Write the structure to ``prefix-model.json``, the values to ``prefix-model.params``."""
+        """Write the structure to ``prefix-model.json``, the values to ``prefix-model.params``.
+
+        Args:
+            prefix: The path that both names start with.
+        """
         values, layout = (f"{os.fspath(prefix)}-model.{end}" for end in ("params", "json"))
         with together(values, layout):
             self.save_parameters(values)
@@ -288,6 +341,9 @@ class Block:
         """Read what ``save`` wrote into a model that was built in the same way, whatever its names.
 
         The blocks that were hybridized then are so again.
+
+        Args:
+            prefix: What was given to ``save``.
         """
         saved = json.loads(local_path(f"{os.fspath(prefix)}-model.json").read_bytes())
         for block, entry in list(structure.match(self, saved)):
@@ -295,30 +351,46 @@ class Block:
         self.load_parameters(f"{os.fspath(prefix)}-model.params")
 
     def register_op_hook(self, callback: Callable[..., Any], monitor_all: bool = False) -> None:
-        """Have ``callback(name, operator, handle)`` see each result inside the hybridized blocks.
+        """Watch the result of each operator inside the hybridized blocks.
 
-        The names are bytes, and ``NDArray(handle)`` is the array. ``monitor_all`` adds the inputs.
+        Args:
+            callback: Called as ``callback(name, operator, handle)``. The names are bytes, and
+                ``NDArray(handle)`` is the array.
+            monitor_all: Report the inputs too.
         """
         for child in self._children.values():
             child.register_op_hook(callback, monitor_all)
 
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:
-        """Have ``hook(block, inputs)`` called before each ``forward``."""
+        """Have a function called before each ``forward``, until the returned handle is detached.
+
+        Args:
+            hook: Called as ``hook(block, inputs)``.
+        """
         (handle := HookHandle()).attach(self._forward_pre_hooks, hook)
         return handle
 
     def register_forward_hook(self, hook: Callable[..., Any]) -> HookHandle:
-        """Have ``hook(block, inputs, output)`` called after each ``forward``."""
+        """Have a function called after each ``forward``, until the returned handle is detached.
+
+        Args:
+            hook: Called as ``hook(block, inputs, output)``.
+        """
         (handle := HookHandle()).attach(self._forward_hooks, hook)
         return handle
 
     def apply(self, fn: Callable[[Block], Any]) -> Block:
-        """Call a function on every block of the tree, children first, and return this one."""
+        """Call a function on every block of the tree, children first, and return this one.
+
+        Args:
+            fn: Takes a block.
+        """
         for child in self._children.values():
             child.apply(fn)
         fn(self)
         return self
 
+    @shares_arguments(ParameterDict.initialize)
     @takes_device
     def initialize(
         self,
@@ -327,21 +399,37 @@ class Block:
         verbose: bool = False,
         force_reinit: bool = False,
     ) -> None:
-        """Initialize the whole tree, by ``init`` where a parameter has no initializer."""
+        """Give every parameter of the tree its first value.
+
+        A parameter whose shape is not known yet gets its value during the first call.
+        """
         self.collect_params().initialize(init, ctx, verbose, force_reinit)
 
     def hybridize(self, active: bool = True, **kwargs: Any) -> None:
-        """Have the HybridBlocks of the tree run as compiled graphs, or eagerly again."""
+        """Have the HybridBlocks of the tree run as compiled graphs, or eagerly again.
+
+        Args:
+            active: False goes back to running eagerly.
+            **kwargs: Passed to each ``HybridBlock.hybridize``.
+        """
         for child in self._children.values():
             child.hybridize(active, **kwargs)
 
     def cast(self, dtype: Any) -> None:
-        """Change the dtype of the whole tree's parameters."""
+        """Change the dtype of the whole tree's parameters.
+
+        Args:
+            dtype: The new type, such as "float16".
+        """
         for part in (*self._children.values(), *self.params.values()):
             part.cast(dtype)
 
     def summary(self, *inputs: Any) -> None:
-        """Print each layer's output shape and number of parameters, for the given inputs."""
+        """Print each layer's output shape and number of parameters.
+
+        Args:
+            *inputs: A batch to run the block on.
+        """
         print(summarize(self, inputs))
 
     def __call__(self, *args: Any) -> Any:
@@ -359,5 +447,10 @@ class Block:
         return self.forward(*args)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
-        """Compute the output from arrays."""
+        """Compute the output from arrays. Call the block itself, which also runs its hooks.
+
+        Args:
+            *args: The inputs.
+            **kwargs: Whatever else a subclass takes.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define forward")

@@ -11,6 +11,7 @@ from typing import Any
 from ... import _core, symbol
 from ... import ndarray as nd
 from ..._checkpoints import checkpoint_files
+from ..._docstrings import shares_arguments
 from ..._files import together
 from ..._hooks import MXNetValueError
 from ..._locks import lock_of
@@ -51,13 +52,27 @@ def _has_numpy_arrays(args: Sequence[Any]) -> bool:
 
 
 class HybridBlock(Block):
-    """A block whose ``hybrid_forward(F, x, ..., **own_parameters)`` suits arrays and symbols alike.
+    """A block that runs eagerly or, after ``hybridize``, as one compiled graph.
 
-    ``F`` is ``mx.nd`` or ``mx.sym``. After ``hybridize`` the method runs only once, on symbols, so
-    it must not depend on values or shapes.
+    A subclass defines ``hybrid_forward(F, x, ..., **own_parameters)``, where ``F`` is ``mx.nd`` or
+    ``mx.sym``. After ``hybridize`` the method runs only once, on symbols, so it must not depend on
+    values or shapes.
 
     As in MXNet 2.0, a subclass may instead define ``forward(x, ...)`` with ``mx.np``. That is
     traced too, and may read shapes. If it reads a value, it says so once and runs eagerly.
+
+    Example:
+        >>> class Scale(mx.gluon.HybridBlock):
+        ...     def __init__(self):
+        ...         super().__init__()
+        ...         self.gain = self.params.get("gain", shape=(1,), init=mx.init.Constant(3))
+        ...     def hybrid_forward(self, F, x, gain):
+        ...         return F.broadcast_mul(x, gain)
+        >>> net = Scale()
+        >>> net.initialize()
+        >>> net.hybridize()
+        >>> net(mx.nd.array([1, 2])).asnumpy()
+        array([3., 6.], dtype=float32)
     """
 
     _forward_graphs: ForwardGraphs | None = None
@@ -118,10 +133,16 @@ class HybridBlock(Block):
     ) -> None:
         """Run as a compiled graph from the next call on, or eagerly again.
 
-        Without ``clear``, a graph that was traced already is kept. With ``recompute=True``, the
-        backward pass computes most activations again, so that they need not be kept. ``backend``
-        and the other arguments are 1.9.1's tuning hints: every graph is fused, and has its memory
-        planned.
+        Args:
+            active: False goes back to running eagerly.
+            backend: None, "default", "MKLDNN" or "ONEDNN". They are alike, since every graph is
+                fused.
+            clear: Forget a graph that was traced already.
+            static_alloc, static_shape: Accepted, and not needed: every graph has its memory
+                planned.
+            inline_limit, forward_bulk_size, backward_bulk_size: Accepted, and ignored.
+            **kwargs: With ``recompute=True``, the backward pass computes most activations again, so
+                that they need not be kept.
         """
         if backend not in (None, *_BACKENDS):
             raise NotImplementedError(
@@ -140,10 +161,17 @@ class HybridBlock(Block):
             warnings.warn(f"hooks inside {self.name!r} will run once, on symbols", stacklevel=2)
         super().hybridize(active, **kwargs)
 
+    @shares_arguments(hybridize)
     def optimize_for(
         self, x: Any, *args: Any, backend: str | None = None, clear: bool = False, **kwargs: Any
     ) -> None:
-        """Hybridize and trace the block for example inputs, so that ``export`` can follow."""
+        """Hybridize and trace the block for example inputs, so that ``export`` can follow.
+
+        Args:
+            x: The first input.
+            *args: The other inputs.
+            backend: "default", "MKLDNN" or "ONEDNN".
+        """
         if backend is None:
             raise ValueError(f"optimize_for needs a backend: one of {_BACKENDS}")
         self.hybridize(True, backend, clear, **kwargs)
@@ -210,6 +238,9 @@ class HybridBlock(Block):
         """Fill in the unknown sizes of the parameters from example arguments.
 
         A block that defines ``forward`` overrides this for the parameters that it declares itself.
+
+        Args:
+            *args: The inputs of a call.
         """
         is_open = any(not shape_is_known(p.shape) for p in self._reg_params.values())
         if not is_open and self._graphs_for(args):
@@ -222,7 +253,11 @@ class HybridBlock(Block):
             parameter.shape = shape
 
     def infer_type(self, *args: Any) -> None:
-        """Set the dtypes of the parameters from example arguments."""
+        """Set the dtypes of the parameters from example arguments.
+
+        Args:
+            *args: The inputs of a call.
+        """
         for parameter, dtype in self._infer("dtype", "infer_type_partial", args):
             parameter.dtype = dtype
 
@@ -301,7 +336,12 @@ class HybridBlock(Block):
         return tensors[0]
 
     def forward(self, x: Any, *args: Any) -> Any:
-        """Run ``hybrid_forward`` on arrays or symbols, or the graph that was traced from it."""
+        """Run ``hybrid_forward`` on arrays or symbols, or the graph that was traced from it.
+
+        Args:
+            x: The first input.
+            *args: The other inputs.
+        """
         if state.trace is not None:
             return state.trace.run_layer(self, (x, *args))
         first = x
@@ -333,7 +373,12 @@ class HybridBlock(Block):
         return self.hybrid_forward(nd, x, *args, **values)
 
     def hybrid_forward(self, *args: Any, **kwargs: Any) -> Any:
-        """Compute the output with the operators of ``F``, the first argument."""
+        """Compute the output. A subclass defines it.
+
+        Args:
+            *args: ``F``, which is ``mx.nd`` or ``mx.sym``, and then the inputs.
+            **kwargs: The block's own parameters, by the names of their attributes.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define hybrid_forward")
 
     def _exported_graph(self) -> tuple[list[Symbol], Symbol, dict[str, Parameter]]:
@@ -357,9 +402,18 @@ class HybridBlock(Block):
         return inputs, output, {n: p for n, p in self.collect_params().items() if n in used}
 
     def export(self, path: Any, epoch: int = 0, remove_amp_cast: bool = True) -> tuple[Any, Any]:
-        """Write ``path-symbol.json`` and ``path-0000.params``, for ``SymbolBlock.imports``.
+        """Write the graph and the weights, for ``SymbolBlock.imports``, a Module or the C API.
 
-        Return those names; or, if ``path`` is None, the symbol and the arrays instead.
+        The block must have been hybridized, and have run a batch since.
+
+        Args:
+            path: The files are ``<path>-symbol.json`` and ``<path>-0000.params``. None writes
+                nothing.
+            epoch: The number in the second name.
+            remove_amp_cast: Leave out the casts that mixed precision has added.
+
+        Returns:
+            The names of the two files or, if ``path`` is None, the symbol and a dict of arrays.
         """
         _, output, parameters = self._exported_graph()
         states = set(output.list_auxiliary_states())

@@ -11,6 +11,7 @@ import numpy as np
 
 from ... import ndarray as nd
 from ... import symbol
+from ..._docstrings import shares_arguments
 from ..._dtypes import DTYPE_BY_FLAG, as_dtype
 from ..._tracing import state
 from ...base import CheckError, _as_list
@@ -46,7 +47,13 @@ def _batch_norm_inputs(output: Symbol) -> set[str]:
 
 
 class SymbolBlock(HybridBlock):
-    """Computes ``outputs`` from the variables ``inputs``. Its other variables are parameters."""
+    """A block made from a graph. The variables that are not inputs become its parameters.
+
+    Args:
+        outputs: The Symbol to compute, or a list of them.
+        inputs: The variable, or list of variables, that a call's arguments stand for.
+        params: Parameters to use for the variables of the same names.
+    """
 
     def __init__(self, outputs: Any, inputs: Any, params: ParameterDict | None = None) -> None:
         super().__init__()
@@ -80,6 +87,7 @@ class SymbolBlock(HybridBlock):
         self._reg_params = {name.removeprefix(common): p for name, p in self._params.items()}
 
     @staticmethod
+    @shares_arguments(ParameterDict.load)
     @takes_device
     def imports(
         symbol_file: Any,
@@ -89,7 +97,23 @@ class SymbolBlock(HybridBlock):
         allow_missing: bool = False,
         ignore_extra: bool = False,
     ) -> SymbolBlock:
-        """Load an exported model or a checkpoint. Parameters take the dtypes they were saved in."""
+        """Load an exported model or a checkpoint. Parameters take the dtypes they were saved in.
+
+        Args:
+            symbol_file: The graph, a ``-symbol.json`` file.
+            input_names: The names of the inputs, in the order of a call's arguments. An exported
+                block has "data", or "data0", "data1" and so on.
+            param_file: The weights, a ``.params`` file. Without one, call ``initialize``.
+
+        Example:
+            >>> net = mx.gluon.nn.Dense(3)
+            >>> net.initialize()
+            >>> net.hybridize()
+            >>> _ = net(mx.nd.ones((1, 5)))
+            >>> graph, weights = net.export("model")
+            >>> mx.gluon.SymbolBlock.imports(graph, "data", weights)(mx.nd.ones((8, 5))).shape
+            (8, 3)
+        """
         graph = symbol.load(symbol_file)
         names, variables = _as_list(input_names), graph.list_inputs()
         block = SymbolBlock(graph, [symbol.var(name) for name in names])
@@ -134,6 +158,7 @@ class SymbolBlock(HybridBlock):
             outputs = [head.as_np_ndarray() for head in outputs]
         return _regroup(outputs, self._out_format)
 
+    @shares_arguments(HybridBlock.forward)
     def forward(self, x: Any, *args: Any) -> Any:
         """Run the graph on arrays, or return a copy of it that takes the given symbols."""
         if state.trace is not None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._docstrings import shares_arguments
 from ...util import in_current_style
 from .dataloader import _as_ndarray, default_batchify_fn
 
@@ -15,7 +16,11 @@ __all__ = ["Append", "AsList", "Group", "Pad", "Stack"]
 
 
 class Stack:
-    """Stacks samples of one shape. Tuples give a list, with one array for each field."""
+    """Stacks samples of one shape. Tuples give a list, with one array for each field.
+
+    Args:
+        use_shared_mem: Accepted, and ignored.
+    """
 
     def __init__(self, use_shared_mem: bool = False) -> None:
         self._use_shared_mem = use_shared_mem
@@ -24,8 +29,19 @@ class Stack:
         return in_current_style(default_batchify_fn(data))
 
 
+@shares_arguments(Stack)
 class Pad:
-    """Stacks samples, filled with ``val`` to the largest sizes, or to multiples of ``round_to``."""
+    """Stacks samples of different sizes, each padded at the end of its axes to the largest.
+
+    Args:
+        val: The value to pad with, by default 0.
+        dtype: The type of the batch. By default that of the samples.
+        round_to: Pad further, to a multiple of this.
+
+    Example:
+        >>> mx.gluon.data.batchify.Pad(-1)([[1, 2], [3]]).asnumpy().tolist()
+        [[1, 2], [3, -1]]
+    """
 
     def __init__(
         self,
@@ -51,8 +67,14 @@ class Pad:
         return in_current_style(_as_ndarray(batch))
 
 
+@shares_arguments(Stack)
 class Append:
-    """Returns a list of arrays, which with ``expand`` each get a ``batch_axis`` of size 1."""
+    """Returns the samples as a list of arrays.
+
+    Args:
+        expand: Give each a batch axis of size 1.
+        batch_axis: Where that axis goes.
+    """
 
     def __init__(
         self, expand: bool = True, batch_axis: int = 0, use_shared_mem: bool = False
@@ -67,7 +89,12 @@ class Append:
 
 
 class Group:
-    """Gives each field of the samples to its own function. Those come one by one, or in a list."""
+    """Gives each field of the samples to its own function.
+
+    Args:
+        fn: The function for the first field, or a list of all.
+        *args: Those for the other fields.
+    """
 
     def __init__(self, fn: Any, *args: Callable[..., Any]) -> None:
         self._fn = [*(fn if isinstance(fn, list | tuple) else [fn]), *args]

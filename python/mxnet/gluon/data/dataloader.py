@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ... import ndarray as nd
+from ..._docstrings import Documented, shares_arguments
 from ...context import Context, cpu_pinned
 from ...ndarray import NDArray
 from ...util import in_current_style
@@ -25,7 +26,11 @@ def _as_ndarray(values: Any) -> NDArray:
 
 
 def default_batchify_fn(data: Sequence[Any]) -> Any:
-    """Stack samples along a new first axis. Tuples give a list, with one array for each field."""
+    """Stack samples along a new first axis. Tuples give a list, with one array for each field.
+
+    Args:
+        data: The list of samples.
+    """
     if isinstance(data[0], tuple):
         return [default_batchify_fn(field) for field in zip(*data, strict=True)]
     return nd.stack(*data) if isinstance(data[0], NDArray) else _as_ndarray(data)
@@ -37,6 +42,7 @@ def _as_in_context(data: Any, ctx: Context) -> Any:
     return data.as_in_context(ctx) if isinstance(data, NDArray) else data
 
 
+@shares_arguments(default_batchify_fn)
 def default_mp_batchify_fn(data: Sequence[Any]) -> Any:
     """Like ``default_batchify_fn``, as ``cpu_shared`` arrays."""
     return _as_in_context(default_batchify_fn(data), Context("cpu_shared"))
@@ -50,14 +56,32 @@ def _read_batch(dataset: Any, batchify: Callable[[Any], Any], indices: Sequence[
     return batchify([dataset[index] for index in indices])
 
 
-class DataLoader:
-    """An iterable of batches, which ``batchify_fn`` makes from lists of samples.
+class DataLoader(Documented):
+    """An iterable of batches from a data set.
 
-    ``num_workers`` forked processes, or threads with ``thread_pool``, keep ``prefetch`` batches
-    ahead (by default two each). Waiting over ``timeout`` seconds for one is an error. Processes see
-    the data set as it was at the first pass. They hand batches over in shared memory, as
-    ``cpu_shared`` arrays. With ``auto_reload``, work on a pass starts before it is asked for.
-    ``try_nopython`` is a hint of 2.0, which has no effect.
+    Args:
+        dataset: A Dataset, or anything with a length and items.
+        batch_size: The number of samples in a batch.
+        shuffle: Take a new random order for each pass.
+        sampler: An iterable of indices that gives the order, in place of ``shuffle``.
+        last_batch: What becomes of a short last batch: "keep", which is the default, "discard", or
+            "rollover" to begin the next pass with it.
+        batch_sampler: An iterable of lists of indices, in place of the four arguments above.
+        batchify_fn: Makes a batch from a list of samples. By default they are stacked.
+        num_workers: The number of forked processes that read ahead, or 0 for none. They see the
+            data set as it was at the first pass, and hand batches over as ``cpu_shared`` arrays.
+        pin_memory: Put batches in pinned memory, from which a GPU copies faster.
+        pin_device_id: The GPU for which they are pinned.
+        prefetch: The number of batches kept ahead. By default two for each worker.
+        thread_pool: Make the workers threads.
+        timeout: The seconds after which waiting for a worker is an error.
+        auto_reload: Start work on a pass before it is asked for.
+        try_nopython: Accepted, and ignored.
+
+    Example:
+        >>> dataset = mx.gluon.data.ArrayDataset(mx.nd.ones((10, 3)), mx.nd.arange(10))
+        >>> [data.shape for data, label in mx.gluon.data.DataLoader(dataset, batch_size=4)]
+        [(4, 3), (4, 3), (2, 3)]
     """
 
     def __init__(

@@ -10,6 +10,7 @@ import numpy as np
 
 from ... import ndarray as nd
 from ... import recordio
+from ..._docstrings import Documented, shares_arguments
 from ...ndarray import NDArray
 from .sampler import FilterSampler, Sampler
 
@@ -18,7 +19,7 @@ __all__ = ["ArrayDataset", "Dataset", "RecordFileDataset", "SimpleDataset"]
 Transform = Callable[..., Any]
 
 
-class Dataset:
+class Dataset(Documented):
     """Samples by position. A subclass defines ``__getitem__`` and ``__len__``."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -42,21 +43,38 @@ class Dataset:
         return None
 
     def sample(self, sampler: Sampler) -> Dataset:
-        """Return the samples of one pass of a sampler."""
+        """Return the samples of one pass of a sampler.
+
+        Args:
+            sampler: Gives the indices.
+        """
         if not isinstance(sampler, Sampler):
             raise TypeError(f"sample takes a Sampler, not {type(sampler).__name__}")
         return _SampledDataset(self, sampler)
 
     def filter(self, fn: Callable[[Any], Any]) -> Dataset:
-        """Return the samples that ``fn`` accepts."""
+        """Return the samples that a function accepts.
+
+        Args:
+            fn: Takes a sample, and returns whether to keep it.
+        """
         return _SampledDataset(self, FilterSampler(fn, self))
 
     def take(self, count: int | None) -> Dataset:
-        """Return at most the first ``count`` samples."""
+        """Return the first samples.
+
+        Args:
+            count: At most so many, or None for all.
+        """
         return _SampledDataset(self, range(len(self))[:count])
 
     def shard(self, num_shards: int, index: int) -> Dataset:
-        """Return one of ``num_shards`` contiguous parts. The first ones may be longer by one."""
+        """Return one of several contiguous parts. The first ones may be longer by one.
+
+        Args:
+            num_shards: The number of parts.
+            index: Which to return, from 0.
+        """
         if not 0 <= index < num_shards:
             raise AssertionError(f"there is no shard {index} among {num_shards}")
         length, longer = divmod(len(self), num_shards)
@@ -64,17 +82,36 @@ class Dataset:
         return _SampledDataset(self, range(begin, end))
 
     def transform(self, fn: Transform, lazy: bool = True) -> Dataset:
-        """Return ``fn`` of each sample's fields: computed when read, or without ``lazy`` now."""
+        """Return the data set with a function applied to each sample.
+
+        Args:
+            fn: Takes the fields of a sample as its arguments, and returns the new sample.
+            lazy: Apply it whenever a sample is read. Otherwise it is applied to all, once, now.
+        """
         view = _LazyTransformDataset(self, fn)
         return view if lazy else SimpleDataset([view[i] for i in range(len(view))])
 
+    @shares_arguments(transform)
     def transform_first(self, fn: Transform, lazy: bool = True) -> Dataset:
-        """Like ``transform``, but for the first field only, which leaves a label as it is."""
+        """Like ``transform``, but for the first field only, which leaves a label as it is.
+
+        Args:
+            fn: Takes the first field, and returns its replacement.
+
+        Example:
+            >>> dataset = mx.gluon.data.ArrayDataset([1, 2], ["a", "b"])
+            >>> dataset.transform_first(lambda x: x * 10)[1]
+            (20, 'b')
+        """
         return self.transform(_TransformFirstClosure(fn), lazy)
 
 
 class SimpleDataset(Dataset):
-    """The items of a list or of another sequence."""
+    """The items of a list or of another sequence.
+
+    Args:
+        data: The sequence.
+    """
 
     def __init__(self, data: Any) -> None:
         self._data = data
@@ -147,7 +184,11 @@ def _rows(columns: Sequence[Any], indices: Sequence[int]) -> list[Any] | None:
 
 
 class ArrayDataset(Dataset):
-    """Sequences of one length, side by side: a sample has one item of each."""
+    """Sequences of one length, side by side: a sample has one item of each.
+
+    Args:
+        *args: The sequences, such as an array of inputs and one of labels.
+    """
 
     def __init__(self, *args: Any) -> None:
         lengths = [len(column) for column in args]
@@ -169,7 +210,11 @@ class ArrayDataset(Dataset):
 
 
 class RecordFileDataset(Dataset):
-    """The records of a RecordIO file, as bytes. Its .idx file must lie beside it."""
+    """The records of a RecordIO file, as bytes.
+
+    Args:
+        filename: The ``.rec`` file. Its ``.idx`` file must lie beside it.
+    """
 
     def __init__(self, filename: Any) -> None:
         self.filename, self.idx_file = str(filename), str(Path(filename).with_suffix(".idx"))

@@ -20,7 +20,12 @@ class Sampler:
 
 
 class SequentialSampler(Sampler):
-    """``length`` indices in order, from ``start``."""
+    """Indices in order.
+
+    Args:
+        length: How many.
+        start: The first.
+    """
 
     def __init__(self, length: int, start: int = 0) -> None:
         self._length, self._start = length, start
@@ -33,7 +38,11 @@ class SequentialSampler(Sampler):
 
 
 class RandomSampler(Sampler):
-    """The indices below ``length``, shuffled anew for each pass by NumPy's global generator."""
+    """Indices from 0, shuffled anew for each pass by NumPy's global generator.
+
+    Args:
+        length: How many.
+    """
 
     def __init__(self, length: int) -> None:
         self._length = length
@@ -46,7 +55,12 @@ class RandomSampler(Sampler):
 
 
 class FilterSampler(Sampler):
-    """The indices of the samples that ``fn`` accepts."""
+    """The indices of the samples that a function accepts.
+
+    Args:
+        fn: Takes a sample, and returns whether to keep it.
+        dataset: The samples, which are all read at once.
+    """
 
     def __init__(self, fn: Callable[[Any], Any], dataset: Any) -> None:
         self._indices = [index for index in range(len(dataset)) if fn(dataset[index])]
@@ -61,8 +75,11 @@ class FilterSampler(Sampler):
 class BatchSampler(Sampler):
     """Groups indices into lists.
 
-    ``last_batch`` says what becomes of a short last one: "keep", "discard", or "rollover" to begin
-    the next pass with it.
+    Args:
+        sampler: Gives the indices.
+        batch_size: The length of a list.
+        last_batch: What becomes of a short last one: "keep", "discard", or "rollover" to begin the
+            next pass with it.
     """
 
     def __init__(self, sampler: Any, batch_size: int, last_batch: str = "keep") -> None:

@@ -57,7 +57,11 @@ def _folder(root: Any) -> Path:
 
 
 def short_hash(name: str) -> str:
-    """Return the digits that follow a model's name in the name of its file."""
+    """Return the digits that follow a model's name in the name of its file.
+
+    Args:
+        name: The model, such as "resnet50_v1".
+    """
     if name not in _model_sha1:
         raise ValueError(f"no pretrained weights were published for {name!r}")
     return _model_sha1[name][:8]
@@ -81,9 +85,13 @@ def _keeping_own(path: Path) -> Iterator[None]:
 
 
 def get_model_file(name: str, root: Any = None) -> str:
-    """Return the path of a model's weights in ``root``, by default ``$MXNET_HOME/models``.
+    """Return the path of a model's published weights.
 
     Weights that are missing or damaged are fetched from ``$MXNET_GLUON_REPO``.
+
+    Args:
+        name: The model, such as "resnet50_v1".
+        root: The folder of the weights, by default ``$MXNET_HOME/models``.
     """
     path = _folder(root) / f"{name}-{short_hash(name)}.params"
     url, digest = _get_repo_file_url("gluon/models", f"{path.stem}.zip"), _model_sha1[name]
@@ -103,6 +111,10 @@ def get_model_file(name: str, root: Any = None) -> str:
 
 
 def purge(root: Any = None) -> None:
-    """Delete the ``.params`` files in the folder of pretrained weights."""
+    """Delete the ``.params`` files in the folder of pretrained weights.
+
+    Args:
+        root: That folder, by default ``$MXNET_HOME/models``.
+    """
     for path in _folder(root).glob("*.params"):
         path.unlink()

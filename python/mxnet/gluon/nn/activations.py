@@ -11,7 +11,15 @@ _FIRST_SLOPE = initializer.Constant(0.25)
 
 
 class Activation(HybridBlock):
-    """One of "relu", "sigmoid", "tanh", "softrelu", "softsign", "log_sigmoid" and "mish"."""
+    """Applies an activation function to each element.
+
+    Args:
+        activation: "relu", "sigmoid", "tanh", "softrelu", "softsign", "log_sigmoid" or "mish".
+
+    Example:
+        >>> mx.gluon.nn.Activation("relu")(mx.nd.array([-1, 2])).asnumpy()
+        array([0., 2.], dtype=float32)
+    """
 
     def __init__(self, activation: str, **kwargs: Any) -> None:
         self._act_type = activation
@@ -33,7 +41,11 @@ def trailing_activation(name: str | None) -> Activation | None:
 
 
 class LeakyReLU(HybridBlock):
-    """``x`` above zero, and ``alpha * x`` below."""
+    """``x`` above zero, and ``alpha * x`` below.
+
+    Args:
+        alpha: The slope below zero.
+    """
 
     def __init__(self, alpha: float, **kwargs: Any) -> None:
         if alpha < 0:
@@ -49,7 +61,12 @@ class LeakyReLU(HybridBlock):
 
 
 class PReLU(HybridBlock):
-    """A LeakyReLU that learns its slope: one in all, or one for each channel."""
+    """A LeakyReLU that learns its slope.
+
+    Args:
+        alpha_initializer: Gives the first slope, by default 0.25.
+        in_channels: The size of axis 1, for one slope each; or 1, for one slope in all.
+    """
 
     def __init__(
         self, alpha_initializer: Any = _FIRST_SLOPE, in_channels: int = 1, **kwargs: Any
@@ -62,7 +79,11 @@ class PReLU(HybridBlock):
 
 
 class ELU(HybridBlock):
-    """``x`` above zero, and ``alpha * (exp(x) - 1)`` below."""
+    """``x`` above zero, and ``alpha * (exp(x) - 1)`` below.
+
+    Args:
+        alpha: The output approaches ``-alpha`` for very negative inputs.
+    """
 
     def __init__(self, alpha: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -87,7 +108,11 @@ class GELU(HybridBlock):
 
 
 class Swish(HybridBlock):
-    """``x * sigmoid(beta * x)``."""
+    """``x * sigmoid(beta * x)``.
+
+    Args:
+        beta: The steepness of the sigmoid.
+    """
 
     def __init__(self, beta: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)

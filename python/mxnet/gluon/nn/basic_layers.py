@@ -26,9 +26,27 @@ def declare(block: HybridBlock, name: str, shape: Any, init: Any, **options: Any
 
 
 class Dense(HybridBlock):
-    """``activation(x @ weight.T + bias)``.
+    """A fully connected layer: ``activation(x @ weight.T + bias)``.
 
-    With ``flatten`` all axes but the first count as features; without, only the last does.
+    Args:
+        units: The number of outputs.
+        activation: A name that ``Activation`` takes, or None for none.
+        use_bias: Whether there is a bias.
+        flatten: Count all axes but the first as features. Otherwise only the last is.
+        dtype: The type of the parameters.
+        weight_initializer: For the weight. By default the one given to ``initialize``.
+        bias_initializer: For the bias.
+        in_units: The number of input features. With 0, the first input decides.
+
+    Shapes:
+        (batch, ...) to (batch, units); or, without ``flatten``, (..., in_units) to (..., units).
+        The weight is (units, in_units).
+
+    Example:
+        >>> layer = mx.gluon.nn.Dense(10, activation="relu")
+        >>> layer.initialize()
+        >>> layer(mx.nd.ones((32, 3, 4))).shape, layer.weight.shape
+        ((32, 10), (10, 12))
     """
 
     def __init__(
@@ -70,7 +88,24 @@ class Dense(HybridBlock):
 
 
 class Embedding(HybridBlock):
-    """Replaces each index below ``input_dim`` by a learned vector of ``output_dim`` numbers."""
+    """Replaces each index by a learned vector.
+
+    Args:
+        input_dim: The number of vectors, such as the size of a vocabulary.
+        output_dim: The length of each.
+        dtype: The type of the vectors.
+        weight_initializer: For the vectors. By default the one given to ``initialize``.
+        sparse_grad: Give a row_sparse gradient, so that a step touches only the rows in use.
+
+    Shapes:
+        (...) to (..., output_dim).
+
+    Example:
+        >>> layer = mx.gluon.nn.Embedding(1000, 16)
+        >>> layer.initialize()
+        >>> layer(mx.nd.array([[5, 7, 999]])).shape
+        (1, 3, 16)
+    """
 
     def __init__(
         self,
@@ -102,9 +137,15 @@ class Embedding(HybridBlock):
 
 
 class Dropout(HybridBlock):
-    """In training, zeroes a share ``rate`` of the input and scales up the rest.
+    """In training, zeroes random elements and scales up the rest. Otherwise it does nothing.
 
-    Along ``axes`` the same elements are dropped.
+    Args:
+        rate: The share of elements to zero.
+        axes: Axes along which the same elements are dropped.
+
+    Example:
+        >>> mx.gluon.nn.Dropout(0.5)(mx.nd.ones(3)).asnumpy()  # outside autograd.record()
+        array([1., 1., 1.], dtype=float32)
     """
 
     _axes: tuple[int, ...] = ()  # for the pickles of MXNet 1.1
@@ -123,7 +164,11 @@ class Dropout(HybridBlock):
 
 
 class Flatten(HybridBlock):
-    """Joins all axes but the first."""
+    """Joins all axes but the first.
+
+    Shapes:
+        (batch, a, b, ...) to (batch, a * b * ...).
+    """
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return F.Flatten(x)

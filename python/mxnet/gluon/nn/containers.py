@@ -17,7 +17,11 @@ class _Chain(Block):
     """Children in a row, which can be indexed and sliced like a list."""
 
     def add(self, *blocks: Block) -> None:
-        """Append blocks."""
+        """Append blocks.
+
+        Args:
+            *blocks: In the order in which they run.
+        """
         for block in blocks:
             self.register_child(block)
 
@@ -46,7 +50,7 @@ class _Chain(Block):
 
 
 class Sequential(_Chain):
-    """Passes the output of each block to the next."""
+    """Passes the output of each block to the next. It can be indexed and sliced like a list."""
 
     def forward(self, x: Any, *args: Any) -> Any:
         return self._run(x, *args)
@@ -59,7 +63,17 @@ class Sequential(_Chain):
 
 
 class HybridSequential(_Chain, HybridBlock):
-    """A Sequential of HybridBlocks, which can be compiled as a whole."""
+    """A Sequential of HybridBlocks, which can be compiled as a whole.
+
+    Example:
+        >>> from mxnet.gluon import nn
+        >>> net = nn.HybridSequential()
+        >>> net.add(nn.Dense(64, activation="relu"), nn.Dense(10))
+        >>> net.initialize()
+        >>> net.hybridize()
+        >>> net(mx.nd.ones((2, 20))).shape
+        (2, 10)
+    """
 
     def hybrid_forward(self, F: Any, x: Any, *args: Any) -> Any:
         return self._run(x, *args)
@@ -77,7 +91,11 @@ def _function_name(function: Any, *modules: Any) -> str:
 
 
 class Lambda(Block):
-    """A function of arrays, or the name of one in ``mx.nd``, as a block."""
+    """A function as a block.
+
+    Args:
+        function: A function of arrays, or the name of one in ``mx.nd``.
+    """
 
     def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
         super().__init__(prefix)
@@ -91,9 +109,15 @@ class Lambda(Block):
 
 
 class HybridLambda(HybridBlock):
-    """A function of ``F`` and the inputs, or the name of an operator, as a HybridBlock.
+    """A function as a HybridBlock.
 
-    As in 2.0, a function that has one parameter is given no ``F``.
+    Args:
+        function: A function of ``F`` and the inputs, or the name of an operator. As in MXNet 2.0, a
+            function of one parameter is given no ``F``.
+
+    Example:
+        >>> mx.gluon.nn.HybridLambda(lambda F, x: F.square(x))(mx.nd.array([3])).asnumpy()
+        array([9.], dtype=float32)
     """
 
     def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:

@@ -22,7 +22,25 @@ __all__ = [
 
 
 class _Conv(HybridBlock):
-    """A convolution of any rank, whose operator ``op_name`` takes ``_kwargs``."""
+    """A convolution of any rank, whose operator ``op_name`` takes ``_kwargs``.
+
+    Args:
+        channels: The number of output channels.
+        kernel_size: The window: one number for all spatial axes, or one for each, as with the other
+            sizes.
+        strides: The step between windows.
+        padding: The zeros added on both sides of the input.
+        dilation: The step between the elements of a window.
+        groups: The number of parts into which input and output channels are split. Each part is
+            convolved apart.
+        layout: The order of the axes: channels first, as in "NCHW", which is the default; or last,
+            as in "NHWC".
+        in_channels: The number of input channels. With 0, the first input decides.
+        activation: A name that ``Activation`` takes, or None for none.
+        use_bias: Whether there is a bias.
+        weight_initializer: For the weight. By default the one given to ``initialize``.
+        bias_initializer: For the bias.
+    """
 
     def __init__(
         self,
@@ -122,6 +140,14 @@ class _Forward(_Conv):
 
 
 class _Transposed(_Conv):
+    """A convolution's gradient with respect to its input, as a layer.
+
+    Args:
+        strides: The factor by which the output is larger than the input.
+        padding: What is cut from both sides of the output.
+        output_padding: What is added to the end of each axis of the output.
+    """
+
     _rank: ClassVar[int]
 
     def __init__(
@@ -148,43 +174,89 @@ class _Transposed(_Conv):
 
 
 class Conv1D(_Forward):
-    """Convolves sequences, by default of layout NCW, to ``channels`` channels."""
+    """Convolves sequences.
+
+    Shapes:
+        (batch, in_channels, width) to (batch, channels, new width), with sizes as for Conv2D.
+    """
 
     _rank = 1
 
 
 class Conv2D(_Forward):
-    """Convolves images, by default of layout NCHW, to ``channels`` channels."""
+    """Convolves images.
+
+    Shapes:
+        (batch, in_channels, height, width) to (batch, channels, new height, new width). A size n
+        becomes ``(n + 2 * padding - dilation * (kernel_size - 1) - 1) // strides + 1``.
+
+    Example:
+        >>> layer = mx.gluon.nn.Conv2D(16, kernel_size=3, strides=2, padding=1)
+        >>> layer.initialize()
+        >>> layer(mx.nd.ones((8, 3, 32, 32))).shape, layer.weight.shape
+        ((8, 16, 16, 16), (16, 3, 3, 3))
+    """
 
     _rank = 2
 
 
 class Conv3D(_Forward):
-    """Convolves volumes, by default of layout NCDHW, to ``channels`` channels."""
+    """Convolves volumes.
+
+    Shapes:
+        (batch, in_channels, depth, height, width) to (batch, channels, ...), with sizes as for
+        Conv2D.
+    """
 
     _rank = 3
 
 
 class Conv1DTranspose(_Transposed):
-    """The transpose of Conv1D. ``output_padding`` lengthens the result at its end."""
+    """The transpose of Conv1D, which lengthens sequences.
+
+    Shapes:
+        (batch, in_channels, width) to (batch, channels, new width), with sizes as for
+        Conv2DTranspose.
+    """
 
     _rank = 1
 
 
 class Conv2DTranspose(_Transposed):
-    """The transpose of Conv2D. ``output_padding`` adds rows and columns after the last."""
+    """The transpose of Conv2D, which enlarges images.
+
+    Shapes:
+        (batch, in_channels, height, width) to (batch, channels, new height, new width). A size n
+        becomes ``(n - 1) * strides - 2 * padding + dilation * (kernel_size - 1) + 1``, plus
+        ``output_padding``.
+
+    Example:
+        >>> layer = mx.gluon.nn.Conv2DTranspose(3, kernel_size=4, strides=2, padding=1)
+        >>> layer.initialize()
+        >>> layer(mx.nd.ones((1, 8, 16, 16))).shape
+        (1, 3, 32, 32)
+    """
 
     _rank = 2
 
 
 class Conv3DTranspose(_Transposed):
-    """The transpose of Conv3D. ``output_padding`` lengthens each axis at its end."""
+    """The transpose of Conv3D, which enlarges volumes.
+
+    Shapes:
+        (batch, in_channels, depth, height, width) to (batch, channels, ...), with sizes as for
+        Conv2DTranspose.
+    """
 
     _rank = 3
 
 
 class ReflectionPad2D(HybridBlock):
-    """Pads images with their mirror image: by one width, or by the eight numbers of ``pad``."""
+    """Pads images of layout NCHW with their mirror image.
+
+    Args:
+        padding: One width for all four sides, or eight: before and after each axis.
+    """
 
     def __init__(self, padding: Sizes = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs)

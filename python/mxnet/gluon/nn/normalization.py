@@ -12,6 +12,18 @@ __all__ = ["BatchNorm", "BatchNormReLU", "GroupNorm", "InstanceNorm", "LayerNorm
 
 
 class _Normalization(HybridBlock):
+    """What all these layers take.
+
+    Args:
+        epsilon: Added to the variance, so that its root is not zero.
+        center: Whether the shift ``beta`` is trained.
+        scale: Whether the factor ``gamma`` is trained.
+        beta_initializer: For ``beta``.
+        gamma_initializer: For ``gamma``.
+        axis: The axis of the channels.
+        in_channels: The size of that axis. With 0, the first input decides.
+    """
+
     _kwargs: dict[str, Any]
     gamma: Parameter
     beta: Parameter
@@ -26,6 +38,15 @@ class _Normalization(HybridBlock):
 
 
 class _BatchNorm(_Normalization):
+    """What batch normalizations take besides.
+
+    Args:
+        momentum: The share of the past in the running mean and variance.
+        use_global_stats: Use the running statistics in training too, and leave them unchanged.
+        running_mean_initializer: For the running mean.
+        running_variance_initializer: For the running variance.
+    """
+
     def __init__(
         self,
         axis: int = 1,
@@ -69,7 +90,13 @@ class _BatchNorm(_Normalization):
 class BatchNorm(_BatchNorm):
     """Standardizes each channel by the batch in training, and by running statistics otherwise.
 
-    ``use_global_stats`` takes the running statistics in training too.
+    Example:
+        >>> layer = mx.gluon.nn.BatchNorm()
+        >>> layer.initialize()
+        >>> with mx.autograd.record():
+        ...     y = layer(mx.nd.array([[10], [30]]))
+        >>> y.asnumpy().round(3).tolist()
+        [[-1.0], [1.0]]
     """
 
 
@@ -108,7 +135,17 @@ class InstanceNorm(_Normalization):
 
 
 class LayerNorm(_Normalization):
-    """Standardizes along one axis."""
+    """Standardizes each sample along one axis.
+
+    Args:
+        axis: The axis over which the mean and the variance are taken.
+
+    Example:
+        >>> layer = mx.gluon.nn.LayerNorm()
+        >>> layer.initialize()
+        >>> layer(mx.nd.array([[10, 30]])).asnumpy().round(3).tolist()
+        [[-1.0, 1.0]]
+    """
 
     def __init__(
         self,
@@ -133,9 +170,12 @@ class LayerNorm(_Normalization):
 
 
 class GroupNorm(_Normalization):
-    """Standardizes each group of channels of each sample. A group has one gamma and one beta.
+    """Standardizes each group of channels of each sample. The channels are on axis 1.
 
-    As in MXNet 2.0 each channel has its own if ``in_channels`` is given, or a file has so many.
+    Args:
+        num_groups: The number of groups, which divides that of the channels.
+        in_channels: With 0, a group has one gamma and one beta. Given the number of channels, each
+            channel has its own, as in MXNet 2.0; so too after loading a file that has so many.
     """
 
     def __init__(

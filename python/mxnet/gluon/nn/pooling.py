@@ -22,7 +22,17 @@ __all__ = [
 
 
 class _Pooling(HybridBlock):
-    """Strides default to the window's size. ``ceil_mode`` keeps a last, partial window."""
+    """A pooling of any rank.
+
+    Args:
+        pool_size: The window: one number for all spatial axes, or one for each, as with the other
+            sizes.
+        strides: The step between windows. By default ``pool_size``.
+        padding: What is added on both sides of the input.
+        ceil_mode: Keep a last window that reaches past the end.
+        layout: The order of the axes: channels first, as in "NCHW", or last, as in "NHWC".
+        count_include_pad: Count the padding, as zeros, in the mean.
+    """
 
     def __init__(
         self,
@@ -80,7 +90,11 @@ class _GlobalPooling(_Pooling):
 
 
 class MaxPool1D(_Pooling):
-    """The maximum of each window of sequences."""
+    """The maximum of each window of sequences.
+
+    Shapes:
+        (batch, channels, width), with sizes as for MaxPool2D.
+    """
 
     def __init__(
         self,
@@ -96,7 +110,16 @@ class MaxPool1D(_Pooling):
 
 
 class MaxPool2D(_Pooling):
-    """The maximum of each window of images."""
+    """The maximum of each window of images.
+
+    Shapes:
+        (batch, channels, height, width), where a size n becomes
+        ``(n + 2 * padding - pool_size) // strides + 1``.
+
+    Example:
+        >>> mx.gluon.nn.MaxPool2D(2)(mx.nd.arange(8).reshape((1, 1, 2, 4))).asnumpy()
+        array([[[[5., 7.]]]], dtype=float32)
+    """
 
     def __init__(
         self,
@@ -112,7 +135,11 @@ class MaxPool2D(_Pooling):
 
 
 class MaxPool3D(_Pooling):
-    """The maximum of each window of volumes."""
+    """The maximum of each window of volumes.
+
+    Shapes:
+        (batch, channels, depth, height, width), with sizes as for MaxPool2D.
+    """
 
     def __init__(
         self,
@@ -128,7 +155,11 @@ class MaxPool3D(_Pooling):
 
 
 class AvgPool1D(_Pooling):
-    """The mean of each window of sequences."""
+    """The mean of each window of sequences.
+
+    Shapes:
+        (batch, channels, width), with sizes as for MaxPool2D.
+    """
 
     def __init__(
         self,
@@ -145,7 +176,11 @@ class AvgPool1D(_Pooling):
 
 
 class AvgPool2D(_Pooling):
-    """The mean of each window of images."""
+    """The mean of each window of images.
+
+    Shapes:
+        (batch, channels, height, width), with sizes as for MaxPool2D.
+    """
 
     def __init__(
         self,
@@ -162,7 +197,11 @@ class AvgPool2D(_Pooling):
 
 
 class AvgPool3D(_Pooling):
-    """The mean of each window of volumes."""
+    """The mean of each window of volumes.
+
+    Shapes:
+        (batch, channels, depth, height, width), with sizes as for MaxPool2D.
+    """
 
     def __init__(
         self,
@@ -179,36 +218,60 @@ class AvgPool3D(_Pooling):
 
 
 class GlobalMaxPool1D(_GlobalPooling):
-    """The maximum of each whole channel of sequences."""
+    """The maximum of each whole channel of sequences.
+
+    Shapes:
+        (batch, channels, width) to (batch, channels, 1).
+    """
 
     _kind = "max", 1
 
 
 class GlobalMaxPool2D(_GlobalPooling):
-    """The maximum of each whole channel of images."""
+    """The maximum of each whole channel of images.
+
+    Shapes:
+        (batch, channels, height, width) to (batch, channels, 1, 1).
+    """
 
     _kind = "max", 2
 
 
 class GlobalMaxPool3D(_GlobalPooling):
-    """The maximum of each whole channel of volumes."""
+    """The maximum of each whole channel of volumes.
+
+    Shapes:
+        (batch, channels, depth, height, width) to (batch, channels, 1, 1, 1).
+    """
 
     _kind = "max", 3
 
 
 class GlobalAvgPool1D(_GlobalPooling):
-    """The mean of each whole channel of sequences."""
+    """The mean of each whole channel of sequences.
+
+    Shapes:
+        (batch, channels, width) to (batch, channels, 1).
+    """
 
     _kind = "avg", 1
 
 
 class GlobalAvgPool2D(_GlobalPooling):
-    """The mean of each whole channel of images."""
+    """The mean of each whole channel of images.
+
+    Shapes:
+        (batch, channels, height, width) to (batch, channels, 1, 1).
+    """
 
     _kind = "avg", 2
 
 
 class GlobalAvgPool3D(_GlobalPooling):
-    """The mean of each whole channel of volumes."""
+    """The mean of each whole channel of volumes.
+
+    Shapes:
+        (batch, channels, depth, height, width) to (batch, channels, 1, 1, 1).
+    """
 
     _kind = "avg", 3

@@ -10,6 +10,7 @@ import numpy as np
 
 from ... import initializer
 from ... import ndarray as nd
+from ..._docstrings import shares_arguments
 from ..._dtypes import as_dtype
 from ...base import CheckError
 from ...context import Context, takes_device
@@ -61,7 +62,12 @@ class SameNameError(AssertionError):
 
 
 class ParameterDict:
-    """Parameters whose names start with ``prefix``. ``get`` reuses those of ``shared``."""
+    """Parameters by name, as ``Block.params`` and ``Block.collect_params`` return them.
+
+    Args:
+        prefix: What ``get`` puts before a name.
+        shared: Another collection, in which ``get`` looks before it makes a parameter.
+    """
 
     # The block whose `collect_params` made it.
     _owner: Any = None
@@ -113,16 +119,20 @@ class ParameterDict:
         return key in self._params
 
     def items(self) -> ItemsView[str, Parameter]:
+        """Return the (name, parameter) pairs."""
         return self._params.items()
 
     def keys(self) -> KeysView[str]:
+        """Return the names."""
         return self._params.keys()
 
     def values(self) -> ValuesView[Parameter]:
+        """Return the parameters."""
         return self._params.values()
 
     @property
     def prefix(self) -> str:
+        """What ``get`` puts before a name."""
         return self._prefix
 
     def _get_impl(self, name: str) -> Any:
@@ -131,9 +141,12 @@ class ParameterDict:
         return self._params.get(name)
 
     def get(self, name: str, **kwargs: Any) -> Parameter:
-        """Return the parameter ``prefix + name``, made from the keywords if it is new.
+        """Return a parameter, which is made if it is new.
 
-        If it exists, the keywords must agree with it, and fill in what it leaves open.
+        Args:
+            name: Its name, without the prefix.
+            **kwargs: The arguments of ``Parameter``. If it exists they must agree with it, and fill
+                in what it leaves open.
         """
         name = self._prefix + name
         parameter = self._get_impl(name)
@@ -153,7 +166,12 @@ class ParameterDict:
         return parameter
 
     def get_constant(self, name: str, value: Any = None) -> Constant:
-        """Return the constant ``prefix + name``, made from ``value`` if it is new."""
+        """Return a constant, which is made if it is new.
+
+        Args:
+            name: Its name, without the prefix.
+            value: Its array. It may be left out if the constant exists.
+        """
         name = self._prefix + name
         constant = self._get_impl(name)
         if constant is None:
@@ -169,7 +187,11 @@ class ParameterDict:
         return constant
 
     def update(self, other: ParameterDict | Mapping[str, Parameter]) -> None:
-        """Add the parameters of another collection."""
+        """Add the parameters of another collection.
+
+        Args:
+            other: A ParameterDict, or a dict of Parameters.
+        """
         for name, parameter in other.items():
             if self._params.setdefault(name, parameter) is not parameter:
                 raise SameNameError(
@@ -186,7 +208,14 @@ class ParameterDict:
         verbose: bool = False,
         force_reinit: bool = False,
     ) -> None:
-        """Initialize every parameter, by ``init`` unless it has an initializer of its own."""
+        """Give every parameter its first value.
+
+        Args:
+            init: The initializer of the parameters that have none of their own.
+            ctx: The device, or a list of devices that each get a copy. By default the current one.
+            verbose: Log each initialization.
+            force_reinit: Replace values that exist already.
+        """
         if verbose:
             init = initializer.create(init).set_verbosity(True)
         for parameter in self.values():
@@ -197,7 +226,11 @@ class ParameterDict:
         clear(gradient for parameter in self.values() for gradient in parameter._grad or ())
 
     def reset_ctx(self, ctx: Contexts) -> None:
-        """Move every parameter to other devices."""
+        """Move every parameter to other devices.
+
+        Args:
+            ctx: A device, or a list of them.
+        """
         for parameter in self.values():
             parameter.reset_ctx(ctx)
 
@@ -206,7 +239,12 @@ class ParameterDict:
         return list(dict.fromkeys(ctx for p in self.values() for ctx in p.list_ctx()))
 
     def setattr(self, name: str, value: Any) -> None:
-        """Set an attribute, such as ``grad_req`` or ``lr_mult``, of every parameter."""
+        """Set an attribute of every parameter.
+
+        Args:
+            name: The attribute, such as "grad_req" or "lr_mult".
+            value: Its new value.
+        """
         for parameter in self.values():
             setattr(parameter, name, value)
 
@@ -219,7 +257,12 @@ class ParameterDict:
         return {name.removeprefix(prefix): parameter for name, parameter in self.items()}
 
     def save(self, filename: Any, strip_prefix: str = "") -> None:
-        """Write the values to a file, under their names without ``strip_prefix``."""
+        """Write the values to a file, by name.
+
+        Args:
+            filename: The file to write.
+            strip_prefix: A start that all names have, and that is left out.
+        """
         parameters = self._without_prefix(strip_prefix, ValueError)
         nd.save(filename, {name: parameter._reduce() for name, parameter in parameters.items()})
 
@@ -233,11 +276,22 @@ class ParameterDict:
         cast_dtype: bool = False,
         dtype_source: str = "current",
     ) -> None:
-        """Read the values from a file, as ``load_dict`` takes them from a dict."""
+        """Read the values from a file. If one does not fit, none is changed.
+
+        Args:
+            filename: A ``.params`` file.
+            ctx: The device or devices for parameters that are on none yet. By default the CPU.
+            allow_missing: Leave alone the parameters that have no saved value.
+            ignore_extra: Pass over saved values that have no parameter.
+            restore_prefix: What the saved names lack at their start.
+            cast_dtype: Convert where a saved dtype differs, which is otherwise an error.
+            dtype_source: Which dtype wins then: the "current" or the "saved" one.
+        """
         tolerance = allow_missing, ignore_extra
         arrays = nd.load(filename)
         self.load_dict(arrays, ctx, *tolerance, restore_prefix, filename, cast_dtype, dtype_source)
 
+    @shares_arguments(load)
     def load_dict(
         self,
         param_dict: Any,
@@ -249,9 +303,11 @@ class ParameterDict:
         cast_dtype: bool = False,
         dtype_source: str = "current",
     ) -> None:
-        """Take values whose names lack ``restore_prefix``.
+        """Take the values from a dict. If one does not fit, none is changed.
 
-        With ``cast_dtype``, the "current" or the "saved" dtype wins, as ``dtype_source`` says.
+        Args:
+            param_dict: Arrays by name.
+            filename: Where the dict came from, for error messages.
         """
         source = filename or "the dict"
         parameters = self._without_prefix(restore_prefix, AssertionError)

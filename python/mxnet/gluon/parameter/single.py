@@ -11,6 +11,7 @@ import numpy as np
 
 from ... import _core, autograd, initializer, symbol
 from ... import ndarray as nd
+from ..._docstrings import shares_arguments
 from ..._dtypes import as_dtype, dtype_name
 from ..._locks import lock_of
 from ..._tracing import state as tracing
@@ -78,9 +79,26 @@ def clear(gradients: Iterable[NDArray]) -> None:
 class Parameter:
     """An array that a Block computes with, copied to one or more devices.
 
-    A size of 0 in ``shape`` is unknown; with ``allow_deferred_init`` the first input settles it.
-    ``grad_req`` is "write", "add" (call ``zero_grad`` between steps) or "null" (not trained).
-    A value whose ``stype`` is "row_sparse" lives in a Trainer's store: see ``row_sparse_data``.
+    Args:
+        name: Its name in graphs and saved files.
+        grad_req: What ``backward`` does with the gradient: "write" it, "add" to it (call
+            ``zero_grad`` between steps), or "null" for a parameter that is not trained.
+        shape: The sizes. A size of 0 is unknown.
+        dtype: The type of the elements.
+        lr_mult: A factor on the optimizer's learning rate.
+        wd_mult: A factor on the optimizer's weight decay.
+        init: Its initializer, which wins over the one given to ``Block.initialize``.
+        allow_deferred_init: Let the first input settle unknown sizes.
+        differentiable: If False, ``grad_req`` is always "null".
+        stype: The storage of the value. A "row_sparse" one lives in a Trainer's store: see
+            ``row_sparse_data``.
+        grad_stype: The storage of the gradient: "default" or "row_sparse".
+
+    Example:
+        >>> weight = mx.gluon.Parameter("weight", shape=(2,), init="ones")
+        >>> weight.initialize()
+        >>> weight.data().asnumpy()
+        array([1., 1.], dtype=float32)
     """
 
     # Whether no ParameterDict has made it or been given it. A block that has it as an attribute
@@ -135,6 +153,7 @@ class Parameter:
 
     @property
     def grad_req(self) -> str:
+        """What ``backward`` does with the gradient. Assign "null" to freeze the parameter."""
         return self._grad_req
 
     @grad_req.setter
@@ -203,7 +222,14 @@ class Parameter:
         default_init: Any = DEFAULT_INIT,
         force_reinit: bool = False,
     ) -> None:
-        """Choose a value by ``init``, or else ``self.init``, or else ``default_init``."""
+        """Give the parameter its first value, now or once its shape is known.
+
+        Args:
+            init: The initializer. By default its own, or else ``default_init``.
+            ctx: The device, or a list of devices that each get a copy. By default the current one.
+            default_init: The initializer of last resort.
+            force_reinit: Replace a value that exists already.
+        """
         if self._data is not None and not force_reinit:
             message = f"Parameter {self.name!r} keeps its value; force_reinit=True would replace it"
             warnings.warn(message, stacklevel=2)
@@ -327,7 +353,11 @@ class Parameter:
         return nd.add_n(*copies) / len(copies)
 
     def reset_ctx(self, ctx: Contexts) -> None:
-        """Move the parameter to other devices."""
+        """Move the parameter to other devices.
+
+        Args:
+            ctx: A device, or a list of them.
+        """
         if self._deferred_init:
             self._deferred_init = self._deferred_init._replace(ctx=_context_list(ctx))
         elif self._data is None:
@@ -336,7 +366,11 @@ class Parameter:
             self._init_impl(self._reduce(), _context_list(ctx))
 
     def set_data(self, data: Any) -> None:
-        """Write a value to every device."""
+        """Write a value to every device.
+
+        Args:
+            data: An array of the parameter's shape.
+        """
         if self._data is None and not self._deferred_init:
             raise AssertionError(f"Parameter {self.name!r} must be initialized before set_data")
         self.shape = data.shape
@@ -383,7 +417,11 @@ class Parameter:
             raise RuntimeError(message) from None
 
     def data(self, ctx: Context | None = None, *, device: Context | None = None) -> NDArray:
-        """Return the value on one device: by default the only one, or else the current one."""
+        """Return the value on one device.
+
+        Args:
+            ctx, device: The device. By default the only one, or else the current one.
+        """
         if tracing.forward is not None:
             return tracing.forward.variable_of(self)
         ctx = ctx or device
@@ -410,11 +448,16 @@ class Parameter:
         return arrays
 
     def row_sparse_data(self, row_id: NDArray) -> NDArray:
-        """Return a row_sparse value that has the given rows only, on their device."""
+        """Return a row_sparse value that has only some rows.
+
+        Args:
+            row_id: The numbers of those rows. The result is on this array's device.
+        """
         if not isinstance(row_id, NDArray):
             raise TypeError(f"row_id must be an NDArray, not {type(row_id).__name__}")
         return self._get_row_sparse(self._data, row_id.context, row_id)
 
+    @shares_arguments(row_sparse_data)
     def list_row_sparse_data(self, row_id: NDArray) -> list[NDArray]:
         """Like ``row_sparse_data``, on each device."""
         return self._get_row_sparse(self._data, list, row_id)
@@ -424,8 +467,9 @@ class Parameter:
             raise RuntimeError(f"Parameter {self.name!r} has no gradient: its grad_req is 'null'")
         return self._grad
 
+    @shares_arguments(data)
     def grad(self, ctx: Context | None = None, *, device: Context | None = None) -> NDArray:
-        """Return the gradient on one device, which is chosen as for ``data``."""
+        """Return the gradient on one device."""
         return self._check_and_get(self._gradients(), ctx or device)
 
     def list_grad(self) -> list[NDArray]:
@@ -460,7 +504,11 @@ class Parameter:
         return {name: getattr(self, name) for name in names} | {"stype": self._stype}
 
     def cast(self, dtype: Any) -> None:
-        """Change the dtype of the value and the gradient."""
+        """Change the dtype of the value and the gradient.
+
+        Args:
+            dtype: The new type, such as "float16".
+        """
         changed = as_dtype(dtype) != as_dtype(self._dtype)
         self._dtype = dtype
         if not changed:
@@ -475,7 +523,12 @@ class Parameter:
 
 
 class Constant(Parameter):
-    """A parameter that starts as ``value`` and is never trained. The name may be left out."""
+    """A parameter that is saved with the model, and never trained.
+
+    Args:
+        name: Its name. It may be left out, as in ``Constant(value)``.
+        value: An array, or anything that ``mx.nd.array`` takes.
+    """
 
     def __init__(self, name: Any = "const", value: Any = None) -> None:
         if value is None:

@@ -70,7 +70,11 @@ def first_state(func: Callable[..., Any], name: str, options: dict[str, Any]) ->
 
 
 class RecurrentCell(Block):
-    """Called with one step's input and a list of states, returns an output and the new states."""
+    """One step of a recurrent network.
+
+    Called as ``output, states = cell(input, states)``, where ``input`` is (batch, features) and
+    ``states`` is a list, at first from ``begin_state``.
+    """
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
@@ -85,13 +89,23 @@ class RecurrentCell(Block):
                 child.reset()
 
     def state_info(self, batch_size: int = 0) -> list[dict[str, Any]]:
-        """Return the ``shape`` and the ``__layout__`` of each state."""
+        """Return the ``shape`` and the ``__layout__`` of each state.
+
+        Args:
+            batch_size: The size of the batch in those shapes.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define state_info")
 
     def begin_state(
         self, batch_size: int = 0, func: Callable[..., Any] = nd.zeros, **kwargs: Any
     ) -> list[Any]:
-        """Return the first states, made by ``func`` with the given keywords."""
+        """Return the list of first states.
+
+        Args:
+            batch_size: The number of samples.
+            func: Makes each state from its shape: ``mx.nd.zeros``, or ``mx.sym.zeros`` in a graph.
+            **kwargs: More keywords for ``func``, such as ``ctx`` and ``dtype``.
+        """
         states = []
         for info in self.state_info(batch_size_for(func, batch_size)):
             self._init_counter += 1
@@ -108,10 +122,16 @@ class RecurrentCell(Block):
         merge_outputs: bool | None = None,
         valid_length: Any = None,
     ) -> tuple[Any, Any]:
-        """Take ``length`` steps along a tensor or a list, and return the outputs and last states.
+        """Run along a sequence, and return the outputs and the last states.
 
-        ``merge_outputs`` asks for one tensor or for a list; None leaves that to the cell. Beyond a
-        sample's ``valid_length`` its outputs are zero, and its states do not change.
+        Args:
+            length: The number of steps.
+            inputs: One tensor in ``layout``, or a list with one for each step.
+            begin_state: The first states. By default zeros.
+            layout: "NTC" or "TNC", for batch, time and features.
+            merge_outputs: True for one tensor, False for a list, and None for whichever is cheaper.
+            valid_length: The length of each sample. Beyond it the outputs are zero, and the states
+                do not change.
         """
         self.reset()
         steps, _, F, batch_size = _format_sequence(length, inputs, layout, False)
@@ -135,7 +155,12 @@ class RecurrentCell(Block):
         return activate(F, inputs, activation, **kwargs)
 
     def forward(self, inputs: Any, states: Any) -> Any:
-        """Take one step."""
+        """Take one step.
+
+        Args:
+            inputs: This step's input.
+            states: The list of states.
+        """
         self._counter += 1
         return super().forward(inputs, states)
 

@@ -12,7 +12,15 @@ from .base import HybridRecurrentCell
 
 
 class DenseCell(HybridRecurrentCell):
-    """A cell whose gates sum a projection of the input (i2h) and one of the last output (h2h)."""
+    """A cell whose gates sum a projection of the input (i2h) and one of the last output (h2h).
+
+    Args:
+        hidden_size: The size of the states.
+        input_size: The number of input features. With 0, the first input decides.
+        i2h_weight_initializer: For the weight on the input.
+        h2h_weight_initializer: For the weight on the last output.
+        i2h_bias_initializer, h2h_bias_initializer: For their biases.
+    """
 
     def __init__(
         self,
@@ -60,7 +68,11 @@ class DenseCell(HybridRecurrentCell):
 
 
 class RNNCell(DenseCell):
-    """Elman's cell: ``activation(i2h(input) + h2h(state))`` is the output and the next state."""
+    """Elman's cell: ``activation(i2h(input) + h2h(state))`` is the output and the next state.
+
+    Args:
+        activation: A name that ``nn.Activation`` takes, or a block.
+    """
 
     def __init__(
         self,
@@ -103,8 +115,18 @@ class RNNCell(DenseCell):
 class LSTMCell(DenseCell):
     """Long short-term memory. The states are the last output and the memory.
 
-    The weights stack the input gate, the forget gate, the candidate and the output gate. The
-    gates use ``recurrent_activation``, and the candidate and the memory ``activation``.
+    The weights stack the input gate, the forget gate, the candidate and the output gate.
+
+    Args:
+        activation: Applied to the candidate and to the memory.
+        recurrent_activation: Applied to the gates.
+
+    Example:
+        >>> cell = mx.gluon.rnn.LSTMCell(8)
+        >>> cell.initialize()
+        >>> outputs, states = cell.unroll(5, mx.nd.ones((2, 5, 3)), merge_outputs=True)
+        >>> outputs.shape, [state.shape for state in states]
+        ((2, 5, 8), [(2, 8), (2, 8)])
     """
 
     # For the pickles of MXNet 1.1.

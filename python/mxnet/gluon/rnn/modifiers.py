@@ -15,7 +15,12 @@ from .stacks import require_steps
 
 
 class DropoutCell(HybridRecurrentCell):
-    """Dropout as a cell without states. Along ``axes`` the same elements are dropped."""
+    """Dropout as a cell without states.
+
+    Args:
+        rate: The share of elements to zero in training.
+        axes: Axes along which the same elements are dropped.
+    """
 
     def __init__(
         self,
@@ -58,7 +63,11 @@ class DropoutCell(HybridRecurrentCell):
 
 
 class ModifierCell(HybridRecurrentCell):
-    """Wraps ``base_cell``, whose states and parameters it takes as its own."""
+    """The base of cells that wrap another, whose states and parameters they take as their own.
+
+    Args:
+        base_cell: The cell to wrap. It can be wrapped only once.
+    """
 
     def __init__(self, base_cell: RecurrentCell) -> None:
         if base_cell._modified:
@@ -79,12 +88,22 @@ class ModifierCell(HybridRecurrentCell):
     def begin_state(  # type: ignore[override]
         self, func: Callable[..., Any] = nd.zeros, **kwargs: Any
     ) -> list[Any]:
-        """Return the first states of the wrapped cell. ``batch_size`` is one of the keywords."""
+        """Return the first states of the wrapped cell.
+
+        Args:
+            func: Makes each state from its shape.
+            **kwargs: ``batch_size``, and more keywords for ``func``.
+        """
         return self.base_cell.begin_state(func=func, **kwargs)
 
 
 class ZoneoutCell(ModifierCell):
-    """In training, keeps a random share of the outputs and states at their previous values."""
+    """In training, keeps a random share of the outputs and states at their previous values.
+
+    Args:
+        zoneout_outputs: The share of the outputs.
+        zoneout_states: The share of the states.
+    """
 
     def __init__(
         self, base_cell: RecurrentCell, zoneout_outputs: float = 0.0, zoneout_states: float = 0.0

@@ -9,19 +9,33 @@ from typing import Any
 
 from ... import ndarray as nd
 from ... import symbol
+from ..._docstrings import shares_arguments
 from ..._recurrence import GATES, is_tensor
 from ...ndarray import NDArray
 from ..block import HybridBlock
 from ..nn.basic_layers import declare
 from ..parameter import Parameter
 from . import rnn_cell
-from .base import batch_size_for, first_state
+from .base import RecurrentCell, batch_size_for, first_state
 
 __all__ = ["GRU", "LSTM", "RNN"]
 
 
 class _RNNLayer(HybridBlock):
-    """Parameters are named by direction (l or r) and layer, as in ``l0_i2h_weight``."""
+    """Parameters are named by direction (l or r) and layer, as in ``l0_i2h_weight``.
+
+    Args:
+        hidden_size: The size of the states.
+        num_layers: The number of layers on top of one another.
+        layout: "TNC" or "NTC", for time, batch and features.
+        dropout: The share of elements to zero between layers in training.
+        bidirectional: Also run backwards, and join both outputs.
+        input_size: The number of input features. With 0, the first input decides.
+        i2h_weight_initializer: For the weights on the input.
+        h2h_weight_initializer: For the weights on the last output.
+        i2h_bias_initializer, h2h_bias_initializer: For their biases.
+        dtype: The type of the parameters and states.
+    """
 
     def __init__(
         self,
@@ -131,6 +145,7 @@ class _RNNLayer(HybridBlock):
         order = itertools.product(("weight", "bias"), self._cells(), ("i2h", "h2h", "h2r"))
         return [f"{side}{layer}_{source}_{kind}" for kind, (layer, side), source in order]
 
+    @shares_arguments(RecurrentCell.state_info)
     def state_info(self, batch_size: int = 0) -> list[dict[str, Any]]:
         """Return the ``shape``, ``__layout__`` and ``dtype`` of each state."""
         sizes = [self._projection_size or self._hidden_size]
@@ -139,10 +154,11 @@ class _RNNLayer(HybridBlock):
         shapes = ((self._num_layers * self._dir, batch_size, size) for size in sizes)
         return [{"shape": shape, "__layout__": "LNC", "dtype": self._dtype} for shape in shapes]
 
+    @shares_arguments(RecurrentCell.begin_state)
     def begin_state(
         self, batch_size: int = 0, func: Callable[..., Any] = nd.zeros, **kwargs: Any
     ) -> list[Any]:
-        """Return the first states, made by ``func`` with the given keywords."""
+        """Return the list of first states."""
         infos = enumerate(self.state_info(batch_size_for(func, batch_size)))
         return [first_state(func, f"{self.prefix}h0_{i}", info | kwargs) for i, info in infos]
 
@@ -225,9 +241,10 @@ class _RNNLayer(HybridBlock):
 
 
 class RNN(_RNNLayer):
-    """Layers of Elman's cell, with the activation "relu" or "tanh".
+    """Layers of RNNCell, which take a whole sequence. It is called as LSTM is, with one state.
 
-    ``dropout`` acts between the layers. A state has the shape (layers * directions, batch, size).
+    Args:
+        activation: "relu" or "tanh".
     """
 
     def __init__(
@@ -255,10 +272,27 @@ class RNN(_RNNLayer):
 
 
 class LSTM(_RNNLayer):
-    """Layers of LSTMCell. The states are the last output and the memory, shaped as RNN's.
+    """Layers of LSTMCell, which take a whole sequence.
 
-    ``projection_size`` narrows the output by one more product. The ``state_clip`` arguments
-    limit the memory.
+    ``layer(inputs)`` returns the outputs, and ``layer(inputs, states)`` the outputs and the last
+    states. With ``use_sequence_length=True``, a third argument gives each sample's length.
+
+    Args:
+        projection_size: Narrows each output to this size, by one more product.
+        h2r_weight_initializer: For the weight of that product.
+        state_clip_min, state_clip_max: Limits on the memory.
+        state_clip_nan: Clip NaN in the memory too.
+
+    Shapes:
+        (time, batch, input_size) to (time, batch, directions * hidden_size). The two states, the
+        last output and the memory, are (num_layers * directions, batch, hidden_size).
+
+    Example:
+        >>> layer = mx.gluon.rnn.LSTM(16, num_layers=2, bidirectional=True)
+        >>> layer.initialize()
+        >>> outputs, states = layer(mx.nd.ones((7, 4, 10)), layer.begin_state(batch_size=4))
+        >>> outputs.shape, states[0].shape
+        ((7, 4, 32), (4, 4, 16))
     """
 
     def __init__(
@@ -294,7 +328,7 @@ class LSTM(_RNNLayer):
 
 
 class GRU(_RNNLayer):
-    """Layers of GRUCell, with one state that is shaped as RNN's."""
+    """Layers of GRUCell, which take a whole sequence. It is called as LSTM is, with one state."""
 
     def __init__(
         self,

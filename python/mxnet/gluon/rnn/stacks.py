@@ -45,7 +45,11 @@ class _Composite(RecurrentCell):
 
 class _Stack(_Composite):
     def add(self, cell: RecurrentCell) -> None:
-        """Put a cell on top."""
+        """Put a cell on top.
+
+        Args:
+            cell: It takes the output of the last one added.
+        """
         self.register_child(cell)
 
     def __len__(self) -> int:
@@ -99,7 +103,13 @@ class HybridSequentialRNNCell(_Stack, HybridRecurrentCell):
 
 
 class BidirectionalCell(_Composite, HybridRecurrentCell):
-    """Unrolls ``l_cell`` forwards and ``r_cell`` backwards, and joins their outputs."""
+    """Unrolls two cells in opposite directions, and joins their outputs. It has no single step.
+
+    Args:
+        l_cell: Runs forwards.
+        r_cell: Runs backwards.
+        output_prefix: What the names of the outputs start with in a graph.
+    """
 
     def __init__(
         self, l_cell: RecurrentCell, r_cell: RecurrentCell, output_prefix: str = "bi_"

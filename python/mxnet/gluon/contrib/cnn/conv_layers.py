@@ -11,6 +11,27 @@ from ...parameter import ParameterDict
 
 
 class _Deformable(HybridBlock):
+    """A convolution, and another that predicts where its taps are.
+
+    Args:
+        channels: The number of output channels.
+        kernel_size: The window, as one number or (height, width), like the other sizes.
+        strides: The step between windows.
+        padding: The zeros added on both sides of the input.
+        dilation: The step between the taps, before they are shifted.
+        groups: The number of parts of the channels that are convolved apart.
+        num_deformable_group: The number of parts of the input channels that have their own shifts.
+        layout: Only "NCHW".
+        use_bias: Whether there is a bias.
+        in_channels: The number of input channels. With 0, the first input decides.
+        activation: A name that ``nn.Activation`` takes, or None for none.
+        weight_initializer, bias_initializer: For the main convolution.
+        offset_weight_initializer, offset_bias_initializer: For the one that predicts the shifts.
+        offset_use_bias: Whether that one has a bias.
+        op_name: Another operator of ``F.contrib`` to call.
+        adj: Only None.
+    """
+
     # How many numbers the offset convolution gives for each tap of the kernel.
     _per_tap: ClassVar[int]
     _operator: ClassVar[str]
@@ -110,10 +131,7 @@ class _Deformable(HybridBlock):
 
 
 class DeformableConvolution(_Deformable):
-    """A Conv2D whose taps are shifted by what another convolution predicts (Dai et al., 2017).
-
-    Each of the ``num_deformable_group`` parts of the input channels has shifts of its own.
-    """
+    """A Conv2D whose taps are shifted by what another convolution predicts (Dai et al., 2017)."""
 
     _per_tap, _operator = 2, "DeformableConvolution"
 

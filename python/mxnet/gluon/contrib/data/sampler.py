@@ -6,7 +6,13 @@ from ...data.sampler import Sampler
 
 
 class IntervalSampler(Sampler):
-    """Yields 0, interval, 2 * interval and so on; with ``rollover``, then the same from 1, 2..."""
+    """Yields 0, interval, 2 * interval and so on.
+
+    Args:
+        length: The number of samples.
+        interval: The step between indices.
+        rollover: Then do the same from 1, from 2 and so on, until all have come.
+    """
 
     def __init__(self, length: int, interval: int, rollover: bool = True) -> None:
         if not 0 < interval <= length:

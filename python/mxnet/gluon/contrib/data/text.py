@@ -25,7 +25,12 @@ _FILES = {
 class _WikiText(_DownloadedDataset):
     """Each sample is ``seq_len`` token numbers, labelled with the tokens that follow them.
 
-    ``segment`` is "train", "validation" or "test". Without ``vocab`` one is made from the text.
+    Args:
+        root: The folder of the files, by default under ``$MXNET_HOME/datasets``. Missing ones are
+            downloaded.
+        segment: "train", "validation" or "test".
+        vocab: A ``contrib.text.vocab.Vocabulary``. By default one is made from the text.
+        seq_len: The number of tokens in a sample.
     """
 
     _namespace: ClassVar[str]

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .... import autograd
+from ...._docstrings import shares_arguments
 from ...utils import split_and_load
 
 Lists = tuple[list[Any], list[Any], list[Any], list[Any]]
@@ -22,12 +23,23 @@ class BatchProcessor:
         return data, labels, predictions, list(map(loss, predictions, labels))
 
     def evaluate_batch(self, estimator: Any, val_batch: Any, batch_axis: int = 0) -> Lists:
-        """Run the validation network and loss."""
+        """Run the validation network and loss.
+
+        Args:
+            estimator: Has the network, the loss and the devices.
+            val_batch: What the loader gave.
+            batch_axis: The axis along which it is split among the devices.
+        """
         parts = self._get_data_and_label(val_batch, estimator.context, batch_axis)
         return self._run(estimator.val_net, estimator.val_loss, *parts)
 
+    @shares_arguments(evaluate_batch)
     def fit_batch(self, estimator: Any, train_batch: Any, batch_axis: int = 0) -> Lists:
-        """Run the network and the loss, and compute the gradients."""
+        """Run the network and the loss, and compute the gradients.
+
+        Args:
+            train_batch: What the loader gave.
+        """
         parts = self._get_data_and_label(train_batch, estimator.context, batch_axis)
         with autograd.record():
             results = self._run(estimator.net, estimator.loss, *parts)

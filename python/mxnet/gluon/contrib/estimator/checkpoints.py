@@ -13,10 +13,19 @@ from .improvement import current_value, direction_of
 class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
     """Saves the parameters and the trainer's states every so many epochs or batches.
 
-    The files are ``<model_prefix>-epoch<e>batch<b>.params`` and ``.states`` in ``model_dir``, of
-    which the last ``max_checkpoints`` are kept. With ``save_best``, those at which the metric
-    ``monitor`` was best are also kept as ``<model_prefix>-best``; see EarlyStoppingHandler for
-    ``mode``. With ``resume_from_checkpoint``, training goes on from the newest files.
+    The files are ``<model_prefix>-epoch<e>batch<b>.params`` and ``.states``.
+
+    Args:
+        model_dir: Their folder, which is made if need be.
+        model_prefix: What their names start with.
+        monitor: The metric that ``save_best`` goes by.
+        verbose: If not 0, log each file that is written.
+        save_best: Also keep the best files so far, as ``<model_prefix>-best``.
+        mode: Whether the "min" or the "max" is best, or "auto" to tell from the metric's name.
+        epoch_period: The epochs between checkpoints, or None.
+        batch_period: The batches between checkpoints, or None.
+        max_checkpoints: How many of the latest are kept.
+        resume_from_checkpoint: Go on from the newest files in the folder.
     """
 
     def __init__(

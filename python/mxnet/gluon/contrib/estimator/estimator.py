@@ -6,6 +6,7 @@ import sys
 import warnings
 from typing import Any
 
+from ...._docstrings import shares_arguments
 from ....base import _as_list
 from ....context import Context, cpu, gpu, num_gpus
 from ....metric import Accuracy, EvalMetric
@@ -54,9 +55,17 @@ def _checked_contexts(context: Any) -> list[Context]:
 class Estimator:
     """Trains and evaluates a network.
 
-    By default it initializes the network, trains by SGD on the first GPU or else the CPU, and
-    measures the loss, with the accuracy for a softmax. Validation uses the same network, loss and
-    kinds of metric, unless the ``val_`` arguments give others.
+    Args:
+        net: The block to train.
+        loss: A ``gluon.loss.Loss``.
+        train_metrics: A metric or a list. By default the loss, with the accuracy for a softmax.
+        val_metrics: Those of validation. By default copies of ``train_metrics``.
+        initializer: For a network that has no values yet.
+        trainer: By default SGD at a rate of 0.001.
+        context: A device or a list. By default the first GPU, or else the CPU.
+        val_net: The block to validate, if not ``net``.
+        val_loss: The loss of validation, if not ``loss``.
+        batch_processor: A BatchProcessor, for batches that are not (data, label).
     """
 
     logger: Any = None
@@ -168,7 +177,13 @@ class Estimator:
     def evaluate(
         self, val_data: DataLoader, batch_axis: int = 0, event_handlers: Any = None
     ) -> None:
-        """Update ``val_metrics`` over one pass through the data."""
+        """Update ``val_metrics`` over one pass through the data.
+
+        Args:
+            val_data: A DataLoader.
+            batch_axis: The axis along which batches are split among the devices.
+            event_handlers: More handlers. Each replaces the default one of its kind.
+        """
         _checked("val_data", val_data, DataLoader)
         handlers = self._categorize_handlers(
             self._prepare_default_validation_handlers(event_handlers)
@@ -177,6 +192,7 @@ class Estimator:
             metric.reset()
         self._run_epoch(val_data, self.batch_processor.evaluate_batch, batch_axis, handlers)
 
+    @shares_arguments(evaluate)
     def fit(
         self,
         train_data: DataLoader,
@@ -186,7 +202,14 @@ class Estimator:
         batches: int | None = None,
         batch_axis: int = 0,
     ) -> None:
-        """Train for a number of either ``epochs`` or ``batches``, validating after each epoch."""
+        """Train for a number of either ``epochs`` or ``batches``, validating after each epoch.
+
+        Args:
+            train_data: A DataLoader.
+            val_data: A DataLoader to validate on, or None.
+            epochs: The number of passes over the data.
+            batches: The number of batches, in place of ``epochs``.
+        """
         _checked("train_data", train_data, DataLoader)
         if bool(epochs) == bool(batches) or (epochs or batches or 0) < 0:
             raise ValueError(f"fit takes a number of epochs or of batches: {epochs=}, {batches=}")

@@ -39,7 +39,12 @@ __all__ = [
 
 
 class StoppingHandler(TrainBegin, BatchEnd, EpochEnd):
-    """Ends the training after the estimator's ``max_epoch`` epochs or ``max_batch`` batches."""
+    """Ends the training after so many epochs or batches. ``fit`` replaces both by its own.
+
+    Args:
+        max_epoch: The number of epochs.
+        max_batch: The number of batches.
+    """
 
     def __init__(self, max_epoch: int | None = None, max_batch: int | None = None) -> None:
         self.max_epoch, self.max_batch = max_epoch, max_batch
@@ -61,7 +66,11 @@ class StoppingHandler(TrainBegin, BatchEnd, EpochEnd):
 
 
 class GradientUpdateHandler(BatchEnd):
-    """Has the trainer take a step after each batch."""
+    """Has the trainer take a step after each batch.
+
+    Args:
+        priority: Handlers with lower ones are called first.
+    """
 
     def __init__(self, priority: float = -2000) -> None:
         self.priority = priority
@@ -71,7 +80,12 @@ class GradientUpdateHandler(BatchEnd):
 
 
 class MetricHandler(EpochBegin, BatchEnd):
-    """Resets metrics before each epoch, and updates them after each batch."""
+    """Resets metrics before each epoch, and updates them after each batch.
+
+    Args:
+        metrics: A metric, or a list of them.
+        priority: Handlers with lower ones are called first.
+    """
 
     def __init__(self, metrics: Any, priority: float = -1000) -> None:
         self.metrics, self.priority = _check_metrics(metrics), priority
@@ -86,7 +100,16 @@ class MetricHandler(EpochBegin, BatchEnd):
 
 
 class ValidationHandler(TrainBegin, BatchEnd, EpochEnd):
-    """Calls ``eval_fn``, usually the estimator's ``evaluate``, every so many epochs or batches."""
+    """Validates every so many epochs or batches.
+
+    Args:
+        val_data: A DataLoader.
+        eval_fn: What to call, usually the estimator's ``evaluate``.
+        epoch_period: The epochs between validations, or None.
+        batch_period: The batches between validations, or None.
+        priority: Handlers with lower ones are called first.
+        event_handlers: Passed to ``eval_fn``.
+    """
 
     def __init__(
         self,
@@ -119,9 +142,12 @@ class ValidationHandler(TrainBegin, BatchEnd, EpochEnd):
 
 
 class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, BatchEnd):
-    """Logs times and metrics after each epoch and, given a number, every ``log_interval`` batches.
+    """Logs times and metrics after each epoch, in the form of 1.9.1, which scripts parse.
 
-    The lines keep the form of 1.9.1, since scripts parse them.
+    Args:
+        log_interval: "epoch", or a number of batches after which to log as well.
+        metrics: The metrics to show.
+        priority: Handlers with lower ones are called first.
     """
 
     def __init__(

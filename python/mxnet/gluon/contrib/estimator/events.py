@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...._docstrings import shares_arguments
 from ....base import _as_list
 
 
@@ -20,12 +21,19 @@ class TrainBegin(EventHandler):
     """Hears of the start of ``fit``."""
 
     def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
-        """Called before the first epoch."""
+        """Called before the first epoch.
+
+        Args:
+            estimator: The Estimator that is running.
+            *args: None at present.
+            **kwargs: What else the event tells.
+        """
 
 
 class TrainEnd(EventHandler):
     """Hears of the end of ``fit``."""
 
+    @shares_arguments(TrainBegin.train_begin)
     def train_end(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
         """Called after the last epoch."""
 
@@ -33,6 +41,7 @@ class TrainEnd(EventHandler):
 class EpochBegin(EventHandler):
     """Hears of the start of each pass over the data."""
 
+    @shares_arguments(TrainBegin.train_begin)
     def epoch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
         """Called before the first batch."""
 
@@ -40,6 +49,7 @@ class EpochBegin(EventHandler):
 class EpochEnd(EventHandler):
     """Hears of the end of each pass over the data."""
 
+    @shares_arguments(TrainBegin.train_begin)
     def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
         """Called after the last batch. A true result ends the training."""
 
@@ -47,6 +57,7 @@ class EpochEnd(EventHandler):
 class BatchBegin(EventHandler):
     """Hears of each batch before it is used."""
 
+    @shares_arguments(TrainBegin.train_begin)
     def batch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
         """Called with the keyword ``batch``."""
 
@@ -54,5 +65,6 @@ class BatchBegin(EventHandler):
 class BatchEnd(EventHandler):
     """Hears of each batch after it is used."""
 
+    @shares_arguments(TrainBegin.train_begin)
     def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
         """Called with ``batch``, ``pred``, ``label`` and ``loss``. A true result ends the epoch."""

@@ -31,10 +31,14 @@ def current_value(monitor: EvalMetric) -> float | None:
 
 
 class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
-    """Ends the training after ``patience`` epochs in which the metric ``monitor`` has not improved.
+    """Ends the training once a metric has stopped improving.
 
-    To improve is to beat ``baseline`` and the best value so far by more than ``min_delta``.
-    ``mode`` is "min", "max", or "auto" to tell from the metric's name.
+    Args:
+        monitor: One of the estimator's ``train_metrics`` or ``val_metrics``.
+        min_delta: By how much a value must beat the best so far to count.
+        patience: The number of epochs without improvement after which to stop.
+        mode: Whether the "min" or the "max" is best, or "auto" to tell from the metric's name.
+        baseline: A value to count as the best at the start.
     """
 
     def __init__(

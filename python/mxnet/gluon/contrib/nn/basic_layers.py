@@ -25,7 +25,11 @@ _REST, _JOIN, _SPLIT = -2, -3, -4
 
 
 class Concurrent(Sequential):
-    """Gives each child the same input, and joins their outputs along ``axis``."""
+    """Gives each child the same input, and joins their outputs.
+
+    Args:
+        axis: The axis along which they are joined.
+    """
 
     def __init__(
         self, axis: int = -1, prefix: str | None = None, params: ParameterDict | None = None
@@ -38,7 +42,11 @@ class Concurrent(Sequential):
 
 
 class HybridConcurrent(HybridSequential):
-    """A Concurrent of HybridBlocks, which can be compiled as a whole."""
+    """A Concurrent of HybridBlocks, which can be compiled as a whole.
+
+    Args:
+        axis: The axis along which the outputs are joined.
+    """
 
     def __init__(
         self, axis: int = -1, prefix: str | None = None, params: ParameterDict | None = None
@@ -58,7 +66,14 @@ class Identity(HybridBlock):
 
 
 class SparseEmbedding(Block):
-    """An Embedding whose table lives in the Trainer's store, which serves each batch its rows."""
+    """An Embedding whose table lives in the Trainer's store, which serves each batch its rows.
+
+    Args:
+        input_dim: The number of vectors.
+        output_dim: The length of each.
+        dtype: The type of the vectors.
+        weight_initializer: For the vectors. By default the one given to ``initialize``.
+    """
 
     def __init__(
         self,
@@ -88,9 +103,13 @@ class SparseEmbedding(Block):
 
 
 class SyncBatchNorm(BatchNorm):
-    """A BatchNorm whose statistics span ``num_devices`` devices, by default all GPUs.
+    """A BatchNorm whose statistics span several devices.
 
     In a job of several processes they span those instead, and each must call it as often.
+
+    Args:
+        in_channels: The size of axis 1. With 0, the first input decides.
+        num_devices: The number of devices that share a batch. By default all GPUs.
     """
 
     def __init__(
@@ -123,6 +142,12 @@ class SyncBatchNorm(BatchNorm):
 
 
 class _PixelShuffle(HybridBlock):
+    """Moves channels into space.
+
+    Args:
+        factor: How much each spatial axis grows: one number, or one for each.
+    """
+
     _rank: ClassVar[int]
 
     def __init__(self, factor: Sizes) -> None:

@@ -25,9 +25,19 @@ __all__ = [
 
 
 class _BaseConvRNNCell(HybridRecurrentCell):
-    """``input_shape`` is that of one sample at one step, in ``conv_layout`` without its N.
+    """The input's convolution decides the size of the state, which the state's own then keeps.
 
-    The input's convolution decides the size of the state, which the state's own then keeps.
+    Args:
+        input_shape: That of one sample at one step, in ``conv_layout`` without its N.
+        hidden_channels: The channels of the states.
+        i2h_kernel: The window of the input's convolution.
+        h2h_kernel: The window of the state's, in odd sizes.
+        i2h_pad: The zeros added on both sides of the input.
+        i2h_dilate, h2h_dilate: The step between the elements of each window.
+        i2h_weight_initializer, h2h_weight_initializer: For the two weights.
+        i2h_bias_initializer, h2h_bias_initializer: For their biases.
+        conv_layout: The order of the axes: channels first, which is the default, or last.
+        activation: A name that ``nn.Activation`` takes, or a block.
     """
 
     _kind: ClassVar[tuple[str, int]]

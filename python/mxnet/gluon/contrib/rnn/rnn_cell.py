@@ -18,7 +18,10 @@ __all__ = ["LSTMPCell", "VariationalDropoutCell"]
 class VariationalDropoutCell(ModifierCell):
     """Drops the same elements at every step (Gal and Ghahramani, 2016), until ``reset``.
 
-    The rates are those of the input, of the first state, and of the output.
+    Args:
+        drop_inputs: The share of the input to drop.
+        drop_states: The share of the first state.
+        drop_outputs: The share of the output.
     """
 
     def __init__(
@@ -86,7 +89,13 @@ def _drop_along(F: Any, sequence: Any, rate: float, time_axis: int) -> Any:
 
 
 class LSTMPCell(DenseCell):
-    """An LSTMCell whose output is narrowed to ``projection_size`` by ``h2r_weight``."""
+    """An LSTMCell whose output is narrowed by one more product.
+
+    Args:
+        hidden_size: The size of the memory.
+        projection_size: The size of the output.
+        h2r_weight_initializer: For the weight of that product.
+    """
 
     def __init__(
         self,
@@ -149,7 +158,16 @@ def dynamic_unroll(
 ) -> tuple[Any, Any]:
     """Like ``cell.unroll``, but as a loop in the graph, so that the length need not be known.
 
-    The two rates drop the same elements at every step.
+    Args:
+        cell: The cell to run.
+        inputs: The sequence, as one tensor.
+        begin_state: The list of first states.
+        drop_inputs, drop_outputs: Rates of dropout, with the same elements dropped at every step.
+        layout: "TNC" or "NTC", for time, batch and features.
+        valid_length: The length of each sample. Beyond it the outputs are zero.
+
+    Returns:
+        The outputs, and the last states.
     """
     inputs, axis, F, _ = _format_sequence(None, inputs, layout, True)
 

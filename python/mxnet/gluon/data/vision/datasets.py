@@ -69,6 +69,15 @@ def _read_idx(path: Path, rank: int) -> Bytes:
 
 
 class _Published(_DownloadedDataset):
+    """A data set that is downloaded from ``MXNET_GLUON_REPO`` if its files are missing.
+
+    Args:
+        root: The folder of the files, by default under ``$MXNET_HOME/datasets``. Missing ones are
+            downloaded from ``$MXNET_GLUON_REPO``.
+        train: Take the training set. Otherwise the test set.
+        transform: Takes an image and its label, and returns the sample.
+    """
+
     _namespace: str
 
     def __init__(
@@ -101,11 +110,7 @@ class _Published(_DownloadedDataset):
 
 
 class MNIST(_Published):
-    """Handwritten digits: uint8 images of shape (28, 28, 1), with int32 labels.
-
-    Files that are missing from ``root``, by default ``$MXNET_HOME/datasets/mnist``, are downloaded
-    from ``MXNET_GLUON_REPO``. ``transform`` takes an image and its label.
-    """
+    """Handwritten digits: uint8 images of shape (28, 28, 1), with int32 labels."""
 
     _namespace = "mnist"
 
@@ -130,7 +135,7 @@ class FashionMNIST(MNIST):
 class CIFAR10(_Published):
     """Photographs in ten classes: uint8 images of shape (32, 32, 3), with int32 labels.
 
-    ``root`` holds the binary version, as the archive or unpacked; else that is downloaded.
+    The files are those of the binary version, as the archive or unpacked.
     """
 
     _namespace = "cifar10"
@@ -192,7 +197,11 @@ class CIFAR10(_Published):
 
 
 class CIFAR100(CIFAR10):
-    """Like CIFAR10, in 20 classes or with ``fine_label`` in 100."""
+    """Photographs in 20 or 100 classes, in the format of CIFAR10.
+
+    Args:
+        fine_label: Use the 100 classes.
+    """
 
     _namespace = "cifar100"
     _archive, _unpacked = "cifar-100-binary.tar.gz", "cifar-100-binary"

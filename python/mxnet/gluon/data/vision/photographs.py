@@ -9,6 +9,7 @@ import numpy as np
 
 from .... import _core, image, recordio
 from .... import ndarray as nd
+from ...._docstrings import shares_arguments
 from ....util import in_current_style
 from ..dataset import Dataset, RecordFileDataset, Transform
 
@@ -16,9 +17,11 @@ __all__ = ["ImageFolderDataset", "ImageListDataset", "ImageRecordDataset"]
 
 
 class ImageRecordDataset(RecordFileDataset):
-    """The images and labels of a RecordIO file: RGB, or grey if ``flag`` is 0.
+    """The images of a RecordIO file, as (height, width, channels) of uint8, with their labels.
 
-    ``transform`` takes an image and its label.
+    Args:
+        flag: 1 for RGB, or 0 for grey.
+        transform: Takes an image and its label, and returns the sample.
     """
 
     def __init__(self, filename: Any, flag: int = 1, transform: Transform | None = None) -> None:
@@ -31,11 +34,15 @@ class ImageRecordDataset(RecordFileDataset):
         return sample if self._transform is None else self._transform(*sample)
 
 
+@shares_arguments(ImageRecordDataset)
 class ImageFolderDataset(Dataset):
-    """The images in the folders of ``root``, each of which is a class.
+    """The JPEG and PNG images in some folders, each of which is a class.
 
     ``synsets`` lists the classes in the order of their labels, and ``items`` the (path, label) of
-    each image. The other arguments are those of ImageRecordDataset.
+    each image.
+
+    Args:
+        root: The folder that holds those folders.
     """
 
     def __init__(self, root: Any, flag: int = 1, transform: Transform | None = None) -> None:
@@ -72,8 +79,14 @@ class ImageFolderDataset(Dataset):
         return len(self.items)
 
 
+@shares_arguments(ImageRecordDataset)
 class ImageListDataset(Dataset):
-    """The images under ``root`` that an ``.lst`` file there names, or a list of [label, path]."""
+    """The images that a list names, with their labels.
+
+    Args:
+        root: The folder at which relative paths start.
+        imglist: An ``.lst`` file there, or a list of [label, path].
+    """
 
     def __init__(self, root: Any = ".", imglist: Any = None, flag: int = 1) -> None:
         self._root, self._flag = Path(root).expanduser(), flag

@@ -13,6 +13,7 @@ import numpy as np
 
 from .... import _core, image
 from .... import ndarray as nd
+from ...._docstrings import shares_arguments
 from ....base import numeric_types
 from ....image.pixels import _skips_plans
 from ....ndarray import NDArray
@@ -58,7 +59,17 @@ def _is_worth_compiling(transform: Any) -> bool:
 
 
 class Compose(Sequential):
-    """Applies transforms in turn. Neighbours that are HybridBlocks are compiled together."""
+    """Applies transforms in turn. Neighbours that are HybridBlocks are compiled together.
+
+    Args:
+        transforms: The blocks, in order.
+
+    Example:
+        >>> from mxnet.gluon.data.vision import transforms
+        >>> prepare = transforms.Compose([transforms.Resize(32), transforms.ToTensor()])
+        >>> prepare(mx.nd.zeros((480, 640, 3), dtype="uint8")).shape
+        (3, 32, 32)
+    """
 
     def __init__(self, transforms: Iterable[Block]) -> None:
         super().__init__()
@@ -73,7 +84,11 @@ class Compose(Sequential):
 
 
 class HybridCompose(HybridSequential):
-    """A Compose of HybridBlocks."""
+    """A Compose of HybridBlocks.
+
+    Args:
+        transforms: The blocks, in order.
+    """
 
     def __init__(self, transforms: Iterable[Block]) -> None:
         super().__init__()
@@ -82,7 +97,11 @@ class HybridCompose(HybridSequential):
 
 
 class Cast(HybridBlock):
-    """Converts to another dtype."""
+    """Converts to another dtype.
+
+    Args:
+        dtype: That type.
+    """
 
     def __init__(self, dtype: Any = "float32") -> None:
         super().__init__()
@@ -103,7 +122,11 @@ class ToTensor(HybridBlock):
 
 
 class Normalize(HybridBlock):
-    """``(x - mean) / std`` for CHW or NCHW images, with one value in all or one per channel."""
+    """``(x - mean) / std`` for CHW or NCHW images.
+
+    Args:
+        mean, std: One value in all, or one for each channel.
+    """
 
     def __init__(
         self, mean: float | Sequence[float] = 0.0, std: float | Sequence[float] = 1.0
@@ -116,7 +139,12 @@ class Normalize(HybridBlock):
 
 
 class RandomApply(Sequential):
-    """Applies a transform with probability ``p``."""
+    """Applies a transform to some of the images.
+
+    Args:
+        transforms: The transform, which may be a Compose.
+        p: The probability of applying it.
+    """
 
     def __init__(self, transforms: Any, p: float = 0.5) -> None:
         super().__init__()
@@ -135,6 +163,7 @@ def _resize(F: Any, x: Any, size: Size, keep_ratio: bool, method: int) -> Any:
     return image.imresize(x, sides[0], sides[-1], method)
 
 
+@shares_arguments(RandomApply)
 class HybridRandomApply(HybridBlock):
     """A RandomApply that can be compiled. Its transform must keep the shape and the dtype."""
 
@@ -149,7 +178,11 @@ class HybridRandomApply(HybridBlock):
 
 
 class RandomGray(Block):
-    """With probability ``p``, puts the luminance in all three channels. The result is float32."""
+    """Puts the luminance of some images in all three channels. The result is float32.
+
+    Args:
+        p: The probability of doing so.
+    """
 
     def __init__(self, p: float = 0.5) -> None:
         super().__init__()
@@ -163,7 +196,14 @@ class RandomGray(Block):
 
 
 class RandomCrop(Block):
-    """Cuts out ``size`` at a random place, after adding margins ``pad`` of ``pad_value``."""
+    """Cuts a rectangle from a random place.
+
+    Args:
+        size: (width, height), or one number for both.
+        pad: The margin to add first: one width, or (top, bottom, left, right).
+        pad_value: What the margin is filled with.
+        interpolation: The ``interp`` of ``mx.image.imresize``, for an image that is too small.
+    """
 
     def __init__(
         self, size: Size, pad: Any = None, pad_value: float = 0, interpolation: int = 1
@@ -184,7 +224,13 @@ class RandomCrop(Block):
 
 
 class Resize(HybridBlock):
-    """Resizes an image or a batch. With ``keep_ratio``, one number is the shorter side."""
+    """Resizes an image or a batch, whose channels are last.
+
+    Args:
+        size: (width, height), or one number for both.
+        keep_ratio: Take one number as the shorter side, and keep the proportions.
+        interpolation: The ``interp`` of ``mx.image.imresize``: 0 is nearest, 1 bilinear, 2 bicubic.
+    """
 
     def __init__(self, size: Size, keep_ratio: bool = False, interpolation: int = 1) -> None:
         super().__init__()
@@ -194,8 +240,14 @@ class Resize(HybridBlock):
         return _resize(F, x, self._size, self._keep, self._interpolation)
 
 
+@shares_arguments(Resize)
 class CropResize(HybridBlock):
-    """Cuts a rectangle from an image or a batch, and resizes it if ``size`` is given."""
+    """Cuts a rectangle from an image or a batch, and resizes it if ``size`` is given.
+
+    Args:
+        x, y: The column and row of its top left corner.
+        width, height: Its size.
+    """
 
     def __init__(
         self,
@@ -215,8 +267,9 @@ class CropResize(HybridBlock):
         return x if self._size is None else _resize(F, x, self._size, False, self._interpolation)
 
 
+@shares_arguments(RandomCrop)
 class CenterCrop(Block):
-    """Applies ``mx.image.center_crop``."""
+    """Cuts a rectangle from the middle."""
 
     def __init__(self, size: Size, interpolation: int = 1) -> None:
         super().__init__()
@@ -226,8 +279,14 @@ class CenterCrop(Block):
         return image.center_crop(x, *self._args)[0]
 
 
+@shares_arguments(Resize)
 class RandomResizedCrop(Block):
-    """Applies ``mx.image.random_size_crop``, with ``scale`` as the range of the area."""
+    """Cuts a rectangle of random area and proportions, and resizes it.
+
+    Args:
+        scale: The range of its area, as a share of the image's.
+        ratio: The range of its width over its height.
+    """
 
     def __init__(
         self,
@@ -244,7 +303,13 @@ class RandomResizedCrop(Block):
 
 
 class Rotate(Block):
-    """Applies ``mx.image.imrotate``, so it comes after ToTensor."""
+    """Rotates a CHW or NCHW image of float32, so it comes after ToTensor.
+
+    Args:
+        rotation_degrees: The angle.
+        zoom_in: Enlarge it, so that no corner is empty.
+        zoom_out: Shrink it, so that nothing is cut off.
+    """
 
     def __init__(
         self, rotation_degrees: float, zoom_in: bool = False, zoom_out: bool = False
@@ -256,8 +321,14 @@ class Rotate(Block):
         return image.imrotate(x, *self._args)
 
 
+@shares_arguments(Rotate)
 class RandomRotation(Block):
-    """Applies ``mx.image.random_rotate`` with probability ``rotate_with_proba``."""
+    """Rotates a CHW or NCHW image of float32 by a random angle.
+
+    Args:
+        angle_limits: The least and the greatest angle, in degrees.
+        rotate_with_proba: The probability of rotating at all.
+    """
 
     def __init__(
         self,
@@ -304,7 +375,11 @@ def _around_one(spread: float) -> tuple[float, float]:
 
 
 class RandomBrightness(HybridBlock):
-    """Scales brightness by a factor within ``brightness`` of 1."""
+    """Scales the brightness by a random factor.
+
+    Args:
+        brightness: How far the factor may be from 1.
+    """
 
     def __init__(self, brightness: float) -> None:
         super().__init__()
@@ -315,7 +390,11 @@ class RandomBrightness(HybridBlock):
 
 
 class RandomContrast(HybridBlock):
-    """Scales contrast by a factor within ``contrast`` of 1."""
+    """Scales the contrast by a random factor.
+
+    Args:
+        contrast: How far the factor may be from 1.
+    """
 
     def __init__(self, contrast: float) -> None:
         super().__init__()
@@ -326,7 +405,11 @@ class RandomContrast(HybridBlock):
 
 
 class RandomSaturation(HybridBlock):
-    """Scales saturation by a factor within ``saturation`` of 1."""
+    """Scales the saturation by a random factor.
+
+    Args:
+        saturation: How far the factor may be from 1.
+    """
 
     def __init__(self, saturation: float) -> None:
         super().__init__()
@@ -337,7 +420,11 @@ class RandomSaturation(HybridBlock):
 
 
 class RandomHue(HybridBlock):
-    """Turns the hue either way, by up to ``hue`` of a circle."""
+    """Turns the hue either way at random.
+
+    Args:
+        hue: The largest turn, as a share of the circle.
+    """
 
     def __init__(self, hue: float) -> None:
         super().__init__()
@@ -348,7 +435,12 @@ class RandomHue(HybridBlock):
 
 
 class RandomColorJitter(HybridBlock):
-    """RandomBrightness, RandomContrast, RandomSaturation and RandomHue in one."""
+    """RandomBrightness, RandomContrast, RandomSaturation and RandomHue in one.
+
+    Args:
+        brightness, contrast, saturation: How far each factor may be from 1.
+        hue: The largest turn of the hue.
+    """
 
     def __init__(
         self, brightness: float = 0, contrast: float = 0, saturation: float = 0, hue: float = 0
@@ -361,7 +453,11 @@ class RandomColorJitter(HybridBlock):
 
 
 class RandomLighting(HybridBlock):
-    """Adds noise of deviation ``alpha`` along the principal axes of ImageNet's colours."""
+    """Adds noise along the principal axes of ImageNet's colours.
+
+    Args:
+        alpha: The deviation of the noise.
+    """
 
     def __init__(self, alpha: float) -> None:
         super().__init__()

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...._docstrings import shares_arguments
 from ....context import takes_device
 from ... import nn
 from ...parameter.single import Contexts
@@ -36,6 +37,7 @@ class AlexNet(Classifier):
             self.output = nn.Dense(classes)
 
 
+@shares_arguments(with_weights)
 @takes_device
 def alexnet(
     pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any

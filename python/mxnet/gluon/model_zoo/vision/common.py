@@ -19,7 +19,11 @@ MODELS: dict[str, Builder] = {}
 
 
 class Classifier(HybridBlock):
-    """A network in two parts, so that ``output`` can be replaced for other classes."""
+    """A network in two parts, so that ``output`` can be replaced for other classes.
+
+    Args:
+        classes: The number of outputs.
+    """
 
     features: Any
     output: Any
@@ -59,6 +63,14 @@ def norm_relu(**options: Any) -> tuple[HybridBlock, HybridBlock]:
 
 
 def with_weights(net: HybridBlock, name: str, pretrained: bool, ctx: Contexts, root: Any) -> Any:
+    """Return a network, with its published weights if those are asked for.
+
+    Args:
+        pretrained: Load the weights that were published for ImageNet.
+        ctx: The device or devices to load them on.
+        root: The folder in which they are kept, by default ``$MXNET_HOME/models``.
+        **kwargs: For the network's class, such as ``classes``.
+    """
     if pretrained:
         net.load_parameters(model_store.get_model_file(name, root), ctx)
     return net
@@ -71,6 +83,6 @@ def variant(name: str, family: Builder, *settings: Any, **fixed: Any) -> Builder
         return family(*settings, **(kwargs | fixed))
 
     build.__name__ = name.replace(".", "_")
-    build.__doc__ = f"Build {name}. The keywords are those of ``{family.__name__}``."
+    build.__doc__ = f"Build {name}.\n\nArgs:\n    **kwargs: Those of ``{family.__name__}``."
     MODELS[name] = build
     return build

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ...._docstrings import shares_arguments
 from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
@@ -29,7 +30,15 @@ def _grow(growth: int, widening: int, dropout: float) -> HybridBlock:
 
 
 class DenseNet(Classifier):
-    """Each layer appends ``growth_rate`` channels, and between stages half of all are kept."""
+    """A network in which each layer appends channels, and between stages half of all are kept.
+
+    Args:
+        num_init_features: The channels of the first convolution.
+        growth_rate: The channels that each layer appends.
+        block_config: The number of layers in each stage.
+        bn_size: A layer's inner width, as a multiple of ``growth_rate``.
+        dropout: The rate of dropout after each layer.
+    """
 
     def __init__(
         self,
@@ -56,11 +65,16 @@ class DenseNet(Classifier):
             self.output = nn.Dense(classes)
 
 
+@shares_arguments(with_weights)
 @takes_device
 def get_densenet(
     num_layers: int, pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
 ) -> DenseNet:
-    """Build the DenseNet of 121, 161, 169 or 201 layers."""
+    """Build a DenseNet.
+
+    Args:
+        num_layers: 121, 161, 169 or 201.
+    """
     net = DenseNet(*densenet_spec[num_layers], **kwargs)
     return with_weights(net, f"densenet{num_layers}", pretrained, ctx, root)
 

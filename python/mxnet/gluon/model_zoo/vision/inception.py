@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ...._docstrings import shares_arguments
 from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
@@ -89,6 +90,7 @@ class Inception3(Classifier):
             self.output = nn.Dense(classes)
 
 
+@shares_arguments(with_weights)
 @takes_device
 def inception_v3(
     pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
@@ -101,7 +103,11 @@ MODELS["inceptionv3"] = inception_v3
 
 
 def make_aux(classes: int) -> nn.HybridSequential:
-    """Return the auxiliary classifier, which takes the features of 17 by 17 pixels."""
+    """Return the auxiliary classifier, which takes the features of 17 by 17 pixels.
+
+    Args:
+        classes: The number of outputs.
+    """
     head = nn.HybridSequential(prefix="")
     head.add(nn.AvgPool2D(5, 3))
     for channels, side in (128, 1), (768, 5):

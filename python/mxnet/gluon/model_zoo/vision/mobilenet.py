@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ...._docstrings import shares_arguments
 from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
@@ -51,7 +52,14 @@ def _clipped(*settings: Any, **options: Any) -> tuple[HybridBlock, ...]:
 
 
 class LinearBottleneck(HybridBlock):
-    """Widens by ``t``, convolves each channel, and narrows again without an activation."""
+    """Widens, convolves each channel, and narrows again without an activation.
+
+    Args:
+        in_channels: The channels of the input.
+        channels: The channels of the output.
+        t: The factor by which it widens.
+        stride: That of the middle convolution.
+    """
 
     def __init__(self, in_channels: int, channels: int, t: int, stride: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -67,7 +75,11 @@ class LinearBottleneck(HybridBlock):
 
 
 class MobileNet(Classifier):
-    """Depthwise and pointwise convolutions in turn. ``multiplier`` scales all widths."""
+    """Depthwise and pointwise convolutions in turn.
+
+    Args:
+        multiplier: A factor on all widths.
+    """
 
     def __init__(self, multiplier: float = 1.0, classes: int = 1000, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -94,7 +106,11 @@ def _output_v2(classes: int) -> Iterator[HybridBlock]:
 
 
 class MobileNetV2(Classifier):
-    """Seventeen inverted residual units. ``multiplier`` scales their widths."""
+    """Seventeen inverted residual units.
+
+    Args:
+        multiplier: A factor on their widths.
+    """
 
     def __init__(self, multiplier: float = 1.0, classes: int = 1000, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -103,6 +119,7 @@ class MobileNetV2(Classifier):
             self.output = scoped(nn.HybridSequential("output_"), _output_v2(classes))
 
 
+@shares_arguments(with_weights)
 @takes_device
 def get_mobilenet(
     multiplier: float,
@@ -111,11 +128,16 @@ def get_mobilenet(
     root: Any = None,
     **kwargs: Any,
 ) -> MobileNet:
-    """Build a MobileNet. Weights were published for the multipliers 1, 0.75, 0.5 and 0.25."""
+    """Build a MobileNet.
+
+    Args:
+        multiplier: A factor on all widths. Weights were published for 1, 0.75, 0.5 and 0.25.
+    """
     net = MobileNet(multiplier, **kwargs)
     return with_weights(net, f"mobilenet{float(multiplier)}", pretrained, ctx, root)
 
 
+@shares_arguments(get_mobilenet)
 @takes_device
 def get_mobilenet_v2(
     multiplier: float,
@@ -124,7 +146,7 @@ def get_mobilenet_v2(
     root: Any = None,
     **kwargs: Any,
 ) -> MobileNetV2:
-    """Build a MobileNetV2. Weights were published for the multipliers 1, 0.75, 0.5 and 0.25."""
+    """Build a MobileNetV2."""
     net = MobileNetV2(multiplier, **kwargs)
     return with_weights(net, f"mobilenetv2_{float(multiplier)}", pretrained, ctx, root)
 

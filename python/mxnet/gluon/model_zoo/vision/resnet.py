@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ...._docstrings import shares_arguments
 from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
@@ -39,7 +40,14 @@ _DEPTHS = {
 
 
 class _Unit(HybridBlock):
-    """Convolutions beside a shortcut, which with ``downsample`` is a 1x1 convolution."""
+    """Convolutions beside a shortcut.
+
+    Args:
+        channels: The channels of the output.
+        stride: The factor by which height and width shrink.
+        downsample: Make the shortcut a 1x1 convolution, as a change of shape needs.
+        in_channels: The channels of the input. With 0, the first input decides.
+    """
 
     def __init__(
         self,
@@ -124,7 +132,14 @@ class BottleneckV2(_PreActivation):
 
 
 class _ResNet(Classifier):
-    """``channels`` has the stem's width, then each stage's. ``thumbnail`` suits 32x32 images."""
+    """A stem, stages of units, and a dense layer.
+
+    Args:
+        block: The class of the units, such as BasicBlockV1.
+        layers: The number of units in each stage.
+        channels: The width of the stem, and then that of each stage.
+        thumbnail: Use a stem that does not shrink the image, as suits 32x32 pixels.
+    """
 
     def __init__(
         self,
@@ -167,7 +182,7 @@ def _trunk(
 
 
 class ResNetV1(_ResNet):
-    """Stages of ``layers[i]`` units of the class ``block``, which activate after the sum."""
+    """A residual network whose units activate after the sum."""
 
     def _surround(self, trunk: Iterator[HybridBlock]) -> Iterator[HybridBlock]:
         yield from trunk
@@ -175,7 +190,7 @@ class ResNetV1(_ResNet):
 
 
 class ResNetV2(_ResNet):
-    """Stages of ``layers[i]`` units of the class ``block``, which activate before convolving."""
+    """A residual network whose units activate before each convolution."""
 
     def _surround(self, trunk: Iterator[HybridBlock]) -> Iterator[HybridBlock]:
         yield nn.BatchNorm(scale=False, center=False)
@@ -196,6 +211,7 @@ resnet_block_versions: list[dict[str, Any]] = [
 ]
 
 
+@shares_arguments(with_weights)
 @takes_device
 def get_resnet(
     version: int,
@@ -205,7 +221,12 @@ def get_resnet(
     root: Any = None,
     **kwargs: Any,
 ) -> HybridBlock:
-    """Build version 1 or 2 of the ResNet of 18, 34, 50, 101 or 152 layers."""
+    """Build a ResNet.
+
+    Args:
+        version: 1, or 2 for pre-activation.
+        num_layers: 18, 34, 50, 101 or 152.
+    """
     name = f"resnet{num_layers}_v{version}"
     if version not in (1, 2) or num_layers not in resnet_spec:
         raise AssertionError(f"there is no {name}: versions are 1 and 2, depths {list(_DEPTHS)}")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...._docstrings import shares_arguments
 from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
@@ -27,7 +28,11 @@ def _fire(width: int) -> HybridBlock:
 
 
 class SqueezeNet(Classifier):
-    """Version "1.0", or "1.1", which pools earlier and so computes less."""
+    """A small network of modules that narrow the channels, and widen them again.
+
+    Args:
+        version: "1.0", or "1.1", which pools earlier and so computes less.
+    """
 
     def __init__(self, version: str, classes: int = 1000, **kwargs: Any) -> None:
         if version not in _VERSIONS:
@@ -42,11 +47,16 @@ class SqueezeNet(Classifier):
             self.output = chain(*_rectified(classes, 1), nn.AvgPool2D(13), nn.Flatten())
 
 
+@shares_arguments(SqueezeNet, with_weights)
 @takes_device
 def get_squeezenet(
     version: str, pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
 ) -> SqueezeNet:
-    """Build SqueezeNet "1.0" or "1.1"."""
+    """Build a SqueezeNet.
+
+    Args:
+        **kwargs: For the network's class, such as ``classes``.
+    """
     net = SqueezeNet(version, **kwargs)
     return with_weights(net, f"squeezenet{version}", pretrained, ctx, root)
 

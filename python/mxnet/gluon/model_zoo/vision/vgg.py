@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .... import initializer
+from ...._docstrings import shares_arguments
 from ....context import takes_device
 from ... import nn
 from ...parameter.single import Contexts
@@ -27,7 +28,13 @@ vgg_spec = {n: (list(depths), [64, 128, 256, 512, 512]) for n, depths in _DEPTHS
 
 
 class VGG(Classifier):
-    """Stages of ``layers[i]`` 3x3 convolutions to ``filters[i]`` channels, then dense layers."""
+    """Stages of 3x3 convolutions, and then three dense layers.
+
+    Args:
+        layers: The number of convolutions in each stage.
+        filters: The channels of each stage.
+        batch_norm: Normalize after each convolution.
+    """
 
     def __init__(
         self,
@@ -51,11 +58,16 @@ class VGG(Classifier):
             self.output = nn.Dense(classes, weight_initializer="normal")
 
 
+@shares_arguments(with_weights)
 @takes_device
 def get_vgg(
     num_layers: int, pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
 ) -> VGG:
-    """Build the VGG of 11, 13, 16 or 19 layers."""
+    """Build a VGG.
+
+    Args:
+        num_layers: 11, 13, 16 or 19.
+    """
     name = f"vgg{num_layers}{'_bn' if kwargs.get('batch_norm') else ''}"
     return with_weights(VGG(*vgg_spec[num_layers], **kwargs), name, pretrained, ctx, root)
 
