@@ -16,6 +16,7 @@ from typing import Any
 PACKAGE = Path(__file__).resolve().parents[1] / "python/mxnet"
 # For each namespace, its class and the parameters that follow an operator's own.
 KINDS = {"ndarray": ("NDArray", "out: Any = ..., "), "symbol": ("Symbol", "attr: Any = ..., ")}
+EXTRAS = {"ndarray": ("out", "name"), "symbol": ("name", "attr")}
 PLAIN_TYPES = {"bool": "bool", "int": "int", "float": "float", "str": "str"}
 
 
@@ -59,7 +60,7 @@ def main(extension_folder: str, output_folder: str) -> None:
         taken = hand_written(namespace)
         files = defaultdict(list, methods=["class Methods:"])
         for operator in operators._core.all_operators():
-            doc = operators.docstring(operator)
+            doc = operators.docstring(operator.name, EXTRAS[namespace])
             for spelling in (operator.name, *operator.aliases):
                 for place, name in operators.places(spelling):
                     if name not in taken:

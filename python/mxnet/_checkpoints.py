@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Mapping
 
+from ._docstrings import shares_arguments
 from ._files import together
 from .base import MXNetError
 from .ndarray.ndarray import NDArray
@@ -43,7 +44,15 @@ def save_checkpoint(
     aux_params: Mapping[str, NDArray],
     remove_amp_cast: bool = True,
 ) -> None:
-    """Write the arguments and auxiliary states, and the symbol unless that is None."""
+    """Write a model's graph and values.
+
+    Args:
+        prefix: The files are ``<prefix>-symbol.json`` and ``<prefix>-<epoch>.params``.
+        epoch: The number in that name, where it has four digits.
+        symbol: The graph, or None to write only the values.
+        arg_params, aux_params: The parameters and the auxiliary states, by name.
+        remove_amp_cast: Leave out the casts that mixed precision has added.
+    """
     with together(*checkpoint_files(prefix, epoch)):
         save_arrays(_params_file(prefix, epoch), arg_params, aux_params)
         if symbol is not None:
@@ -51,6 +60,7 @@ def save_checkpoint(
     logging.info('Saved checkpoint to "%s"', _params_file(prefix, epoch))
 
 
+@shares_arguments(save_checkpoint)
 def load_params(prefix: FileName, epoch: int) -> tuple[Arrays, Arrays]:
     """Return a checkpoint's arguments and its auxiliary states, each by name."""
     return load_arrays(_params_file(prefix, epoch))
@@ -73,6 +83,7 @@ def load_arrays(path: FileName) -> tuple[Arrays, Arrays]:
     return by_role["arg"], by_role["aux"]
 
 
+@shares_arguments(save_checkpoint)
 def load_checkpoint(prefix: FileName, epoch: int) -> tuple[Symbol, Arrays, Arrays]:
     """Return a checkpoint's symbol, its arguments and its auxiliary states."""
     symbol, (arguments, states) = load_symbol(_symbol_file(prefix)), load_params(prefix, epoch)

@@ -14,13 +14,16 @@ _LATER_SECTION = re.compile(r"\n\n(?:Shapes|Returns|Example):\n|$")
 
 def _entries(doc: str | None) -> dict[str, str]:
     """The lines that explain each argument. Several names may share one entry."""
-    section = _SECTION.search(inspect.cleandoc(doc or ""))
-    found = _ENTRY.finditer(section[1] if section else "")
+    if not doc or "Args:" not in doc or not (section := _SECTION.search(inspect.cleandoc(doc))):
+        return {}
+    found = _ENTRY.finditer(section[1])
     return {name: entry[0] for entry in found for name in entry[1].split(", ")}
 
 
 def _names(function: Any) -> list[str]:
     # inspect.signature would add a noticeable share to the time of `import mxnet`.
+    if isinstance(function, type):
+        function = function.__init__  # type: ignore[misc]
     code = getattr(inspect.unwrap(function), "__code__", None)
     if code is None:
         return []
@@ -34,22 +37,38 @@ def _completed(doc: str, names: Iterable[str], known: dict[str, str]) -> str:
     lines = "\n".join(dict.fromkeys(known[name] for name in names if name in known))
     if not lines:
         return doc
+    if "\n" not in doc:
+        return f"{doc}\n\nArgs:\n{lines}"
     rest = _SECTION.sub("\n", inspect.cleandoc(doc)).rstrip()
     return _LATER_SECTION.sub(lambda later: f"\n\nArgs:\n{lines}{later[0]}", rest, count=1)
+
+
+def _gathered(sources: Iterable[Any]) -> dict[str, str]:
+    docs = [source if isinstance(source, str | None) else source.__doc__ for source in sources]
+    return {name: text for doc in reversed(docs) for name, text in _entries(doc).items()}
+
+
+def _complete(function: Any, known: dict[str, str]) -> None:
+    if doc := function.__doc__:
+        function.__doc__ = _completed(doc, _names(function), known | _entries(doc))
 
 
 def shares_arguments(*sources: Any) -> Callable[[Function], Function]:
     """Decorate a function whose arguments the docstrings of `sources` explain, unless it does."""
 
     def complete(function: Function) -> Function:
-        if function.__doc__:
-            docs = [source.__doc__ for source in (*reversed(sources), function)]
-            known = {name: text for doc in docs for name, text in _entries(doc).items()}
-            own = function.__init__ if isinstance(function, type) else function  # type: ignore[misc]
-            function.__doc__ = _completed(function.__doc__, _names(own), known)
+        _complete(function, _gathered(sources))
         return function
 
     return complete
+
+
+def explain_functions(namespace: dict[str, Any], *sources: Any) -> None:
+    """Apply `shares_arguments` to a module's own functions. Its docstring is the first source."""
+    known = _gathered([namespace["__doc__"], *sources])
+    for value in dict.fromkeys(filter(inspect.isfunction, namespace.values())):
+        if value.__module__ == namespace["__name__"] and value.__name__[0] != "_":
+            _complete(value, known)
 
 
 class Documented:
@@ -63,7 +82,7 @@ class Documented:
         super().__init_subclass__(**kwargs)
         if not cls.__doc__ or not cls.__module__.startswith("mxnet."):
             return
-        cls._explained, names = _entries(cls.__doc__), _names(cls.__init__)
+        cls._explained, names = _entries(cls.__doc__), _names(cls)
         tables = {c: own for c in reversed(cls.__mro__) if (own := vars(c).get("_explained"))}
         known = {name: text for own in tables.values() for name, text in own.items()}
         if tables and "**kwargs" in names and "**kwargs" not in cls._explained:

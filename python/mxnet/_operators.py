@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, MutableMapping
 from typing import Any
 
 from . import _core
+from ._operator_docs import docstring
 
 Function = Callable[..., Any]
 
@@ -47,26 +48,12 @@ def _signature(operator: _core.Operator, extras: tuple[str, ...]) -> inspect.Sig
     return inspect.Signature(leading + [parameter(n, kind, default=d) for n, d in named.items()])
 
 
-def attribute_entry(info: _core.AttributeInfo) -> str:
-    """An attribute's line under "Args:"."""
-    need = ", required" if info.default is None else ""
-    return f"    {info.name} ({info.type}{need}): {info.doc}"
-
-
-def docstring(operator: _core.Operator) -> str:
-    lines = [operator.doc, ""]
-    for info in operator.attributes:
-        need = ", required" if info.default is None else ""
-        lines += [f"{info.name} : {info.type}{need}", f"    {info.doc}"]
-    return "\n".join(lines)
-
-
 def describe(
     function: Function, operator: _core.Operator, name: str, module: str, extras: tuple[str, ...]
 ) -> None:
     function.__name__ = function.__qualname__ = name
     function.__module__ = module
-    function.__doc__ = docstring(operator)
+    function.__doc__ = docstring(operator.name, extras)
     vars(function)["__signature__"] = _signature(operator, extras)
 
 

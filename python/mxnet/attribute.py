@@ -26,6 +26,9 @@ class AttrScope(metaclass=WithDefaults):
     """A ``with`` block whose attributes go to each symbol that the thread makes inside it.
 
     An inner scope wins over an outer one, and a symbol's own ``attr`` over both.
+
+    Args:
+        **kwargs: The attributes, whose values are strings.
     """
 
     _current: ClassVar[_Current]
@@ -38,7 +41,11 @@ class AttrScope(metaclass=WithDefaults):
         self._attr = kwargs
 
     def get(self, attr: Mapping[str, str] | None) -> dict[str, str]:
-        """Return the scope's attributes together with ``attr``."""
+        """Return the scope's attributes together with ``attr``.
+
+        Args:
+            attr: A dict of a symbol's own attributes, or None.
+        """
         return {**self._attr, **(attr or {})}
 
     def __enter__(self) -> AttrScope:

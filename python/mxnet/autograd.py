@@ -1,9 +1,18 @@
-"""Record computations on arrays, and differentiate them."""
+"""Record computations on arrays, and differentiate them.
+
+Args:
+    train_mode: Whether Dropout, BatchNorm and their like behave as in training.
+    heads: The results to differentiate: an array, or a list.
+    head_grads: Their own gradients. By default ones.
+    variables: An array, or a list of them.
+    retain_graph: Keep the recorded graph for another call.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 from . import _core
+from ._docstrings import explain_functions
 from ._kept import keep_attributes
 from ._tracing import refuse
 from .base import _as_list
@@ -24,7 +33,11 @@ def is_training() -> bool:
 
 
 def set_recording(is_recording: bool) -> bool:
-    """Turn recording on or off, and return the previous setting."""
+    """Turn recording on or off, and return the previous setting.
+
+    Args:
+        is_recording: The new setting.
+    """
     refuse("it turns recording on or off")
     return _core.set_recording(bool(is_recording))
 
@@ -57,7 +70,17 @@ class _RecordingStateScope:
 
 
 def record(train_mode: bool = True) -> _RecordingStateScope:
-    """Return a ``with`` block whose operations can be differentiated."""
+    """Return a ``with`` block whose operations can be differentiated.
+
+    Example:
+        >>> x = mx.nd.array([3])
+        >>> x.attach_grad()
+        >>> with mx.autograd.record():
+        ...     y = x * x
+        >>> y.backward()
+        >>> x.grad.asnumpy()
+        array([6.], dtype=float32)
+    """
     return _RecordingStateScope(True, train_mode)
 
 
@@ -81,7 +104,9 @@ def mark_variables(
 ) -> None:
     """Have ``backward`` put the gradient of each variable in the given buffer.
 
-    A request is "write", "add" or "null".
+    Args:
+        gradients: A buffer for each.
+        grad_reqs: "write", "add" or "null", or a list with one for each.
     """
     arrays = _as_list(variables)
     requests = [grad_reqs] * len(arrays) if isinstance(grad_reqs, str) else grad_reqs
@@ -100,15 +125,27 @@ class Function:
     _used = False
 
     def save_for_backward(self, *args: Any) -> None:
-        """Keep arrays for ``backward``, which finds them in ``saved_tensors``."""
+        """Keep arrays for ``backward``, which finds them in ``saved_tensors``.
+
+        Args:
+            *args: The arrays.
+        """
         self.saved_tensors = args
 
     def forward(self, *inputs: NDArray) -> Any:
-        """Return the output or a tuple of them. Nothing in here is recorded."""
+        """Return the output or a tuple of them. Nothing in here is recorded.
+
+        Args:
+            *inputs: The arrays that the instance was called with.
+        """
         raise NotImplementedError(f"{type(self).__name__} needs a forward method")
 
     def backward(self, *output_grads: NDArray) -> Any:
-        """Return a gradient for each input."""
+        """Return a gradient for each input.
+
+        Args:
+            *output_grads: The gradient of each output.
+        """
         raise NotImplementedError(f"{type(self).__name__} needs a backward method")
 
     def __call__(self, *inputs: NDArray) -> Any:
@@ -140,8 +177,8 @@ def backward(
 ) -> None:
     """Fill the gradient buffers of the variables that ``heads`` depend on.
 
-    ``head_grads`` defaults to ones. The recorded graph is freed unless ``retain_graph`` is set.
-    ``train_mode`` is what Python operators are told. Others differentiate what they computed.
+    Args:
+        train_mode: What Python operators are told. Others differentiate what they computed.
     """
     _core.backward(_as_list(heads), _seeds(head_grads), bool(retain_graph), bool(train_mode))
 
@@ -156,8 +193,9 @@ def grad(
 ) -> list[NDArray]:
     """Return the gradients of ``heads`` for ``variables``, leaving their buffers alone.
 
-    With ``create_graph`` the results are recorded, so they can be differentiated in turn.
-    ``retain_graph`` defaults to the same.
+    Args:
+        retain_graph: Keep the recorded graph for another call. By default ``create_graph``.
+        create_graph: Record the results, so that they can be differentiated in turn.
     """
     retain = create_graph if retain_graph is None else retain_graph
     arrays = _as_list(heads), _seeds(head_grads), _as_list(variables)
@@ -166,7 +204,14 @@ def grad(
 
 
 def get_symbol(x: NDArray) -> Any:
-    """Return the recorded computation of an array as a Symbol, with variables var0, var1, ..."""
+    """Return the recorded computation of an array as a Symbol, with variables var0, var1, ...
+
+    Args:
+        x: An array that was computed while recording.
+    """
     from .symbol import Symbol  # its executors need this module
 
     return Symbol(_core.recorded_symbol(x))
+
+
+explain_functions(globals())

@@ -1,6 +1,12 @@
 """Functions that ``fit`` and ``score`` call after each batch or epoch.
 
 The lines that they log keep the form of 1.9.1, since scripts parse them.
+
+Args:
+    prefix: What the names of the files start with.
+    period: The number of epochs between checkpoints.
+    mod: The Module.
+    save_optimizer_states: Write a ``.states`` file too.
 """
 
 import logging
@@ -10,10 +16,17 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ._checkpoints import save_checkpoint
+from ._docstrings import explain_functions
 
 
 class BatchEndParam(NamedTuple):
-    """What a callback is told after a batch. ``locals`` holds the variables of the caller."""
+    """What a callback is told after a batch.
+
+    Args:
+        epoch, nbatch: The numbers of the epoch and of the batch, from 0.
+        eval_metric: The metric so far.
+        locals: The variables of the caller.
+    """
 
     epoch: int
     nbatch: int
@@ -55,7 +68,12 @@ def _scores(param: Any, reset: bool = False) -> list[tuple[str, Any]]:
 
 
 def log_train_metric(period: int, auto_reset: bool = False) -> Callable[[Any], None]:
-    """Return a ``batch_end_callback`` that logs the metric every ``period`` batches."""
+    """Return a ``batch_end_callback`` that logs the metric.
+
+    Args:
+        period: The number of batches between lines.
+        auto_reset: Have the metric cover only the batches since the last line.
+    """
 
     def callback(param: Any) -> None:
         for score in _scores(param, auto_reset) if param.nbatch % period == 0 else ():
@@ -65,9 +83,12 @@ def log_train_metric(period: int, auto_reset: bool = False) -> Callable[[Any], N
 
 
 class Speedometer:
-    """Logs the samples a second and the metric, every ``frequent`` batches.
+    """A ``batch_end_callback`` that logs the samples a second, and the metric.
 
-    With ``auto_reset`` the metric covers only the batches since the last line.
+    Args:
+        batch_size: The number of samples in a batch.
+        frequent: The number of batches between lines.
+        auto_reset: Have the metric cover only the batches since the last line.
     """
 
     def __init__(self, batch_size: int, frequent: int = 50, auto_reset: bool = True) -> None:
@@ -94,7 +115,12 @@ class Speedometer:
 
 
 class ProgressBar:
-    """Logs a bar of ``length`` characters, which is full after ``total`` batches."""
+    """A ``batch_end_callback`` that logs a bar.
+
+    Args:
+        total: The number of batches after which it is full.
+        length: Its width in characters.
+    """
 
     def __init__(self, total: int, length: int = 80) -> None:
         self.total, self.bar_len = total, length
@@ -110,3 +136,6 @@ class LogValidationMetricsCallback:
     def __call__(self, param: Any) -> None:
         for score in _scores(param):
             logging.info("Epoch[%d] Validation-%s=%f", param.epoch, *score)
+
+
+explain_functions(globals())

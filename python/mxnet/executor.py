@@ -47,6 +47,14 @@ class Executor:
 
     ``arg_arrays``, ``grad_arrays`` and ``aux_arrays`` follow the order of the symbol's lists.
     ``outputs`` holds the arrays that every ``forward`` writes.
+
+    Args:
+        symbol: The graph.
+        ctx: The device.
+        placement: The device for each ``ctx_group``.
+        bindings: The library's record of the arrays.
+        arrays: The caller's own objects for the arguments, gradients and states.
+        sibling: An executor whose compiled work is used again.
     """
 
     handle: _core.Executor
@@ -80,24 +88,33 @@ class Executor:
 
     @cached_property
     def arg_dict(self) -> dict[str, NDArray]:
+        """The arguments, by name."""
         return _by_name(self._symbol.list_arguments(), self.arg_arrays)
 
     @cached_property
     def grad_dict(self) -> dict[str, NDArray | None]:
+        """Their gradients, by name."""
         return _by_name(
             self._symbol.list_arguments(), self.grad_arrays or [None] * len(self.arg_arrays)
         )
 
     @cached_property
     def aux_dict(self) -> dict[str, NDArray]:
+        """The auxiliary states, by name."""
         return _by_name(self._symbol.list_auxiliary_states(), self.aux_arrays)
 
     @cached_property
     def output_dict(self) -> dict[str, NDArray]:
+        """The outputs, by name."""
         return _by_name(self._symbol.list_outputs(), self.outputs)
 
     def forward(self, is_train: bool = False, **kwargs: Any) -> list[NDArray]:
-        """Copy the given arrays into the arguments of those names, run, and return ``outputs``."""
+        """Run the graph, and return ``outputs``.
+
+        Args:
+            is_train: Behave as in training.
+            **kwargs: Arrays to copy into the arguments of those names first.
+        """
         if kwargs:
             self.handle.release_forward()  # or it would get copies of the old arguments
         for name, array in kwargs.items():
@@ -116,8 +133,10 @@ class Executor:
     def backward(self, out_grads: Any = None, is_train: bool = True) -> None:
         """Fill ``grad_arrays`` with the gradient of the last ``forward``, in that pass's mode.
 
-        ``out_grads`` is an array, a list, or a dict by output name. Those left out count as ones.
-        ``is_train`` is what Python operators are told.
+        Args:
+            out_grads: The gradients of the outputs: an array, a list, or a dict by name. Those left
+                out count as ones.
+            is_train: What Python operators are told.
         """
         if isinstance(out_grads, Mapping):
             out_grads = [out_grads[name] for name in self._symbol.list_outputs()]
@@ -136,7 +155,12 @@ class Executor:
         aux_params: Mapping[str, NDArray] | None = None,
         allow_extra_params: bool = False,
     ) -> None:
-        """Copy arrays into the arguments and the auxiliary states of the same names."""
+        """Copy arrays into the arguments and the auxiliary states of the same names.
+
+        Args:
+            arg_params, aux_params: The two dicts of arrays.
+            allow_extra_params: Pass over names that the graph does not have.
+        """
         for role, targets, sources in (
             ("argument", self.arg_dict, arg_params),
             ("auxiliary state", self.aux_dict, aux_params or {}),
@@ -155,8 +179,10 @@ class Executor:
     ) -> Executor:
         """Return an executor for other input shapes, which shares memory wherever it fits.
 
-        ``partial_shaping`` lets arrays that are not named change shape too, and
-        ``allow_up_sizing`` lets arrays grow, into new memory.
+        Args:
+            partial_shaping: Let arrays that are not named change shape too.
+            allow_up_sizing: Let arrays grow, into new memory.
+            **kwargs: The new shapes, by name.
         """
         bindings = self.handle.reshaped(
             checked_shapes(kwargs), bool(partial_shaping), bool(allow_up_sizing)
@@ -168,9 +194,11 @@ class Executor:
     def set_monitor_callback(
         self, callback: Callable[[bytes, Any], Any] | None, monitor_all: bool = False
     ) -> None:
-        """Run the operators one by one, and call back with each output's name and handle.
+        """Run the operators one by one from now on, and report each output.
 
-        ``NDArray(handle)`` gives the array. ``monitor_all`` adds the inputs.
+        Args:
+            callback: Called as ``callback(name, handle)``. ``NDArray(handle)`` gives the array.
+            monitor_all: Report the inputs too.
         """
 
         def show(name: str, operator: str, array: NDArray) -> None:

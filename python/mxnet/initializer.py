@@ -13,6 +13,7 @@ import numpy as np
 
 from . import ndarray as nd
 from . import registry
+from ._docstrings import Documented
 from .ndarray import NDArray
 
 Fill = Callable[[str, NDArray], None]
@@ -33,7 +34,13 @@ _METHOD_BY_SUFFIX = {
 
 
 class InitDesc(str):
-    """A parameter's name, with its attributes and the initializer of the whole model."""
+    """A parameter's name, with its attributes and the initializer of the whole model.
+
+    Args:
+        name: The name.
+        attrs: The attributes of its variable. "__init__" there names its own initializer.
+        global_init: The initializer of the whole model.
+    """
 
     attrs: dict[str, Any]
     global_init: Initializer | None
@@ -62,10 +69,11 @@ def _as_lists(values: Any) -> Any:
     return np.asarray(values).tolist()
 
 
-class Initializer:
+class Initializer(Documented):
     """Fills arrays in place. A subclass defines ``_init_weight``.
 
-    The keywords given to the constructor are what ``dumps`` records.
+    Args:
+        **kwargs: A subclass's settings, which ``dumps`` records.
     """
 
     # For subclasses that never call this constructor.
@@ -77,7 +85,12 @@ class Initializer:
     def set_verbosity(
         self, verbose: bool = False, print_func: Callable[[NDArray], str] | None = None
     ) -> Initializer:
-        """Log each array that is filled, as described by ``print_func``."""
+        """Have each array logged as it is filled, and return this initializer.
+
+        Args:
+            verbose: Whether to log.
+            print_func: Describes an array. By default its root mean square.
+        """
         self._verbose, self._print_func = verbose, print_func or _root_mean_square
         return self
 
@@ -139,7 +152,13 @@ create = registry.get_create_func(Initializer, "initializer")
 
 
 class Load:
-    """Takes values from a dict or a ``.params`` file, and the others from ``default_init``."""
+    """Takes saved values.
+
+    Args:
+        param: A dict of arrays by name, or a ``.params`` file.
+        default_init: The initializer of the parameters that are not there.
+        verbose: Log each parameter.
+    """
 
     def __init__(
         self,
@@ -167,7 +186,12 @@ class Load:
 
 
 class Mixed:
-    """Uses the initializer of the first regular expression that matches the name."""
+    """Chooses an initializer by a parameter's name.
+
+    Args:
+        patterns: Regular expressions, of which the first that matches counts.
+        initializers: One for each pattern.
+    """
 
     def __init__(self, patterns: Sequence[str], initializers: Sequence[Fill]) -> None:
         if len(patterns) != len(initializers):
@@ -195,7 +219,11 @@ def _check_choice(name: str, value: str, *choices: str) -> None:
 @register
 @alias("zeros")
 class Zero(Initializer):
-    """All zeros."""
+    """All zeros.
+
+    Args:
+        **kwargs: Only recorded, for ``dumps``.
+    """
 
     _init_weight = Initializer._init_zero
 
@@ -203,14 +231,22 @@ class Zero(Initializer):
 @register
 @alias("ones")
 class One(Initializer):
-    """All ones."""
+    """All ones.
+
+    Args:
+        **kwargs: Only recorded, for ``dumps``.
+    """
 
     _init_weight = Initializer._init_one
 
 
 @register
 class Constant(Initializer):
-    """A number, or an array that broadcasts to the parameter's shape."""
+    """Fills with a given value.
+
+    Args:
+        value: A number, or an array that broadcasts to the parameter's shape.
+    """
 
     def __init__(self, value: Any) -> None:
         super().__init__(value=value)
@@ -222,7 +258,11 @@ class Constant(Initializer):
 
 @register
 class Uniform(Initializer):
-    """Uniform between ``-scale`` and ``scale``."""
+    """Uniform random numbers around zero.
+
+    Args:
+        scale: Their bound on both sides.
+    """
 
     def __init__(self, scale: float = 0.07) -> None:
         super().__init__(scale=scale)
@@ -234,7 +274,11 @@ class Uniform(Initializer):
 
 @register
 class Normal(Initializer):
-    """Normal around zero, with standard deviation ``sigma``."""
+    """Normal random numbers around zero.
+
+    Args:
+        sigma: Their standard deviation.
+    """
 
     def __init__(self, sigma: float = 0.01) -> None:
         super().__init__(sigma=sigma)
@@ -246,7 +290,12 @@ class Normal(Initializer):
 
 @register
 class Orthogonal(Initializer):
-    """A random matrix, of the first axis by the rest, whose singular values all equal ``scale``."""
+    """A random matrix, of the first axis by the rest, whose singular values are all equal.
+
+    Args:
+        scale: That value.
+        rand_type: Whether it is derived from "uniform" or from "normal" numbers.
+    """
 
     def __init__(self, scale: float = 1.414, rand_type: str = "uniform") -> None:
         super().__init__(scale=scale, rand_type=rand_type)
@@ -262,9 +311,18 @@ class Orthogonal(Initializer):
 
 @register
 class Xavier(Initializer):
-    """Scaled by ``sqrt(magnitude / fan)``, where the fan is "in", "out" or their "avg".
+    """Random numbers of the scale ``sqrt(magnitude / fan)`` (Glorot and Bengio, 2010).
 
-    That is the bound of a "uniform" draw, or the deviation of a "gaussian" one.
+    Args:
+        rnd_type: The scale is the bound of a "uniform" draw, or the deviation of a "gaussian" one.
+        factor_type: The fan is that of the inputs, "in", of the outputs, "out", or their "avg".
+        magnitude: The numerator.
+
+    Example:
+        >>> net = mx.gluon.nn.Dense(100, in_units=200)
+        >>> net.initialize(mx.init.Xavier())
+        >>> bool(net.weight.data().abs().max() <= (3 / 150) ** 0.5)
+        True
     """
 
     def __init__(
@@ -286,7 +344,12 @@ class Xavier(Initializer):
 
 @register
 class MSRAPrelu(Xavier):
-    """He's initialization, for rectifiers with the given slope below zero."""
+    """Normal numbers scaled for rectifiers (He et al., 2015).
+
+    Args:
+        factor_type: The fan is that of the inputs, "in", of the outputs, "out", or their "avg".
+        slope: The rectifier's slope below zero.
+    """
 
     def __init__(self, factor_type: str = "avg", slope: float = 0.25) -> None:
         super().__init__("gaussian", factor_type, 2 / (1 + slope * slope))
@@ -295,14 +358,22 @@ class MSRAPrelu(Xavier):
 
 @register
 class Bilinear(Initializer):
-    """The kernel with which a transposed convolution interpolates."""
+    """The kernel with which a transposed convolution interpolates.
+
+    Args:
+        **kwargs: Only recorded, for ``dumps``.
+    """
 
     _init_weight = Initializer._init_bilinear
 
 
 @register
 class LSTMBias(Initializer):
-    """Zeros, but ``forget_bias`` for the second of an LSTM's four gates."""
+    """The bias of an LSTM: zeros, except for the forget gate.
+
+    Args:
+        forget_bias: The value for that gate.
+    """
 
     def __init__(self, forget_bias: float = 1.0) -> None:
         super().__init__(forget_bias=forget_bias)
@@ -316,7 +387,16 @@ class LSTMBias(Initializer):
 
 @register
 class FusedRNN(Initializer):
-    """Fills the packed parameters of the ``RNN`` operator, one gate's matrix or bias at a time."""
+    """Fills the packed parameters of the ``RNN`` operator, one gate's matrix or bias at a time.
+
+    Args:
+        init: The initializer of each matrix, or None for that of the whole model.
+        num_hidden: The size of the states.
+        num_layers: The number of layers.
+        mode: "lstm", "gru", "rnn_tanh" or "rnn_relu".
+        bidirectional: Whether each layer also runs backwards.
+        forget_bias: The bias of an LSTM's forget gate.
+    """
 
     def __init__(
         self,

@@ -4,6 +4,8 @@ import logging
 import warnings
 from logging import CRITICAL, DEBUG, ERROR, INFO, NOTSET, WARNING
 
+from ._docstrings import shares_arguments
+
 __all__ = ["CRITICAL", "DEBUG", "ERROR", "INFO", "NOTSET", "WARNING", "getLogger", "get_logger"]
 
 _PLACE = "%(levelname).1s%(asctime)s %(process)d %(pathname)s:%(funcName)s:%(lineno)d]"
@@ -28,9 +30,13 @@ def get_logger(
     filemode: str | None = None,
     level: int = WARNING,
 ) -> logging.Logger:
-    """Return a logger. The first call for a name sends it to ``filename``, or in colour to stderr.
+    """Return a logger. The first call for a name sets it up.
 
-    Without a name, the result is the root logger as it is.
+    Args:
+        name: Its name. Without one, the result is the root logger as it is.
+        filename: The file to log to. By default stderr, in colour.
+        filemode: How that file is opened, such as "a" to append.
+        level: The least severity that is logged.
     """
     logger = logging.getLogger(name)
     if name is not None and name not in _configured:
@@ -46,6 +52,7 @@ def get_logger(
     return logger
 
 
+@shares_arguments(get_logger)
 def getLogger(
     name: str | None = None,
     filename: str | None = None,

@@ -5,12 +5,19 @@ import itertools
 import math
 from typing import Any
 
+from ._docstrings import Documented
 
-class LRScheduler:
+
+class LRScheduler(Documented):
     """Called with the number of updates so far, returns the learning rate.
 
-    During the first ``warmup_steps`` the rate stays at ``warmup_begin_lr`` ("constant"), or climbs
-    from there to ``base_lr`` ("linear").
+    Give one to an optimizer as its ``lr_scheduler``.
+
+    Args:
+        base_lr: The rate after the warm-up.
+        warmup_steps: The number of updates that the warm-up lasts.
+        warmup_begin_lr: The rate at which it starts.
+        warmup_mode: "linear" climbs from there to ``base_lr``, and "constant" stays there.
     """
 
     def __init__(
@@ -39,7 +46,11 @@ class LRScheduler:
         vars(self).update(state if "warmup_steps" in state else earlier | state)
 
     def get_warmup_lr(self, num_update: int) -> float:
-        """Return the rate for an update before ``warmup_steps``."""
+        """Return the rate for an update before ``warmup_steps``.
+
+        Args:
+            num_update: The number of updates so far.
+        """
         progress = num_update / self.warmup_steps if self.warmup_mode == "linear" else 0
         return self.warmup_begin_lr + progress * (self.warmup_final_lr - self.warmup_begin_lr)
 
@@ -61,7 +72,18 @@ def _check_factor(factor: float) -> float:
 
 
 class FactorScheduler(LRScheduler):
-    """Multiplies the rate by ``factor`` after every ``step`` updates, down to a floor."""
+    """Multiplies the rate by a factor at regular intervals.
+
+    Args:
+        step: The number of updates in an interval.
+        factor: That factor, at most 1.
+        stop_factor_lr: The rate below which it never goes.
+
+    Example:
+        >>> schedule = mx.lr_scheduler.FactorScheduler(step=100, factor=0.5, base_lr=1.0)
+        >>> schedule(100), schedule(101), schedule(201)
+        (1.0, 0.5, 0.25)
+    """
 
     def __init__(
         self,
@@ -86,7 +108,12 @@ class FactorScheduler(LRScheduler):
 
 
 class MultiFactorScheduler(LRScheduler):
-    """Multiplies the rate by ``factor`` after each of the updates listed in ``step``."""
+    """Multiplies the rate by a factor at given points.
+
+    Args:
+        step: The numbers of the updates after which it does, in rising order.
+        factor: That factor, at most 1.
+    """
 
     def __init__(
         self,
@@ -110,7 +137,12 @@ class MultiFactorScheduler(LRScheduler):
 
 
 class _Annealing(LRScheduler):
-    """Goes from the first rate to ``final_lr`` between the warm-up and ``max_update``."""
+    """Goes from the first rate to ``final_lr`` between the warm-up and ``max_update``.
+
+    Args:
+        max_update: The update at which the fall ends, with the warm-up counted.
+        final_lr: The rate from then on.
+    """
 
     def __init__(
         self,
@@ -136,7 +168,11 @@ class _Annealing(LRScheduler):
 
 
 class PolyScheduler(_Annealing):
-    """Falls to ``final_lr`` at ``max_update``, as the power ``pwr`` of the time that is left."""
+    """Falls as a power of the time that is left.
+
+    Args:
+        pwr: The exponent. With 1 the fall is linear.
+    """
 
     def __init__(
         self,
@@ -156,7 +192,13 @@ class PolyScheduler(_Annealing):
 
 
 class CosineScheduler(_Annealing):
-    """Falls to ``final_lr`` at ``max_update``, along half a period of the cosine."""
+    """Falls along half a period of the cosine.
+
+    Example:
+        >>> schedule = mx.lr_scheduler.CosineScheduler(max_update=100, base_lr=1.0)
+        >>> round(schedule(50), 6), schedule(100)
+        (0.5, 0.0)
+    """
 
     def _remaining(self, progress: float) -> float:
         return (1 + math.cos(math.pi * progress)) / 2

@@ -10,6 +10,7 @@ import numpy as np
 
 from . import io, metric
 from ._checkpoints import load_checkpoint, load_params, save_checkpoint
+from ._docstrings import shares_arguments
 from .base import _as_list
 from .callback import BatchEndParam, LogValidationMetricsCallback
 from .context import cpu
@@ -37,8 +38,18 @@ def _names(descriptions: Any) -> list[str]:
 class FeedForward:
     """A symbol with its parameters, which trains on iterators or on NumPy arrays. Deprecated.
 
-    ``symbol`` may be a function from a bucket's key to a symbol. An epoch has ``epoch_size``
-    batches, by default all. The other keywords go to the optimizer.
+    Args:
+        symbol: The graph, or a function from a bucket's key to one.
+        ctx: A device, or a list of them. By default the CPU.
+        num_epoch: The number of the epoch to stop before.
+        epoch_size: The number of batches in an epoch. By default all.
+        optimizer: An Optimizer, or the name of one.
+        initializer: For the parameters that are not given.
+        numpy_batch_size: The size of a batch, for data that comes as arrays.
+        arg_params, aux_params: Parameters and auxiliary states to start from, by name.
+        allow_extra_params: Pass over those that the symbol does not have.
+        begin_epoch: The number of the first epoch.
+        **kwargs: For the optimizer.
     """
 
     def __init__(
@@ -115,7 +126,14 @@ class FeedForward:
     def predict(
         self, X: Any, num_batch: int | None = None, return_data: bool = False, reset: bool = True
     ) -> Any:
-        """Return the outputs as NumPy arrays; with ``return_data``, also inputs and labels."""
+        """Return the outputs as NumPy arrays.
+
+        Args:
+            X: A DataIter, or an array.
+            num_batch: Stop after so many batches.
+            return_data: Return the inputs and the labels too.
+            reset: Restart the iterator first.
+        """
         data = self._init_iter(X, None, is_train=False)
         rows = []
         for outputs, _, batch in self._predictor(data, None).iter_predict(data, num_batch, reset):
@@ -130,6 +148,7 @@ class FeedForward:
         results = tuple(map(joined, zip(*rows, strict=True)))
         return results if return_data else results[0]
 
+    @shares_arguments(predict, Module.score)
     def score(
         self,
         X: Any,
@@ -144,6 +163,7 @@ class FeedForward:
         module.score(data, scorer, num_batch, batch_end_callback, reset=reset)
         return scorer.get()[1]
 
+    @shares_arguments(predict, Module.fit, Module)
     def fit(
         self,
         X: Any,
@@ -159,7 +179,12 @@ class FeedForward:
         eval_end_callback: Any = _LOG_VALIDATION,
         eval_batch_end_callback: Any = None,
     ) -> None:
-        """Train, as ``Module.fit`` does. ``eval_data`` is an iterator or a pair of arrays."""
+        """Train, as ``Module.fit`` does.
+
+        Args:
+            y: The labels, if ``X`` is an array.
+            eval_data: A DataIter, or a pair of arrays, to score after each epoch.
+        """
         data = self._init_iter(X, y, is_train=True)
         if isinstance(eval_data, list | tuple):
             samples, labels = map(np.asarray, eval_data)
@@ -189,6 +214,7 @@ class FeedForward:
         )
         self.arg_params, self.aux_params = module.get_params()
 
+    @shares_arguments(Module.save_checkpoint)
     def save(self, prefix: Any, epoch: int | None = None, remove_amp_cast: bool = True) -> None:
         """Write a checkpoint, by default under the number of the last epoch."""
         if (epoch := self.num_epoch if epoch is None else epoch) is None:
@@ -197,12 +223,18 @@ class FeedForward:
         save_checkpoint(prefix, epoch, self.symbol, *values, remove_amp_cast)
 
     @staticmethod
+    @shares_arguments(Module.load)
     def load(prefix: Any, epoch: int, ctx: Any = None, **kwargs: Any) -> FeedForward:
-        """Make a model from a checkpoint, whose training would go on from ``epoch``."""
+        """Make a model from a checkpoint, whose training would go on from ``epoch``.
+
+        Args:
+            ctx: A device, or a list of them.
+        """
         symbol, kwargs["arg_params"], kwargs["aux_params"] = load_checkpoint(prefix, epoch)
         return FeedForward(symbol, ctx, begin_epoch=epoch, **kwargs)
 
     @staticmethod
+    @shares_arguments(fit)
     def create(
         symbol: Any,
         X: Any,
@@ -223,7 +255,12 @@ class FeedForward:
         eval_batch_end_callback: Any = None,
         **kwargs: Any,
     ) -> FeedForward:
-        """Make a model and train it."""
+        """Make a model, and train it.
+
+        Args:
+            symbol, ctx, num_epoch, epoch_size, optimizer, initializer: As for the constructor.
+            **kwargs: For the constructor too.
+        """
         model = FeedForward(symbol, ctx, num_epoch, epoch_size, optimizer, initializer, **kwargs)
         during = epoch_end_callback, batch_end_callback, kvstore, logger, work_load_list, None
         model.fit(X, y, eval_data, eval_metric, *during, eval_end_callback, eval_batch_end_callback)

@@ -21,10 +21,14 @@ def _text(statistics: Any) -> str:
 
 
 class Monitor:
-    """Every ``interval`` batches, applies ``stat_func`` to arrays whose names match ``pattern``.
+    """Collects a statistic of the outputs, arguments and auxiliary states of executors.
 
-    Those are the operators' outputs, with ``monitor_all`` their inputs too, and the executors'
-    arguments and auxiliary states. The default statistic is the root mean square.
+    Args:
+        interval: The number of batches between collections.
+        stat_func: A function from an array to an array. By default the root mean square.
+        pattern: A regular expression that the names of the arrays must match.
+        sort: Order the results by name.
+        monitor_all: Include the inputs of operators.
     """
 
     def __init__(
@@ -47,11 +51,20 @@ class Monitor:
             self.queue.append((self.step, name, self.stat_func(array)))
 
     def stat_helper(self, name: bytes, handle: Any) -> None:
-        """What an executor calls with each array."""
+        """What an executor calls with each array.
+
+        Args:
+            name: Its name, as bytes.
+            handle: What ``NDArray(handle)`` makes the array of.
+        """
         self._note(name.decode(), NDArray(handle))
 
     def install(self, exe: Any) -> None:
-        """Watch an executor."""
+        """Watch an executor.
+
+        Args:
+            exe: The Executor.
+        """
         exe.set_monitor_callback(self.stat_helper, self.monitor_all)
         self.exes.append(exe)
 

@@ -24,7 +24,12 @@ class NameManager(metaclass=WithDefaults):
         self._counter: dict[str, int] = {}
 
     def get(self, name: str | None, hint: str) -> str:
-        """Return ``name``, or if that is empty, ``hint`` and the next number for it."""
+        """Return the name for a new node.
+
+        Args:
+            name: The name that was given, if any.
+            hint: Otherwise this is used, with the next number for it.
+        """
         if name:
             return name
         number = self._counter.get(hint, 0)
@@ -45,7 +50,11 @@ NameManager._current = _Current()
 
 
 class Prefix(NameManager):
-    """Also puts a prefix before every operator's name, given or automatic."""
+    """Also puts a prefix before every operator's name, given or automatic.
+
+    Args:
+        prefix: That text.
+    """
 
     def __init__(self, prefix: str) -> None:
         super().__init__()

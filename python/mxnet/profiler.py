@@ -2,6 +2,11 @@
 
 A hybridized block or an executor is compiled as a whole, so it shows as one entry, and on the CPU
 its kernels show by kind. ``MXNET_PROFILER_AUTOSTART=1`` records a whole program.
+
+Args:
+    profile_process: Only "worker".
+    state: "run" or "stop".
+    filename: The file for the trace.
 """
 
 from __future__ import annotations
@@ -14,6 +19,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from . import _core
+from ._docstrings import Documented, explain_functions, shares_arguments
 from .base import MXNetError
 
 _ORDERS = ("total", "avg", "min", "max", "count")
@@ -30,12 +36,12 @@ def _check_process(profile_process: str) -> None:
 def set_config(**kwargs: Any) -> None:
     """Choose what is recorded. An option that is left out goes back to its default.
 
-    filename : the trace, by default "profile.json"
-    profile_symbolic, profile_imperative, profile_memory : graphs, single operators, and the host
-        memory that arrays use. All are on by default, and ``profile_all`` turns them on.
-    profile_api : a hint, since calls to the C ABI show as the work that they start
-    aggregate_stats : keeps the statistics for ``dumps``
-    continuous_dump, dump_period : writes the trace every so many seconds, by default 1
+    Args:
+        **kwargs: ``filename`` is the trace, by default "profile.json". ``profile_symbolic``,
+            ``profile_imperative`` and ``profile_memory`` record graphs, single operators, and the
+            host memory that arrays use; all are on by default, and ``profile_all`` turns them on.
+            ``aggregate_stats`` keeps the statistics for ``dumps``. ``continuous_dump`` writes the
+            trace every ``dump_period`` seconds, by default 1. ``profile_api`` has no effect.
     """
     if "filename" in kwargs:
         kwargs["filename"] = os.fsdecode(kwargs["filename"])
@@ -66,7 +72,11 @@ def resume(profile_process: str = "worker") -> None:
 
 
 def dump(finished: bool = True, profile_process: str = "worker") -> None:
-    """Add the events so far to the trace. With ``finished``, also stop."""
+    """Add the events so far to the trace.
+
+    Args:
+        finished: Also stop.
+    """
     global _unwritten_in
     _check_process(profile_process)
     _core.profiler_dump(bool(finished))
@@ -77,9 +87,13 @@ def dump(finished: bool = True, profile_process: str = "worker") -> None:
 def dumps(
     reset: bool = False, format: str = "table", sort_by: str = "total", ascending: bool = False
 ) -> str:
-    """Return the statistics that ``aggregate_stats`` keeps, as a "table" or as "json".
+    """Return the statistics that ``aggregate_stats`` keeps.
 
-    ``sort_by`` is "total", "avg", "min", "max" or "count". ``reset`` starts them anew.
+    Args:
+        reset: Start them anew.
+        format: "table" or "json".
+        sort_by: "total", "avg", "min", "max" or "count".
+        ascending: Put the least first.
     """
     for name, value, allowed in [
         ("format", format, ("table", "json")),
@@ -94,7 +108,14 @@ def dumps(
 
 
 class Fallback(NamedTuple):
-    """A slower way that some kind of work has taken, and how often."""
+    """A slower way that some kind of work has taken, and how often.
+
+    Args:
+        work: What was to be done.
+        instead: How it was done.
+        reason: Why the faster way was not taken.
+        times: How often.
+    """
 
     work: str
     instead: str
@@ -115,7 +136,11 @@ def _warn_of_old_name(old: str, new: str) -> None:
 
 
 def profiler_set_config(mode: str = "symbolic", filename: str = "profile.json") -> None:
-    """The old form of ``set_config``. ``mode`` is "symbolic" or "all"."""
+    """The old form of ``set_config``.
+
+    Args:
+        mode: "symbolic" or "all".
+    """
     _warn_of_old_name("profiler_set_config", "set_config")
     if mode not in ("symbolic", "all"):
         raise MXNetError(f"profiler_set_config: mode is 'symbolic' or 'all', not {mode!r}")
@@ -134,7 +159,14 @@ def dump_profile() -> None:
     dump()
 
 
-class _Named:
+class _Named(Documented):
+    """Something that shows in a trace.
+
+    Args:
+        name: What it is called there.
+        domain: The Domain that it belongs to.
+    """
+
     def __init__(self, name: str) -> None:
         self.name = name
 
@@ -146,19 +178,36 @@ class Domain(_Named):
     """A category for a program's own entries."""
 
     def new_task(self, name: str) -> Task:
-        """Return a Task of this domain."""
+        """Return a Task of this domain.
+
+        Args:
+            name: What it is called in the trace.
+        """
         return Task(self, name)
 
     def new_frame(self, name: str) -> Frame:
-        """Return a Frame of this domain."""
+        """Return a Frame of this domain.
+
+        Args:
+            name: What it is called in the trace.
+        """
         return Frame(self, name)
 
+    @shares_arguments(new_task)
     def new_counter(self, name: str, value: int | None = None) -> Counter:
-        """Return a Counter of this domain."""
+        """Return a Counter of this domain.
+
+        Args:
+            value: Its first value.
+        """
         return Counter(self, name, value)
 
     def new_marker(self, name: str) -> Marker:
-        """Return a Marker of this domain."""
+        """Return a Marker of this domain.
+
+        Args:
+            name: What it is called in the trace.
+        """
         return Marker(self, name)
 
 
@@ -201,7 +250,11 @@ class Event(_Span):
 
 
 class Counter(_Named):
-    """A number whose changes are recorded."""
+    """A number whose changes are recorded.
+
+    Args:
+        value: Its first value.
+    """
 
     def __init__(self, domain: Domain, name: str, value: int | None = None) -> None:
         super().__init__(name)
@@ -210,16 +263,28 @@ class Counter(_Named):
             self.set_value(value)
 
     def set_value(self, value: int) -> None:
-        """Record a new value."""
+        """Record a new value.
+
+        Args:
+            value: That number.
+        """
         self._value = int(value)
         _core.profiler_add_counter(self._category, self.name, self._value)
 
     def increment(self, delta: int = 1) -> None:
-        """Add to the value."""
+        """Add to the value.
+
+        Args:
+            delta: How much.
+        """
         self.set_value(self._value + delta)
 
     def decrement(self, delta: int = 1) -> None:
-        """Subtract from the value."""
+        """Subtract from the value.
+
+        Args:
+            delta: How much.
+        """
         self.set_value(self._value - delta)
 
     def __iadd__(self, delta: int) -> Counter:
@@ -239,7 +304,11 @@ class Marker(_Named):
         self.domain = domain
 
     def mark(self, scope: str = "process") -> None:
-        """Record it, as concerning "global", "process", "thread", "task" or "marker"."""
+        """Record it.
+
+        Args:
+            scope: What it concerns: "global", "process", "thread", "task" or "marker".
+        """
         if scope not in ("global", "process", "thread", "task", "marker"):
             raise MXNetError(f"profiler: a marker cannot have the scope {scope!r}")
         letter = scope[0] if scope in ("global", "process") else "t"
@@ -266,3 +335,6 @@ def _dump_at_exit() -> None:
 if _core.environment_flag("MXNET_PROFILER_AUTOSTART", False):
     set_config()
     set_state("run")
+
+
+explain_functions(globals())

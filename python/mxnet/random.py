@@ -12,10 +12,12 @@ from .ndarray.random import *  # noqa: F403
 
 
 def seed(seed_state: int, ctx: Context | str = "all") -> None:
-    """Restart the generator of one context, or of all.
+    """Restart the random generator of one device, or of all.
 
-    Seeding one context gives the same numbers whichever it is. With "all", each device number
-    gets a sequence of its own.
+    Args:
+        seed_state: An integer.
+        ctx: A device, which then gives the same numbers whichever it is; or "all", where each
+            device number gets a sequence of its own.
     """
     if not isinstance(seed_state, integer_types):
         raise ValueError(f"the seed must be an int, not {type(seed_state).__name__}")
@@ -35,7 +37,11 @@ def get_state() -> dict[str, Any]:
 
 
 def set_state(state: dict[str, Any]) -> None:
-    """Go on from what ``get_state`` returned. A state that is refused changes nothing."""
+    """Go on from what ``get_state`` returned. A state that is refused changes nothing.
+
+    Args:
+        state: That data.
+    """
 
     def restore(parts: dict[str, Any]) -> None:
         version, words, spare = parts["python"]

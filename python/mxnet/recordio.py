@@ -13,6 +13,7 @@ from typing import IO, Any
 import numpy as np
 
 from . import _core
+from ._docstrings import shares_arguments
 from ._files import local_path
 from .base import MXNetError
 
@@ -28,9 +29,13 @@ __all__ = [
 
 
 class MXRecordIO:
-    """A file of byte strings. ``flag`` is "r" to read them in turn, or "w" to write a new file.
+    """A file of byte strings, which are read or written in turn.
 
     A reader can be used after a fork, and pickled, which takes the copy back to the start.
+
+    Args:
+        uri: The path of the ``.rec`` file.
+        flag: "r" to read, or "w" to write a new file.
     """
 
     def __init__(self, uri: Any, flag: str) -> None:
@@ -75,7 +80,11 @@ class MXRecordIO:
         return self.handle
 
     def write(self, buf: bytes) -> None:
-        """Append a record."""
+        """Append a record.
+
+        Args:
+            buf: Its bytes.
+        """
         self._opened(writing=True).write(buf)
 
     def _read_at(self, offset: int) -> bytes | None:
@@ -90,10 +99,20 @@ class MXRecordIO:
         return self._read_at(self._position)
 
 
+@shares_arguments(MXRecordIO)
 class MXIndexedRecordIO(MXRecordIO):
-    """A RecordIO file with an index, ``idx_path``, from keys to records.
+    """A RecordIO file with an index from keys to records. ``keys`` lists them in order.
 
-    ``keys`` lists them in the order of the index, as ``key_type``.
+    Args:
+        idx_path: The path of the ``.idx`` file.
+        key_type: Makes a key from its text.
+
+    Example:
+        >>> writer = mx.recordio.MXIndexedRecordIO("data.idx", "data.rec", "w")
+        >>> writer.write_idx(7, b"seven")
+        >>> writer.close()
+        >>> mx.recordio.MXIndexedRecordIO("data.idx", "data.rec", "r").read_idx(7)
+        b'seven'
     """
 
     def __init__(
@@ -160,7 +179,11 @@ class MXIndexedRecordIO(MXRecordIO):
             self.close()
 
     def seek(self, idx: Any) -> None:
-        """Have ``read`` go on from the record with this key."""
+        """Have ``read`` go on from the record with this key.
+
+        Args:
+            idx: The key.
+        """
         self._opened(writing=False)
         self._position = self.idx[idx]
 
@@ -169,14 +192,23 @@ class MXIndexedRecordIO(MXRecordIO):
         return int(self._opened(writing=True).tell())
 
     def read_idx(self, idx: Any) -> bytes:
-        """Return the record with this key. Several threads may do so at once."""
+        """Return the record with this key. Several threads may do so at once.
+
+        Args:
+            idx: The key.
+        """
         record = self._read_at(self.idx[idx])
         if record is None:
             raise MXNetError(f"{self.uri} is cut short: it ends where record {idx!r} should start")
         return record
 
     def write_idx(self, idx: Any, buf: bytes) -> None:
-        """Append a record under this key."""
+        """Append a record under this key.
+
+        Args:
+            idx: The key.
+            buf: The bytes of the record.
+        """
         key, offset = self.key_type(idx), self.tell()
         text = str(key)
         if not text or text != text.strip(' "') or text[0] == "#" or set(text) & set("\t\r\n"):
@@ -187,15 +219,24 @@ class MXIndexedRecordIO(MXRecordIO):
 
 
 IRHeader = namedtuple("IRHeader", ["flag", "label", "id", "id2"])
-IRHeader.__doc__ = (
-    "An image's label and two ids. ``flag`` is the label's length, or 0 for a number."
-)
+IRHeader.__doc__ = """What a record holds beside its image.
+
+Args:
+    flag: The length of the label, or 0 for a single number. ``pack`` sets it.
+    label: A number, or an array of them.
+    id, id2: Two integers for the user's own purposes.
+"""
 
 _HEADER = struct.Struct("<IfQQ")
 
 
 def pack(header: Any, s: bytes) -> bytes:
-    """Return the record of an IRHeader, whose label is a number or an array, and the bytes."""
+    """Return the record of a header and some bytes.
+
+    Args:
+        header: An IRHeader, whose label is a number or an array.
+        s: The bytes, usually those of an image file.
+    """
     _, label, *ids = IRHeader(*header)
     if isinstance(label, numbers.Number):
         return _HEADER.pack(0, label, *ids) + s
@@ -204,7 +245,11 @@ def pack(header: Any, s: bytes) -> bytes:
 
 
 def unpack(s: bytes) -> tuple[IRHeader, bytes]:
-    """Return the IRHeader of a record, and the bytes that follow it."""
+    """Return the IRHeader of a record, and the bytes that follow it.
+
+    Args:
+        s: The record.
+    """
     header = IRHeader(*_HEADER.unpack_from(s)) if len(s) >= _HEADER.size else None
     if header is None or len(s) < (end := _HEADER.size + 4 * header.flag):
         raise ValueError(f"unpack: {len(s)} bytes are too few for a header and its labels")
@@ -221,10 +266,14 @@ def _opencv(who: str) -> Any:
     return cv2
 
 
+@shares_arguments(pack)
 def pack_img(header: Any, img: Any, quality: int = 95, img_fmt: str = ".jpg") -> bytes:
-    """Encode a BGR NumPy image with OpenCV, and ``pack`` it.
+    """Encode an image with OpenCV, and ``pack`` it.
 
-    ``quality`` is from 1 to 100 for ".jpg", and the compression from 1 to 9 for ".png".
+    Args:
+        img: A NumPy array of BGR pixels.
+        quality: From 1 to 100 for ".jpg", and the compression from 1 to 9 for ".png".
+        img_fmt: The ending of the format.
     """
     cv2 = _opencv("pack_img")
     options = {
@@ -239,6 +288,11 @@ def pack_img(header: Any, img: Any, quality: int = 95, img_fmt: str = ".jpg") ->
 
 
 def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, Any]:
-    """Return a record's IRHeader and its image, as ``cv2.imdecode`` gives it for ``iscolor``."""
+    """Return a record's IRHeader, and its image as OpenCV decodes it.
+
+    Args:
+        s: The record.
+        iscolor: 1 for BGR, 0 for grey, or -1 for what is stored.
+    """
     header, encoded = unpack(s)
     return header, _opencv("unpack_img").imdecode(np.frombuffer(encoded, np.uint8), iscolor)

@@ -1,10 +1,17 @@
-"""Finds initializers, metrics and the like by name."""
+"""Finds initializers, metrics and the like by name.
+
+Args:
+    base_class: The class that all registered ones derive from.
+    nickname: What to call one of them in messages, such as "metric".
+"""
 
 import json
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
+
+from ._docstrings import explain_functions
 
 Class = TypeVar("Class", bound=type)
 
@@ -73,3 +80,6 @@ def get_create_func(base_class: type, nickname: str) -> Callable[..., Any]:
         raise AssertionError(f"expected a name or {base_class.__name__} object, but got {wanted!r}")
 
     return create
+
+
+explain_functions(globals())

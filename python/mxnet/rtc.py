@@ -52,9 +52,12 @@ def _listed(strings: str | Sequence[str]) -> list[str]:
 
 
 class CudaModule:
-    """CUDA source, with NVRTC's ``options``. The architecture is always that of the GPU.
+    """CUDA source, compiled by NVRTC for the GPU that it runs on.
 
-    A kernel is either ``extern "C"``, or named in ``exports``, as in ``"scale<float>"``.
+    Args:
+        source: The text.
+        options: NVRTC's options.
+        exports: The kernels that are not ``extern "C"``, as in ``"scale<float>"``.
     """
 
     def __init__(
@@ -63,9 +66,12 @@ class CudaModule:
         self.handle = _core.UserModule(source, _listed(options), _listed(exports))
 
     def get_kernel(self, name: str, signature: str) -> "CudaKernel":
-        """Return a kernel, given its parameters, such as ``"const float *x, float *y, int n"``.
+        """Return a kernel.
 
-        Pointers take arrays. Those that are not ``const`` count as written.
+        Args:
+            name: Its name.
+            signature: Its parameters, such as ``"const float *x, float *y, int n"``. Pointers take
+                arrays, and those that are not ``const`` count as written.
         """
         parameters = [_parse(part) for part in signature.split(",")] if signature.strip() else []
         self.handle.check_kernel(name)
@@ -73,7 +79,13 @@ class CudaModule:
 
 
 class CudaKernel:
-    """What ``CudaModule.get_kernel`` returns."""
+    """What ``CudaModule.get_kernel`` returns.
+
+    Args:
+        handle: The compiled module.
+        name: The kernel's name.
+        parameters: What its signature declares.
+    """
 
     def __init__(self, handle: _core.UserModule, name: str, parameters: list[_Parameter]) -> None:
         self.handle, self._name, self._parameters = handle, name, parameters
@@ -86,7 +98,14 @@ class CudaKernel:
         block_dims: Sequence[int],
         shared_mem: int = 0,
     ) -> None:
-        """Run on a GPU, in order with other work on the arrays. ``shared_mem`` is in bytes."""
+        """Run on a GPU, in order with other work on the arrays.
+
+        Args:
+            args: An array or a number for each parameter.
+            ctx: The GPU.
+            grid_dims, block_dims: Three sizes each.
+            shared_mem: The bytes of dynamic shared memory.
+        """
         self._expect(ctx.device_type == "gpu", f"runs on a GPU, not on {ctx}")
         for sizes in (grid_dims, block_dims):
             self._expect(

@@ -7,13 +7,18 @@ from . import _core
 
 
 class Feature:
-    """One capability. Those of CUDA are enabled if a GPU can be used on this machine."""
+    """One capability. Those of CUDA are enabled if a GPU can be used on this machine.
+
+    Args:
+        name: Such as "CUDA".
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
 
     @property
     def enabled(self) -> bool:
+        """Whether it can be used."""
         # Not decided any sooner, since a child forked after the look for a GPU cannot use one.
         return _core.features()[self.name]()
 
@@ -41,7 +46,11 @@ class Features(OrderedDict[str, Feature]):
         return str(list(self.values()))
 
     def is_enabled(self, feature_name: str) -> bool:
-        """Look up a feature, in upper or lower case."""
+        """Look up a feature, in upper or lower case.
+
+        Args:
+            feature_name: Such as "CUDA".
+        """
         if feature_name.upper() not in self:
             raise RuntimeError(f"there is no feature {feature_name!r}, only {', '.join(self)}")
         return self[feature_name.upper()].enabled

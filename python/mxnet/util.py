@@ -1,4 +1,14 @@
-"""The switches between classic behaviour and NumPy's, and facts about GPUs and the environment."""
+"""The switches between classic behaviour and NumPy's, and facts about GPUs and the environment.
+
+Args:
+    func: The function or class.
+    active: Whether the mode is on.
+    name: The name of the variable.
+    gpu_dev_id: The number of the GPU.
+    ctx: The GPU.
+    module: The name of the module.
+    key, value: The keyword and its value.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +23,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from . import _core
+from ._docstrings import explain_functions
 from .context import Context, gpu_memory_info, num_gpus
 
 _EVERY_THREAD = 2
@@ -42,7 +53,11 @@ def getenv(name: str) -> str | None:
 
 
 def setenv(name: str, value: str | None) -> None:
-    """Set a variable of the process's environment. None removes it."""
+    """Set a variable of the process's environment. None removes it.
+
+    Args:
+        value: Its new text, or None.
+    """
     if value is None:
         os.environ.pop(name, None)
     else:
@@ -119,7 +134,13 @@ def in_current_style(nested: Any) -> Any:
 
 
 def set_np(shape: bool = True, array: bool = True, dtype: bool = False) -> None:
-    """Set both NumPy modes for this thread."""
+    """Set both NumPy modes for this thread, as a program that uses ``mx.np`` does at its start.
+
+    Args:
+        shape: Make rank 0 and size 0 real.
+        array: Have Gluon take and return the arrays of ``mx.np``.
+        dtype: Only False: new arrays are float32 by default.
+    """
     if dtype:
         raise NotImplementedError(
             "float64 as the default dtype is not supported by mxrt. Pass dtype='float64'."
@@ -218,3 +239,6 @@ def wrap_np_unary_func(func: Callable[..., Any]) -> Callable[..., Any]:
 
 
 wrap_np_binary_func = wrap_np_unary_func
+
+
+explain_functions(globals())

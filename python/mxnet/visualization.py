@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ._docstrings import shares_arguments
 from ._text import printable
 from .symbol import Symbol
 
@@ -119,8 +120,11 @@ def print_summary(
 ) -> None:
     """Print each layer with its output's shape, its number of parameters and its inputs.
 
-    ``shape`` has the shapes of the data by name. ``positions`` says where the four columns end, in
-    characters or as shares of ``line_length``.
+    Args:
+        symbol: The graph.
+        shape: The shapes of the data, by name.
+        line_length: The width of the table.
+        positions: Where the four columns end, in characters or as shares of that width.
     """
     nodes = _read("print_summary", symbol, shape)
     ends = [int(end * line_length if positions[-1] <= 1 else end) for end in positions]
@@ -147,6 +151,7 @@ def print_summary(
     print(thin, titles, thick, body, thick, f"Total params: {total}", thin, sep="\n")
 
 
+@shares_arguments(print_summary)
 def plot_network(
     symbol: Symbol,
     title: str = "plot",
@@ -158,8 +163,12 @@ def plot_network(
 ) -> Any:
     """Return a ``graphviz.Digraph`` of the symbol.
 
-    ``shape`` and ``dtype`` have those of the data by name, and label the edges. ``node_attrs`` are
-    Graphviz's attributes for every node.
+    Args:
+        title: The name of the drawing, and of its file.
+        save_format: The format that ``render`` writes.
+        dtype: The dtypes of the data, by name. These and the shapes label the edges.
+        node_attrs: Graphviz's attributes for every node.
+        hide_weights: Leave out the parameters.
     """
     try:
         import graphviz

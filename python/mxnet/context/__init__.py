@@ -33,7 +33,17 @@ class _Defaults(threading.local):
 
 
 class Context(metaclass=WithDefaults):
-    """A device. As a ``with`` block, it is the calling thread's default for new arrays."""
+    """A device. As a ``with`` block, it is the calling thread's default for new arrays.
+
+    Args:
+        device_type: "cpu", "gpu", "cpu_pinned" or "cpu_shared"; or a Context to copy.
+        device_id: The number of the device.
+
+    Example:
+        >>> with mx.cpu(1):
+        ...     mx.nd.ones(3).context
+        cpu(1)
+    """
 
     devtype2str: ClassVar[dict[int, str]] = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
     devstr2type: ClassVar[dict[str, int]] = {name: number for number, name in devtype2str.items()}
@@ -48,6 +58,7 @@ class Context(metaclass=WithDefaults):
 
     @property
     def device_type(self) -> str:
+        """ "cpu", "gpu", "cpu_pinned" or "cpu_shared"."""
         return Context.devtype2str[self.device_typeid]
 
     @property
@@ -86,17 +97,29 @@ Context._default_ctx = _Defaults()
 
 
 def cpu(device_id: int = 0) -> Context:
-    """Return a CPU context. All device numbers share the same cores and memory."""
+    """Return a CPU context. All device numbers share the same cores and memory.
+
+    Args:
+        device_id: The number of the device, from 0.
+    """
     return Context("cpu", device_id)
 
 
 def cpu_pinned(device_id: int = 0) -> Context:
-    """Return the context of host memory meant for a GPU. Here it is the same as ``cpu``."""
+    """Return the context of host memory meant for a GPU. Here it is the same as ``cpu``.
+
+    Args:
+        device_id: The number of the device, from 0.
+    """
     return Context("cpu_pinned", device_id)
 
 
 def gpu(device_id: int = 0) -> Context:
-    """Return a GPU context. Whether that GPU exists is checked when an array is put on it."""
+    """Return a GPU context. Whether that GPU exists is checked when an array is put on it.
+
+    Args:
+        device_id: The number of the device, from 0.
+    """
     return Context("gpu", device_id)
 
 
@@ -114,7 +137,11 @@ def num_gpus() -> int:
 
 
 def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
-    """Return the free and the total bytes of a GPU. Memory kept for reuse counts as used."""
+    """Return the free and the total bytes of a GPU. Memory kept for reuse counts as used.
+
+    Args:
+        device_id: The number of the device, from 0.
+    """
     return _core.gpu_memory_info(device_id)
 
 

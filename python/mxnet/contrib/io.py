@@ -9,7 +9,13 @@ __all__ = ["DataLoaderIter"]
 
 
 class DataLoaderIter(DataIter):
-    """The (data, label) batches of a DataLoader as ``dtype``. Zeros fill a short batch up."""
+    """A DataLoader as a DataIter, for a Module. Zeros fill a short batch up.
+
+    Args:
+        loader: It gives (data, label).
+        data_name, label_name: The names of the two arrays.
+        dtype: The type that both are converted to.
+    """
 
     def __init__(
         self,

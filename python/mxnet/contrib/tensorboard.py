@@ -17,7 +17,12 @@ def _summary_writer(folder: Any) -> Any:
 
 
 class LogMetricsCallback:
-    """A callback of ``fit`` that logs each metric against the epoch, as ``prefix-name``."""
+    """A callback of ``fit`` that logs each metric against the epoch, for TensorBoard.
+
+    Args:
+        logging_dir: The folder of the event files.
+        prefix: What the metrics' names get in front.
+    """
 
     def __init__(self, logging_dir: Any, prefix: str | None = None) -> None:
         self.prefix, self.summary_writer = prefix, _summary_writer(logging_dir)

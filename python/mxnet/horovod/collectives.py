@@ -1,4 +1,16 @@
-"""Arrays and objects that pass between the ranks."""
+"""Arrays and objects that pass between the ranks.
+
+Args:
+    tensor: This rank's array.
+    tensors: This rank's list of arrays.
+    name: A label that must be the same on all ranks.
+    priority: A hint of what to send first.
+    root_rank: The rank that sends.
+    splits: The number of rows for each rank.
+    obj: This rank's object.
+    *args: Those of ``grouped_allreduce_``.
+    **kwargs: Those of ``grouped_allreduce_``.
+"""
 
 import enum
 import pickle
@@ -9,6 +21,7 @@ import numpy as np
 
 from .. import _core, autograd
 from .. import ndarray as nd
+from .._docstrings import explain_functions
 from ..context import cpu
 from ..ndarray import NDArray
 from .job import place, rank, size
@@ -46,9 +59,12 @@ def grouped_allreduce_(
     postscale_factor: float = 1.0,
     op: Op | None = None,
 ) -> Sequence[NDArray]:
-    """Replace each array by its mean over the ranks, or with ``average=False`` by its sum.
+    """Replace each array by its mean over the ranks.
 
-    ``op`` may say that instead, or ask for ``Min``, ``Max`` or ``Product``.
+    Args:
+        average: False gives the sum instead.
+        prescale_factor, postscale_factor: Factors to apply before and after.
+        op: In place of ``average``: ``Average``, ``Sum``, ``Min``, ``Max`` or ``Product``.
     """
     if op is not None and average is not None:
         raise ValueError("pass either average or op")
@@ -136,3 +152,6 @@ def broadcast_object(obj: Any, root_rank: int = 0, name: str | None = None) -> A
     if rank() != root_rank:
         own = nd.empty(int(length), cpu(), "uint8")
     return pickle.loads(broadcast_(own, root_rank, name).asnumpy().tobytes())
+
+
+explain_functions(globals())

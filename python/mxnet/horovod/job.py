@@ -6,7 +6,11 @@ _place: _core.Place | None = None
 
 
 def init(comm: None = None) -> None:
-    """Wait for the other ranks. Without a launcher, this process is the only one."""
+    """Wait for the other ranks. Without a launcher, this process is the only one.
+
+    Args:
+        comm: Only None, for all the ranks.
+    """
     global _place
     if comm is not None:
         raise NotImplementedError("hvd.init joins all the ranks, and takes no communicator")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import _core, autograd
+from .._docstrings import shares_arguments
 from ..base import _as_list
 from ..gluon import Parameter, ParameterDict, Trainer
 from ..ndarray import NDArray
@@ -40,8 +41,11 @@ def _sum_gradients(
 class DistributedOptimizer(Optimizer):
     """Has an optimizer use the mean of the ranks' gradients. All its settings stay its own.
 
-    Gradients are divided by ``gradient_predivide_factor`` while they are summed, against overflow.
-    They always go in buckets, whatever ``num_groups`` is.
+    Args:
+        optimizer: That optimizer.
+        gradient_predivide_factor: What gradients are divided by while they are summed, against
+            overflow.
+        num_groups: Accepted, and ignored: gradients always go in buckets.
     """
 
     _optimizer: Optimizer
@@ -87,11 +91,16 @@ class DistributedOptimizer(Optimizer):
     update = update_multi_precision
 
 
+@shares_arguments(DistributedOptimizer)
 class DistributedTrainer(Trainer):
     """A Trainer that uses the mean of the ranks' gradients. ``step`` takes one rank's batch size.
 
-    Each rank has one device. ``prefix`` tells several trainers apart, ``max_norm`` is as for any
-    Trainer, and the rest is as for ``DistributedOptimizer``.
+    Each rank has one device.
+
+    Args:
+        params, optimizer, optimizer_params, max_norm: As for any Trainer.
+        compression: ``Compression.fp16`` sends the gradients as float16.
+        prefix: A name that tells several trainers apart.
     """
 
     def __init__(
@@ -130,6 +139,11 @@ def broadcast_parameters(params: Any, root_rank: int = 0, prefix: str | None = N
     """Give a dict of Parameters or arrays the values that they have on ``root_rank``.
 
     A parameter that waits for its shape gets its value at the first call of the model.
+
+    Args:
+        params: The dict.
+        root_rank: The rank that sends.
+        prefix: A name that tells several models apart.
     """
     if not isinstance(params, ParameterDict | Mapping):
         raise ValueError(f"params is a dict or a ParameterDict, not {type(params).__name__}")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
+from .._docstrings import Documented, shares_arguments
 from ..ndarray import NDArray
 from . import crops
 from .crops import Size
@@ -47,7 +48,7 @@ _EIGENVECTORS = np.array(
 )
 
 
-class _Described:
+class _Described(Documented):
     def __init__(self, **kwargs: Any) -> None:
         self._kwargs = kwargs
 
@@ -62,14 +63,22 @@ class _Described:
 
 
 class Augmenter(_Described):
-    """A function from an image to an image. The keywords are kept for ``dumps``."""
+    """A function from an image, whose channels are last, to an image.
+
+    Args:
+        **kwargs: A subclass's settings, which ``dumps`` records.
+    """
 
     def __call__(self, src: NDArray) -> NDArray:
         raise NotImplementedError(f"{type(self).__name__} must define __call__")
 
 
 class SequentialAug(Augmenter):
-    """Applies the augmenters in turn."""
+    """Applies augmenters in turn.
+
+    Args:
+        ts: The list of them.
+    """
 
     def __init__(self, ts: list[Augmenter]) -> None:
         super().__init__()
@@ -93,13 +102,24 @@ class RandomOrderAug(SequentialAug):
 
 
 class _Sized(Augmenter):
+    """Changes the size of an image.
+
+    Args:
+        size: (width, height).
+        interp: As for ``resize_short``.
+    """
+
     def __init__(self, size: Any, interp: int = 2) -> None:
         super().__init__(size=size, interp=interp)
         self.size, self.interp = size, interp
 
 
 class ResizeAug(_Sized):
-    """Resizes the shorter side to ``size``."""
+    """Resizes an image, keeping its proportions.
+
+    Args:
+        size: The new length of the shorter side.
+    """
 
     def __call__(self, src: NDArray) -> NDArray:
         return crops.resize_short(src, self.size, self.interp)
@@ -128,8 +148,13 @@ class CenterCropAug(_Sized):
         return crops.center_crop(src, self.size, self.interp)[0]
 
 
+@shares_arguments(crops.random_size_crop)
 class RandomSizedCropAug(Augmenter):
-    """Applies ``random_size_crop``."""
+    """Applies ``random_size_crop``.
+
+    Args:
+        **kwargs: ``min_area``, an old name of ``area``.
+    """
 
     def __init__(
         self, size: Size, area: Any, ratio: Sequence[float], interp: int = 2, **kwargs: Any
@@ -152,7 +177,11 @@ def _mixed(image: NDArray, matrix: Any) -> NDArray:
 
 
 class BrightnessJitterAug(Augmenter):
-    """Multiplies by a factor within ``brightness`` of 1."""
+    """Multiplies by a random factor.
+
+    Args:
+        brightness: How far the factor may be from 1.
+    """
 
     def __init__(self, brightness: float) -> None:
         super().__init__(brightness=brightness)
@@ -163,7 +192,11 @@ class BrightnessJitterAug(Augmenter):
 
 
 class ContrastJitterAug(Augmenter):
-    """Scales the distance from the image's mean grey by a factor within ``contrast`` of 1."""
+    """Scales the distance from the image's mean grey by a random factor.
+
+    Args:
+        contrast: How far the factor may be from 1.
+    """
 
     def __init__(self, contrast: float) -> None:
         super().__init__(contrast=contrast)
@@ -175,7 +208,11 @@ class ContrastJitterAug(Augmenter):
 
 
 class SaturationJitterAug(Augmenter):
-    """Scales each pixel's distance from its grey by a factor within ``saturation`` of 1."""
+    """Scales each pixel's distance from its grey by a random factor.
+
+    Args:
+        saturation: How far the factor may be from 1.
+    """
 
     def __init__(self, saturation: float) -> None:
         super().__init__(saturation=saturation)
@@ -187,7 +224,11 @@ class SaturationJitterAug(Augmenter):
 
 
 class HueJitterAug(Augmenter):
-    """Turns the hue either way, by up to ``hue`` half circles."""
+    """Turns the hue either way at random.
+
+    Args:
+        hue: The largest turn, in half circles.
+    """
 
     def __init__(self, hue: float) -> None:
         super().__init__(hue=hue)
@@ -202,7 +243,11 @@ class HueJitterAug(Augmenter):
 
 
 class ColorJitterAug(RandomOrderAug):
-    """Changes brightness, contrast and saturation, in a random order."""
+    """Changes brightness, contrast and saturation, in a random order.
+
+    Args:
+        brightness, contrast, saturation: How far each factor may be from 1.
+    """
 
     def __init__(self, brightness: float, contrast: float, saturation: float) -> None:
         kinds = BrightnessJitterAug, ContrastJitterAug, SaturationJitterAug
@@ -211,7 +256,13 @@ class ColorJitterAug(RandomOrderAug):
 
 
 class LightingAug(Augmenter):
-    """Adds normal noise of deviation ``alphastd * eigval`` along the columns of ``eigvec``."""
+    """Adds one random colour to all pixels.
+
+    Args:
+        alphastd: The deviation of the noise.
+        eigval: Three factors on it.
+        eigvec: The directions that those go with, as the columns of a matrix.
+    """
 
     def __init__(self, alphastd: float, eigval: Any, eigvec: Any) -> None:
         super().__init__(alphastd=alphastd, eigval=eigval, eigvec=eigvec)
@@ -222,6 +273,7 @@ class LightingAug(Augmenter):
         return src + nd.array(np.dot(self.eigvec, amounts), src.context)
 
 
+@shares_arguments(color_normalize)
 class ColorNormalizeAug(Augmenter):
     """Applies ``color_normalize``."""
 
@@ -234,27 +286,37 @@ class ColorNormalizeAug(Augmenter):
 
 
 class _Sometimes(Augmenter):
+    """Changes some of the images.
+
+    Args:
+        p: The probability of doing so.
+    """
+
     def __init__(self, p: float) -> None:
         super().__init__(p=p)
         self.p = p
 
 
 class RandomGrayAug(_Sometimes):
-    """Takes the colour out, with probability ``p``."""
+    """Takes the colour out of some images."""
 
     def __call__(self, src: NDArray) -> NDArray:
         return _mixed(src, [[0.21, 0.72, 0.07]] * 3) if random.random() < self.p else src
 
 
 class HorizontalFlipAug(_Sometimes):
-    """Flips from left to right, with probability ``p``."""
+    """Flips some images from left to right."""
 
     def __call__(self, src: NDArray) -> NDArray:
         return nd.flip(src, axis=1) if random.random() < self.p else src
 
 
 class CastAug(Augmenter):
-    """Converts to another dtype."""
+    """Converts to another dtype.
+
+    Args:
+        typ: That type.
+    """
 
     def __init__(self, typ: Any = "float32") -> None:
         super().__init__(type=typ)
@@ -303,10 +365,22 @@ def CreateAugmenter(
     rand_gray: float = 0,
     inter_method: int = 2,
 ) -> list[Augmenter]:
-    """Return the usual augmenters for images of ``data_shape``, which is CHW.
+    """Return the usual list of augmenters.
 
     They resize the shorter side, crop, flip, convert to float32, change the colours and normalize.
-    True for ``mean`` or ``std`` means that of ImageNet.
+
+    Args:
+        data_shape: (channels, height, width) of the result.
+        resize: The length to give the shorter side first, or 0.
+        rand_crop: Crop at a random place, and not in the middle.
+        rand_resize: Give that crop a random area and proportions too.
+        rand_mirror: Flip half of the images from left to right.
+        mean, std: Arrays to subtract and to divide by. True means those of ImageNet.
+        brightness, contrast, saturation: How far each random factor may be from 1.
+        hue: The largest turn of the hue, in half circles.
+        pca_noise: The deviation of the noise along ImageNet's principal colours.
+        rand_gray: The probability of taking the colour out.
+        inter_method: The ``interp`` of ``resize_short``.
     """
     if rand_resize and not rand_crop:
         raise AssertionError("CreateAugmenter: rand_resize needs rand_crop")

@@ -13,8 +13,16 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
+from .._docstrings import shares_arguments
 from ..ndarray import NDArray
-from .augmenters import Augmenter, ForceResizeAug, ResizeAug, _color_steps, _Described
+from .augmenters import (
+    Augmenter,
+    CreateAugmenter,
+    ForceResizeAug,
+    ResizeAug,
+    _color_steps,
+    _Described,
+)
 from .crops import fixed_crop
 from .pixels import copyMakeBorder
 
@@ -49,14 +57,25 @@ def _range(value: Any) -> Any:
 
 
 class DetAugmenter(_Described):
-    """A function from an image and its label to another such pair."""
+    """A function from an image and its label to another such pair.
+
+    A label is a NumPy array with a row for each object: its class, then left, top, right and bottom
+    as shares of the image's size, then anything else.
+
+    Args:
+        **kwargs: A subclass's settings, which ``dumps`` records.
+    """
 
     def __call__(self, src: NDArray, label: Any) -> Sample:
         raise NotImplementedError(f"{type(self).__name__} must define __call__")
 
 
 class DetBorrowAug(DetAugmenter):
-    """Applies an Augmenter that leaves the boxes where they are."""
+    """Applies an Augmenter that leaves the boxes where they are.
+
+    Args:
+        augmenter: That Augmenter.
+    """
 
     def __init__(self, augmenter: Augmenter) -> None:
         if not isinstance(augmenter, Augmenter):
@@ -72,7 +91,12 @@ class DetBorrowAug(DetAugmenter):
 
 
 class DetRandomSelectAug(DetAugmenter):
-    """Applies one of the augmenters, or with probability ``skip_prob`` none."""
+    """Applies one of several augmenters, chosen at random.
+
+    Args:
+        aug_list: The list of them.
+        skip_prob: The probability of applying none.
+    """
 
     def __init__(self, aug_list: Any, skip_prob: float = 0) -> None:
         super().__init__()
@@ -91,7 +115,11 @@ class DetRandomSelectAug(DetAugmenter):
 
 
 class DetHorizontalFlipAug(DetAugmenter):
-    """Flips from left to right, with probability ``p``."""
+    """Flips some images from left to right.
+
+    Args:
+        p: The probability of doing so.
+    """
 
     def __init__(self, p: float) -> None:
         super().__init__(p=p)
@@ -106,6 +134,14 @@ class DetHorizontalFlipAug(DetAugmenter):
 
 
 class _RandomWindow(DetAugmenter):
+    """Looks for a window of a random size.
+
+    Args:
+        aspect_ratio_range: The range of the result's width over its height.
+        area_range: The range of its area over the image's.
+        max_attempts: The number of tries, after which the image stays as it is.
+    """
+
     aspect_ratio_range: Sequence[float]
     area_range: Sequence[float]
     max_attempts: int
@@ -136,10 +172,11 @@ class _RandomWindow(DetAugmenter):
 
 
 class DetRandomCropAug(_RandomWindow):
-    """Crops so that over ``min_object_covered`` is left of each object that the crop touches.
+    """Crops at random, keeping at least one object.
 
-    An object of which at most ``min_eject_coverage`` is left loses its row. The image stays whole
-    if ``max_attempts`` crops within the two ranges find none that keeps an object.
+    Args:
+        min_object_covered: More than this share must be left of each object that the crop touches.
+        min_eject_coverage: An object of which at most this share is left loses its row.
     """
 
     min_object_covered: float
@@ -175,7 +212,11 @@ class DetRandomCropAug(_RandomWindow):
 
 
 class DetRandomPadAug(_RandomWindow):
-    """Puts the image somewhere on a larger canvas of colour ``pad_val``, within the two ranges."""
+    """Puts the image somewhere on a larger canvas.
+
+    Args:
+        pad_val: The colour of the canvas.
+    """
 
     pad_val: Sequence[float]
 
@@ -202,6 +243,7 @@ class DetRandomPadAug(_RandomWindow):
         return src, label
 
 
+@shares_arguments(DetRandomCropAug, DetRandomSelectAug)
 def CreateMultiRandCropAugmenter(
     min_object_covered: Any = 0.1,
     aspect_ratio_range: Any = (0.75, 1.33),
@@ -220,6 +262,7 @@ def CreateMultiRandCropAugmenter(
     return DetRandomSelectAug(crops, skip_prob)
 
 
+@shares_arguments(DetRandomCropAug, DetRandomPadAug, CreateAugmenter)
 def CreateDetAugmenter(
     data_shape: Sequence[int],
     resize: int = 0,
@@ -242,7 +285,12 @@ def CreateDetAugmenter(
     max_attempts: Any = 50,
     pad_val: Any = (127, 127, 127),
 ) -> list[DetAugmenter]:
-    """Like ``CreateAugmenter``. ``rand_crop`` and ``rand_pad`` are probabilities."""
+    """Return the usual list of augmenters for images with boxes.
+
+    Args:
+        rand_crop: The probability of cropping.
+        rand_pad: The probability of padding.
+    """
     steps: list[DetAugmenter] = (
         [DetBorrowAug(ResizeAug(resize, inter_method))] if resize > 0 else []
     )

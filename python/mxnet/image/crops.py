@@ -1,4 +1,14 @@
-"""Cropping and resizing. Sizes are (width, height), and chance is that of the module ``random``."""
+"""Cropping and resizing. Sizes are (width, height), and chance is that of the module ``random``.
+
+Args:
+    src: The image: (height, width, channels).
+    size: (width, height) of the result.
+    interp: 0 nearest, 1 linear, 2 cubic, 3 area, 4 Lanczos, 9 to suit the change of size, or 10 for
+        any at random.
+    x0, y0: The column and row of the top left corner.
+    w, h: The width and height of the rectangle.
+    src_size: (width, height) of the room.
+"""
 
 import math
 import random
@@ -9,6 +19,7 @@ import numpy as np
 
 from .. import _core
 from .. import ndarray as nd
+from .._docstrings import explain_functions
 from ..ndarray import NDArray
 from .pixels import _skips_plans, imresize
 
@@ -54,9 +65,10 @@ def scale_down(src_size: Size, size: Size) -> tuple[int, int]:
 
 
 def resize_short(src: NDArray, size: int, interp: int = 2) -> NDArray:
-    """Resize so that the shorter side is ``size``.
+    """Resize an image, keeping its proportions.
 
-    ``interp`` is as for ``imresize``, or 9 to suit the change of size, or 10 for any at random.
+    Args:
+        size: The new length of the shorter side.
     """
     old = src.shape[:2]
     height, width = (side * size // min(old) for side in old)
@@ -88,12 +100,20 @@ def _crop(src: NDArray, part: Size, size: Size, interp: int, at_random: bool) ->
 
 
 def random_crop(src: NDArray, size: Size, interp: int = 2) -> Crop:
-    """Cut ``size`` from a random place, enlarging a smaller part if the image has no room."""
+    """Cut ``size`` from a random place, enlarging a smaller part if the image has no room.
+
+    Returns:
+        The new image, and the (x, y, width, height) that it was cut from.
+    """
     return _crop(src, scale_down(src.shape[1::-1], size), size, interp, at_random=True)
 
 
 def center_crop(src: NDArray, size: Size, interp: int = 2) -> Crop:
-    """Like ``random_crop``, but from the middle."""
+    """Like ``random_crop``, but from the middle.
+
+    Returns:
+        The new image, and the (x, y, width, height) that it was cut from.
+    """
     return _crop(src, scale_down(src.shape[1::-1], size), size, interp, at_random=False)
 
 
@@ -109,8 +129,18 @@ def random_size_crop(
 ) -> Crop:
     """Cut out a random share of the image with a random aspect ratio, and resize it.
 
-    ``area`` and ``ratio`` are ranges; a number for ``area`` is its lower end. If ten tries do not
-    fit in the image, the result is that of ``center_crop``.
+    If ten tries do not fit in the image, the result is that of ``center_crop``.
+
+    Args:
+        src: The image: (height, width, channels).
+        size: (width, height) of the result.
+        area: The range of the share. One number is its lower end.
+        ratio: The range of width over height.
+        interp: As for ``resize_short``.
+        **kwargs: ``min_area``, an old name of ``area``.
+
+    Returns:
+        The new image, and the (x, y, width, height) that it was cut from.
     """
     area = _area_range("random_size_crop", area, kwargs)
     least, most = area if np.ndim(area) else (area, 1.0)
@@ -122,3 +152,6 @@ def random_size_crop(
         if 0 < width <= columns and 0 < height <= rows:
             return _crop(src, (width, height), size, interp, at_random=True)
     return center_crop(src, size, interp)
+
+
+explain_functions(globals())

@@ -20,10 +20,13 @@ __all__ = ["ImageDetIter", *box_augmenters.__all__]
 
 
 class ImageDetIter(ImageIter):
-    """Like ImageIter, for labels with boxes. Other keywords go to ``CreateDetAugmenter``.
+    """Like ImageIter, for labels with boxes.
 
-    A stored label is the length of its header, the length of an object, the rest of the header,
-    and the objects. A batch has a row for each object, and rows of -1 up to ``label_shape``.
+    A stored label is the length of its header, the length of an object, the rest of the header, and
+    the objects. A batch has a row for each object, and rows of -1 up to ``label_shape``.
+
+    Args:
+        **kwargs: For ``CreateDetAugmenter``, unless there is an ``aug_list``.
     """
 
     def __init__(
@@ -90,19 +93,33 @@ class ImageDetIter(ImageIter):
         return image, rows
 
     def augmentation_transform(self, data: NDArray, label: Any) -> tuple[NDArray, Any]:  # type: ignore[override]
-        """Apply the augmenters."""
+        """Apply the augmenters.
+
+        Args:
+            data: The image.
+            label: Its objects, one in each row.
+        """
         for augmenter in self.auglist:
             data, label = augmenter(data, label)
         return data, label
 
     def check_label_shape(self, label_shape: Sequence[int]) -> None:
-        """Raise ValueError unless every label fits in this shape."""
+        """Raise ValueError unless every label fits in this shape.
+
+        Args:
+            label_shape: (objects, numbers in each).
+        """
         rows, width = self.label_shape
         if len(label_shape) != 2 or label_shape[0] < rows or label_shape[1] != width:
             raise ValueError(f"label_shape must be ({rows} or more, {width}), not {label_shape}")
 
     def reshape(self, data_shape: Any = None, label_shape: Any = None) -> None:
-        """Change the shape of an image, which the augmenters must then give, or of a label."""
+        """Change the shapes of a sample.
+
+        Args:
+            data_shape: That of an image, which the augmenters must then give.
+            label_shape: (objects, numbers in each).
+        """
         if data_shape is not None:
             self.check_data_shape(data_shape)
             self.data_shape = tuple(data_shape)
@@ -113,7 +130,12 @@ class ImageDetIter(ImageIter):
             self.provide_label = [(self.provide_label[0][0], (self.batch_size, *label_shape))]
 
     def sync_label_shape(self, it: ImageDetIter, verbose: bool = False) -> ImageDetIter:
-        """Give this iterator and another the larger of their label shapes, and return the other."""
+        """Give this iterator and another the larger of their label shapes, and return the other.
+
+        Args:
+            it: The other iterator.
+            verbose: Log the new shape.
+        """
         if not isinstance(it, ImageDetIter) or it.label_shape[1] != self.label_shape[1]:
             raise AssertionError("sync_label_shape needs an ImageDetIter with objects as long")
         shape = max(self.label_shape, it.label_shape)
@@ -136,8 +158,14 @@ class ImageDetIter(ImageIter):
     ) -> Iterator[Any]:
         """Yield each augmented image as BGR uint8, with its boxes drawn by OpenCV.
 
-        ``mean`` and ``std`` undo a normalization. With ``waitKey``, a window shows the image for
-        that many milliseconds. ``id2labels`` has the text to write for each class.
+        Args:
+            color: That of the boxes. By default each gets a random one.
+            thickness: That of their lines, in pixels.
+            mean, std: Those of a normalization to undo.
+            clip: Limit the pixels to between 0 and 255.
+            waitKey: Show each image in a window, for so many milliseconds.
+            window_name: The title of that window.
+            id2labels: The text to write for each class.
         """
         cv2 = _opencv("draw_next")
         mean, std = _statistic("mean", mean, _MEAN), _statistic("std", std, _DEVIATION)

@@ -37,12 +37,24 @@ def _read_list(path_imglist: Any, imglist: Any, dtype: Any) -> dict[Any, tuple[N
 
 
 class ImageIter(DataIter):
-    """Batches from a RecordIO file, or from the files in ``path_root`` that a list names.
+    """Batches of images from a RecordIO file or from a list of files, augmented in Python.
 
-    The list is an .lst file, ``path_imglist``, or ``imglist`` with [label, path] for each image.
-    Records need ``path_imgidx`` to be shuffled or split into parts. Without ``aug_list``, the other
-    keywords go to ``CreateAugmenter``. ``dtype`` is that of the labels as they are read, and
-    ``last_batch_handle`` is as for ``NDArrayIter``.
+    Args:
+        batch_size: The number of images in a batch.
+        data_shape: (3, height, width) of each.
+        label_width: The number of labels of each.
+        path_imgrec: The ``.rec`` file.
+        path_imglist: An ``.lst`` file that names the images.
+        path_root: The folder at which the paths of a list start.
+        path_imgidx: The ``.idx`` file, which records need to be shuffled or split into parts.
+        shuffle: Take a new order for each pass.
+        part_index, num_parts: Read only this one, from 0, of so many equal parts.
+        aug_list: The augmenters to apply.
+        imglist: A list with [label, path] for each image.
+        data_name, label_name: The names of the two arrays.
+        dtype: That of the labels as they are read.
+        last_batch_handle: "pad", "discard" or "roll_over", as for ``NDArrayIter``.
+        **kwargs: For ``CreateAugmenter``, unless there is an ``aug_list``.
     """
 
     # The keys of the samples, in the order of this pass. None for records without an index.
@@ -201,17 +213,29 @@ class ImageIter(DataIter):
         return DataBatch([nd.stack(*images)], [nd.array(labels)], pad)
 
     def check_data_shape(self, data_shape: Sequence[int]) -> None:
-        """Raise ValueError unless the shape is (3, height, width)."""
+        """Raise ValueError unless the shape is (3, height, width).
+
+        Args:
+            data_shape: The shape.
+        """
         if len(data_shape) != 3 or data_shape[0] != 3:
             raise ValueError(f"data_shape must be (3, height, width), not {tuple(data_shape)}")
 
     def check_valid_image(self, data: Any) -> None:
-        """Raise RuntimeError for a decoded image that is to be skipped."""
+        """Raise RuntimeError for a decoded image that is to be skipped.
+
+        Args:
+            data: A list that holds the image.
+        """
         if not data[0].size:
             raise RuntimeError("it has no pixels")
 
     def imdecode(self, s: bytes) -> NDArray:
-        """Decode the image that ``next_sample`` last returned."""
+        """Decode the image that ``next_sample`` last returned.
+
+        Args:
+            s: Its bytes.
+        """
         try:
             return imdecode(s)
         except MXNetError as error:
@@ -220,15 +244,27 @@ class ImageIter(DataIter):
             raise MXNetError(f"{type(self).__name__} cannot read {name}: {error}") from error
 
     def read_image(self, fname: str) -> bytes:
-        """Return the contents of a file in ``path_root``."""
+        """Return the contents of a file in ``path_root``.
+
+        Args:
+            fname: Its path from there.
+        """
         return Path(self.path_root or "", fname).read_bytes()
 
     def augmentation_transform(self, data: NDArray) -> NDArray:
-        """Apply the augmenters."""
+        """Apply the augmenters.
+
+        Args:
+            data: The image.
+        """
         for augmenter in self.auglist:
             data = augmenter(data)
         return data
 
     def postprocess_data(self, datum: NDArray) -> NDArray:
-        """Move the channels to the front."""
+        """Move the channels to the front.
+
+        Args:
+            datum: The image.
+        """
         return nd.transpose(datum, axes=(2, 0, 1))

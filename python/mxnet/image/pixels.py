@@ -1,4 +1,13 @@
-"""Decoding, resizing and turning images. Apart from the last, they have their channels last."""
+"""Decoding, resizing and turning images. Apart from the last, they have their channels last.
+
+Args:
+    src: The image: (height, width, channels).
+    flag: 1 for colour, or 0 for grey.
+    to_rgb: Order the channels as RGB, and not as BGR.
+    out: An array to write the result to.
+    zoom_in: Enlarge the image, so that no corner is empty.
+    zoom_out: Shrink it, so that nothing is cut off.
+"""
 
 import math
 import os
@@ -9,6 +18,7 @@ import numpy as np
 
 from .. import _core
 from .. import ndarray as nd
+from .._docstrings import explain_functions
 from ..base import MXNetError
 from ..ndarray import NDArray, _internal
 from ..util import in_current_style
@@ -37,13 +47,21 @@ def _into(out: NDArray | None, image: NDArray) -> NDArray:
 def imread(
     filename: Any, flag: int = 1, to_rgb: bool = True, out: NDArray | None = None
 ) -> NDArray:
-    """Return a JPEG or PNG file as uint8: grey if ``flag`` is 0, and else RGB or BGR."""
+    """Return an image file's pixels, as (height, width, channels) of uint8.
+
+    Args:
+        filename: The file, such as a JPEG or a PNG.
+    """
     color = _is_color("imread", flag)
     return _into(out, _core.read_image(os.fsencode(filename), color, bool(to_rgb)))
 
 
 def imdecode(buf: Any, flag: int = 1, to_rgb: bool = True, out: NDArray | None = None) -> NDArray:
-    """Like ``imread``, from the file's contents: bytes, or an array of uint8."""
+    """Like ``imread``, from the contents of a file.
+
+    Args:
+        buf: Bytes, or an array of uint8.
+    """
     if isinstance(buf, NDArray):
         buf = buf.asnumpy()
     if not isinstance(buf, bytes | bytearray | memoryview | np.ndarray):
@@ -70,7 +88,16 @@ def _skips_plans(image: Any) -> bool:
 
 
 def imresize(src: NDArray, w: int, h: int, interp: int = 1, out: NDArray | None = None) -> NDArray:
-    """Resize as OpenCV does. ``interp`` is 0 nearest, 1 linear, 2 cubic, 3 area or 4 Lanczos."""
+    """Resize an image, as OpenCV does.
+
+    Args:
+        w, h: The new width and height.
+        interp: 0 nearest, 1 linear, 2 cubic, 3 area or 4 Lanczos.
+
+    Example:
+        >>> mx.image.imresize(mx.nd.zeros((480, 640, 3), dtype="uint8"), 64, 48).shape
+        (48, 64, 3)
+    """
     if not (_skips_plans(src) and all(isinstance(n, int | np.integer) for n in (w, h, interp))):
         return _internal._cvimresize(src, w, h, interp, out=out)
     return _into(out, _core.resize_image(src, (0, 0, src.shape[1], src.shape[0]), w, h, interp))
@@ -79,12 +106,24 @@ def imresize(src: NDArray, w: int, h: int, interp: int = 1, out: NDArray | None 
 def copyMakeBorder(
     src: NDArray, top: int, bot: int, left: int, right: int, *args: Any, **kwargs: Any
 ) -> NDArray:
-    """Add a border: of ``value`` or ``values``, or by one of OpenCV's rules, given as ``type``."""
+    """Add a border to an image.
+
+    Args:
+        top, bot, left, right: Its width on each side.
+        *args: The arguments below, in order.
+        **kwargs: ``type``, one of OpenCV's rules for borders; and ``value`` or ``values`` to fill a
+            constant one with.
+    """
     return _internal._cvcopyMakeBorder(src, top, bot, left, right, *args, **kwargs)
 
 
 def color_normalize(src: Any, mean: Any, std: Any = None) -> Any:
-    """Subtract ``mean`` and divide by ``std``, in place. Either may be None."""
+    """Standardize an image in place, and return it.
+
+    Args:
+        mean: An array to subtract, or None.
+        std: An array to divide by, or None.
+    """
     if mean is not None:
         src -= mean
     if std is not None:
@@ -95,9 +134,11 @@ def color_normalize(src: Any, mean: Any, std: Any = None) -> Any:
 def imrotate(
     src: NDArray, rotation_degrees: Any, zoom_in: bool = False, zoom_out: bool = False
 ) -> NDArray:
-    """Turn a float32 CHW image anticlockwise, or each of an NCHW batch by an angle of its own.
+    """Turn an image anticlockwise.
 
-    ``zoom_in`` leaves no corner empty, and ``zoom_out`` cuts none off.
+    Args:
+        src: A CHW image of float32, or an NCHW batch.
+        rotation_degrees: The angle, or for a batch one for each image.
     """
     if zoom_in and zoom_out:
         raise ValueError("imrotate: only one of zoom_in and zoom_out can be set")
@@ -132,6 +173,14 @@ def imrotate(
 def random_rotate(
     src: NDArray, angle_limits: tuple[float, float], zoom_in: bool = False, zoom_out: bool = False
 ) -> NDArray:
-    """Like ``imrotate``, with an angle between the two limits for each image."""
+    """Like ``imrotate``, with a random angle for each image.
+
+    Args:
+        src: A CHW image of float32, or an NCHW batch.
+        angle_limits: The least and the greatest angle, in degrees.
+    """
     degrees = np.random.uniform(*angle_limits, size=len(src) if src.ndim == 4 else None)
     return imrotate(src, degrees, zoom_in, zoom_out)
+
+
+explain_functions(globals())

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._operators import _default, attribute_entry
+from .._operator_docs import attribute_entry
+from .._operators import _default
 from .base import DataBatch, DataDesc, _BatchHolder
 
 __all__ = [

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 from .. import _core
 from .. import ndarray as nd
+from .._docstrings import shares_arguments
 from ..base import _as_list
 
 Class = TypeVar("Class", bound=type)
@@ -24,7 +25,11 @@ class KVStoreBase:
 
     @staticmethod
     def register(klass: Class) -> Class:
-        """Decorate a subclass so that ``create`` finds it by its name, in any case."""
+        """Decorate a subclass so that ``create`` finds it by its name, in any case.
+
+        Args:
+            klass: The subclass.
+        """
         name = klass.__name__.lower()
         if (old := KVStoreBase.kv_registry.get(name, klass)) is not klass:
             warnings.warn(f"the store {name!r} was {old}, and is now {klass}", stacklevel=2)
@@ -35,27 +40,52 @@ class KVStoreBase:
         return NotImplementedError(f"{type(self).__name__} does not define {name}")
 
     def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
-        """Copy the first worker's ``value`` into every worker's ``out``."""
+        """Copy the first worker's ``value`` into every worker's ``out``.
+
+        Args:
+            key: An integer or a string, or a list of them.
+            value: For each key, an array or a list with one for each device.
+            out: The arrays to write to, in the same form.
+            priority: A hint of what to send first.
+        """
         raise self._lacks("broadcast")
 
+    @shares_arguments(broadcast)
     def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
         """Sum the values of all devices and workers into ``out``, by default ``value``."""
         raise self._lacks("pushpull")
 
     def is_capable(self, capability: str) -> bool:
-        """Whether the store has a capability. The only one is "optimizer"."""
+        """Whether the store has a capability. The only one is "optimizer".
+
+        Args:
+            capability: Its name.
+        """
         raise self._lacks("is_capable")
 
     def set_optimizer(self, optimizer: Any) -> None:
-        """Have pushed values count as gradients of the stored ones."""
+        """Have pushed values count as gradients of the stored ones.
+
+        Args:
+            optimizer: The Optimizer that applies them.
+        """
         raise self._lacks("set_optimizer")
 
     def save_optimizer_states(self, fname: Any, dump_optimizer: bool = False) -> None:
-        """Write the optimizer's states and, if asked, the optimizer itself."""
+        """Write the optimizer's states.
+
+        Args:
+            fname: The file.
+            dump_optimizer: Include the optimizer itself.
+        """
         raise self._lacks("save_optimizer_states")
 
     def load_optimizer_states(self, fname: Any) -> None:
-        """Read what ``save_optimizer_states`` wrote. No code in the file is run."""
+        """Read what ``save_optimizer_states`` wrote. No code in the file is run.
+
+        Args:
+            fname: The file.
+        """
         raise self._lacks("load_optimizer_states")
 
     @property
@@ -119,11 +149,20 @@ def check_name(name: str) -> None:
 
 
 def create(name: str = "local") -> Any:
-    """Make a store. "local" sums on the CPU, and "device" on the first device that sends a value.
+    """Make a store.
 
-    "nccl" sums on all the GPUs at once. "dist_sync" and "dist_device_sync" also sum over the
-    processes that ``mpirun`` has started, each of which must make the same calls.
-    A class that was registered with ``KVStoreBase.register`` is found by its name too.
+    Args:
+        name: "local" sums on the CPU, "device" on the first device that sends a value, and "nccl"
+            on all the GPUs at once. "dist_sync" and "dist_device_sync" also sum over the processes
+            that ``mpirun`` has started, each of which must make the same calls. A class that was
+            registered with ``KVStoreBase.register`` is found by its name too.
+
+    Example:
+        >>> store, total = mx.kv.create("local"), mx.nd.zeros(2)
+        >>> store.init("w", total)
+        >>> store.pushpull("w", [mx.nd.ones(2, mx.cpu(i)) for i in range(3)], out=total)
+        >>> total.asnumpy()
+        array([3., 3.], dtype=float32)
     """
     from .kvstore import KVStore
 

@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any
 
 from .. import _core, autograd
+from .._docstrings import shares_arguments
 from ..base import _as_list
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater, get_updater
@@ -35,6 +36,9 @@ class KVStore(KVStoreBase):
     """Arrays by key, into which the devices push sums. ``mx.kv.create`` makes one.
 
     Every method takes one key or a list. A store's keys are all integers or all strings.
+
+    Args:
+        name: The kind of store, as for ``create``.
     """
 
     def __init__(self, name: str = "local") -> None:
@@ -58,6 +62,7 @@ class KVStore(KVStoreBase):
         check_capability(capability)
         return True
 
+    @shares_arguments(KVStoreBase.broadcast)
     def init(self, key: Any, value: Any) -> None:
         """Give each new key a copy of its first value, that of the first worker."""
         for name, array in _pairs(key, value):
@@ -80,6 +85,7 @@ class KVStore(KVStoreBase):
         """Like ``pushpull``, but it stores nothing and may overwrite ``value``."""
         self._store.all_reduce(list(_pairs(key, value)), list(_pairs(key, out)))
 
+    @shares_arguments(KVStoreBase.broadcast)
     def push(self, key: Any, value: Any, priority: int = 0) -> None:
         """Sum each key's arrays. The sum replaces the stored value, or goes to the optimizer."""
         self._push(key, value, in_place=False)
@@ -95,10 +101,15 @@ class KVStore(KVStoreBase):
             for row in rows:
                 self._updater(*row)
 
+    @shares_arguments(KVStoreBase.broadcast)
     def pull(
         self, key: Any, out: Any = None, priority: int = 0, ignore_sparse: bool = True
     ) -> None:
-        """Copy the stored values into ``out``. With ``ignore_sparse``, only into dense arrays."""
+        """Copy the stored values into arrays.
+
+        Args:
+            ignore_sparse: Pass over the arrays that are not dense.
+        """
         for name, target in _pairs(key, out):
             if ignore_sparse and target.stype != "default":
                 message = f"pull passes over the sparse {name!r}: see row_sparse_pull"
@@ -106,12 +117,14 @@ class KVStore(KVStoreBase):
             else:
                 self._store.pull(name, target)
 
+    @shares_arguments(KVStoreBase.broadcast)
     def row_sparse_pull(
         self, key: Any, out: Any = None, priority: int = 0, row_ids: Any = None
     ) -> None:
         """Copy some rows of row_sparse values into row_sparse arrays, which then have no others.
 
-        ``row_ids`` is one array of row numbers, or one for each array of ``out``.
+        Args:
+            row_ids: One array of row numbers, or one for each array of ``out``.
         """
         if row_ids is None:
             raise AssertionError("KVStore: row_sparse_pull needs row_ids")
@@ -122,18 +135,24 @@ class KVStore(KVStoreBase):
         for i, (name, target) in enumerate(targets):
             self._store.pull_rows(name, target, wanted[i % len(wanted)])
 
+    @shares_arguments(KVStoreBase.broadcast)
     def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
         """``init``, and then ``pull``."""
         self.init(key, value)
         self.pull(key, out)
 
+    @shares_arguments(KVStoreBase.broadcast)
     def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
         """``push``, and then ``pull`` into ``out``, by default ``value``."""
         self.push(key, value)
         self.pull(key, value if out is None else out)
 
     def set_gradient_compression(self, compression_params: Mapping[str, Any]) -> None:
-        """Round what is pushed to 0 or ±threshold, given ``{"type": "2bit", "threshold": 0.5}``."""
+        """Round what is pushed to 0, or to a threshold of either sign.
+
+        Args:
+            compression_params: Such as ``{"type": "2bit", "threshold": 0.5}``.
+        """
         self._store.set_compression({k: str(v) for k, v in compression_params.items()})
 
     def set_optimizer(self, optimizer: Optimizer) -> None:

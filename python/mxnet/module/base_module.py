@@ -14,6 +14,7 @@ import numpy as np
 from .. import metric
 from .. import ndarray as nd
 from .._checkpoints import Arrays, load_arrays, save_arrays
+from .._docstrings import Documented, shares_arguments
 from ..base import _as_list
 from ..callback import BatchEndParam
 from ..initializer import Uniform
@@ -36,11 +37,14 @@ def _as_metric(given: Any) -> Any:
     return given if isinstance(given, metric.EvalMetric) else metric.create(given)
 
 
-class BaseModule:
+class BaseModule(Documented):
     """A computation with parameters, which is made ready in three stages.
 
     ``bind`` allocates memory, ``init_params`` or ``set_params`` gives the parameters values, and
     ``init_optimizer`` prepares for ``update``. ``fit`` does all of that and trains.
+
+    Args:
+        logger: Where ``fit`` reports its progress.
     """
 
     def __init__(self, logger: Any = logging) -> None:
@@ -78,7 +82,11 @@ class BaseModule:
         return NotImplementedError(f"{type(self).__name__} does not define {name}")
 
     def forward_backward(self, data_batch: Any) -> None:
-        """Run ``forward`` in training mode, and ``backward``."""
+        """Run ``forward`` in training mode, and ``backward``.
+
+        Args:
+            data_batch: A DataBatch.
+        """
         self.forward(data_batch, is_train=True)
         self.backward()
 
@@ -110,7 +118,18 @@ class BaseModule:
         epoch: int = 0,
         sparse_row_id_fn: Any = None,
     ) -> list[tuple[str, Any]]:
-        """Return a metric's (name, value) pairs over an iterator, or its first ``num_batch``."""
+        """Return a metric's (name, value) pairs over an iterator.
+
+        Args:
+            eval_data: A DataIter.
+            eval_metric: A metric, or anything that ``mx.metric.create`` takes.
+            num_batch: Stop after so many batches.
+            batch_end_callback: A function of a BatchEndParam to call after each batch, or a list.
+            score_end_callback: The same, for the end.
+            reset: Restart the iterator first.
+            epoch: The number that the callbacks are told.
+            sparse_row_id_fn: Maps a batch to the rows that it needs of each sparse parameter.
+        """
         eval_metric, count = _as_metric(eval_metric), 0
         eval_metric.reset()
         for nbatch, eval_batch in self._forward_each(eval_data, num_batch, reset, sparse_row_id_fn):
@@ -120,6 +139,7 @@ class BaseModule:
         _notify(score_end_callback, BatchEndParam(epoch, count, eval_metric, locals()))
         return eval_metric.get_name_value()
 
+    @shares_arguments(score)
     def iter_predict(
         self,
         eval_data: Any,
@@ -132,6 +152,7 @@ class BaseModule:
             pad = batch.pad or 0
             yield [y[: y.shape[0] - pad] if pad else y for y in self.get_outputs()], number, batch
 
+    @shares_arguments(score)
     def predict(
         self,
         eval_data: Any,
@@ -143,8 +164,11 @@ class BaseModule:
     ) -> Any:
         """Return the outputs for an iterator, or the first output for one array.
 
-        Without ``merge_batches`` there is a list of outputs for each batch. With it there is one
-        array for each output, which stands alone if it is the only one.
+        Args:
+            eval_data: A DataIter, or one array.
+            merge_batches: Join the batches into one array for each output. Otherwise there is a
+                list of outputs for each batch.
+            always_output_list: Return a list even if there is only one output.
         """
         if isinstance(eval_data, NDArray | np.ndarray):
             self._require()
@@ -164,6 +188,7 @@ class BaseModule:
         merged = [nd.concat(*parts, dim=0) for parts in zip(*batches, strict=True)]
         return merged[0] if len(merged) == 1 and not always_output_list else merged
 
+    @shares_arguments(score)
     def fit(
         self,
         train_data: Any,
@@ -188,10 +213,25 @@ class BaseModule:
         monitor: Any = None,
         sparse_row_id_fn: Any = None,
     ) -> None:
-        """Train from ``begin_epoch`` up to ``num_epoch``, and score ``eval_data`` after each epoch.
+        """Bind, initialize and train.
 
-        An ``epoch_end_callback`` gets (epoch, symbol, arg_params, aux_params), and the other
-        callbacks a BatchEndParam. Each may be a list.
+        Args:
+            train_data: A DataIter.
+            eval_data: A DataIter to score after each epoch.
+            epoch_end_callback: A function of (epoch, symbol, arg_params, aux_params), or a list.
+            kvstore: The store, or its name, that sums the gradients of several devices.
+            optimizer: An Optimizer, or the name of one.
+            optimizer_params: The keywords for an optimizer that is given by name.
+            eval_end_callback, eval_batch_end_callback: The callbacks for scoring ``eval_data``.
+            initializer: For the parameters that are not given.
+            arg_params, aux_params: Parameters and auxiliary states to start from, by name.
+            allow_missing: Have the initializer fill what those lack.
+            force_rebind: Bind again, even if the module is bound.
+            force_init: Replace values that the parameters have already.
+            begin_epoch: The number of the first epoch.
+            num_epoch: The number of the epoch to stop before. It is required.
+            validation_metric: The metric for ``eval_data``, if not ``eval_metric``.
+            monitor: A Monitor to install.
         """
         if num_epoch is None:
             raise AssertionError("fit needs num_epoch")
@@ -282,6 +322,7 @@ class BaseModule:
         """(name, shape) for each output, once the module is bound."""
         raise self._lacks("output_shapes")
 
+    @shares_arguments(fit)
     def bind(
         self,
         data_shapes: Any,
@@ -292,13 +333,24 @@ class BaseModule:
         shared_module: Any = None,
         grad_req: Any = "write",
     ) -> None:
-        """Allocate memory for inputs of these shapes, sharing ``shared_module``'s parameters."""
+        """Allocate memory for inputs of given shapes.
+
+        Args:
+            data_shapes: A DataDesc or (name, shape) for each input, as an iterator's
+                ``provide_data``.
+            label_shapes: The same for the labels.
+            for_training: Allocate gradients too.
+            inputs_need_grad: Compute those of the inputs as well.
+            shared_module: A bound module whose parameters to share.
+            grad_req: "write", "add" or "null"; or a list or dict of those.
+        """
         raise self._lacks("bind")
 
     def get_params(self) -> tuple[Arrays, Arrays]:
         """Return the parameters and the auxiliary states, by name and on the CPU."""
         raise self._lacks("get_params")
 
+    @shares_arguments(fit)
     def init_params(
         self,
         initializer: Any = DEFAULT_INIT,
@@ -308,12 +360,14 @@ class BaseModule:
         force_init: bool = False,
         allow_extra: bool = False,
     ) -> None:
-        """Take values from the dicts, and from ``initializer`` where there is no dict.
+        """Give the parameters their values.
 
-        With ``allow_missing`` the initializer also fills what a dict lacks.
+        Args:
+            allow_extra: Pass over given values that have no parameter.
         """
         raise self._lacks("init_params")
 
+    @shares_arguments(init_params)
     def set_params(
         self,
         arg_params: Any,
@@ -322,7 +376,11 @@ class BaseModule:
         force_init: bool = True,
         allow_extra: bool = False,
     ) -> None:
-        """Take values from two dicts."""
+        """Take values from two dicts.
+
+        Args:
+            allow_missing: Leave alone the parameters that those lack.
+        """
         self.init_params(
             initializer=None,
             arg_params=arg_params,
@@ -333,13 +391,22 @@ class BaseModule:
         )
 
     def save_params(self, fname: Any) -> None:
-        """Write the parameters and the auxiliary states to a file."""
+        """Write the parameters and the auxiliary states to a file.
+
+        Args:
+            fname: The file.
+        """
         save_arrays(fname, *self.get_params())
 
     def load_params(self, fname: Any) -> None:
-        """Read a file from ``save_params``, or a checkpoint's."""
+        """Read a file from ``save_params``, or a checkpoint's.
+
+        Args:
+            fname: The file.
+        """
         self.set_params(*load_arrays(fname))
 
+    @shares_arguments(fit)
     def init_optimizer(
         self,
         kvstore: Any = "local",
@@ -347,20 +414,38 @@ class BaseModule:
         optimizer_params: Any = DEFAULT_OPTIMIZER_PARAMS,
         force_init: bool = False,
     ) -> None:
-        """Choose the update rule. One given by name divides gradients by the batch size."""
+        """Choose the update rule. One given by name divides gradients by the batch size.
+
+        Args:
+            force_init: Replace an optimizer that the module has already.
+        """
         raise self._lacks("init_optimizer")
 
+    @shares_arguments(score)
     def prepare(self, data_batch: Any, sparse_row_id_fn: Any = None) -> None:
-        """Get ready for a batch. The function maps it to the needed rows of sparse parameters."""
+        """Get ready for a batch.
+
+        Args:
+            data_batch: A DataBatch.
+        """
         if sparse_row_id_fn is not None:
             warnings.warn(f"{type(self).__name__} has no use for sparse_row_id_fn", stacklevel=2)
 
     def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
-        """Compute the outputs, by default in the mode that the module was bound for."""
+        """Compute the outputs.
+
+        Args:
+            data_batch: A DataBatch.
+            is_train: Whether to behave as in training. By default as the module was bound.
+        """
         raise self._lacks("forward")
 
     def backward(self, out_grads: Any = None) -> None:
-        """Compute the gradients. Outputs that are losses need no ``out_grads``."""
+        """Compute the gradients.
+
+        Args:
+            out_grads: Those of the outputs. Outputs that are losses need none.
+        """
         raise self._lacks("backward")
 
     def update(self) -> None:
@@ -368,28 +453,49 @@ class BaseModule:
         raise self._lacks("update")
 
     def update_metric(self, eval_metric: Any, labels: Any, pre_sliced: bool = False) -> None:
-        """Score the last outputs. With ``pre_sliced``, ``labels`` has a list for each device."""
+        """Score the last outputs.
+
+        Args:
+            eval_metric: The metric to update.
+            labels: The list of labels.
+            pre_sliced: Whether ``labels`` has such a list for each device.
+        """
         raise self._lacks("update_metric")
 
     def get_outputs(self, merge_multi_context: bool = True) -> Any:
-        """Return the last outputs: each whole, or else as a list of the devices' parts."""
+        """Return the list of the last outputs.
+
+        Args:
+            merge_multi_context: Return each whole, and not as a list of the devices' parts.
+        """
         raise self._lacks("get_outputs")
 
+    @shares_arguments(get_outputs)
     def get_input_grads(self, merge_multi_context: bool = True) -> Any:
         """Return the gradients of the inputs, in the form of ``get_outputs``."""
         raise self._lacks("get_input_grads")
 
+    @shares_arguments(get_outputs)
     def get_states(self, merge_multi_context: bool = True) -> Any:
         """Return the inputs that persist between batches, in the form of ``get_outputs``."""
         self._require()
         return []
 
     def set_states(self, states: Any = None, value: float | None = None) -> None:
-        """Set those inputs from arrays, or all to one number."""
+        """Set the inputs that persist between batches.
+
+        Args:
+            states: Their arrays.
+            value: One number for all, in place of ``states``.
+        """
         self._require()
         if states or value:
             raise AssertionError(f"{type(self).__name__} has no states")
 
     def install_monitor(self, mon: Any) -> None:
-        """Have a Monitor watch the module's executors."""
+        """Have a Monitor watch the module's executors.
+
+        Args:
+            mon: The Monitor.
+        """
         raise self._lacks("install_monitor")

@@ -12,17 +12,20 @@ import numpy as np
 from .. import ndarray as nd
 from .. import symbol as symbols
 from .._checkpoints import Arrays, checkpoint_files, load_params, save_checkpoint
+from .._docstrings import shares_arguments
 from .._files import together
 from ..name import NameManager
 from .base_module import DEFAULT_INIT, DEFAULT_OPTIMIZER_PARAMS, BaseModule
 from .module import DEFAULT_CONTEXT, Module
 
 
+@shares_arguments(Module)
 class BucketingModule(BaseModule):
     """Keeps a Module for each ``bucket_key`` that batches have, all with the same parameters.
 
-    ``sym_gen(key)`` returns (symbol, data names, label names). The symbol of
-    ``default_bucket_key`` must have every parameter. The other arguments are Module's.
+    Args:
+        sym_gen: A function from a key to (symbol, data names, label names).
+        default_bucket_key: A key whose symbol has every parameter, usually the longest.
     """
 
     def __init__(
@@ -102,6 +105,7 @@ class BucketingModule(BaseModule):
     def output_shapes(self) -> Any:
         return self._curr_module.output_shapes
 
+    @shares_arguments(BaseModule.bind)
     def bind(
         self,
         data_shapes: Any,
@@ -128,8 +132,13 @@ class BucketingModule(BaseModule):
         self.for_training, self.inputs_need_grad = for_training, inputs_need_grad
         self._grad_req, self.binded = grad_req, True
 
+    @shares_arguments(BaseModule.bind)
     def switch_bucket(self, bucket_key: Any, data_shapes: Any, label_shapes: Any = None) -> None:
-        """Make a bucket the current one, binding it if it is new."""
+        """Make a bucket the current one, binding it if it is new.
+
+        Args:
+            bucket_key: Its key.
+        """
         self._require(params=False)
         module = self._buckets.get(bucket_key) or self._new_module(bucket_key)
         if not module.binded:
@@ -228,6 +237,7 @@ class BucketingModule(BaseModule):
             if module.binded:
                 module.install_monitor(mon)
 
+    @shares_arguments(Module.save_checkpoint)
     def save_checkpoint(self, prefix: Any, epoch: int, remove_amp_cast: bool = False) -> None:
         """Write the parameters, each bucket's symbol, and the keys, which must be integers."""
         stem = os.fspath(prefix)
@@ -240,10 +250,15 @@ class BucketingModule(BaseModule):
             nd.save(f"{stem}.buckets", keys)
 
     @staticmethod
+    @shares_arguments(Module.load)
     def load(
         prefix: Any, epoch: int, sym_gen: Any = None, default_bucket_key: Any = None, **kwargs: Any
     ) -> BucketingModule:
-        """Make a module from what ``save_checkpoint`` wrote. The keywords go to the constructor."""
+        """Make a module from what ``save_checkpoint`` wrote.
+
+        Args:
+            sym_gen, default_bucket_key: As for the constructor.
+        """
         stem = os.fspath(prefix)
         keys = nd.load(f"{stem}.buckets")[0].asnumpy().astype(int).tolist()
         graphs = {key: symbols.load(f"{stem}-{key}-symbol.json") for key in keys}
@@ -251,6 +266,7 @@ class BucketingModule(BaseModule):
         return BucketingModule.load_dict(graphs, sym_gen, default_bucket_key, *values, **kwargs)
 
     @staticmethod
+    @shares_arguments(load)
     def load_dict(
         sym_dict: Mapping[Any, Any] | None = None,
         sym_gen: Any = None,
@@ -259,7 +275,12 @@ class BucketingModule(BaseModule):
         aux_params: Any = None,
         **kwargs: Any,
     ) -> BucketingModule:
-        """Make a module from symbols by key, and values. ``sym_gen`` serves the other keys."""
+        """Make a module from symbols and values. ``sym_gen`` serves the keys that have no symbol.
+
+        Args:
+            sym_dict: The symbols, by key.
+            arg_params, aux_params: The parameters and the auxiliary states, by name.
+        """
         if sym_dict is None or sym_gen is None or arg_params is None or aux_params is None:
             raise AssertionError("a BucketingModule is loaded with its sym_gen, symbols and values")
         loaded = BucketingModule(sym_gen, default_bucket_key, **kwargs)

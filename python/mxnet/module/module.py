@@ -11,6 +11,7 @@ from typing import Any
 from .. import ndarray as nd
 from .. import optimizer as optimizers
 from .._checkpoints import Arrays, checkpoint_files, load_checkpoint, save_checkpoint
+from .._docstrings import shares_arguments
 from .._files import together
 from .._interrupts import uninterrupted
 from ..base import MXNetError, _as_list
@@ -54,9 +55,24 @@ def _redescribed(old: Sequence[DataDesc], arrays: Any) -> list[DataDesc]:
 class Module(BaseModule):
     """Trains and runs a symbol. Its arguments that are not data, labels or states are parameters.
 
-    ``context`` may be a list, over which each batch is divided as ``work_load_list`` says.
-    ``fixed_param_names`` are not trained. ``state_names`` are inputs that ``set_states`` fills.
-    ``group2ctxs`` places the symbol's ``ctx_group``s.
+    Args:
+        symbol: The graph.
+        data_names: The variables that a batch's data goes to.
+        label_names: Those that its labels go to, or None.
+        context: A device, or a list over which each batch is divided.
+        work_load_list: The share of a batch that each device gets. By default they are equal.
+        fixed_param_names: Parameters that are not trained.
+        state_names: Inputs that persist between batches, which ``set_states`` fills.
+        group2ctxs: The device for each ``ctx_group`` of the symbol.
+        compression_params: Passed to the store's ``set_gradient_compression``.
+
+    Example:
+        >>> scores = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2)
+        >>> module = mx.mod.Module(mx.sym.SoftmaxOutput(scores, name="softmax"))
+        >>> data = mx.io.NDArrayIter(mx.nd.array([[-1], [1]]), mx.nd.array([0, 1]), batch_size=2)
+        >>> module.fit(data, num_epoch=10, optimizer_params={"learning_rate": 1.0})
+        >>> module.score(data, "acc")
+        [('accuracy', 1.0)]
     """
 
     def __init__(
@@ -111,7 +127,14 @@ class Module(BaseModule):
 
     @staticmethod
     def load(prefix: Any, epoch: int, load_optimizer_states: bool = False, **kwargs: Any) -> Module:
-        """Make a module from a checkpoint. The keywords go to the constructor."""
+        """Make a module from a checkpoint. Bind it before use.
+
+        Args:
+            prefix: The files are ``<prefix>-symbol.json`` and ``<prefix>-<epoch>.params``.
+            epoch: The number in that name, where it has four digits.
+            load_optimizer_states: Have ``init_optimizer`` read the ``.states`` file too.
+            **kwargs: For the constructor.
+        """
         symbol, arg_params, aux_params = load_checkpoint(prefix, epoch)
         module = Module(symbol, **kwargs)
         module._arg_params, module._aux_params = arg_params, aux_params
@@ -120,6 +143,7 @@ class Module(BaseModule):
             module._preload_opt_states = f"{os.fspath(prefix)}-{epoch:04d}.states"
         return module
 
+    @shares_arguments(load)
     def save_checkpoint(
         self,
         prefix: Any,
@@ -127,7 +151,12 @@ class Module(BaseModule):
         save_optimizer_states: bool = False,
         remove_amp_cast: bool = True,
     ) -> None:
-        """Write ``prefix-symbol.json``, ``prefix-0001.params`` and, if asked, ``.states``."""
+        """Write the symbol and the parameters.
+
+        Args:
+            save_optimizer_states: Write a ``.states`` file too.
+            remove_amp_cast: Leave out the casts that mixed precision has added.
+        """
         path = f"{os.fspath(prefix)}-{epoch:04d}.states"
         with together(*checkpoint_files(prefix, epoch), path):
             save_checkpoint(prefix, epoch, self._symbol, *self.get_params(), remove_amp_cast)
@@ -220,6 +249,7 @@ class Module(BaseModule):
         pairs = zip(names, (arrays[0] for arrays in replicas), strict=True)
         return {name: nd.zeros(a.shape, cpu(), a.dtype, stype=a.stype) for name, a in pairs}
 
+    @shares_arguments(BaseModule.bind)
     def reshape(self, data_shapes: Any, label_shapes: Any = None) -> None:
         """Take inputs of other shapes from now on, with the same parameters."""
         self._require(params=False)
@@ -361,21 +391,33 @@ class Module(BaseModule):
         return optimizer
 
     def borrow_optimizer(self, shared_module: Module) -> None:
-        """Use the optimizer, with its states, of a module that has the same parameters."""
+        """Use the optimizer, with its states, of a module that has the same parameters.
+
+        Args:
+            shared_module: That module.
+        """
         shared_module._require(optimizer=True)
         for name in ("_optimizer", "_updater", "_kvstore", "_update_on_kvstore", "_positions"):
             setattr(self, name, getattr(shared_module, name))
         self.optimizer_initialized = True
 
     def save_optimizer_states(self, fname: Any) -> None:
-        """Write the optimizer's momenta and the like."""
+        """Write the optimizer's momenta and the like.
+
+        Args:
+            fname: The file.
+        """
         self._require(optimizer=True)
         if self._update_on_kvstore:
             return self._kvstore.save_optimizer_states(fname)
         save_states(self._updater, fname, dump_optimizer=False)
 
     def load_optimizer_states(self, fname: Any) -> None:
-        """Read what ``save_optimizer_states`` wrote. No code in the file is run."""
+        """Read what ``save_optimizer_states`` wrote. No code in the file is run.
+
+        Args:
+            fname: The file.
+        """
         self._require(optimizer=True)
         if self._update_on_kvstore:
             return self._kvstore.load_optimizer_states(fname)
@@ -393,6 +435,7 @@ class Module(BaseModule):
             replicas = self._exec_group.param_arrays[self._param_names.index(name)]
             self._kvstore.row_sparse_pull(name, replicas, row_ids=rows)
 
+    @shares_arguments(BaseModule.forward)
     def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
         """Compute the outputs. A batch of other shapes has the module reshaped first."""
         self._require()

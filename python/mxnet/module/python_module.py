@@ -16,6 +16,9 @@ class PythonModule(BaseModule):
 
     A subclass defines ``_compute_output_shapes``, ``forward``, ``backward``, ``get_outputs`` and
     ``get_input_grads``.
+
+    Args:
+        data_names, label_names, output_names: The names of its inputs, labels and outputs.
     """
 
     def __init__(
@@ -107,7 +110,12 @@ class PythonModule(BaseModule):
 
 
 class PythonLossModule(PythonModule):
-    """Passes scores through, and sends back ``grad_func(scores, labels)`` as their gradient."""
+    """A loss whose gradient is written in Python. It passes the scores through.
+
+    Args:
+        name: What the name of its output starts with.
+        grad_func: A function from (scores, labels) to the gradient of the scores.
+    """
 
     def __init__(
         self,

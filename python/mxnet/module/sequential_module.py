@@ -26,8 +26,10 @@ class SequentialModule(BaseModule):
     def add(self, module: BaseModule, **kwargs: Any) -> SequentialModule:
         """Append a module, after which the whole must be bound again, and return this one.
 
-        With ``take_labels`` it gets the labels. With ``auto_wiring`` its inputs are the outputs
-        before it by position, whatever their names.
+        Args:
+            module: The module.
+            **kwargs: With ``take_labels=True`` it gets the labels. With ``auto_wiring=True`` its
+                inputs are the outputs before it by position, whatever their names.
         """
         if unknown := kwargs.keys() - {self.META_TAKE_LABELS, self.META_AUTO_WIRING}:
             raise AssertionError(f"add takes take_labels and auto_wiring, not {sorted(unknown)}")

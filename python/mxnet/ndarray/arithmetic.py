@@ -1,10 +1,16 @@
-"""Functions of two operands, each of which may be an array or a number."""
+"""Functions of two operands, each of which may be an array or a number.
+
+Args:
+    lhs, rhs: The operands.
+    base, exp: The operands.
+"""
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
 from .. import _core
+from .._docstrings import explain_functions
 from ..base import numeric_types
 
 __all__ = [
@@ -110,3 +116,6 @@ def power(base: Any, exp: Any) -> Any:
 
 for _name in __all__:
     globals()[_name].__name__ = globals()[_name].__qualname__ = _name
+
+
+explain_functions(globals())

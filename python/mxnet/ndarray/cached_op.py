@@ -20,9 +20,13 @@ __all__ = ["CachedOp"]
 class CachedOp:
     """A symbol as one function on arrays, compiled once for each set of shapes and dtypes.
 
-    ``flags`` holds (name, value) pairs. ``data_indices`` and ``param_indices`` say which inputs are
-    parameters, so that work on those alone is kept until they are written. ``static_alloc``,
-    ``static_shape`` and 1.9.1's other tuning flags are accepted and have no effect.
+    It is called with arrays in the order of the symbol's ``list_inputs()``.
+
+    Args:
+        sym: The graph.
+        flags: (name, value) pairs. "data_indices" and "param_indices" say which inputs are
+            parameters, so that work on those alone is kept until they are written. "static_alloc"
+            and 1.9.1's other tuning flags have no effect.
     """
 
     __slots__ = ("handle",)

@@ -1,8 +1,21 @@
-"""Loops and branches on arrays. ``mx.sym.contrib`` has the same for graphs."""
+"""Loops and branches on arrays. ``mx.sym.contrib`` has the same for graphs.
+
+Args:
+    body: A function from (slices, states) to (outputs, new states).
+    data: The sequences to step along.
+    init_states: The first states.
+    cond: A function of the loop variables that returns one element.
+    func: A function from the loop variables to (outputs, new loop variables).
+    loop_vars: Their first values.
+    max_iterations: The most steps to take. It is required.
+    pred: An array of one element.
+    then_func, else_func: Functions without arguments.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
+from .._docstrings import explain_functions
 from .._nesting import leaves, nested_like, step_results
 from ..base import CheckError, _as_list
 from . import op
@@ -73,3 +86,6 @@ def while_loop(
 def cond(pred: Any, then_func: Callable[[], Any], else_func: Callable[[], Any]) -> Any:
     """Return what ``then_func`` gives if ``pred``, one element, is not zero; else the other."""
     return then_func() if pred else else_func()
+
+
+explain_functions(globals())

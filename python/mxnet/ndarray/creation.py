@@ -1,10 +1,29 @@
-"""Functions that make arrays."""
+"""Functions that make arrays.
+
+Args:
+    shape: The size of each axis.
+    ctx: The device of the result, by default the current one.
+    dtype: The type of the elements.
+    stype: The storage type: "default", "csr" or "row_sparse".
+    out: An array to write the result to.
+    val: The value of every element.
+    start, stop: The two ends.
+    step: The distance between neighbours.
+    repeat: How often each number appears.
+    num: How many numbers.
+    endpoint: Whether ``stop`` is the last of them.
+    N, M: The numbers of rows and columns.
+    k: Which diagonal: 0 is the main one, and positive ones are above it.
+    indices: The column of the 1 in each row.
+    **kwargs: The operator's other arguments, such as ``out`` or ``name``.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from .. import _core
+from .._docstrings import explain_functions
 from .._dtypes import as_dtype, bfloat16
 from ..context import Context, current_context
 from . import _internal
@@ -43,7 +62,15 @@ def is_scipy_matrix(source: Any) -> bool:
 def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
     """Return a copy of an array or of nested lists.
 
-    The dtype defaults to that of an NDArray, and to float32 for anything else, NumPy's arrays too.
+    Args:
+        source_array: An NDArray, a NumPy or SciPy array, or numbers in lists.
+        dtype: The type of the elements. By default that of an NDArray, and float32 for anything
+            else, NumPy's arrays too.
+
+    Example:
+        >>> x = mx.nd.array([[1, 2, 3]])
+        >>> x.shape, x.dtype, x.context
+        ((1, 3), <class 'numpy.float32'>, cpu(0))
     """
     if isinstance(source_array, NDArray):
         ctx = ctx or current_context()
@@ -106,7 +133,12 @@ def arange(
 ) -> NDArray:
     """Return the numbers from ``start`` up to ``stop``, or from 0 up to ``start``.
 
-    Each appears ``repeat`` times. ``infer_range`` has a meaning only for Symbols.
+    Args:
+        infer_range: Let a graph infer ``stop``. It has no meaning for arrays.
+
+    Example:
+        >>> mx.nd.arange(1, 7, step=2).asnumpy()
+        array([1., 3., 5.], dtype=float32)
     """
     return _internal._arange(start=start, stop=stop, step=step, repeat=repeat, ctx=ctx, dtype=dtype)
 
@@ -145,9 +177,14 @@ def imdecode(
     channels: int = 3,
     mean: NDArray | None = None,
 ) -> NDArray:
-    """Return an image as float32 (1, channels, height, width), or put it in ``out[index]``.
+    """Return an image as float32 (1, channels, height, width). Prefer ``mx.image.imdecode``.
 
-    ``clip_rect`` is (left, top, right, bottom). ``mx.image.imdecode`` has replaced this.
+    Args:
+        str_img: The bytes of an image file.
+        clip_rect: The part to keep: (left, top, right, bottom).
+        out, index: A batch, and the place in it to write to.
+        channels: 1 for grey, or 3 for RGB.
+        mean: An array to subtract.
     """
     left, top, right, bottom = clip_rect
     pixels = _core.decode_image(bytes(str_img), channels != 1, True)
@@ -159,3 +196,6 @@ def imdecode(
         return image.expand_dims(0)
     out[index] = image
     return out
+
+
+explain_functions(globals())

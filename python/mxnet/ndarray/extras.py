@@ -1,7 +1,16 @@
-"""The functions of ``mx.nd.contrib`` that are made of other operators."""
+"""The functions of ``mx.nd.contrib`` that are made of other operators.
+
+Args:
+    data: The array.
+    true_classes: The classes whose expected counts are wanted.
+    num_sampled: How many to draw.
+    range_max: The number of classes.
+    ctx: The device of the results.
+"""
 
 import math
 
+from .._docstrings import explain_functions
 from .._sampling import zipfian
 from ..context import Context, current_context
 from .ndarray import NDArray
@@ -34,3 +43,6 @@ def rand_zipfian(
     """
     ctx = ctx or current_context()
     return zipfian(uniform, true_classes.as_in_context(ctx), num_sampled, range_max, ctx=ctx)
+
+
+explain_functions(globals())

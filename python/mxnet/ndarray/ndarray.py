@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core, _operators
+from .._docstrings import shares_arguments
 from .._dtypes import DTYPE_BY_FLAG, as_dtype, bfloat16
 from .._handles import handle_of
 from ..context import Context
@@ -29,6 +30,17 @@ class NDArray(_core.Array):
     """A dense array of one dtype on one device. Make one with ``mx.nd.array`` or ``mx.nd.zeros``.
 
     ``reshape`` and slices that are contiguous share memory with the original; other slices copy.
+
+    Operations return at once, and may run later. Reading a result, as ``asnumpy`` does, waits for
+    it.
+
+    Args:
+        handle: Another array's ``handle``, to make a second reference to it.
+
+    Example:
+        >>> x = mx.nd.array([[1, 2], [3, 4]])
+        >>> (x * 10 + 1)[0].asnumpy()
+        array([11., 21.], dtype=float32)
     """
 
     __slots__ = ()
@@ -61,10 +73,12 @@ class NDArray(_core.Array):
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
@@ -161,7 +175,12 @@ class NDArray(_core.Array):
         return self.asnumpy().flat[0]
 
     def astype(self, dtype: Any, copy: bool = True) -> NDArray:
-        """Return the array in another dtype; without ``copy``, itself if it has that already."""
+        """Return the array in another dtype.
+
+        Args:
+            dtype: That type.
+            copy: If False, an array that has the dtype already is returned as it is.
+        """
         if not copy and as_dtype(dtype) == self.dtype:
             return self
         return op.cast(self, dtype=as_dtype(dtype))
@@ -171,7 +190,11 @@ class NDArray(_core.Array):
         return _internal._copy(self)
 
     def copyto(self, other: NDArray | Context) -> NDArray:
-        """Copy into an array of the same shape and any dtype, or to a new one on a device."""
+        """Copy the array, and return the copy.
+
+        Args:
+            other: An array of the same shape and any dtype to copy into, or a device for a new one.
+        """
         if isinstance(other, NDArray):
             if self.dtype != other.dtype:
                 if self.stype == "default":
@@ -184,10 +207,15 @@ class NDArray(_core.Array):
         raise TypeError(f"copyto takes an NDArray or a Context, not {type(other).__name__}")
 
     def as_in_context(self, context: Context) -> NDArray:
-        """Return the array itself if it is on that device, or else a copy there."""
+        """Return the array itself if it is on a device, or else a copy there.
+
+        Args:
+            context: The device.
+        """
         return self if self.context == context else self.copyto(context)
 
     def as_nd_ndarray(self) -> NDArray:
+        """Return the same array with the rules of ``mx.nd``."""
         return self
 
     def as_np_ndarray(self) -> Any:
@@ -195,7 +223,11 @@ class NDArray(_core.Array):
         return _core.as_numpy(self)
 
     def tostype(self, stype: str) -> NDArray:
-        """Return a copy with the given storage type."""
+        """Return a copy with another storage type.
+
+        Args:
+            stype: "default", "csr" or "row_sparse".
+        """
         return op.cast_storage(self, stype=checked_stype(stype))
 
     def to_dlpack_for_read(self) -> Any:
@@ -230,7 +262,17 @@ class NDArray(_core.Array):
         return _core.find_operator(operator).view(self, 0, attributes)
 
     def reshape(self, *shape: Any, **kwargs: Any) -> NDArray:
-        """Return a view with another shape, which may hold the special sizes of ``Reshape``."""
+        """Return a view with another shape.
+
+        Args:
+            *shape: The sizes, one by one or as a tuple. 0 keeps a size and -1 infers one;
+                ``mx.nd.reshape`` has more such codes.
+            **kwargs: ``shape``, and ``reverse`` to match the codes to the axes from the right.
+
+        Example:
+            >>> mx.nd.zeros((2, 3, 4)).reshape(0, -1).shape
+            (2, 12)
+        """
         if len(shape) == 1 and not isinstance(shape[0], int | np.integer):
             kwargs["shape"] = shape[0]
         elif shape:
@@ -242,19 +284,37 @@ class NDArray(_core.Array):
         return self._view("Reshape", **kwargs)
 
     def flatten(self, inplace: bool = False) -> NDArray:
-        """Join all axes but the first. With ``inplace`` the result is a view."""
+        """Join all axes but the first.
+
+        Args:
+            inplace: Return a view, and not a copy.
+        """
         return self._view("Flatten") if inplace else op.flatten(self)
 
+    @shares_arguments(flatten)
     def expand_dims(self, axis: int, inplace: bool = False) -> NDArray:
-        """Insert an axis of size 1. With ``inplace`` the result is a view."""
+        """Insert an axis of size 1.
+
+        Args:
+            axis: Where it goes.
+        """
         return self._view("expand_dims", axis=axis) if inplace else op.expand_dims(self, axis)
 
+    @shares_arguments(flatten)
     def squeeze(self, axis: Any = None, inplace: bool = False) -> NDArray:
-        """Remove axes of size 1. With ``inplace`` the result is a view."""
+        """Remove axes of size 1.
+
+        Args:
+            axis: Which ones. By default all.
+        """
         return self._view("squeeze", axis=axis) if inplace else op.squeeze(self, axis)
 
     def broadcast_to(self, shape: tuple[int, ...]) -> NDArray:
-        """Return a copy repeated along its axes of size 1, and along new leading axes."""
+        """Return a copy repeated along its axes of size 1, and along new leading axes.
+
+        Args:
+            shape: That of the result.
+        """
         shape = tuple(shape)
         own = (1,) * (len(shape) - self.ndim) + self.shape
         if len(own) != len(shape) or any(a not in (1, b) for a, b in zip(own, shape, strict=True)):
@@ -262,15 +322,29 @@ class NDArray(_core.Array):
         return op.broadcast_to(self.reshape(own), shape=shape)
 
     def broadcast_like(self, other: NDArray) -> NDArray:
-        """Return a copy broadcast to the shape of another array."""
+        """Return a copy broadcast to the shape of another array.
+
+        Args:
+            other: That array.
+        """
         return self.broadcast_to(other.shape)
 
     def slice_assign(self, rhs: NDArray, begin: Any, end: Any, step: Any) -> NDArray:
-        """Write an array into a region, which is given as for ``slice``."""
+        """Write an array into a region.
+
+        Args:
+            rhs: The array to write.
+            begin, end, step: The region, with an entry for each leading axis, as for ``slice``.
+        """
         return _internal._slice_assign(self, rhs, begin=begin, end=end, step=step, out=self)
 
+    @shares_arguments(slice_assign)
     def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> NDArray:
-        """Fill a region, which is given as for ``slice``."""
+        """Fill a region.
+
+        Args:
+            value: The number to write.
+        """
         return _internal._slice_assign_scalar(
             self, scalar=value, begin=begin, end=end, step=step, out=self
         )
@@ -278,8 +352,10 @@ class NDArray(_core.Array):
     def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
         """Make the array a variable with a gradient buffer, cut off from how it was computed.
 
-        ``backward`` overwrites the buffer ("write"), adds to it ("add") or leaves it ("null").
-        Its storage type defaults to the array's own.
+        Args:
+            grad_req: Whether ``backward`` overwrites the buffer ("write"), adds to it ("add") or
+                leaves it ("null").
+            stype: The storage type of the buffer. By default the array's own.
         """
         stype = checked_stype(stype or self.stype)
         if stype == "default":
@@ -312,7 +388,13 @@ class NDArray(_core.Array):
     def backward(
         self, out_grad: NDArray | None = None, retain_graph: bool = False, train_mode: bool = True
     ) -> None:
-        """Fill the gradient buffers of the variables that this array depends on."""
+        """Fill the gradient buffers of the variables that this array depends on.
+
+        Args:
+            out_grad: The gradient of this array. By default ones.
+            retain_graph: Keep the recorded graph for another call.
+            train_mode: What Python operators are told.
+        """
         _core.backward([self], [out_grad], bool(retain_graph), bool(train_mode))
 
 

@@ -6,7 +6,12 @@ from .register import publish
 
 
 def Custom(*data: Any, **kwargs: Any) -> Any:
-    """Call the operator that ``mx.operator.register`` has given the name ``op_type``."""
+    """Call the operator that ``mx.operator.register`` has given the name ``op_type``.
+
+    Args:
+        *data: The inputs.
+        **kwargs: ``op_type``, and the arguments of the operator's CustomOpProp.
+    """
     from ..operator.bridge import call
 
     return call(*data, **kwargs)

@@ -2,10 +2,25 @@
 
 A distribution's parameters are all numbers, or all arrays of one shape. With arrays, each of their
 elements gets a sample of the given ``shape``.
+
+Args:
+    low, high: The bounds.
+    loc, mu: The mean.
+    scale: The spread.
+    alpha, beta, lam, k, p: The parameters of the distribution.
+    shape: The shape of the sample.
+    *shape: The shape of the sample.
+    dtype: The type of the result.
+    ctx: The device of the result, by default the current one.
+    out: An array to write the result to.
+    data: The array.
+    get_prob: Also return the log-probability of each draw.
+    **kwargs: The operator's other arguments, such as ``name``.
 """
 
 from typing import TYPE_CHECKING, Any
 
+from .._docstrings import explain_functions
 from .._sampling import sample
 from ..context import Context
 from . import _internal
@@ -38,7 +53,12 @@ def uniform(
     out: NDArray | None = None,
     **kwargs: Any,
 ) -> NDArray:
-    """Draw numbers evenly from ``low`` up to ``high``."""
+    """Draw numbers evenly from ``low`` up to ``high``.
+
+    Example:
+        >>> mx.nd.random.uniform(-1, 1, shape=(2, 3)).shape
+        (2, 3)
+    """
     return sample(
         _internal, "uniform", (low, high), shape=shape, dtype=dtype, ctx=ctx, out=out, **kwargs
     )
@@ -60,7 +80,11 @@ def normal(
 
 
 def randn(*shape: int, **kwargs: Any) -> NDArray:
-    """Call ``normal`` with the positional arguments as the shape."""
+    """Call ``normal`` with the positional arguments as the shape.
+
+    Args:
+        **kwargs: The other arguments of ``normal``.
+    """
     return normal(shape=shape or None, **kwargs)
 
 
@@ -183,3 +207,6 @@ if TYPE_CHECKING:
     from .._stubs.ndarray_random import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...
+
+
+explain_functions(globals())

@@ -12,14 +12,25 @@ __all__ = ["concatenate", "moveaxis", "split_v2"]
 
 
 def concatenate(arrays: Sequence[NDArray], axis: int = 0, always_copy: bool = True) -> NDArray:
-    """Join arrays along an existing axis. Without ``always_copy``, a lone one is returned as is."""
+    """Join arrays along an existing axis.
+
+    Args:
+        arrays: A list of them.
+        axis: That axis.
+        always_copy: If False, a lone array is returned as it is.
+    """
     if len(arrays) == 1 and not always_copy:
         return arrays[0]
     return op.concat(*arrays, dim=axis)
 
 
 def moveaxis(tensor: NDArray, source: Any, destination: Any) -> NDArray:
-    """Return a copy with some axes moved to new places, and the others in their old order."""
+    """Return a copy with some axes moved to new places, and the others in their old order.
+
+    Args:
+        tensor: The array.
+        source, destination: Where the axes are, and where they go.
+    """
     # An empty array whose sizes name its axes shows where NumPy takes each.
     probe = np.empty(tuple(range(tensor.ndim)))
     return op.transpose(tensor, axes=np.moveaxis(probe, source, destination).shape)
@@ -28,7 +39,14 @@ def moveaxis(tensor: NDArray, source: Any, destination: Any) -> NDArray:
 def split_v2(
     ary: NDArray, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
 ) -> Any:
-    """Cut along an axis, into a number of equal parts or at the given positions."""
+    """Cut an array along an axis.
+
+    Args:
+        ary: The array.
+        indices_or_sections: The number of equal parts, or the positions to cut at.
+        axis: That axis.
+        squeeze_axis: Remove it from the parts, where it must have size 1.
+    """
     if not isinstance(indices_or_sections, int):
         cuts = {"indices": (0, *indices_or_sections)}
     elif indices_or_sections < 1 or ary.shape[axis] % indices_or_sections:

@@ -47,7 +47,11 @@ def _mappable(path: Path) -> Iterator[str]:
 
 
 def load_safetensors(fname: FileName) -> dict[str, NDArray]:
-    """Return a file's arrays by name, on the CPU. Outside ``np_shape``, a scalar has shape (1,)."""
+    """Return a file's arrays by name, on the CPU. Outside ``np_shape``, a scalar has shape (1,).
+
+    Args:
+        fname: The file.
+    """
     try:
         import ml_dtypes  # noqa: F401, since it teaches NumPy bfloat16
         import safetensors
@@ -69,7 +73,13 @@ def load_safetensors(fname: FileName) -> dict[str, NDArray]:
 def save_safetensors(
     fname: FileName, data: Mapping[str, NDArray], metadata: Mapping[str, str] | None = None
 ) -> None:
-    """Write a dict of dense arrays. A failure leaves the old file intact."""
+    """Write a dict of dense arrays. A failure leaves the old file intact.
+
+    Args:
+        fname: The file.
+        data: The arrays, by name.
+        metadata: A dict of strings for the file's header.
+    """
     if not isinstance(data, Mapping):
         raise TypeError(f"save_safetensors takes a dict of arrays, not {type(data).__name__}")
     for name, given in data.items():

@@ -16,7 +16,11 @@ _CPU, _CUDA, _CUDA_HOST = 1, 2, 3
 
 
 def to_dlpack_for_read(data: NDArray) -> Any:
-    """Return a DLPack capsule of the array's memory, once pending work on it is done."""
+    """Return a DLPack capsule of the array's memory, once pending work on it is done.
+
+    Args:
+        data: The array.
+    """
     return _core.to_dlpack(data)
 
 
@@ -72,10 +76,12 @@ def _capsule_of(source: Any, copy: bool | None) -> Any:
 
 
 def from_dlpack(dlpack: Any, *, device: Context | None = None, copy: bool | None = None) -> NDArray:
-    """Return an array over the memory of an object with ``__dlpack__``, or of a DLPack capsule.
+    """Return an array over the memory of another library's.
 
-    It is a copy with ``copy=True``, for another ``device``, and for memory that is read-only.
-    ``copy=False`` raises a BufferError instead. A capsule can be used only once.
+    Args:
+        dlpack: An object with ``__dlpack__``, or a DLPack capsule, which can be used only once.
+        device: Where the result should be. Another device needs a copy, as read-only memory does.
+        copy: True always copies. False raises a BufferError where a copy would be needed.
     """
     if isinstance(dlpack, NDArray):
         data, read_only = _core.detach(dlpack), False
@@ -94,9 +100,11 @@ def from_dlpack(dlpack: Any, *, device: Context | None = None, copy: bool | None
 
 
 def from_numpy(ndarray: np.ndarray[Any, Any], zero_copy: bool = True) -> NDArray:
-    """Return an array of the same dtype.
+    """Return an array with the elements and the dtype of a NumPy array.
 
-    With ``zero_copy`` it takes over the memory, and the NumPy array becomes read-only.
+    Args:
+        ndarray: The NumPy array, which must be contiguous.
+        zero_copy: Take over its memory, which makes it read-only.
     """
     if not ndarray.flags.c_contiguous:
         raise ValueError("from_numpy needs a C-contiguous array. mx.nd.array takes any.")

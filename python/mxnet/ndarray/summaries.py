@@ -1,8 +1,18 @@
-"""Functions that summarize whole arrays, and do a little more than their operators."""
+"""Functions that summarize whole arrays, and do a little more than their operators.
+
+Args:
+    a, data: The array.
+    *data: The arrays.
+    init_output: If False, a 0 that ``out`` holds already stays.
+    out: An array to write the result to.
+    name: Accepted, and ignored.
+    **kwargs: The operator's other arguments.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
+from .._docstrings import explain_functions
 from ..base import integer_types
 from . import _internal, op
 from .ndarray import NDArray
@@ -13,8 +23,10 @@ __all__ = ["all_finite", "histogram", "multi_all_finite"]
 def histogram(a: NDArray, bins: Any = 10, range: tuple[float, float] | None = None) -> Any:
     """Return the count in each bin, and the edges.
 
-    ``bins`` holds the edges, or is the number of equal bins over ``range``. Without a range they
-    span the data, and both results are float32.
+    Args:
+        bins: An array of edges, or the number of equal bins.
+        range: The lowest and the highest edge. By default they span the data, and both results are
+            float32.
     """
     if isinstance(bins, NDArray):
         return _internal._histogram(data=a, bins=bins)
@@ -46,3 +58,6 @@ def multi_all_finite(
 ) -> NDArray:
     """``all_finite`` over several arrays."""
     return _kept_in(out, init_output, op.multi_all_finite, *data, **kwargs)
+
+
+explain_functions(globals())

@@ -1,8 +1,28 @@
-"""The update operators of ``mx.nd.contrib`` whose arguments Python has to arrange."""
+"""The update operators of ``mx.nd.contrib`` whose arguments Python has to arrange.
+
+Args:
+    weight, weights: What is to be updated.
+    grad, grads: The gradients.
+    mean, var: The running means of the gradient and of its square, updated in place.
+    weight32, weights32: The float32 copies, updated in place.
+    rescale_grad: A factor on the gradients: a number, or an array of one element.
+    lr, lrs: The learning rates.
+    wd, wds: The weight decays.
+    eta, etas: Factors on the whole step.
+    beta1, beta2: The share of the past in ``mean`` and in ``var``.
+    epsilon: Keeps the divisor above zero.
+    clip_gradient: A limit on each element of a gradient, unless it is negative.
+    step_count: The number of each weight's step, from 1.
+    size, num_tensors: The number of weights. By default it is counted.
+    out: Where the new weights go.
+    name: Accepted, and ignored.
+    **kwargs: The operator's other attributes.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
+from .._docstrings import explain_functions
 from . import _internal
 from .creation import full
 from .ndarray import NDArray
@@ -159,3 +179,6 @@ def multi_mp_lamb_update(
     kwargs |= {"step_count": step_count, "num_tensors": num_tensors or len(weights)}
     arrays = _interleaved(weights, grads, mean, var, weights32)
     return _internal._multi_mp_lamb_update(*arrays, learning_rates=lrs, wds=wds, out=out, **kwargs)
+
+
+explain_functions(globals())

@@ -25,7 +25,11 @@ def _collected(arrays: list[NDArray], names: list[bytes]) -> Any:
 
 
 def load(fname: FileName) -> Any:
-    """Return the list or the dict of arrays that a file holds. It may be NumPy's, as in 2.0."""
+    """Return the list or the dict of arrays that a file holds. It may be NumPy's, as in 2.0.
+
+    Args:
+        fname: The file.
+    """
     path = local_path(fname)
     if os.path.isfile(path) and os.access(path, os.R_OK):  # a pipe can be read only once
         with open(path, "rb") as file:
@@ -35,7 +39,11 @@ def load(fname: FileName) -> Any:
 
 
 def load_frombuffer(buf: bytes | bytearray | memoryview) -> Any:
-    """Like ``load``, for the bytes of a file."""
+    """Like ``load``, for the bytes of a file.
+
+    Args:
+        buf: Those bytes.
+    """
     if not isinstance(buf, bytes | bytearray | memoryview):
         raise TypeError(f"load_frombuffer takes the bytes of a file, not {type(buf).__name__}")
     arrays = npz.read(io.BytesIO(contents := bytes(buf)), "the buffer")
@@ -43,7 +51,17 @@ def load_frombuffer(buf: bytes | bytearray | memoryview) -> Any:
 
 
 def save(fname: FileName, data: NDArray | list[NDArray] | Mapping[str, NDArray]) -> None:
-    """Write an array, a list of arrays or a dict of them. A failure leaves the old file intact."""
+    """Write an array, a list of arrays or a dict of them. A failure leaves the old file intact.
+
+    Args:
+        fname: The file.
+        data: What to write.
+
+    Example:
+        >>> mx.nd.save("arrays.params", {"bias": mx.nd.ones(2)})
+        >>> mx.nd.load("arrays.params")["bias"].asnumpy()
+        array([1., 1.], dtype=float32)
+    """
     names: list[str] = []
     if isinstance(data, NDArray):
         arrays = [data]

@@ -49,7 +49,18 @@ op = _Operators()
 
 @takes_device
 def array(object: Any, dtype: Any = None, ctx: Context | None = None) -> Any:
-    """Return a copy of an array, with its dtype, or of numbers in lists, as float32."""
+    """Return a copy of an array, with its dtype, or of numbers in lists, as float32.
+
+    Args:
+        object: What to copy.
+        dtype: The type of the result.
+        ctx: Its device, by default the current one. It may be given as ``device``.
+
+    Example:
+        >>> x = mx.np.array([[1, 2], [3, 4]])
+        >>> (x @ x.T).tolist()
+        [[5.0, 11.0], [11.0, 25.0]]
+    """
     if (trace := state.forward) is not None:
         if isinstance(object, SymbolBase):
             return op.copy(object) if dtype is None else op.cast(object, dtype=dtype)

@@ -10,6 +10,8 @@ from .._dtypes import DTYPE_BY_FLAG
 from ..ndarray import NDArray
 from ._dispatch import array
 
+_ARGUMENTS = "\n\nArgs:\n    *args: As in NumPy.\n    **kwargs: As in NumPy."
+
 
 def _each(value: Any, change: Callable[[Any], Any]) -> Any:
     if not isinstance(value, list | tuple):
@@ -50,7 +52,7 @@ def borrow(namespace: dict[str, Any], source: dict[str, Any], names: str) -> lis
             return run_in_numpy(source[name], args, kwargs)
 
         call.__name__ = call.__qualname__ = name
-        call.__doc__ = f"Run NumPy's ``{name}`` on copies. It has no gradient."
+        call.__doc__ = f"Run NumPy's ``{name}`` on copies. It has no gradient.{_ARGUMENTS}"
         return call
 
     found = [name for name in names.split() if name in source]

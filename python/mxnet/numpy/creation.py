@@ -1,4 +1,22 @@
-"""Functions that make arrays. The dtype is float32 unless they say otherwise."""
+"""Functions that make arrays. The dtype is float32 unless they say otherwise.
+
+Args:
+    fill_value: The value of every element.
+    prototype: The array whose shape, dtype and device are taken.
+    subok: Accepted, and ignored.
+    start, stop: The two ends.
+    step: The distance between neighbours.
+    num: How many numbers.
+    endpoint: Whether ``stop`` is the last of them.
+    retstep: Also return the distance between neighbours.
+    base: The number that is raised to each power.
+    axis: Only 0.
+    N, n: The number of rows.
+    M, m: The number of columns. By default that of the rows.
+    obj: An array, or numbers in lists.
+    copy: Copy even an array that needs no change.
+    dimensions: The shape of the grid.
+"""
 
 import operator
 from typing import Any
@@ -7,7 +25,9 @@ import numpy as np
 
 from .. import _core
 from .. import ndarray as nd
+from .._docstrings import explain_functions
 from ..context import Context
+from . import _arguments
 from ._dispatch import NUMBER, array, check_order, op
 
 
@@ -138,7 +158,11 @@ def logspace(
 
 
 def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None, **kwargs: Any) -> Any:
-    """Return N rows and M columns, with ones on the k-th diagonal."""
+    """Return N rows and M columns, with ones on the k-th diagonal.
+
+    Args:
+        **kwargs: ``ctx``, the device of the result.
+    """
     check_order(kwargs.pop("order", "C"))
     return op.eye(N=N, M=M, k=k, dtype=dtype, **kwargs)
 
@@ -168,7 +192,11 @@ def asarray(obj: Any, dtype: Any = None, ctx: Context | None = None, copy: Any =
 
 
 def from_dlpack(x: Any) -> Any:
-    """Return an array over the memory of another library's."""
+    """Return an array over the memory of another library's.
+
+    Args:
+        x: An object with ``__dlpack__``.
+    """
     return nd.from_dlpack(x).as_np_ndarray()
 
 
@@ -185,20 +213,40 @@ def indices(dimensions: Any, dtype: Any = np.int32, ctx: Context | None = None) 
 
 
 def hanning(M: int, dtype: Any = None, ctx: Context | None = None) -> Any:
-    """Return Hann's window of M points."""
+    """Return Hann's window of M points.
+
+    Args:
+        M: The number of points.
+    """
     return op.hanning(M=M, dtype=dtype, ctx=ctx)
 
 
 def hamming(M: int, dtype: Any = None, ctx: Context | None = None) -> Any:
-    """Return Hamming's window of M points."""
+    """Return Hamming's window of M points.
+
+    Args:
+        M: The number of points.
+    """
     return op.hamming(M=M, dtype=dtype, ctx=ctx)
 
 
 def blackman(M: int, dtype: Any = None, ctx: Context | None = None) -> Any:
-    """Return Blackman's window of M points."""
+    """Return Blackman's window of M points.
+
+    Args:
+        M: The number of points.
+    """
     return op.blackman(M=M, dtype=dtype, ctx=ctx)
 
 
 def genfromtxt(*args: Any, ctx: Context | None = None, **kwargs: Any) -> Any:
-    """Read a table as ``numpy.genfromtxt`` does."""
+    """Read a table as ``numpy.genfromtxt`` does.
+
+    Args:
+        *args: For ``numpy.genfromtxt``.
+        **kwargs: For ``numpy.genfromtxt``.
+    """
     return array(np.genfromtxt(*args, **kwargs), ctx=ctx)
+
+
+explain_functions(globals(), _arguments)

@@ -1,4 +1,12 @@
-"""Functions that work element by element."""
+"""Functions that work element by element.
+
+Args:
+    x1, x2: The operands, which broadcast. Either may be a number.
+    decimals: The number of decimal places.
+    a_min, a_max: The bounds.
+    condition: An array of booleans.
+    **kwargs: The other options of NumPy's ufuncs, with their default values only.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +14,9 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._docstrings import explain_functions
 from ..util import refuse_ufunc_options
+from . import _arguments
 from ._dispatch import NUMBER, TENSOR, op
 
 Function = Callable[..., Any]
@@ -15,7 +25,7 @@ _Array = _core.Array
 
 def _named(function: Function, name: str) -> Function:
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"Like ``numpy.{name}``."
+    function.__doc__ = f"Apply ``numpy.{name}`` to each element, with a gradient where it has one."
     return function
 
 
@@ -134,7 +144,13 @@ def nan_to_num(
     neginf: float | None = None,
     **kwargs: Any,
 ) -> Any:
-    """Replace NaN and infinities; without ``copy``, in place."""
+    """Replace NaN and infinities.
+
+    Args:
+        copy: Return a new array. Otherwise ``x`` is changed in place.
+        nan: What replaces NaN.
+        posinf, neginf: What replaces each infinity. By default the dtype's largest and smallest.
+    """
     if isinstance(x, NUMBER):
         return np.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
     return op.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf, out=None if copy else x)
@@ -146,7 +162,11 @@ def nonzero(a: Any) -> tuple[Any, ...]:
 
 
 def where(condition: Any, x: Any = None, y: Any = None) -> Any:
-    """Choose ``x`` where the condition holds and ``y`` elsewhere. Or call ``nonzero``."""
+    """Choose ``x`` where the condition holds and ``y`` elsewhere. Or call ``nonzero``.
+
+    Args:
+        x, y: The values to choose from, which broadcast. Leave both out for ``nonzero``.
+    """
     if x is None and y is None:
         return nonzero(condition)
     if isinstance(condition, NUMBER):
@@ -161,5 +181,13 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
 
 
 def polyval(p: Any, x: Any) -> Any:
-    """Evaluate the polynomial with coefficients ``p``, the highest first."""
+    """Evaluate a polynomial.
+
+    Args:
+        p: The coefficients, the highest first.
+        x: The points.
+    """
     return op.polyval(p, x)
+
+
+explain_functions(globals(), _arguments)

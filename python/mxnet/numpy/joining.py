@@ -1,4 +1,14 @@
-"""Functions that join, cut, lengthen and shorten arrays."""
+"""Functions that join, cut, lengthen and shorten arrays.
+
+Args:
+    seq, arrays, tup: A list of arrays.
+    values: The elements to add.
+    indices_or_sections: The number of parts, or a list of the positions to cut at.
+    obj: A position, a slice, or an array of positions.
+    n: How many times to take the differences.
+    prepend, append: Only None.
+    to_begin, to_end: What to put before and after the differences.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,6 +16,8 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._docstrings import explain_functions
+from . import _arguments
 from ._dispatch import NUMBER, TENSOR, as_list, op
 from .rearrange import ravel
 
@@ -24,7 +36,11 @@ def append(arr: Any, values: Any, axis: int | None = None) -> Any:
 
 
 def stack(arrays: Sequence[Any], axis: int = 0, out: Any = None) -> Any:
-    """Join arrays along a new axis."""
+    """Join arrays along a new axis.
+
+    Args:
+        axis: Where the new axis goes.
+    """
     return op.stack(*arrays, axis=axis, out=out)
 
 
@@ -132,7 +148,15 @@ def pad(
     reflect_type: str = "even",
     stat_length: None = None,
 ) -> Any:
-    """Add margins: "constant", "edge", "reflect", "symmetric", "maximum" or "minimum"."""
+    """Add margins.
+
+    Args:
+        pad_width: (before, after) for each axis.
+        mode: "constant", "edge", "reflect", "symmetric", "maximum" or "minimum".
+        constant_values: What "constant" fills with.
+        reflect_type: Only "even".
+        stat_length: Only None.
+    """
     if stat_length is not None or np.ptp(constant_values) != 0:
         raise NotImplementedError("pad takes one constant for all margins, and no stat_length")
     widths = np.asarray(pad_width)
@@ -160,3 +184,6 @@ def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
         to_begin_scalar=first_number,
         to_end_scalar=last_number,
     )
+
+
+explain_functions(globals(), _arguments)

@@ -1,8 +1,19 @@
-"""Linear algebra on the last two axes. Factorizations run in float64, on the host."""
+"""Linear algebra on the last two axes. Factorizations run in float64, on the host.
+
+Args:
+    a: A matrix, or a batch of them on the last two axes.
+    ord: The order of the norm, as in NumPy.
+    axis: The axis or axes that hold one vector or matrix.
+    upper: Use the upper triangle.
+    UPLO: Read the lower triangle, "L", or the upper, "U".
+    rcond: The share of the largest singular value up to which one counts as 0.
+    hermitian: Whether the matrix is known to be symmetric.
+"""
 
 from typing import Any
 
-from . import products
+from .._docstrings import explain_functions
+from . import _arguments, products
 from ._dispatch import NUMBER, op
 from .fallback_linalg import *  # noqa: F403
 from .products import outer, tensordot  # noqa: F401
@@ -54,12 +65,20 @@ def trace(a: Any, offset: int = 0) -> Any:
 
 
 def vecdot(a: Any, b: Any, axis: int | None = None) -> Any:
-    """Return the dot products along an axis, or with None that of all elements."""
+    """Return the dot products along an axis, or with None that of all elements.
+
+    Args:
+        a, b: The vectors.
+    """
     return (a * b).sum(axis)
 
 
 def cross(a: Any, b: Any, axis: int = -1) -> Any:
-    """Return the cross products along an axis."""
+    """Return the cross products along an axis.
+
+    Args:
+        a, b: The vectors.
+    """
     return products.cross(a, b, axis=axis)
 
 
@@ -94,7 +113,11 @@ def slogdet(a: Any) -> tuple[Any, ...]:
 
 
 def solve(a: Any, b: Any) -> Any:
-    """Return the x of a x = b."""
+    """Return the x of a x = b.
+
+    Args:
+        b: The right-hand sides.
+    """
     return op.solve(a, b)
 
 
@@ -124,10 +147,23 @@ def eigvalsh(a: Any, UPLO: str = "L", *, upper: bool = False) -> Any:
 
 
 def tensorinv(a: Any, ind: int = 2) -> Any:
-    """Return the inverse for ``tensordot`` over ``ind`` axes."""
+    """Return the inverse for ``tensordot`` over ``ind`` axes.
+
+    Args:
+        a: The array.
+        ind: The number of leading axes that stand for the rows.
+    """
     return op.tensorinv(a, ind=ind)
 
 
 def tensorsolve(a: Any, b: Any, axes: Any = None) -> Any:
-    """Return the x of tensordot(a, x) = b, after moving ``axes`` of ``a`` to the end."""
+    """Return the x of tensordot(a, x) = b, after moving ``axes`` of ``a`` to the end.
+
+    Args:
+        a, b: The coefficients, and the right-hand side.
+        axes: The axes of ``a`` to move.
+    """
     return op.tensorsolve(a, b, a_axes=axes)
+
+
+explain_functions(globals(), _arguments)

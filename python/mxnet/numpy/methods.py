@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import elementwise, products, rearrange, reductions
+from .._docstrings import shares_arguments
+from . import _arguments, elementwise, products, rearrange, reductions
 from ._dispatch import NUMBER, check_order, op
 
 
@@ -63,31 +64,59 @@ class Methods:
         return rearrange.swapaxes(self, -1, -2)
 
     def transpose(self, *axes: Any) -> Any:
-        """Reorder the axes; by default, reverse them."""
+        """Reorder the axes; by default, reverse them.
+
+        Args:
+            *axes: The old position of each new axis.
+        """
         return op.transpose(self, axes=one_or_many(axes) if axes else None)
 
+    @shares_arguments(_arguments)
     def copy(self, order: str = "C") -> Any:
+        """Return a copy."""
         check_order(order)
         return op.copy(self)
 
+    @shares_arguments(_arguments)
     def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Any:
+        """Limit each element to a range.
+
+        Args:
+            min, max: The bounds, one of which may be None.
+        """
         return elementwise.clip(self, min, max, out)
 
     # These have NumPy's order of arguments, which the functions of 1.9.1 do not.
 
+    @shares_arguments(reductions)
     def sum(
         self, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = None
     ) -> Any:
+        """Add up the elements.
+
+        Args:
+            dtype: The type of the result.
+            out: An array to write it to.
+            keepdims: Keep each reduced axis, with size 1.
+        """
         return op.sum(self, axis=axis, dtype=dtype, keepdims=keepdims, out=out)
 
+    @shares_arguments(sum)
     def max(self, axis: Any = None, out: Any = None, keepdims: Any = None) -> Any:
+        """Return the largest element."""
         return op.max(self, axis=axis, keepdims=keepdims, out=out)
 
+    @shares_arguments(sum)
     def min(self, axis: Any = None, out: Any = None, keepdims: Any = None) -> Any:
+        """Return the smallest element."""
         return op.min(self, axis=axis, keepdims=keepdims, out=out)
 
+    @shares_arguments(sum)
     def all(self, axis: Any = None, out: Any = None, keepdims: Any = None) -> Any:
+        """Return whether no element is zero."""
         return op.all(self, axis=axis, keepdims=keepdims, out=out)
 
+    @shares_arguments(sum)
     def any(self, axis: Any = None, out: Any = None, keepdims: Any = None) -> Any:
+        """Return whether some element is not zero."""
         return op.any(self, axis=axis, keepdims=keepdims, out=out)

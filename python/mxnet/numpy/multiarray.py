@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._docstrings import shares_arguments
 from .._dtypes import as_dtype
 from ..context import Context, takes_device
 from ..ndarray import NDArray
@@ -35,6 +36,9 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
     """An array with NumPy's rules. Make one with ``mx.np.array``.
 
     Contiguous slices share memory with the original. All else copies.
+
+    Args:
+        handle: Another array, to make a second reference to it.
     """
 
     __slots__ = ()
@@ -101,7 +105,11 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
         return call_function(function, args, kwargs)
 
     def item(self, *args: int) -> Any:
-        """Return one element as a Python number."""
+        """Return one element as a Python number.
+
+        Args:
+            *args: Its position, unless it is the only one.
+        """
         return self.asnumpy().item(*args)
 
     def tolist(self) -> Any:
@@ -116,7 +124,11 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
         return self
 
     def as_in_ctx(self, ctx: Context) -> Any:
-        """Return the array itself if it is on that device, or else a copy there."""
+        """Return the array itself if it is on that device, or else a copy there.
+
+        Args:
+            ctx: The device.
+        """
         return self.as_in_context(ctx)
 
     to_device = takes_device(as_in_ctx)
@@ -134,7 +146,13 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
         subok: bool = True,
         copy: bool = True,
     ) -> Any:
-        """Return the array in another dtype; without ``copy``, itself if it has that already."""
+        """Return the array in another dtype.
+
+        Args:
+            dtype: That type.
+            order, casting, subok: NumPy's options, with their default values.
+            copy: If False, an array that has the dtype already is returned as it is.
+        """
         copy = order if isinstance(order, bool) else copy  # its place for mx.nd
         target = as_dtype(np.float64 if dtype is None else dtype)
         if casting != "unsafe" and not np.can_cast(self.dtype, target, casting):  # type: ignore[arg-type]
@@ -142,13 +160,20 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
         return self if not copy and target == self.dtype else op.cast(self, dtype=target)
 
     def reshape(self, *shape: Any, order: str = "C") -> Any:
-        """Return a copy with another shape, one of whose sizes may be -1."""
+        """Return a copy with another shape, one of whose sizes may be -1.
+
+        Args:
+            *shape: The sizes, one by one or as a tuple.
+            order: Only "C", for rows first.
+        """
         return op.reshape(self, newshape=one_or_many(shape), order=order)
 
+    @shares_arguments(reshape)
     def reshape_view(self, *shape: Any) -> Any:
         """Like ``reshape``, but the result shares the array's memory."""
         return self._view("_np_reshape", newshape=one_or_many(shape))
 
+    @shares_arguments(NDArray.attach_grad)
     def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
         """As for ``mx.nd``, except that "null" leaves the array with no gradient buffer."""
         if grad_req == "null":

@@ -1,7 +1,18 @@
-"""Sums of products."""
+"""Sums of products.
+
+Args:
+    axes: Two lists of axes, one for each array; or a number of axes.
+    subscripts: The labels of the axes, as in "ij,jk->ik".
+    *operands: The arrays.
+    optimize: Accepted, and ignored.
+    axisa, axisb, axisc: The axis of the vectors in ``a``, in ``b`` and in the result.
+    axis: One axis in place of all three.
+"""
 
 from typing import Any
 
+from .._docstrings import explain_functions
+from . import _arguments
 from ._dispatch import NUMBER, op
 from .creation import zeros_like
 from .joining import stack
@@ -77,3 +88,6 @@ def cross(
         return u[0] * v[1] - u[1] * v[0]
     u, v = ([*x, zeros_like(x[0])][:3] for x in (u, v))
     return stack([u[i - 2] * v[i - 1] - u[i - 1] * v[i - 2] for i in range(3)], axisc)
+
+
+explain_functions(globals(), _arguments)

@@ -1,4 +1,15 @@
-"""Random arrays. A parameter is a number or an array, and those broadcast to ``size``."""
+"""Random arrays. A parameter is a number or an array, and those broadcast to ``size``.
+
+Args:
+    size: The shape of the result. By default that of the parameters, which broadcast.
+    *size: The shape of the result.
+    low, high: The bounds.
+    loc: The centre.
+    scale: The spread.
+    a, shape: The shape parameter.
+    df, dfnum, dfden: The degrees of freedom.
+    **kwargs: ``ctx``, the device of the result.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,8 +17,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._docstrings import explain_functions
 from ..context import Context
 from ..random import seed as seed
+from . import _arguments
 from ._dispatch import NUMBER, TENSOR, op
 from .rearrange import take
 
@@ -64,7 +77,11 @@ def lognormal(
     ctx: Context | None = None,
     out: Any = None,
 ) -> Any:
-    """Draw numbers whose logarithm is normal."""
+    """Draw numbers whose logarithm is normal.
+
+    Args:
+        mean, sigma: The mean and the deviation of the logarithm.
+    """
     return op.exp(normal(mean, sigma, size, dtype, ctx), out=out)
 
 
@@ -87,7 +104,11 @@ def chisquare(df: Any, size: Any = None, dtype: Any = None, ctx: Context | None 
 
 
 def beta(a: Any, b: Any, size: Any = None, dtype: Any = None, ctx: Context | None = None) -> Any:
-    """Draw from a beta distribution."""
+    """Draw from a beta distribution.
+
+    Args:
+        a, b: The two shape parameters.
+    """
     x, y = (gamma(own + 0 * other, 1, size, "float64", ctx) for own, other in ((a, b), (b, a)))
     return (x / (x + y)).astype(dtype or "float32")
 
@@ -161,7 +182,14 @@ def power(a: Any, size: Any = None, ctx: Context | None = None, out: Any = None)
 def multivariate_normal(
     mean: Any, cov: Any, size: Any = None, check_valid: Any = None, tol: Any = None
 ) -> Any:
-    """Draw vectors. ``cov`` must be positive definite, and ``size`` leads the shape."""
+    """Draw vectors from a normal distribution.
+
+    Args:
+        mean: The mean vector.
+        cov: The covariance matrix, which must be positive definite.
+        size: The leading axes of the result.
+        check_valid, tol: Accepted, and ignored.
+    """
     factor = op.cholesky(op.cast(cov, dtype="float64"))
     spread = op.add(
         op.full_like(mean, fill_value=0), op.full_like(op.sum(cov, axis=-1), fill_value=0)
@@ -197,7 +225,13 @@ def choice(
     ctx: Context | None = None,
     out: Any = None,
 ) -> Any:
-    """Draw elements of a vector, or of ``range(a)``, with the probabilities ``p``."""
+    """Draw elements of a vector.
+
+    Args:
+        a: The vector, or a number for ``range(a)``.
+        replace: Whether an element may be drawn again.
+        p: The probability of each. By default all are alike.
+    """
     settings = {"size": size, "replace": replace, "weighted": p is not None}
     if isinstance(a, NUMBER):
         return op.choice(p, a=a, ctx=ctx if p is None else None, out=out, **settings)
@@ -205,7 +239,12 @@ def choice(
 
 
 def multinomial(n: int, pvals: Any, size: Any = None, **kwargs: Any) -> Any:
-    """Count the outcomes of ``n`` trials. The last outcome has the chance that is left."""
+    """Count the outcomes of some trials.
+
+    Args:
+        n: The number of trials.
+        pvals: The chance of each outcome. The last has what is left.
+    """
     if isinstance(pvals, TENSOR):
         return op.multinomial(pvals, n=n, size=size)
     if np.ndim(pvals) != 1:
@@ -218,3 +257,6 @@ def shuffle(x: Any) -> None:
     if not isinstance(x, _core.Array):
         raise TypeError(f"shuffle changes an array in place, and cannot take {type(x).__name__}")
     op.shuffle(x, out=x)
+
+
+explain_functions(globals(), _arguments)

@@ -1,11 +1,27 @@
-"""Functions that change shapes, and move or select elements. All return copies."""
+"""Functions that change shapes, and move or select elements. All return copies.
+
+Args:
+    newshape, new_shape: The sizes of the result.
+    *arys: The arrays.
+    *args: The arrays.
+    source, destination: Where the axes are, and where they go.
+    shift: How many places, or one number for each of several axes.
+    reps: The number of copies along each axis.
+    repeats: The number of copies.
+    indices: The positions.
+    val: A number, or an array of them.
+    wrap: In a tall matrix, start again below the last column.
+    max_work: Accepted, and ignored.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from .. import _core
+from .._docstrings import explain_functions
 from ..symbol.base import SymbolBase
+from . import _arguments
 from ._dispatch import NUMBER, array, check_order, op
 from .creation import full
 
@@ -37,12 +53,20 @@ def resize(a: Any, new_shape: Any) -> Any:
 
 
 def expand_dims(a: Any, axis: int) -> Any:
-    """Insert an axis of size 1."""
+    """Insert an axis of size 1.
+
+    Args:
+        axis: Where the new axis goes.
+    """
     return op.expand_dims(a, axis=axis)
 
 
 def squeeze(a: Any, axis: Any = None, out: Any = None) -> Any:
-    """Remove axes of size 1."""
+    """Remove axes of size 1.
+
+    Args:
+        axis: The axis or axes. By default all that qualify.
+    """
     return op.squeeze(a, axis=axis, out=out)
 
 
@@ -62,7 +86,11 @@ def atleast_3d(*arys: Any) -> Any:
 
 
 def transpose(a: Any, axes: Any = None) -> Any:
-    """Reorder the axes; by default, reverse them."""
+    """Reorder the axes; by default, reverse them.
+
+    Args:
+        axes: The old position of each new axis.
+    """
     return op.transpose(a, axes=axes)
 
 
@@ -77,7 +105,11 @@ def moveaxis(a: Any, source: Any, destination: Any) -> Any:
 
 
 def flip(m: Any, axis: Any = None, out: Any = None) -> Any:
-    """Reverse the order along some axes, or all."""
+    """Reverse the order along some axes, or all.
+
+    Args:
+        axis: The axis or axes. By default all that qualify.
+    """
     return op.flip(m, axis=axis, out=out)
 
 
@@ -97,7 +129,12 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
 
 
 def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
-    """Turn by ``k`` quarters, from the first of the axes towards the second."""
+    """Turn by quarters of a circle.
+
+    Args:
+        k: The number of quarters.
+        axes: The turn is from the first of these towards the second.
+    """
     return op.rot90(m, k=k, axes=axes)
 
 
@@ -113,7 +150,14 @@ def broadcast_arrays(*args: Any) -> list[Any]:
 
 
 def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> list[Any]:
-    """Return the coordinates of the grid that some vectors span."""
+    """Return the coordinates of the grid that some vectors span.
+
+    Args:
+        *xi: The vectors.
+        copy: Accepted, and ignored.
+        sparse: Leave the results to broadcast, instead of repeating their elements.
+        indexing: "ij" for axes in the order of the vectors, or "xy" to exchange the first two.
+    """
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing is 'xy' or 'ij', not {indexing!r}")
     axes = list(range(len(xi)))
@@ -142,14 +186,22 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
 def take(
     a: Any, indices: Any, axis: int | None = None, mode: str = "raise", out: Any = None
 ) -> Any:
-    """Select along an axis, or from the flattened array. ``mode`` may also be "clip" or "wrap"."""
+    """Select along an axis, or from the flattened array.
+
+    Args:
+        mode: What to do with a position out of range: "raise", "clip" or "wrap".
+    """
     if isinstance(indices, (*NUMBER, list, tuple)):
         indices = np.asarray(indices, np.int64)
     return op.take(ravel(a) if axis is None else a, indices, axis=axis, mode=mode, out=out)
 
 
 def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
-    """Return the coordinates of positions in a flattened array, as an array for each axis."""
+    """Return the coordinates of positions in a flattened array, as an array for each axis.
+
+    Args:
+        shape: That of the array before it was flattened.
+    """
     check_order(order)
     if isinstance(indices, NUMBER):
         return np.unravel_index(int(indices), shape)
@@ -207,3 +259,6 @@ def shares_memory(a: Any, b: Any, max_work: Any = None) -> Any:
 
 
 may_share_memory = shares_memory
+
+
+explain_functions(globals(), _arguments)

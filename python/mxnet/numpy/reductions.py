@@ -1,4 +1,22 @@
-"""Functions that reduce, count or order along axes."""
+"""Functions that reduce, count or order along axes.
+
+Args:
+    axis: The axis or axes to work along. With None, the array counts as flattened.
+    initial: A number to start from.
+    ddof, correction: What is taken off the count before dividing by it.
+    weights: A weight for each element.
+    returned: Also return the sum of the weights.
+    q: One or more ranks.
+    overwrite_input, kind, stable: Accepted, and ignored.
+    interpolation: For a rank between two elements: "linear", "lower", "higher", "midpoint" or
+        "nearest".
+    order: Only None.
+    descending: Put the largest first.
+    return_index: Also return where each first occurs.
+    return_inverse: Also return the positions that rebuild the array from them.
+    return_counts: Also return how often each occurs.
+    minlength: The least length of the result.
+"""
 
 from collections import namedtuple
 from typing import Any
@@ -6,6 +24,8 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._docstrings import explain_functions
+from . import _arguments
 from ._dispatch import NUMBER, TENSOR, op
 from .rearrange import ravel
 
@@ -233,7 +253,13 @@ def histogram(
     weights: Any = None,
     density: Any = None,
 ) -> Any:
-    """Return the counts and the edges of the bins, which are given or evenly spaced."""
+    """Return the counts and the edges of the bins, which are given or evenly spaced.
+
+    Args:
+        bins: The number of bins, or an array of their edges.
+        range: The lowest and the highest edge.
+        normed, weights, density: Only None.
+    """
     if normed or density or weights is not None or isinstance(bins, str):
         raise NotImplementedError("histogram only counts, in a number of bins or between edges")
     if not isinstance(bins, NUMBER):
@@ -242,3 +268,6 @@ def histogram(
         raise NotImplementedError("the histogram of a symbol needs a range")
     low, high = range or (min(a).item(), max(a).item())
     return op.histogram(a, bin_cnt=bins, range=(low, high))
+
+
+explain_functions(globals(), _arguments)

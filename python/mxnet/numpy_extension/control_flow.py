@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from .._docstrings import explain_functions
 from .._tracing import refuse
 from ..base import _as_list
 from ..ndarray import control_flow
+from ..ndarray import control_flow as _classic
 from ..util import np_shape
 
 __all__ = ["cond", "foreach", "while_loop"]
@@ -41,7 +43,17 @@ def cond(
     inputs: Any,
     name: str = "cond",
 ) -> Any:
-    """Return ``then_func(*inputs)`` if ``pred(*inputs)`` holds, and otherwise the other."""
+    """Return ``then_func(*inputs)`` if ``pred(*inputs)`` holds, and otherwise the other.
+
+    Args:
+        pred: A function of the inputs that returns one element.
+        then_func, else_func: Functions of the inputs.
+        inputs: The list of arrays that all three take.
+        name: The name of the node in a graph.
+    """
     refuse(_REASON.format("cond", "cond"))
     arguments = _as_list(inputs)
     return (then_func if pred(*arguments) else else_func)(*arguments)
+
+
+explain_functions(globals(), _classic)

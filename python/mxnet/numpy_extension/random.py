@@ -1,9 +1,22 @@
-"""Random arrays that NumPy has no function for."""
+"""Random arrays that NumPy has no function for.
+
+Args:
+    size, shape, batch_shape: The shape of the sample.
+    dtype: The type of the result.
+    ctx: The device of the result, by default the current one.
+    out: An array to write the result to.
+    prob, logit: The chance of 1, in one of the two forms.
+    low, high: The bounds.
+    loc, scale: The mean and the standard deviation.
+    data: The probabilities.
+    get_prob: Also return the log-probability of each draw.
+"""
 
 from typing import Any
 
 from .. import _core
 from .. import random as _random
+from .._docstrings import explain_functions
 from .._unsupported import refusal
 from ..context import Context
 from ..numpy._dispatch import op
@@ -11,7 +24,12 @@ from ..numpy.random import _draw
 
 
 def seed(seed: int, ctx: Any = "all") -> None:
-    """Seed the generator of one device, or of all."""
+    """Seed the generator of one device, or of all.
+
+    Args:
+        seed: An integer.
+        ctx: A device, or "all".
+    """
     _random.seed(seed, ctx)
 
 
@@ -61,3 +79,6 @@ def categorical(data: Any, shape: Any = None, get_prob: bool = False, dtype: Any
 
 
 multinomial = refusal("npx.random.multinomial", "Use gluon.probability.Multinomial.")
+
+
+explain_functions(globals())

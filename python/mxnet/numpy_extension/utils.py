@@ -1,10 +1,20 @@
-"""Saving and loading arrays."""
+"""Saving and loading arrays.
+
+Args:
+    file: The path of the file.
+    arr: What to write.
+    *args: Arrays without a name.
+    **kwds: Arrays by name.
+    ndarray: A contiguous NumPy array.
+    zero_copy: Take over its memory, which makes it read-only.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from .. import ndarray as nd
+from .._docstrings import explain_functions
 from .._files import replacing
 from ..ndarray import to_dlpack_for_read, to_dlpack_for_write  # noqa: F401
 from ..ndarray.utils import FileName
@@ -42,3 +52,6 @@ def load(file: FileName) -> Any:
 
 def _styled(array: Any) -> Any:
     return array.as_np_ndarray() if array.stype == "default" else array
+
+
+explain_functions(globals())

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._docstrings import shares_arguments
 from . import _support
 
 if TYPE_CHECKING:
@@ -50,12 +51,21 @@ def export_model(
 ) -> FileName:
     """Write a model for inference as an ONNX file, and return the path.
 
-    ``params`` is a file, a dict of arrays, or a pair of dicts. The symbol's other variables, labels
-    aside, are the inputs. Shapes and dtypes are lists in their order, or dicts by their names. With
-    ``dynamic``, the sizes that are None or a name in ``dynamic_input_shapes`` stay open; by default
-    the first of each input does. ``input_shape`` and ``input_type`` are older names.
-
     A model that cannot be converted is refused with every operator at fault, and writes nothing.
+
+    Args:
+        sym: A Symbol, or its file. The variables that are neither parameters nor labels are the
+            inputs.
+        params: A ``.params`` file, a dict of arrays, or a pair of dicts.
+        in_shapes, in_types: Those of the inputs: lists in their order, or dicts by their names.
+        onnx_file_path: The file to write.
+        verbose: Log a summary of what was written.
+        dynamic: Leave some sizes open.
+        dynamic_input_shapes: Shapes with None or a name for each open size. By default the first
+            size of each input is open.
+        run_shape_inference: Add the shapes of inner values to the file.
+        input_type, input_shape: Older names of ``in_types`` and ``in_shapes``.
+        opset_version: The version of ONNX's operators to write.
     """
     _require_onnx()
     from ._export.model import export
@@ -78,7 +88,11 @@ def export_model(
 
 
 def get_operator_support(opset_version: int | None = None) -> list[str]:
-    """Return the names of the operators that can be exported, with their aliases."""
+    """Return the names of the operators that can be exported, with their aliases.
+
+    Args:
+        opset_version: The version of ONNX's operators.
+    """
     _support.check_opset(opset_version)
     return _support.exportable_operators()
 
@@ -88,8 +102,10 @@ def import_model(
 ) -> tuple[Symbol, dict[str, NDArray], dict[str, NDArray]]:
     """Return an ONNX model's symbol, arguments and auxiliary states.
 
-    ``in_shapes`` replaces the shapes that the file declares; None is an open size. The model
-    refuses other sizes than the fixed ones.
+    Args:
+        model_file: The ``.onnx`` file.
+        in_shapes: Shapes in place of those that the file declares, with None for an open size. The
+            model refuses other sizes than the fixed ones.
     """
     _require_onnx()
     from ._import.file import File
@@ -99,12 +115,17 @@ def import_model(
     return imported.symbol, *imported.arrays()
 
 
+@shares_arguments(import_model)
 def import_to_gluon(
     model_file: FileName,
     ctx: Context | list[Context] | None = None,
     in_shapes: Mapping[str, Sequence[int | None]] | None = None,
 ) -> SymbolBlock:
-    """Return an ONNX model as a block, which takes its inputs in the file's order."""
+    """Return an ONNX model as a block, which takes its inputs in the file's order.
+
+    Args:
+        ctx: The device for its parameters.
+    """
     _require_onnx()
     from ._import.file import File
     from ._import.model import Imported
@@ -112,6 +133,7 @@ def import_to_gluon(
     return Imported(File(model_file), in_shapes or {}).block(ctx)
 
 
+@shares_arguments(import_model)
 def get_model_metadata(model_file: FileName) -> dict[str, list[tuple[Any, ...]]]:
     """Return the lists "input_tensor_data" and "output_tensor_data", of names with shapes.
 

@@ -4,13 +4,18 @@ import itertools
 from typing import Any
 
 from .. import symbol
+from .._docstrings import Documented, shares_arguments
 from .custom import CustomOp, CustomOpProp, register
 
 _numbers = itertools.count()
 
 
-class PythonOp:
-    """An operator that describes itself. Prefer ``CustomOp``."""
+class PythonOp(Documented):
+    """An operator that describes itself. Prefer ``CustomOp``.
+
+    Args:
+        need_top_grad: Whether ``backward`` reads the gradients of the outputs. A loss does not.
+    """
 
     def __init__(self, need_top_grad: bool = True) -> None:
         self.need_top_grad_ = need_top_grad
@@ -27,14 +32,17 @@ class PythonOp:
         """Return the names of the outputs."""
         return ["output"]
 
+    @shares_arguments(CustomOpProp.infer_shape)
     def infer_shape(self, in_shape: list[Any]) -> tuple[Any, ...]:
         """Return the shapes of the inputs and of the outputs."""
         return in_shape, [in_shape[0]]
 
+    @shares_arguments(CustomOp.backward)
     def forward(self, in_data: list[Any], out_data: list[Any]) -> None:
         """Fill ``out_data``."""
         out_data[0][:] = in_data[0]
 
+    @shares_arguments(CustomOp.backward)
     def backward(
         self, out_grad: list[Any], in_data: list[Any], out_data: list[Any], in_grad: list[Any]
     ) -> None:
@@ -45,7 +53,12 @@ class PythonOp:
         method(**lists)
 
     def get_symbol(self, *args: Any, **kwargs: Any) -> Any:
-        """Apply it to symbols. The result cannot be loaded by another process."""
+        """Apply it to symbols. The result cannot be loaded by another process.
+
+        Args:
+            *args: The inputs.
+            **kwargs: Inputs by name, and the node's ``name``.
+        """
         op_type = f"{type(self).__name__}{next(_numbers)}"
         register(op_type)(lambda: _Adapter(self))
         return symbol.Custom(*args, op_type=op_type, **kwargs)

@@ -6,7 +6,13 @@ from .. import _core
 
 
 class OperatorArguments(NamedTuple):
-    """An operator's inputs and then its attributes."""
+    """An operator's inputs and then its attributes.
+
+    Args:
+        narg: Their number.
+        names: The name of each.
+        types: A description of each one's type.
+    """
 
     narg: int
     names: list[str]
@@ -24,7 +30,11 @@ def _describe(info: _core.AttributeInfo) -> str:
 
 
 def get_operator_arguments(op_name: str) -> OperatorArguments:
-    """Return the names of what an operator takes, and a description of each one's type."""
+    """Return the names of what an operator takes, and a description of each one's type.
+
+    Args:
+        op_name: Its name.
+    """
     op = _core.find_operator(op_name)
     types = dict.fromkeys(op.inputs, "NDArray-or-Symbol")
     if op.variadic:

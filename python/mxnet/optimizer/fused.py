@@ -91,7 +91,11 @@ class FusedOptimizer(Optimizer):
 
     @staticmethod
     def is_stock(optimizer: Any) -> bool:
-        """Whether it can take lists whatever ``aggregate_num`` says, which a subclass may not."""
+        """Whether it can take lists whatever ``aggregate_num`` says, which a subclass may not.
+
+        Args:
+            optimizer: Any optimizer.
+        """
         return (
             isinstance(optimizer, FusedOptimizer)
             and optimizer._is_ours

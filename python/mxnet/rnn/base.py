@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import ndarray as nd
 from .. import symbol
+from .._docstrings import Documented
 from .._recurrence import Step, _format_sequence, activate
 from ..ndarray import NDArray
 from ..symbol import Symbol
@@ -16,21 +17,35 @@ Arrays = Mapping[str, NDArray]
 
 
 class RNNParams:
-    """Variables whose names start with ``prefix``. Cells that are given the same share weights."""
+    """Variables by name. Cells that are given the same one share their weights.
+
+    Args:
+        prefix: What the names start with.
+    """
 
     def __init__(self, prefix: str = "") -> None:
         self._prefix = prefix
         self._params: dict[str, Symbol] = {}
 
     def get(self, name: str, **kwargs: Any) -> Symbol:
-        """Return the variable ``prefix + name``, made with the keywords if it is new."""
+        """Return a variable, which is made if it is new.
+
+        Args:
+            name: Its name, without the prefix.
+            **kwargs: For ``mx.sym.var``.
+        """
         if (name := self._prefix + name) not in self._params:
             self._params[name] = symbol.var(name, **kwargs)
         return self._params[name]
 
 
-class BaseRNNCell:
-    """Called with the symbols of an input and of the states, returns the output and new states."""
+class BaseRNNCell(Documented):
+    """Called with the symbols of an input and of the states, returns the output and new states.
+
+    Args:
+        prefix: What the names of its variables start with.
+        params: Another cell's ``params``, to share its weights.
+    """
 
     _gate_names: Sequence[str] = ()
     _num_hidden: int
@@ -67,7 +82,12 @@ class BaseRNNCell:
         return [info["shape"] for info in self.state_info]
 
     def begin_state(self, func: Callable[..., Any] = symbol.zeros, **kwargs: Any) -> list[Symbol]:
-        """Return the first states. With ``func=mx.sym.var`` they are inputs of the graph."""
+        """Return the list of first states.
+
+        Args:
+            func: Makes each. With ``mx.sym.var`` they are inputs of the graph.
+            **kwargs: For ``func``.
+        """
         states = []
         for info in self.state_info:
             self._init_counter += 1
@@ -83,7 +103,11 @@ class BaseRNNCell:
                 yield f"{self._prefix}{source}_{kind}", parts
 
     def unpack_weights(self, args: Arrays) -> dict[str, NDArray]:
-        """Return the arrays with the cell's cut by gate, a form that all cells of a kind share."""
+        """Return the arrays with the cell's cut by gate, a form that all cells of a kind share.
+
+        Args:
+            args: A dict of arrays by name.
+        """
         arrays, size = dict(args), getattr(self, "_num_hidden", 0)
         for name, parts in self._gate_arrays():
             whole = arrays.pop(name)
@@ -91,7 +115,11 @@ class BaseRNNCell:
         return arrays
 
     def pack_weights(self, args: Arrays) -> dict[str, NDArray]:
-        """Undo ``unpack_weights``."""
+        """Undo ``unpack_weights``.
+
+        Args:
+            args: A dict of arrays by name.
+        """
         arrays = dict(args)
         for name, parts in self._gate_arrays():
             arrays[name] = nd.concat(*map(arrays.pop, parts), dim=0)
@@ -105,9 +133,14 @@ class BaseRNNCell:
         layout: str = "NTC",
         merge_outputs: bool | None = None,
     ) -> tuple[Any, Any]:
-        """Take ``length`` steps along a symbol or a list, and return the outputs and last states.
+        """Run along a sequence, and return the outputs and the last states.
 
-        ``merge_outputs`` asks for one symbol or for a list; None leaves that to the cell.
+        Args:
+            length: The number of steps.
+            inputs: One symbol in ``layout``, or a list with one for each step.
+            begin_state: The first states. By default zeros.
+            layout: "NTC" or "TNC", for batch, time and features.
+            merge_outputs: True for one symbol, False for a list, and None for whichever is cheaper.
         """
         self.reset()
         states, outputs = self.begin_state() if begin_state is None else begin_state, []

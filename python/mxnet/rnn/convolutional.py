@@ -18,9 +18,20 @@ def _leaky_relu(x: Symbol, **kwargs: Any) -> Symbol:
 
 
 class BaseConvRNNCell(GatedCell):
-    """``input_shape`` is that of a batch at one step, and ``num_hidden`` counts channels.
+    """The base of cells whose products are convolutions.
 
     The input's convolution decides the size of the state, which the state's own then keeps.
+
+    Args:
+        input_shape: That of a batch at one step.
+        num_hidden: The channels of the states.
+        h2h_kernel, h2h_dilate: The window of the state's convolution, in odd sizes, and its
+            dilation.
+        i2h_kernel, i2h_stride, i2h_pad, i2h_dilate: The window of the input's convolution, and its
+            stride, padding and dilation.
+        i2h_weight_initializer, h2h_weight_initializer: For the two weights.
+        i2h_bias_initializer, h2h_bias_initializer: For their biases.
+        conv_layout: The order of the axes.
     """
 
     _default_prefix: ClassVar[str] = ""

@@ -19,8 +19,14 @@ from .wrappers import BidirectionalCell, DropoutCell, SequentialRNNCell
 class FusedRNNCell(BaseRNNCell):
     """Several layers in one operator, which is faster than a stack but can only be unrolled.
 
-    ``mode`` is "lstm", "gru", "rnn_tanh" or "rnn_relu". ``dropout`` acts between the layers.
-    ``unroll`` returns the last states only with ``get_next_state``.
+    Args:
+        num_hidden: The size of the states.
+        num_layers: The number of layers.
+        mode: "lstm", "gru", "rnn_tanh" or "rnn_relu".
+        bidirectional: Also run backwards, and join both outputs.
+        dropout: The share of elements to zero between layers in training.
+        get_next_state: Have ``unroll`` return the last states, and not an empty list.
+        forget_bias: The first bias of an LSTM's forget gate.
     """
 
     def __init__(

@@ -16,6 +16,10 @@ class GatedCell(BaseRNNCell):
     """A cell whose gates sum a projection of the input (i2h) and one of the last output (h2h).
 
     The number of its gates says which kind it is.
+
+    Args:
+        num_hidden: The size of the states.
+        activation: The name of an activation, or a function of symbols.
     """
 
     _channel_axis = 1
@@ -80,7 +84,11 @@ class RNNCell(GatedCell):
 
 
 class LSTMCell(GatedCell):
-    """Long short-term memory, whose forget gate starts with the bias ``forget_bias``."""
+    """Long short-term memory. The states are the last output and the memory.
+
+    Args:
+        forget_bias: The first bias of the forget gate.
+    """
 
     _gate_names = GATES["lstm"]
 

@@ -24,8 +24,12 @@ def encode_sentences(
 ) -> tuple[list[list[int]], dict[Any, int]]:
     """Return the sentences as lists of numbers, and the table from words to those.
 
-    Without ``vocab``, words are numbered from ``start_label`` as they come, and ``invalid_key``
-    has ``invalid_label``. With one, a word that it lacks counts as ``unknown_token``.
+    Args:
+        sentences: Lists of words.
+        vocab: A table to use. By default words are numbered as they come.
+        invalid_label, invalid_key: The number and the word that stand for padding in a new table.
+        start_label: The first number in a new table.
+        unknown_token: What a word counts as that ``vocab`` lacks.
     """
     table = {invalid_key: invalid_label} if vocab is None else vocab
     taken = {invalid_label, *table.values()}
@@ -46,8 +50,14 @@ def encode_sentences(
 class BucketSentenceIter(DataIter):
     """Shuffled batches for a language model, in which each label is the next word.
 
-    A sentence is padded with ``invalid_label`` to the shortest of ``buckets`` that holds it. By
-    default those are the lengths that can fill a batch. ``layout`` is "NT" or "TN".
+    Args:
+        sentences: Lists of word numbers.
+        batch_size: The number of sentences in a batch.
+        buckets: The lengths to pad to. By default those that can fill a batch.
+        invalid_label: The number to pad with.
+        data_name, label_name: The names of the two arrays.
+        dtype: Their type.
+        layout: "NT" or "TN", for batch and time.
     """
 
     def __init__(

@@ -1,10 +1,19 @@
-"""Checkpoints whose recurrent weights are cut by gate, so that fused and plain cells read them."""
+"""Checkpoints whose recurrent weights are cut by gate, so that fused and plain cells read them.
+
+Args:
+    cell: The cell.
+    cells: A cell, or a list of them.
+    length, inputs, begin_state, layout: As for ``cell.unroll``.
+    input_prefix: What the names of new variables start with.
+    period: The number of epochs between checkpoints.
+"""
 
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 from .._checkpoints import Arrays, load_checkpoint, save_checkpoint
+from .._docstrings import explain_functions
 from ..base import _as_list
 from ..callback import every_period
 from ..symbol import Symbol, var
@@ -47,3 +56,6 @@ def load_rnn_checkpoint(cells: Any, prefix: Any, epoch: int) -> tuple[Symbol, Ar
 def do_rnn_checkpoint(cells: Any, prefix: Any, period: int = 1) -> Callable[..., None]:
     """Return an ``epoch_end_callback`` that calls ``save_rnn_checkpoint``."""
     return every_period(period, lambda *model: save_rnn_checkpoint(cells, prefix, *model))
+
+
+explain_functions(globals(), save_checkpoint)

@@ -49,7 +49,11 @@ class SequentialRNNCell(_Composite):
     """Cells on top of one another: the output of each is the input of the next."""
 
     def add(self, cell: BaseRNNCell) -> None:
-        """Put a cell on top."""
+        """Put a cell on top.
+
+        Args:
+            cell: It takes the output of the last one added.
+        """
         self._adopt(cell)
 
     def __call__(self, inputs: Symbol, states: Any) -> Step:
@@ -76,7 +80,13 @@ class SequentialRNNCell(_Composite):
 
 
 class BidirectionalCell(_Composite):
-    """Unrolls ``l_cell`` forwards and ``r_cell`` backwards, and joins their outputs."""
+    """Unrolls two cells in opposite directions, and joins their outputs.
+
+    Args:
+        l_cell: Runs forwards.
+        r_cell: Runs backwards.
+        output_prefix: What the names of the outputs start with.
+    """
 
     def __init__(
         self,
@@ -117,7 +127,11 @@ class BidirectionalCell(_Composite):
 
 
 class DropoutCell(BaseRNNCell):
-    """Dropout as a cell without states."""
+    """Dropout as a cell without states.
+
+    Args:
+        dropout: The share of elements to zero in training.
+    """
 
     def __init__(
         self, dropout: float, prefix: str = "dropout_", params: RNNParams | None = None
@@ -145,19 +159,33 @@ class DropoutCell(BaseRNNCell):
 
 
 class ModifierCell(_Composite):
-    """Wraps ``base_cell``, whose states and weights it takes as its own."""
+    """The base of cells that wrap another, whose states and weights they take as their own.
+
+    Args:
+        base_cell: The cell to wrap.
+    """
 
     def __init__(self, base_cell: BaseRNNCell) -> None:
         super().__init__(base_cell.params)
         self.base_cell, self._cells, base_cell._modified = base_cell, [base_cell], True
 
     def begin_state(self, init_sym: Callable[..., Any] = symbol.zeros, **kwargs: Any) -> Any:  # type: ignore[override]
-        """Return the first states of the wrapped cell, made by ``init_sym`` or ``func``."""
+        """Return the first states of the wrapped cell.
+
+        Args:
+            init_sym: Makes each. It may be given as ``func``.
+            **kwargs: For that function.
+        """
         return self.base_cell.begin_state(**({"func": init_sym} | kwargs))
 
 
 class ZoneoutCell(ModifierCell):
-    """In training, keeps a random share of the outputs and states at their previous values."""
+    """In training, keeps a random share of the outputs and states at their previous values.
+
+    Args:
+        zoneout_outputs: The share of the outputs.
+        zoneout_states: The share of the states.
+    """
 
     def __init__(
         self, base_cell: BaseRNNCell, zoneout_outputs: float = 0.0, zoneout_states: float = 0.0

@@ -1,10 +1,16 @@
-"""Functions of two operands, each of which may be a symbol or a number. None broadcasts."""
+"""Functions of two operands, each of which may be a symbol or a number. None broadcasts.
+
+Args:
+    left, right: The operands.
+    base, exp: The operands.
+"""
 
 import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+from .._docstrings import explain_functions
 from ..base import numeric_types
 from .base import SymbolBase
 from .register import compose
@@ -85,3 +91,6 @@ def minimum(left: Any, right: Any) -> Any:
 def hypot(left: Any, right: Any) -> Any:
     """Return the hypotenuse of two legs, element by element. Either may be a number."""
     return _hypot(left, right)
+
+
+explain_functions(globals())

@@ -1,14 +1,20 @@
-"""Loops and branches as nodes of a graph. Their bodies are traced once, and never unrolled."""
+"""Loops and branches as nodes of a graph. Their bodies are traced once, and never unrolled.
+
+Args:
+    name: The name of the node.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import _core
+from .._docstrings import explain_functions
 from .._hooks import attribute_text
 from .._nesting import leaves, nested_like, step_results
 from ..attribute import AttrScope
 from ..base import CheckError, _as_list
 from ..name import NameManager
+from ..ndarray import control_flow as _on_arrays
 from . import op
 from .creation import Group, var
 from .symbol import Symbol
@@ -163,3 +169,6 @@ def cond(
         zip(("cond_input_locs", "then_input_locs", "else_input_locs"), places, strict=True)
     )
     return nested_like(returned[1], _node("_cond", inputs, graphs, **attributes))
+
+
+explain_functions(globals(), _on_arrays)

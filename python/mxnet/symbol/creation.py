@@ -1,12 +1,19 @@
-"""Functions that make symbols out of no others, or by grouping them."""
+"""Functions that make symbols out of no others, or by grouping them.
+
+Args:
+    name: The name of the node.
+    infer_range: Infer ``stop`` from where the result is used.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .. import _core
+from .._docstrings import explain_functions
 from .._dtypes import dtype_flag, dtype_name
 from .._hooks import attribute_text
 from ..attribute import AttrScope, require_strings
+from ..ndarray import creation as _on_arrays
 from ..ndarray.ndarray import _STORAGE_TYPE_STR_TO_ID as _STORAGE_TYPE_FLAGS
 from . import _internal
 from .symbol import Symbol
@@ -25,9 +32,16 @@ def var(
     stype: str | None = None,
     **kwargs: Any,
 ) -> Symbol:
-    """Return a named input. Inference uses ``shape`` and ``dtype`` unless it is told otherwise.
+    """Return a named input of a graph.
 
-    Further keyword arguments become attributes, and must have names like ``__this__``.
+    Args:
+        name: Its name.
+        attr: Its attributes, as a dict of strings.
+        shape, dtype: What inference uses unless it is told otherwise.
+        lr_mult, wd_mult: Factors on the optimizer's learning rate and weight decay.
+        init: Its initializer.
+        stype: Its storage type: "default", "csr" or "row_sparse".
+        **kwargs: More attributes, with names like ``__this__``.
     """
     if not isinstance(name, str):
         raise TypeError(f"a variable's name must be a string, not {type(name).__name__}")
@@ -58,7 +72,12 @@ Variable = var
 def Group(
     symbols: Sequence[Symbol], create_fn: Callable[[_core.Symbol], Symbol] = Symbol
 ) -> Symbol:
-    """Return one symbol with the outputs of all these."""
+    """Return one symbol with the outputs of all these.
+
+    Args:
+        symbols: The list of them.
+        create_fn: The class of the result.
+    """
     members = list(symbols)
     if not members or not all(isinstance(member, Symbol) for member in members):
         raise TypeError("Group takes a list of one or more symbols")
@@ -118,3 +137,6 @@ def linspace(
 def eye(N: int, M: int = 0, k: int = 0, dtype: Any = None, **kwargs: Any) -> Symbol:
     """Return N rows and M (by default N) columns, with ones on the k-th diagonal."""
     return _internal._eye(N=N, M=M, k=k, dtype=dtype_name(dtype), **kwargs)
+
+
+explain_functions(globals(), _on_arrays)

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from .._docstrings import shares_arguments
 from ..base import integer_types
+from ..ndarray import rearrange as _on_arrays
 from . import _internal
 from .symbol import Symbol
 
@@ -12,7 +14,14 @@ __all__ = ["histogram", "split_v2"]
 def histogram(
     a: Symbol, bins: Any = 10, range: tuple[float, float] | None = None, **kwargs: Any
 ) -> Symbol:
-    """Return the count in each bin, and the edges. A number of bins needs a ``range``."""
+    """Return the count in each bin, and the edges. A number of bins needs a ``range``.
+
+    Args:
+        a: The data.
+        bins: A symbol of edges, or the number of equal bins.
+        range: The lowest and the highest edge.
+        **kwargs: The operator's other arguments, such as ``name``.
+    """
     if isinstance(bins, Symbol):
         return _internal._histogram(data=a, bins=bins, **kwargs)
     if not isinstance(bins, integer_types) or range is None:
@@ -20,6 +29,7 @@ def histogram(
     return _internal._histogram(data=a, bin_cnt=bins, range=range, **kwargs)
 
 
+@shares_arguments(_on_arrays.split_v2)
 def split_v2(
     ary: Symbol, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
 ) -> Symbol:

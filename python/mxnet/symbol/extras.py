@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from .._docstrings import explain_functions
 from .._sampling import zipfian
+from ..ndarray import extras as _extras
+from ..ndarray import updates as _updates
 from . import _internal
 from .creation import full
 from .random import uniform
@@ -52,3 +55,6 @@ def mp_adamw_update(
     """See ``mx.nd.contrib.mp_adamw_update``."""
     inputs = _with_scale((weight, grad, mean, var, weight32), rescale_grad)
     return _internal._mp_adamw_update(*inputs, lr=lr, eta=eta, **kwargs)
+
+
+explain_functions(globals(), _extras, _updates)

@@ -25,12 +25,20 @@ def _checked(handle: _core.Symbol, version: int) -> Symbol:
 
 
 def load(fname: FileName) -> Symbol:
-    """Return the symbol in a file that any release from 0.8 on has written."""
+    """Return the symbol in a file that any release from 0.8 on has written.
+
+    Args:
+        fname: The file, usually ``<prefix>-symbol.json``.
+    """
     return _checked(*_core.load_symbol(os.fsencode(fname)))
 
 
 def load_json(json_str: str) -> Symbol:
-    """Like ``load``, for the text of a file."""
+    """Like ``load``, for the text of a file.
+
+    Args:
+        json_str: That text.
+    """
     if not isinstance(json_str, str):
         raise TypeError(f"load_json takes a string, not {type(json_str).__name__}")
     return _checked(*_core.symbol_from_json(json_str))

@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
+from .._docstrings import explain_functions
 from .._sampling import sample
+from ..ndarray import random as _on_arrays
 from . import _internal
 from .register import publish
 from .symbol import Symbol
@@ -100,3 +102,6 @@ if TYPE_CHECKING:
     from .._stubs.symbol_random import *  # noqa: F403
 
     def __getattr__(name: str) -> Any: ...
+
+
+explain_functions(globals(), _on_arrays)

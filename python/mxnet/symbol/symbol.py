@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core, _operators
+from .._docstrings import shares_arguments
 from .._files import drafting
 from ..attribute import require_strings
 from ..base import MXNetError, NotImplementedForSymbol
@@ -25,6 +26,7 @@ def _needs_values(name: str) -> _operators.Function:
     def method(self: Symbol, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedForSymbol(name)
 
+    method.__doc__ = f"Not supported: ``{name}`` needs values, and a symbol has none."
     return method
 
 
@@ -33,6 +35,14 @@ class Symbol(SymbolBase):
 
     Start from ``mx.sym.var``, apply the functions of ``mx.sym``, and run the result with ``eval``,
     ``bind`` or ``simple_bind``.
+
+    Args:
+        handle: Another symbol's ``handle``.
+
+    Example:
+        >>> total = mx.sym.var("a") * 2 + mx.sym.var("b")
+        >>> total.eval(a=mx.nd.array([1, 2]), b=mx.nd.array([10, 10]))[0].asnumpy()
+        array([12., 14.], dtype=float32)
     """
 
     __slots__ = ()
@@ -124,10 +134,16 @@ class Symbol(SymbolBase):
         return op.abs(self)
 
     def astype(self, *args: Any, **kwargs: Any) -> Symbol:
-        """Return the symbol cast to another dtype."""
+        """Return the symbol cast to another dtype.
+
+        Args:
+            *args: The dtype.
+            **kwargs: The same, as ``dtype``.
+        """
         return op.cast(self, *args, **kwargs)
 
     def as_nd_ndarray(self) -> Symbol:
+        """Return the same graph, with ``mx.nd`` arrays as its results."""
         return self
 
     def as_np_ndarray(self) -> Any:
@@ -135,11 +151,19 @@ class Symbol(SymbolBase):
         return self.numpy_class(self.handle)
 
     def attr(self, key: str) -> str | None:
-        """Return an attribute of the node that makes the outputs, or None."""
+        """Return an attribute of the node that makes the outputs, or None.
+
+        Args:
+            key: The name of the attribute.
+        """
         return self.handle.attribute(key)
 
     def list_attr(self, recursive: bool = False) -> dict[str, str]:
-        """Return the attributes of the node that makes the outputs."""
+        """Return the attributes of the node that makes the outputs.
+
+        Args:
+            recursive: Only False. For every node, call ``attr_dict``.
+        """
         if recursive:
             raise DeprecationWarning("list_attr(recursive=True) is gone. Call attr_dict().")
         return self.handle.attributes()
@@ -181,11 +205,21 @@ class Symbol(SymbolBase):
         """Return the shapes of the arguments, outputs and auxiliary states, given some of them.
 
         If any remains unknown, this warns and returns three Nones.
+
+        Args:
+            *args: Shapes in the order of ``list_arguments``, with None for those that are unknown.
+            **kwargs: Shapes by name.
+
+        Example:
+            >>> layer = mx.sym.FullyConnected(mx.sym.var("x"), num_hidden=10)
+            >>> layer.infer_shape(x=(32, 100))
+            ([(32, 100), (10, 100), (10,)], [(32, 10)], [])
         """
         old_pooling.settle(self, kwargs)
         shapes = inference.shapes(self.handle, args, kwargs)
         return inference.all_or_nothing(self.handle, shapes, "shape", inference.is_known_shape)
 
+    @shares_arguments(infer_shape)
     def infer_shape_partial(self, *args: Any, **kwargs: Any) -> inference.Inferred:
         """Like ``infer_shape``, with 0 for an unknown size and () for an unknown rank.
 
@@ -194,10 +228,16 @@ class Symbol(SymbolBase):
         return inference.shapes(self.handle, args, kwargs)
 
     def infer_type(self, *args: Any, **kwargs: Any) -> inference.Inferred:
-        """Like ``infer_shape``, for dtypes."""
+        """Like ``infer_shape``, for dtypes.
+
+        Args:
+            *args: Dtypes in the order of ``list_arguments``, with None for those that are unknown.
+            **kwargs: Dtypes by name.
+        """
         dtypes = inference.dtypes(self.handle, args, kwargs)
         return inference.all_or_nothing(self.handle, dtypes, "type", inference.is_known_dtype)
 
+    @shares_arguments(infer_type)
     def infer_type_partial(self, *args: Any, **kwargs: Any) -> inference.Inferred:
         """Like ``infer_type``, with None for each dtype that is unknown."""
         return inference.dtypes(self.handle, args, kwargs)
@@ -210,11 +250,20 @@ class Symbol(SymbolBase):
         return self.handle.without_amp_casts() if remove_amp_cast else self.handle
 
     def tojson(self, remove_amp_cast: bool = True) -> str:
-        """Return the text that ``save`` writes."""
+        """Return the text that ``save`` writes.
+
+        Args:
+            remove_amp_cast: Leave out the casts that mixed precision has added.
+        """
         return _core.symbol_to_json(self._to_save(remove_amp_cast))
 
+    @shares_arguments(tojson)
     def save(self, fname: FileName, remove_amp_cast: bool = True) -> None:
-        """Write the graph as JSON. A failure leaves the old file intact."""
+        """Write the graph as JSON. A failure leaves the old file intact.
+
+        Args:
+            fname: The file.
+        """
         with drafting(fname) as draft:
             _core.write_symbol(draft, self._to_save(remove_amp_cast))
 
@@ -228,16 +277,22 @@ class Symbol(SymbolBase):
         group2ctx: Any = None,
         shared_exec: Executor | None = None,
     ) -> Executor:
-        """Return an executor on the given arrays, which come as lists in order or dicts by name.
+        """Return an Executor on given arrays, which come as lists in order or as dicts by name.
 
-        ``grad_req`` is "write", "add" or "null", or a list or a dict of those. ``group2ctx``
-        gives the device for each ``ctx_group``. What ``shared_exec`` has compiled for the
-        same parameters is used again.
+        Args:
+            ctx: The device to run on.
+            args: The arguments.
+            args_grad: The buffers for their gradients.
+            grad_req: "write", "add" or "null"; or a list or dict of those.
+            aux_states: The auxiliary states.
+            group2ctx: The device for each ``ctx_group``.
+            shared_exec: An executor whose compiled work for the same parameters is used again.
         """
         return binding.bind(
             self, ctx, args, args_grad, grad_req, aux_states, group2ctx or {}, shared_exec
         )
 
+    @shares_arguments(bind)
     def simple_bind(
         self,
         ctx: Context,
@@ -250,11 +305,15 @@ class Symbol(SymbolBase):
         shared_buffer: Any = None,
         **kwargs: Any,
     ) -> Executor:
-        """Like ``bind``, on new arrays of zeros whose shapes follow from those given by name.
+        """Like ``bind``, on new arrays of zeros.
 
-        The auxiliary states of ``shared_exec``, and its arguments in ``shared_arg_names``, are
-        used instead of new ones. So is the memory in the dict ``shared_buffer`` for the other
-        arguments, where it is large enough; otherwise the dict gets the new array.
+        Args:
+            type_dict, stype_dict: Dtypes and storage types by name. The others are inferred.
+            shared_arg_names: The arguments to take from ``shared_exec``.
+            shared_exec: An executor whose auxiliary states are used instead of new ones.
+            shared_buffer: A dict of arrays whose memory the other arguments use, where it is large
+                enough. Otherwise the dict gets the new array.
+            **kwargs: Shapes by name. The others are inferred.
         """
         old_pooling.settle(self, kwargs)
         known = (kwargs, type_dict or {}, stype_dict or {})
@@ -279,14 +338,18 @@ class Symbol(SymbolBase):
         skip_infer: bool = False,
         **kwargs: Any,
     ) -> Symbol:
-        """Return a copy. mxrt does the fusions of "MKLDNN" whenever it runs a graph.
+        """Return a copy. Every graph is fused when it runs, so there is nothing to do ahead.
 
-        So the other arguments, which help 1.9.1 to choose them, are not needed.
+        Args:
+            backend: The name of one of 1.9.1's back ends, such as "MKLDNN".
+            args, aux, ctx, shape_dict, type_dict, stype_dict, skip_infer: Accepted, and not needed.
+            **kwargs: Likewise.
         """
         if backend not in ("MKLDNN", "ONEDNN", "default", "NONE"):
             raise MXNetError(f"optimize_for: mxrt has no backend {backend!r}, only 'MKLDNN'")
         return self.__copy__()
 
+    @shares_arguments(optimize_for)
     def get_backend_symbol(self, backend: str) -> Symbol:
         """Return ``optimize_for(backend)``."""
         return self.optimize_for(backend)
@@ -297,7 +360,12 @@ class Symbol(SymbolBase):
         return compose(nodes[-1]["op"], "", name=self.name, **nodes[-1].get("attrs", {}))
 
     def eval(self, ctx: Context | None = None, **kwargs: NDArray) -> list[NDArray]:
-        """Return the outputs for an array for each variable, by name."""
+        """Run the graph once, and return the list of outputs.
+
+        Args:
+            ctx: The device. By default the current one.
+            **kwargs: An array for each variable, by name.
+        """
         return self.bind(ctx or current_context(), kwargs, aux_states=kwargs).forward()
 
 

@@ -1,10 +1,27 @@
-"""Comparing arrays. Two values agree if |a - b| <= atol + rtol * |b|."""
+"""Comparing arrays. Two values agree if |a - b| <= atol + rtol * |b|.
+
+Args:
+    a, b, x, y, array1, array2: The arrays to compare.
+    t1, t2: The tuples to compare.
+    dat: The array.
+    rtol, atol: The relative and the absolute tolerance.
+    etol: The share of elements that may disagree.
+    tol, default_tol: The tolerance that is asked for, and a dict of defaults by dtype.
+    dtype: The type whose default is wanted.
+    equal_nan: Count NaN as equal to NaN.
+    use_broadcast: Let the shapes differ, if they broadcast.
+    names: What the message calls the two arrays.
+    mismatches: The first of these numbers limits the elements that the message lists.
+    index: The position of the values.
+    maxError: Call it the place of the largest error.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from .._docstrings import explain_functions
 from ..ndarray import NDArray
 
 __all__ = [
@@ -213,3 +230,6 @@ def compare_ndarray_tuple(t1: Any, t2: Any, rtol: Any = None, atol: Any = None) 
             compare_ndarray_tuple(first, second, rtol, atol)
     elif t1 is not None and t2 is not None:
         assert_almost_equal(t1, t2, rtol, atol)
+
+
+explain_functions(globals())

@@ -1,4 +1,16 @@
-"""Data for tests, which is downloaded if it is not there."""
+"""Data for tests, which is downloaded if it is not there.
+
+Args:
+    url: The address.
+    fname, data_origin_name: The name to save the download under.
+    dirname, data_dir: The folder.
+    data_name: The name of the unpacked file.
+    overwrite: Fetch even if the file is there already.
+    retries: How often to try.
+    batch_size: The number of images in a batch.
+    input_shape: That of one image.
+    num_parts, part_index: Read only this one, from 0, of so many equal parts.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from .. import io, recordio
+from .._docstrings import explain_functions
 from .._downloads import DamagedError, fetch_archive, mending, unpacking
 from .._files import replacing
 from .._unsupported import refusal
@@ -174,7 +187,11 @@ def get_bz2_data(data_dir: str, data_name: str, url: str, data_origin_name: str)
 
 
 class DummyIter(io.DataIter):
-    """Repeats the first batch of another iterator without end."""
+    """Repeats the first batch of another iterator without end.
+
+    Args:
+        real_iter: The other iterator.
+    """
 
     def __init__(self, real_iter: Any) -> None:
         super().__init__(real_iter.batch_size)
@@ -183,3 +200,6 @@ class DummyIter(io.DataIter):
 
     def next(self) -> Any:
         return self.the_batch
+
+
+explain_functions(globals())

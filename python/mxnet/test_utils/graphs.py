@@ -1,4 +1,31 @@
-"""Checks of a Symbol. A ``location`` is a list or a dict of its arguments' values."""
+"""Checks of a Symbol. A ``location`` is a list or a dict of its arguments' values.
+
+Args:
+    sym, sym1, sym2: The graph.
+    executor: A bound graph.
+    location, arg_params: The arguments: arrays in a list, or in a dict by name.
+    aux_states, aux_params: The auxiliary states, likewise.
+    expected: The right results.
+    out_grads: The gradients of the outputs.
+    ctx: The device. By default ``default_context()``.
+    ctx_list: The keywords of each ``simple_bind``, as a list of dicts.
+    is_train, use_forward_train: Run as in training.
+    eps, numeric_eps: The step of the finite differences.
+    rtol, atol: The relative and the absolute tolerance.
+    equal_nan: Count NaN as equal to NaN.
+    dtype: The type to compute in.
+    grad_nodes: The arguments to check.
+    grad_req: "write", "add" or "null"; or a list or dict of those.
+    grad_stype_dict, grad_stypes: The storage types of the gradients.
+    N: The number of passes to time.
+    typ: "forward", or "whole" for the backward pass too.
+    scale, use_uniform, rand_type: The spread of random arguments, whether they are uniform and not
+        normal, and their dtype.
+    raise_on_err: Raise an error for a mismatch, and not only print it.
+    ground_truth: The right results, by name.
+    **inputs: NumPy arrays, by name.
+    **kwargs: The shapes of the inputs, by name.
+"""
 
 import json
 import time
@@ -8,6 +35,7 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
+from .._docstrings import explain_functions
 from ..context import Context, current_context
 from ..ndarray import NDArray
 from ..symbol import Symbol
@@ -320,3 +348,6 @@ def same_symbol_structure(sym1: Symbol, sym2: Symbol) -> bool:
     """Return whether two symbols have the same operators in the same order."""
     first, second = ([n["op"] for n in json.loads(s.tojson())["nodes"]] for s in (sym1, sym2))
     return first == second
+
+
+explain_functions(globals())

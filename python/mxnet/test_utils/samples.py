@@ -1,4 +1,29 @@
-"""Inputs for tests. Chance is that of NumPy's global generator."""
+"""Inputs for tests. Chance is that of NumPy's global generator.
+
+Args:
+    shape: The shape.
+    *shapes: The shape of each array.
+    low, high, x_low, x_high, y_low, y_high: The bounds.
+    dtype: The type of the elements.
+    ctx: The device.
+    population: The items.
+    k: How many to take.
+    num_dim: The number of axes.
+    dim, dim0, dim1, dim2: The largest size of an axis.
+    allow_zero_size: Let a size be 0.
+    a, dat, the_input, input1, input2: A NumPy array.
+    function, modifier_func: A function of single elements.
+    axis, keepdims: The axes to reduce, and whether they stay with size 1.
+    numpy_reduce_func: Such as ``numpy.sum``.
+    size, n, rows, columns: The length of an axis.
+    csr: The matrix.
+    stype: The storage type.
+    density: The share of elements or rows that are stored. By default a random one.
+    distribution: How those of a csr matrix are placed: "uniform" or "powerlaw".
+    data_init: One value for all that are stored.
+    rsp_indices: The rows to store.
+    shuffle_csr_indices: Leave the columns of each row out of order.
+"""
 
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
@@ -7,6 +32,7 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
+from .._docstrings import explain_functions
 from ..context import Context
 from ..ndarray import NDArray
 
@@ -276,3 +302,6 @@ def create_sparse_array_zd(
     rows = rsp_indices if density else None
     options = dtype, modifier_func, density, shuffle_csr_indices
     return create_sparse_array(shape, stype, data_init, rows, *options)
+
+
+explain_functions(globals())

@@ -1,9 +1,22 @@
-"""Checks of a sampler's distribution. A ``generator`` takes a count, and returns numbers."""
+"""Checks of a sampler's distribution. A ``generator`` takes a count, and returns numbers.
+
+Args:
+    generator: A function from a count to so many samples.
+    mu, sigma: The right mean and standard deviation.
+    nsamples: How many to draw.
+    ppf: The quantile function.
+    nbuckets: The number of intervals.
+    buckets, probs: The values or intervals, and the right probability of each.
+    nrepeat, success_rate: How often to test, and the share of the tests that must pass.
+    alpha: The p-value above which one passes.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+
+from .._docstrings import explain_functions
 
 __all__ = [
     "chi_square_check",
@@ -74,3 +87,6 @@ def verify_generator(
             f"{checks[-1][1]}, where {checks[-1][2]} were expected."
         )
     return p_values
+
+
+explain_functions(globals())

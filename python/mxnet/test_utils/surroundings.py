@@ -37,7 +37,11 @@ def default_context() -> Context:
 
 
 def set_default_context(ctx: Context) -> None:
-    """Make a context this thread's default."""
+    """Make a context this thread's default.
+
+    Args:
+        ctx: The device.
+    """
     Context._default_ctx.value = ctx
 
 
@@ -52,7 +56,14 @@ def list_gpus() -> range:
 
 
 def assert_exception(f: Callable[..., Any], exception_type: Any, *args: Any, **kwargs: Any) -> None:
-    """Check that a call raises this kind of exception."""
+    """Check that a call raises this kind of exception.
+
+    Args:
+        f: The function to call.
+        exception_type: That class.
+        *args: For ``f``.
+        **kwargs: For ``f``.
+    """
     try:
         f(*args, **kwargs)
     except exception_type:
@@ -61,7 +72,11 @@ def assert_exception(f: Callable[..., Any], exception_type: Any, *args: Any, **k
 
 
 def retry(n: int) -> Callable[[Any], Any]:
-    """Decorate a test that involves chance, so that it fails only if ``n`` runs do."""
+    """Decorate a test that involves chance, so that it fails only if ``n`` runs do.
+
+    Args:
+        n: The number of runs.
+    """
     if n < 1:
         raise AssertionError(f"retry: n must be at least 1, not {n}")
 
@@ -95,7 +110,11 @@ def discard_stderr() -> Iterator[None]:
 
 @contextlib.contextmanager
 def environment(*args: Any) -> Iterator[None]:
-    """Set variables inside a ``with`` block: a name and a value, or a dict. None unsets one."""
+    """Set variables inside a ``with`` block: a name and a value, or a dict. None unsets one.
+
+    Args:
+        *args: The name and the value, or the dict.
+    """
 
     def assign(values: dict[str, str | None]) -> None:
         for name, value in values.items():
@@ -117,7 +136,11 @@ def environment(*args: Any) -> Iterator[None]:
 
 
 def get_im2rec_path(home_env: str = "MXNET_HOME") -> str:
-    """Find tools/im2rec.py in the folder that a variable names, or in the checkout."""
+    """Find tools/im2rec.py in the folder that a variable names, or in the checkout.
+
+    Args:
+        home_env: The name of the variable.
+    """
     for root in (os.environ.get(home_env), Path(__file__).resolve().parents[3]):
         if root and (path := Path(root, "tools/im2rec.py")).is_file():
             return str(path)

@@ -1,10 +1,24 @@
-"""Checks of optimizers and of blocks."""
+"""Checks of optimizers and of blocks.
+
+Args:
+    opt1, opt2: The two optimizers.
+    shape, dtype: Those of the weight.
+    w_stype, g_stype: The storage types of the weight and of the gradient.
+    rtol, atol: The relative and the absolute tolerance.
+    compare_states: Compare the states too.
+    ntensors: The number of weights in one call.
+    net_builder: A function that makes the block.
+    data_l: The list of inputs.
+    numpy_func: A function of NumPy arrays that the output must match too.
+    test_grad: Compare the gradients too.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import autograd
 from .. import ndarray as nd
+from .._docstrings import explain_functions
 from .comparison import assert_almost_equal, compare_ndarray_tuple
 from .samples import rand_ndarray
 
@@ -75,3 +89,6 @@ def check_gluon_hybridize_consistency(
     compare_ndarray_tuple(results[0], results[1], rtol, atol)
     if numpy_func is not None:
         assert_almost_equal(results[0][0], numpy_func(*(x.asnumpy() for x in data_l)), rtol, atol)
+
+
+explain_functions(globals())

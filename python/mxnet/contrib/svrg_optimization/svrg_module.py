@@ -10,10 +10,14 @@ from ...ndarray import NDArray
 
 
 class SVRGModule(Module):
-    """Every ``update_freq`` epochs, ``fit`` keeps the weights and their mean gradient on all data.
+    """A Module that trains by the stochastic variance-reduced gradient (Johnson and Zhang, 2013).
 
-    A step then uses the batch's gradient, less the batch's gradient at the kept weights, plus that
-    mean. Without ``fit``, call ``update_full_grads`` to keep them.
+    Now and then ``fit`` keeps the weights, and their mean gradient on all data. A step then uses
+    the batch's gradient, less the batch's gradient at the kept weights, plus that mean. Without
+    ``fit``, call ``update_full_grads`` to keep them.
+
+    Args:
+        update_freq: The number of epochs for which they are kept.
     """
 
     def __init__(
@@ -59,7 +63,11 @@ class SVRGModule(Module):
         ]
 
     def update_full_grads(self, train_data: Any) -> None:
-        """Keep the present weights, and their mean gradient over the batches of an iterator."""
+        """Keep the present weights, and their mean gradient over the batches of an iterator.
+
+        Args:
+            train_data: The DataIter.
+        """
         self._mod_aux.set_params(*self.get_params())
         sums: list[dict[str, NDArray]] = [{} for _ in self._context]
         batches = 0.0

@@ -23,7 +23,11 @@ _REGISTRY: dict[str, Any] = {}
 
 
 def register(embedding_cls: Any) -> Any:
-    """Make a subclass of ``_TokenEmbedding`` known to ``create``, by its name in lower case."""
+    """Make a subclass of ``_TokenEmbedding`` known to ``create``, by its name in lower case.
+
+    Args:
+        embedding_cls: The subclass.
+    """
     if not issubclass(embedding_cls, _TokenEmbedding):
         raise AssertionError(f"register: {embedding_cls} is not a token embedding")
     _REGISTRY[embedding_cls.__name__.lower()] = embedding_cls
@@ -31,14 +35,23 @@ def register(embedding_cls: Any) -> Any:
 
 
 def create(embedding_name: str, **kwargs: Any) -> Any:
-    """Return a registered embedding, such as "glove" or "fasttext"."""
+    """Return a registered embedding.
+
+    Args:
+        embedding_name: Such as "glove" or "fasttext".
+        **kwargs: For its class.
+    """
     if embedding_name.lower() not in _REGISTRY:
         raise AssertionError(f"create: there is no {embedding_name!r}, only {', '.join(_REGISTRY)}")
     return _REGISTRY[embedding_name.lower()](**kwargs)
 
 
 def get_pretrained_file_names(embedding_name: str | None = None) -> Any:
-    """Return the names of an embedding's published files, or a dict of them for every embedding."""
+    """Return the names of an embedding's published files, or a dict of them for every embedding.
+
+    Args:
+        embedding_name: Such as "glove", or None for all.
+    """
     names = {name: list(kind.pretrained_file_name_sha1) for name, kind in _REGISTRY.items()}
     if embedding_name is not None and embedding_name not in names:
         raise KeyError(f"there is no embedding {embedding_name!r}, only {', '.join(names)}")
@@ -68,7 +81,12 @@ def _read_vectors(path: Path, delimiter: str, encoding: str) -> Iterator[tuple[s
 
 
 class _TokenEmbedding(Vocabulary):
-    """A Vocabulary with a vector for each token."""
+    """A Vocabulary with a vector for each token.
+
+    Args:
+        init_unknown_vec: Makes the unknown token's vector from a shape, if the file has none.
+        vocabulary: A Vocabulary whose tokens to keep, in place of the file's.
+    """
 
     # A digest of None stands for the one in published.sha1, if any.
     pretrained_file_name_sha1: ClassVar[dict[str, str | None]] = {}
@@ -171,7 +189,9 @@ class _TokenEmbedding(Vocabulary):
     def get_vecs_by_tokens(self, tokens: Any, lower_case_backup: bool = False) -> NDArray:
         """Return a token's vector, or a row for each of a list.
 
-        With ``lower_case_backup``, an unknown token is also looked for in lower case.
+        Args:
+            tokens: The token or the list.
+            lower_case_backup: Look for an unknown token in lower case too.
         """
         if not isinstance(tokens, list):
             return self.get_vecs_by_tokens([tokens], lower_case_backup)[0]
@@ -180,7 +200,12 @@ class _TokenEmbedding(Vocabulary):
         return nd.take(self._idx_to_vec, nd.array(self.to_indices(tokens), dtype=np.int64))
 
     def update_token_vectors(self, tokens: Any, new_vectors: NDArray) -> None:
-        """Replace the vector of a token, or those of a list."""
+        """Replace the vector of a token, or those of a list.
+
+        Args:
+            tokens: The token or the list.
+            new_vectors: A vector, or a row for each.
+        """
         tokens = tokens if isinstance(tokens, list) else [tokens]
         shape = len(tokens), self.vec_len
         allowed = (shape, shape[1:]) if len(tokens) == 1 else (shape,)
@@ -196,6 +221,14 @@ class _TokenEmbedding(Vocabulary):
 
 
 class _Published(_TokenEmbedding):
+    """Vectors that can be downloaded.
+
+    Args:
+        pretrained_file_name: One of ``get_pretrained_file_names``.
+        embedding_root: The folder of the files, by default ``$MXNET_HOME/embeddings``. Missing ones
+            are downloaded from ``$MXNET_GLUON_REPO``.
+    """
+
     def _load_published(
         self, name: str, root: Any, init_unknown_vec: Initializer, vocabulary: Vocabulary | None
     ) -> None:
@@ -206,10 +239,7 @@ class _Published(_TokenEmbedding):
 
 @register
 class GloVe(_Published):
-    """Stanford's GloVe vectors, from ``embedding_root``/glove or else from ``MXNET_GLUON_REPO``.
-
-    The root defaults to ``$MXNET_HOME/embeddings``. The rest is as for CustomEmbedding.
-    """
+    """Stanford's GloVe word vectors."""
 
     pretrained_file_name_sha1 = dict.fromkeys(_published.GLOVE)
     pretrained_archive_name_sha1: ClassVar[dict[str, str]] = {
@@ -240,7 +270,7 @@ class GloVe(_Published):
 
 @register
 class FastText(_Published):
-    """Like GloVe, for Facebook's fastText vectors."""
+    """Facebook's fastText word vectors."""
 
     pretrained_file_name_sha1 = dict.fromkeys(_published.FASTTEXT)
 
@@ -261,10 +291,12 @@ class FastText(_Published):
 
 
 class CustomEmbedding(_TokenEmbedding):
-    """The vectors of a file in which each line is a token and numbers, split by ``elem_delim``.
+    """The vectors of a text file in which each line is a token and its numbers.
 
-    ``init_unknown_vec`` makes the unknown token's vector if the file has none. With ``vocabulary``
-    the tokens are those of that, and other keywords go to Vocabulary.
+    Args:
+        pretrained_file_path: The file.
+        elem_delim: What separates the parts of a line.
+        encoding: That of the file.
     """
 
     def __init__(
@@ -282,7 +314,12 @@ class CustomEmbedding(_TokenEmbedding):
 
 
 class CompositeEmbedding(_TokenEmbedding):
-    """For each token of a Vocabulary, its vectors in one or more embeddings, end to end."""
+    """For each token of a Vocabulary, its vectors in one or more embeddings, end to end.
+
+    Args:
+        vocabulary: The Vocabulary.
+        token_embeddings: An embedding, or a list of them.
+    """
 
     def __init__(self, vocabulary: Vocabulary, token_embeddings: Any) -> None:
         super().__init__()

@@ -11,7 +11,14 @@ def count_tokens_from_str(
     to_lower: bool = False,
     counter_to_update: Counter[str] | None = None,
 ) -> Counter[str]:
-    """Count the tokens between the two delimiters, which are regular expressions."""
+    """Return a Counter of the tokens in a text.
+
+    Args:
+        source_str: The text.
+        token_delim, seq_delim: Regular expressions for what separates tokens, and sequences.
+        to_lower: Count all in lower case.
+        counter_to_update: A Counter to add to, in place of a new one.
+    """
     counter = Counter() if counter_to_update is None else counter_to_update
     tokens = re.split(f"{token_delim}|{seq_delim}", source_str)
     counter.update(token.lower() if to_lower else token for token in tokens if token)

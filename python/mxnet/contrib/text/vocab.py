@@ -4,13 +4,20 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from ..._docstrings import Documented
+
 UNKNOWN_IDX = 0
 
 
-class Vocabulary:
-    """Numbers the unknown token, the reserved ones, and then those of ``counter`` by frequency.
+class Vocabulary(Documented):
+    """Numbers the unknown token, the reserved ones, and then the counted ones by frequency.
 
-    Of the last it takes at most ``most_freq_count``, and none that is rarer than ``min_freq``.
+    Args:
+        counter: How often each token occurs.
+        most_freq_count: The most to take from it.
+        min_freq: The least count of a token that is taken.
+        unknown_token: The token that stands for all others.
+        reserved_tokens: Tokens to include whatever their count, such as "<pad>".
     """
 
     def __init__(
@@ -64,13 +71,21 @@ class Vocabulary:
         return self._reserved_tokens
 
     def to_indices(self, tokens: Any) -> Any:
-        """Return the index of a token, or those of a list."""
+        """Return the index of a token, or those of a list.
+
+        Args:
+            tokens: The token or the list.
+        """
         if isinstance(tokens, list):
             return [self._token_to_idx.get(token, UNKNOWN_IDX) for token in tokens]
         return self._token_to_idx.get(tokens, UNKNOWN_IDX)
 
     def to_tokens(self, indices: Any) -> Any:
-        """Return the token of an index, or those of a list."""
+        """Return the token of an index, or those of a list.
+
+        Args:
+            indices: The index or the list.
+        """
         if isinstance(indices, list):
             return [self.to_tokens(index) for index in indices]
         if not isinstance(indices, int) or indices >= len(self):

@@ -18,11 +18,20 @@ class StochasticBlock(HybridBlock):
         self.losses: list[Any] = []
 
     def add_loss(self, loss: Any) -> None:
+        """Add to this call's ``losses``.
+
+        Args:
+            loss: An array.
+        """
         self._added.append(loss)
 
     @staticmethod
     def collectLoss(func: Callable[..., Any]) -> Callable[..., Any]:
-        """Make the losses outputs of ``forward``, so that a graph has them too."""
+        """Make the losses outputs of ``forward``, so that a graph has them too.
+
+        Args:
+            func: The block's ``forward``.
+        """
 
         @functools.wraps(func)
         def forward(self: StochasticBlock, *args: Any) -> Any:

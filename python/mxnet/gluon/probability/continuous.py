@@ -43,7 +43,17 @@ def log_beta(a: Any, b: Any) -> Any:
 
 
 class Normal(Parametric):
-    """The normal distribution."""
+    """The normal distribution.
+
+    Args:
+        loc: The mean.
+        scale: The standard deviation.
+
+    Example:
+        >>> normal = mx.gluon.probability.Normal(loc=1.0, scale=2.0)
+        >>> normal.cdf(mx.np.array(1.0)).item(), normal.sample_n(5).shape
+        (0.5, (5,))
+    """
 
     has_grad = True
     arg_constraints: ClassVar = {"loc": Real(), "scale": Positive()}
@@ -174,7 +184,11 @@ class Gumbel(Parametric):
 
 
 class Uniform(Parametric):
-    """Even from ``low`` to ``high``."""
+    """Even over an interval.
+
+    Args:
+        low, high: Its ends.
+    """
 
     has_grad = True
     arg_constraints: ClassVar = {"low": Real(), "high": Real()}
@@ -208,7 +222,11 @@ class Uniform(Parametric):
 
 
 class Exponential(Parametric):
-    """Its mean is ``scale``."""
+    """The time until an event that has a constant rate.
+
+    Args:
+        scale: The mean.
+    """
 
     has_grad = True
     support = NonNegative()
@@ -219,6 +237,7 @@ class Exponential(Parametric):
 
     @property
     def rate(self) -> Any:
+        """The inverse of ``scale``."""
         return 1 / self.scale
 
     def _log_prob(self, x: Any) -> Any:
@@ -305,7 +324,11 @@ class HalfCauchy(Parametric):
 
 
 class Weibull(Parametric):
-    """``(x / scale) ** concentration`` is exponential."""
+    """``(x / scale) ** concentration`` is exponential.
+
+    Args:
+        concentration: The exponent, which sets the shape.
+    """
 
     has_grad = True
     support = NonNegative()
@@ -340,7 +363,12 @@ class Weibull(Parametric):
 
 
 class Pareto(Parametric):
-    """A power law from ``scale`` up."""
+    """A power law.
+
+    Args:
+        alpha: The exponent of the tail.
+        scale: The least value.
+    """
 
     has_grad = True
     arg_constraints: ClassVar = {"alpha": Positive(), "scale": Positive()}
@@ -374,7 +402,11 @@ class Pareto(Parametric):
 
 
 class Gamma(Parametric):
-    """Its mean is ``shape * scale``."""
+    """The gamma distribution, whose mean is ``shape * scale``.
+
+    Args:
+        shape: The shape parameter.
+    """
 
     support = NonNegative()
     arg_constraints: ClassVar = {"shape": Positive(), "scale": Positive()}
@@ -403,18 +435,27 @@ class Gamma(Parametric):
 
 
 class Chi2(Gamma):
-    """The sum of ``df`` squared normals."""
+    """A sum of squared normals.
+
+    Args:
+        df: Their number, the degrees of freedom.
+    """
 
     def __init__(self, df: Any, validate_args: bool | None = None) -> None:
         super().__init__(df / 2, 2, validate_args)
 
     @property
     def df(self) -> Any:
+        """The degrees of freedom."""
         return 2 * self.shape
 
 
 class Beta(Parametric):
-    """The share of one Gamma in the sum of two."""
+    """The share of one Gamma in the sum of two.
+
+    Args:
+        alpha, beta: The shapes of the two. The mean is ``alpha / (alpha + beta)``.
+    """
 
     support = UnitInterval()
     arg_constraints: ClassVar = {"alpha": Positive(), "beta": Positive()}
@@ -444,7 +485,11 @@ class Beta(Parametric):
 
 
 class StudentT(Parametric):
-    """Student's distribution with ``df`` degrees of freedom."""
+    """Student's distribution.
+
+    Args:
+        df: The degrees of freedom.
+    """
 
     arg_constraints: ClassVar = {"df": Positive(), "loc": Real(), "scale": Positive()}
 
@@ -480,7 +525,11 @@ class StudentT(Parametric):
 
 
 class FisherSnedecor(Parametric):
-    """The ratio of two Chi2, each over its degrees of freedom."""
+    """The ratio of two Chi2, each over its degrees of freedom.
+
+    Args:
+        df1, df2: Those of the numerator, and of the denominator.
+    """
 
     support = NonNegative()
     arg_constraints: ClassVar = {"df1": Positive(), "df2": Positive()}

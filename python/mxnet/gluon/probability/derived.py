@@ -10,7 +10,12 @@ __all__ = ["Independent", "TransformedDistribution"]
 
 
 class Independent(Distribution):
-    """Takes the last axes of another's batch for axes of one sample."""
+    """Takes the last axes of another's batch for axes of one sample.
+
+    Args:
+        base_distribution: The other distribution.
+        reinterpreted_batch_ndims: The number of those axes.
+    """
 
     def __init__(
         self,
@@ -29,7 +34,11 @@ class Independent(Distribution):
         return sum_last(self.base_dist.log_prob(value), self.reinterpreted_batch_ndims)
 
     def sample(self, size: Any = None) -> Any:
-        """``size`` is that of the base's batch."""
+        """Draw one of each.
+
+        Args:
+            size: The shape to which the base's batch is broadcast.
+        """
         return self.base_dist.sample(size)
 
     def sample_n(self, size: Any = None) -> Any:
@@ -48,7 +57,12 @@ class Independent(Distribution):
 
 
 class TransformedDistribution(Distribution):
-    """That of another's samples, after one or more invertible Transformations."""
+    """The distribution of another's samples, after invertible functions.
+
+    Args:
+        base_dist: The other distribution.
+        transforms: A Transformation, or a list of them.
+    """
 
     def __init__(
         self, base_dist: Distribution, transforms: Any, validate_args: bool | None = None

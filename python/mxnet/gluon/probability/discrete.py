@@ -57,7 +57,11 @@ def _count_successes(owner: Parametric, n: Any, prob: Any, shape: Shape) -> Any:
 
 
 class _Chance(Parametric):
-    """Has a chance, given as ``prob`` or as ``logit``. Either can be read."""
+    """Has a chance, given as ``prob`` or as ``logit``. Either can be read.
+
+    Args:
+        prob, logit: The chance of a success, in one of the two forms.
+    """
 
     arg_constraints: ClassVar[dict[str, Constraint]] = {"prob": UnitInterval(), "logit": Real()}
 
@@ -86,7 +90,14 @@ class _Chance(Parametric):
 
 
 class _Classes(_Chance):
-    """Has a chance for each of ``num_events`` classes, along the last axis. They are normalized."""
+    """Has a chance for each class.
+
+    Args:
+        num_events: The number of classes.
+        prob, logit: Their chances along the last axis, in one of the two forms. They are
+            normalized.
+        **others: Further parameters, for subclasses.
+    """
 
     arg_constraints: ClassVar[dict[str, Constraint]] = {"prob": Simplex(), "logit": Real()}
     _own_axes: ClassVar = {"prob": 1, "logit": 1}
@@ -154,7 +165,11 @@ class Bernoulli(_Chance):
 
 
 class Binomial(_Chance):
-    """The successes among ``n`` trials."""
+    """The number of successes among some trials.
+
+    Args:
+        n: The number of trials.
+    """
 
     def __init__(
         self, n: Any = 1, prob: Any = None, logit: Any = None, validate_args: bool | None = None
@@ -210,7 +225,11 @@ class Geometric(_Chance):
 
 
 class Poisson(Parametric):
-    """A count whose mean is ``rate``."""
+    """The number of events that come at a constant rate.
+
+    Args:
+        rate: The mean.
+    """
 
     support = NonNegativeInteger()
     arg_constraints: ClassVar = {"rate": NonNegative()}
@@ -234,7 +253,11 @@ class Poisson(Parametric):
 
 
 class NegativeBinomial(_Chance):
-    """The successes before ``n`` failures."""
+    """The number of successes before some failures.
+
+    Args:
+        n: The number of failures.
+    """
 
     support = NonNegativeInteger()
 
@@ -291,7 +314,11 @@ class Categorical(_Classes):
 
 
 class Multinomial(_Classes):
-    """How often each class comes up in ``total_count`` trials."""
+    """How often each class comes up in some trials.
+
+    Args:
+        total_count: The number of trials.
+    """
 
     support = NonNegativeInteger()
 
@@ -343,7 +370,11 @@ class OneHotCategorical(Multinomial):
 
 
 class RelaxedBernoulli(_Chance):
-    """A Bernoulli softened by the temperature ``T`` (Maddison et al., 2017)."""
+    """A Bernoulli softened to have a gradient (Maddison et al., 2017).
+
+    Args:
+        T: The temperature. The lower, the nearer to 0 or 1.
+    """
 
     has_grad = True
     support = UnitInterval()
@@ -363,7 +394,11 @@ class RelaxedBernoulli(_Chance):
 
 
 class RelaxedOneHotCategorical(_Classes):
-    """A OneHotCategorical softened by the temperature ``T``."""
+    """A OneHotCategorical softened to have a gradient.
+
+    Args:
+        T: The temperature. The lower, the nearer to one 1.
+    """
 
     has_grad = True
     support = Simplex()

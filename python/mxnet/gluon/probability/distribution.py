@@ -9,6 +9,7 @@ import numpy
 
 from ... import numpy as np
 from ... import numpy_extension as npx
+from ..._docstrings import Documented, shares_arguments
 from ...ndarray import NDArray
 from .constraint import Constraint, Real
 
@@ -32,10 +33,12 @@ def sum_last(x: Any, count: int) -> Any:
     return x.sum(tuple(range(-count, 0))) if count else x
 
 
-class Distribution:
-    """A batch of distributions, whose samples have ``event_dim`` axes of their own.
+class Distribution(Documented):
+    """A batch of distributions.
 
-    With ``validate_args``, parameters and samples are checked against their constraints.
+    Args:
+        event_dim: The number of axes of one sample.
+        validate_args: Check parameters and samples against their constraints.
     """
 
     # Whether a sample's gradient reaches the parameters.
@@ -55,34 +58,64 @@ class Distribution:
 
     @staticmethod
     def set_default_validate_args(value: bool) -> None:
+        """Set what ``validate_args=None`` means.
+
+        Args:
+            value: Whether to check.
+        """
         Distribution._validate_args = bool(value)
 
     def _lacks(self, name: str) -> NotImplementedError:
         return NotImplementedError(f"{type(self).__name__} has no {name}")
 
     def log_prob(self, value: Any) -> Any:
-        """Return the logarithm of the density, or of the probability."""
+        """Return the logarithm of the density, or of the probability.
+
+        Args:
+            value: The samples.
+        """
         raise self._lacks("log_prob")
 
+    @shares_arguments(log_prob)
     def pdf(self, value: Any) -> Any:
+        """Return the density, or the probability."""
         return np.exp(self.log_prob(value))
 
+    @shares_arguments(log_prob)
     def cdf(self, value: Any) -> Any:
+        """Return the probability of a sample that is no greater."""
         raise self._lacks("cdf")
 
     def icdf(self, value: Any) -> Any:
-        """The inverse of ``cdf``."""
+        """The inverse of ``cdf``.
+
+        Args:
+            value: The probabilities.
+        """
         raise self._lacks("icdf")
 
     def sample(self, size: Any = None) -> Any:
-        """Draw one of each, or with the batch broadcast to ``size``."""
+        """Draw one of each.
+
+        Args:
+            size: A shape to which the batch is broadcast first.
+        """
         raise self._lacks("sample")
 
     def sample_n(self, size: Any = None) -> Any:
-        """Draw ``size`` of each, along new leading axes."""
+        """Draw several of each, along new leading axes.
+
+        Args:
+            size: The sizes of those axes.
+        """
         raise self._lacks("sample_n")
 
     def broadcast_to(self, batch_shape: Any) -> Distribution:
+        """Return the same distributions, repeated to a larger batch.
+
+        Args:
+            batch_shape: The shape of that batch.
+        """
         raise self._lacks("broadcast_to")
 
     def enumerate_support(self) -> Any:
@@ -91,20 +124,25 @@ class Distribution:
 
     @property
     def mean(self) -> Any:
+        """The expected value."""
         raise self._lacks("mean")
 
     @property
     def variance(self) -> Any:
+        """The expected squared distance from the mean."""
         raise self._lacks("variance")
 
     @property
     def stddev(self) -> Any:
+        """The root of the variance."""
         return np.sqrt(self.variance)
 
     def entropy(self) -> Any:
+        """Return the entropy, in nats."""
         raise self._lacks("entropy")
 
     def perplexity(self) -> Any:
+        """Return the exponential of the entropy."""
         return np.exp(self.entropy())
 
 
@@ -113,7 +151,12 @@ class ExponentialFamily(Distribution):
 
 
 class Parametric(Distribution):
-    """Its parameters broadcast. A subclass defines ``_log_prob``, and ``_draw`` or ``icdf``."""
+    """Its parameters broadcast. A subclass defines ``_log_prob``, and ``_draw`` or ``icdf``.
+
+    Args:
+        loc: The centre.
+        scale: The spread, which is positive.
+    """
 
     # How many last axes of a parameter are no part of the batch, where there are some.
     _own_axes: ClassVar[dict[str, int]] = {}

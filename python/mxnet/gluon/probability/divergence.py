@@ -9,6 +9,7 @@ from numpy import euler_gamma
 
 from ... import numpy as np
 from ... import numpy_extension as npx
+from ..._docstrings import shares_arguments
 from . import continuous as c
 from . import discrete as d
 from .derived import Independent
@@ -21,7 +22,11 @@ _RULES: dict[tuple[type, type], Rule] = {}
 
 
 def register_kl(typeP: type, typeQ: type) -> Callable[[Rule], Rule]:
-    """Decorate the function that ``kl_divergence`` calls for two kinds of distribution."""
+    """Decorate the function that ``kl_divergence`` calls for two kinds of distribution.
+
+    Args:
+        typeP, typeQ: The two classes.
+    """
 
     def register(rule: Rule) -> Rule:
         _RULES[typeP, typeQ] = rule
@@ -31,7 +36,11 @@ def register_kl(typeP: type, typeQ: type) -> Callable[[Rule], Rule]:
 
 
 def kl_divergence(p: Any, q: Any) -> Any:
-    """Return the mean of ``p.log_prob - q.log_prob`` under ``p``."""
+    """Return the mean of ``p.log_prob - q.log_prob`` under ``p``.
+
+    Args:
+        p, q: The two distributions.
+    """
     for pair in itertools.product(type(p).__mro__, type(q).__mro__):
         if pair in _RULES:
             return _RULES[pair](p, q)
@@ -39,8 +48,13 @@ def kl_divergence(p: Any, q: Any) -> Any:
     raise NotImplementedError(f"there is no formula for {names}. Use empirical_kl or register_kl.")
 
 
+@shares_arguments(kl_divergence)
 def empirical_kl(p: Any, q: Any, n_samples: int = 1) -> Any:
-    """Estimate ``kl_divergence`` from samples of ``p``."""
+    """Estimate ``kl_divergence`` from samples of ``p``.
+
+    Args:
+        n_samples: How many to draw.
+    """
     samples = p.sample_n(n_samples)
     return (p.log_prob(samples) - q.log_prob(samples)).mean(0)
 

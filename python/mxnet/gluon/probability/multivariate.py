@@ -17,7 +17,11 @@ __all__ = ["Dirichlet", "MultivariateNormal"]
 
 
 class Dirichlet(Parametric):
-    """Shares that add up to 1, along the last axis."""
+    """Shares that add up to 1, along the last axis.
+
+    Args:
+        alpha: The concentration of each share.
+    """
 
     support = Simplex()
     _own_axes: ClassVar = {"alpha": 1}
@@ -56,7 +60,14 @@ class Dirichlet(Parametric):
 
 
 class MultivariateNormal(Parametric):
-    """Its spread is given as ``cov``, as its inverse, or as its Cholesky factor."""
+    """A normal distribution of vectors. Its spread is given in one of three forms.
+
+    Args:
+        loc: The mean vector.
+        cov: The covariance matrix.
+        precision: Its inverse.
+        scale_tril: Its lower Cholesky factor.
+    """
 
     has_grad = True
     arg_constraints: ClassVar = {"loc": Real(), "scale_tril": LowerCholesky()}
@@ -78,10 +89,12 @@ class MultivariateNormal(Parametric):
 
     @property
     def cov(self) -> Any:
+        """The covariance matrix."""
         return self.scale_tril @ self.scale_tril.mT
 
     @property
     def precision(self) -> Any:
+        """The inverse of the covariance matrix."""
         return np.linalg.inv(self.cov)
 
     def _whitened(self, columns: Any) -> Any:

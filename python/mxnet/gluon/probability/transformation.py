@@ -46,10 +46,16 @@ class Transformation:
 
     @property
     def inv(self) -> "Transformation":
+        """The inverse function."""
         return _Inverse(self)
 
     def log_det_jacobian(self, x: Any, y: Any) -> Any:
-        """Return the logarithm of its stretch of volumes at ``x``, which it takes to ``y``."""
+        """Return the logarithm of the factor by which it stretches volumes.
+
+        Args:
+            x: The points.
+            y: What it takes them to.
+        """
         raise NotImplementedError(f"{type(self).__name__} has no log_det_jacobian")
 
 
@@ -76,7 +82,11 @@ class TransformBlock(Transformation, HybridBlock):
 
 
 class ComposeTransform(Transformation):
-    """Applies some in turn."""
+    """Applies several in turn.
+
+    Args:
+        parts: The list of them.
+    """
 
     def __init__(self, parts: Sequence[Transformation]) -> None:
         self._parts = list(parts)
@@ -85,6 +95,7 @@ class ComposeTransform(Transformation):
 
     @property
     def sign(self) -> Any:
+        """1 where it rises, and -1 where it falls."""
         return math.prod(part.sign for part in self._parts)
 
     def _forward_compute(self, x: Any) -> Any:
@@ -120,7 +131,13 @@ class ExpTransform(Transformation):
 
 
 class AffineTransform(Transformation):
-    """``loc + scale * x``."""
+    """``loc + scale * x``.
+
+    Args:
+        loc: The shift.
+        scale: The factor.
+        event_dim: The number of last axes that make one sample.
+    """
 
     bijective = True
 
@@ -129,6 +146,7 @@ class AffineTransform(Transformation):
 
     @property
     def sign(self) -> Any:
+        """1 where it rises, and -1 where it falls."""
         return np.sign(self._scale)
 
     def _forward_compute(self, x: Any) -> Any:
@@ -142,7 +160,11 @@ class AffineTransform(Transformation):
 
 
 class PowerTransform(Transformation):
-    """``x ** exponent``, for positive numbers."""
+    """``x ** exponent``, for positive numbers.
+
+    Args:
+        exponent: The power.
+    """
 
     bijective = True
 
@@ -151,6 +173,7 @@ class PowerTransform(Transformation):
 
     @property
     def sign(self) -> Any:
+        """1 where it rises, and -1 where it falls."""
         return np.sign(self._exponent)
 
     def _forward_compute(self, x: Any) -> Any:
@@ -202,7 +225,11 @@ class AbsTransform(Transformation):
 
 
 def biject_to(constraint: Constraint) -> Transformation:
-    """Return an invertible function from the real numbers onto an interval."""
+    """Return an invertible function from the real numbers onto an interval.
+
+    Args:
+        constraint: The interval.
+    """
     if not isinstance(constraint, Interval) or constraint._is_whole:
         raise NotImplementedError(f"there is no bijection onto {constraint}")
     low, high = constraint._lower_bound, constraint._upper_bound
@@ -216,5 +243,9 @@ def biject_to(constraint: Constraint) -> Transformation:
 
 
 def transform_to(constraint: Constraint) -> Transformation:
-    """Like ``biject_to``, and also onto the simplex."""
+    """Like ``biject_to``, and also onto the simplex.
+
+    Args:
+        constraint: The interval, or the simplex.
+    """
     return SoftmaxTransform() if isinstance(constraint, Simplex) else biject_to(constraint)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ... import _core
+from ..._docstrings import shares_arguments
 from ..._dtypes import as_dtype
 from ...base import NotSupportedForSparseNDArray
 from .. import _internal, creation, op
@@ -20,7 +21,11 @@ def _in_place(function: Any) -> Any:
 
 
 class BaseSparseNDArray(NDArray):
-    """What ``CSRNDArray`` and ``RowSparseNDArray`` share."""
+    """What ``CSRNDArray`` and ``RowSparseNDArray`` share.
+
+    Args:
+        handle: Another array's ``handle``, to make a second reference to it.
+    """
 
     __slots__ = ()
     _num_aux: ClassVar[int]
@@ -76,8 +81,9 @@ class BaseSparseNDArray(NDArray):
         """Return a dense copy as a NumPy array."""
         return self.detach().tostype("default").asnumpy()
 
+    @shares_arguments(NDArray.astype)
     def astype(self, dtype: Any, copy: bool = True) -> NDArray:
-        """Return the array in another dtype; without ``copy``, itself if it has that already."""
+        """Return the array in another dtype."""
         if not copy and as_dtype(dtype) == self.dtype:
             return self
         if _core.is_recording() and _core.is_on_tape(self):
@@ -89,17 +95,26 @@ class BaseSparseNDArray(NDArray):
     def reshape(self, *shape: Any, **kwargs: Any) -> NDArray:
         raise NotSupportedForSparseNDArray("reshape")
 
+    @shares_arguments(NDArray.broadcast_to)
     def broadcast_to(self, shape: tuple[int, ...]) -> NDArray:
         """Return a dense copy, repeated along its axes of size 1."""
         return self.tostype("default").broadcast_to(shape)
 
     def check_format(self, full_check: bool = True) -> None:
-        """Raise unless the indices are in range and, with ``full_check``, in rising order."""
+        """Raise an error unless the indices are in range.
+
+        Args:
+            full_check: Require them to rise too.
+        """
         _core.check_sparse_format(self, bool(full_check))
 
 
 class CSRNDArray(BaseSparseNDArray):
-    """A matrix that stores, row by row, only some elements. See ``csr_matrix``."""
+    """A matrix that stores, row by row, only some elements. See ``csr_matrix``.
+
+    Args:
+        handle: Another array's ``handle``, to make a second reference to it.
+    """
 
     __slots__ = ()
     stype = "csr"
@@ -130,7 +145,11 @@ class CSRNDArray(BaseSparseNDArray):
 
 
 class RowSparseNDArray(BaseSparseNDArray):
-    """An array that stores only some places of its first axis. See ``row_sparse_array``."""
+    """An array that stores only some places of its first axis. See ``row_sparse_array``.
+
+    Args:
+        handle: Another array's ``handle``, to make a second reference to it.
+    """
 
     __slots__ = ()
     stype = "row_sparse"
@@ -142,7 +161,12 @@ class RowSparseNDArray(BaseSparseNDArray):
         return self
 
     def retain(self, *args: Any, **kwargs: Any) -> Any:
-        """Return a copy with only the rows at ``indices``."""
+        """Return a copy with only some rows.
+
+        Args:
+            *args: ``indices``, an array of their numbers.
+            **kwargs: The same, by name.
+        """
         return _internal._sparse_retain(self, *args, **kwargs)
 
 

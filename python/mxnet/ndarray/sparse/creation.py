@@ -1,10 +1,15 @@
-"""Functions that make sparse arrays."""
+"""Functions that make sparse arrays.
+
+Args:
+    source_array: What to copy.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from ... import _core
+from ..._docstrings import explain_functions
 from ...context import Context, current_context
 from .. import creation as dense
 from ..ndarray import NDArray
@@ -64,8 +69,15 @@ def _from_whole(stype: str, source: Any, shape: Any, ctx: Context | None, dtype:
 def csr_matrix(arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: Any = None) -> Any:
     """Return a ``CSRNDArray``.
 
-    ``arg1`` is a matrix (dense, csr or SciPy's), a shape, ``(data, indices, indptr)``, or
-    ``(data, (rows, columns))``. The dtype defaults to that of the data, or float32.
+    Args:
+        arg1: A matrix (dense, csr or SciPy's), a shape, ``(data, indices, indptr)``, or
+            ``(data, (rows, columns))``.
+        dtype: The type of the elements. By default that of the data, or float32.
+
+    Example:
+        >>> x = mx.nd.sparse.csr_matrix(([5, 7], [2, 0], [0, 1, 2]), shape=(2, 3))
+        >>> x.asnumpy().tolist()
+        [[0.0, 0.0, 5.0], [7.0, 0.0, 0.0]]
     """
     if isinstance(arg1, tuple) and len(arg1) == 3:
         data, indices, indptr = arg1
@@ -84,8 +96,9 @@ def row_sparse_array(
 ) -> Any:
     """Return a ``RowSparseNDArray``.
 
-    ``arg1`` is an array, a shape, or ``(data, indices)``. The dtype defaults to that of the data,
-    or float32.
+    Args:
+        arg1: An array, a shape, or ``(data, indices)``.
+        dtype: The type of the elements. By default that of the data, or float32.
     """
     if isinstance(arg1, tuple) and len(arg1) == 2 and not np.isscalar(arg1[0]):
         return _from_parts("row_sparse", arg1[0], arg1[1], None, shape, ctx, dtype)
@@ -102,3 +115,6 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> A
     matrix = source_array.tocsr(copy=True)
     matrix.sum_duplicates()
     return _from_parts("csr", matrix.data, matrix.indices, matrix.indptr, matrix.shape, ctx, dtype)
+
+
+explain_functions(globals(), dense)
