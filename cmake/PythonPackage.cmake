@@ -18,5 +18,7 @@ else()
     COMMAND ${CMAKE_COMMAND} -E create_symlink
       $<TARGET_FILE:_core> ${PROJECT_SOURCE_DIR}/python/mxnet/$<TARGET_FILE_NAME:_core>)
 endif()
+set_property(TARGET _core APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/write_stubs.py
+  ${PROJECT_SOURCE_DIR}/python/mxnet/_operators.py ${PROJECT_SOURCE_DIR}/python/mxnet/_operator_docs.py)
 add_custom_command(TARGET _core POST_BUILD
   COMMAND Python::Interpreter -B ${CMAKE_CURRENT_LIST_DIR}/write_stubs.py $<TARGET_FILE_DIR:_core> ${stubs})

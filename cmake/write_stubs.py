@@ -58,6 +58,7 @@ def main(extension_folder: str, output_folder: str) -> None:
     (output / "__init__.pyi").write_text("")
     for namespace, (kind, _) in KINDS.items():
         taken = hand_written(namespace)
+        methods = operators.SYMBOL_METHODS if kind == "Symbol" else operators.METHODS
         files = defaultdict(list, methods=["class Methods:"])
         for operator in operators._core.all_operators():
             doc = operators.docstring(operator.name, EXTRAS[namespace])
@@ -65,7 +66,7 @@ def main(extension_folder: str, output_folder: str) -> None:
                 for place, name in operators.places(spelling):
                     if name not in taken:
                         files[place].append(declaration(name, operator, doc, namespace, False))
-                if spelling in operators.METHODS:
+                if spelling in methods:
                     method = declaration(spelling, operator, doc, namespace, True)
                     files["methods"].append(textwrap.indent(method, "    "))
         opening = f"from typing import Any\n\nfrom ..{namespace}.{namespace} import {kind}\n"

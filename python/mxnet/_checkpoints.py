@@ -6,9 +6,10 @@ from collections.abc import Mapping
 
 from ._docstrings import shares_arguments
 from ._files import together
+from ._typing import FileName
 from .base import MXNetError
 from .ndarray.ndarray import NDArray
-from .ndarray.utils import FileName, load, save
+from .ndarray.utils import load, save
 from .symbol import old_pooling
 from .symbol.files import load as load_symbol
 from .symbol.symbol import Symbol

@@ -20,6 +20,9 @@ METHODS = """abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmax_chan
     radians rcbrt reciprocal relu repeat reshape_like rint round rsqrt shape_array sigmoid sign sin
     sinh size_array slice slice_axis slice_like softmax softmin sort space_to_depth split sqrt
     square sum swapaxes take tan tanh tile topk transpose trunc zeros_like""".split()  # noqa: SIM905
+# An array has its own forms of these.
+_REARRANGING = ("broadcast_like", "broadcast_to", "expand_dims", "flatten", "reshape", "squeeze")
+SYMBOL_METHODS = [*METHODS, *_REARRANGING]
 
 
 def places(name: str) -> Iterator[tuple[str, str]]:

@@ -10,10 +10,11 @@ from typing import Any
 
 from . import _core
 from ._files import local_path
+from ._typing import FileName
 from .base import MXNetError
 from .ndarray.ndarray import NDArray
 from .ndarray.safetensors import load_safetensors
-from .ndarray.utils import FileName, load
+from .ndarray.utils import load
 from .symbol.files import load as load_symbol
 from .symbol.symbol import Symbol
 from .util import np_shape

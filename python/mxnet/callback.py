@@ -9,6 +9,8 @@ Args:
     save_optimizer_states: Write a ``.states`` file too.
 """
 
+from __future__ import annotations
+
 import logging
 import math
 import time
@@ -17,6 +19,7 @@ from typing import Any, NamedTuple
 
 from ._checkpoints import save_checkpoint
 from ._docstrings import explain_functions
+from ._typing import FileName
 
 
 class BatchEndParam(NamedTuple):
@@ -44,13 +47,13 @@ def every_period(period: int, action: Callable[..., Any]) -> Callable[..., None]
     return callback
 
 
-def do_checkpoint(prefix: Any, period: int = 1) -> Callable[..., None]:
+def do_checkpoint(prefix: FileName, period: int = 1) -> Callable[..., None]:
     """Return an ``epoch_end_callback`` that saves the symbol and parameters."""
     return every_period(period, lambda *model: save_checkpoint(prefix, *model))
 
 
 def module_checkpoint(
-    mod: Any, prefix: Any, period: int = 1, save_optimizer_states: bool = False
+    mod: Any, prefix: FileName, period: int = 1, save_optimizer_states: bool = False
 ) -> Callable[..., None]:
     """Return an ``epoch_end_callback`` that has a module save itself."""
     return every_period(
@@ -95,7 +98,7 @@ class Speedometer:
         self.batch_size, self.frequent, self.auto_reset = batch_size, frequent, auto_reset
         self.init, self.tic, self.last_count = False, 0.0, 0
 
-    def __call__(self, param: Any) -> None:
+    def __call__(self, param: BatchEndParam) -> None:
         running = self.init and param.nbatch >= self.last_count
         self.init, self.last_count = True, param.nbatch
         if running and param.nbatch % self.frequent:
@@ -125,7 +128,7 @@ class ProgressBar:
     def __init__(self, total: int, length: int = 80) -> None:
         self.total, self.bar_len = total, length
 
-    def __call__(self, param: Any) -> None:
+    def __call__(self, param: BatchEndParam) -> None:
         bar = ("=" * round(self.bar_len * param.nbatch / self.total)).ljust(self.bar_len, "-")
         logging.info("[%s] %d%%\r", bar, math.ceil(100 * param.nbatch / self.total))
 
@@ -133,7 +136,7 @@ class ProgressBar:
 class LogValidationMetricsCallback:
     """An ``eval_end_callback`` that logs the metric."""
 
-    def __call__(self, param: Any) -> None:
+    def __call__(self, param: BatchEndParam) -> None:
         for score in _scores(param):
             logging.info("Epoch[%d] Validation-%s=%f", param.epoch, *score)
 

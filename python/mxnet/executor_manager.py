@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from .context import Context
 from .module import executor_group
 from .module.executor_group import _split_input_slice
 from .symbol import Symbol
+
+if TYPE_CHECKING:
+    from .ndarray import NDArray
 
 __all__ = ["DataParallelExecutorGroup", "DataParallelExecutorManager", "_split_input_slice"]
 
@@ -95,11 +98,13 @@ class DataParallelExecutorManager:
         """Have a Monitor watch the executors of the default symbol."""
         self.execgrp.install_monitor(monitor)
 
-    def set_params(self, arg_params: Any, aux_params: Any) -> None:
+    def set_params(
+        self, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]
+    ) -> None:
         """Copy values to every device."""
         self.execgrp.set_params(arg_params, aux_params)
 
-    def copy_to(self, arg_params: Any, aux_params: Any) -> None:
+    def copy_to(self, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]) -> None:
         """Write the mean of the devices' values into the arrays of two dicts."""
         self.execgrp.get_params(arg_params, aux_params)
 

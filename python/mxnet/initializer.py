@@ -17,6 +17,8 @@ from ._docstrings import Documented
 from .ndarray import NDArray
 
 Fill = Callable[[str, NDArray], None]
+# An Initializer, its name, or any function that fills an array.
+InitializerLike = str | Callable[..., Any]
 
 # Which method fills a parameter that has no initializer of its own. The first match counts.
 _METHOD_BY_SUFFIX = {

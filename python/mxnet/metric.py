@@ -85,7 +85,9 @@ class EvalMetric(Documented):
         names = {key: getattr(self, key) for key in ("name", "output_names", "label_names")}
         return self._kwargs | {"metric": type(self).__name__} | names
 
-    def update(self, labels: Any, preds: Any) -> None:
+    def update(
+        self, labels: NDArray | Sequence[NDArray] | None, preds: NDArray | Sequence[NDArray]
+    ) -> None:
         """Take in a batch.
 
         Args:
@@ -210,7 +212,9 @@ class CompositeEvalMetric(EvalMetric):
         pairs = [pair for part in self._each(method) for pair in part]
         return [name for name, _ in pairs], [score for _, score in pairs]
 
-    def update(self, labels: Any, preds: Any) -> None:
+    def update(
+        self, labels: NDArray | Sequence[NDArray] | None, preds: NDArray | Sequence[NDArray]
+    ) -> None:
         self._each("update", labels, preds)
 
     def update_dict(self, labels: Mapping[str, Any], preds: Mapping[str, Any]) -> None:
@@ -240,7 +244,9 @@ class _Summed(EvalMetric):
     def _measure(self, label: Values, pred: Values) -> tuple[Any, int]:
         raise NotImplementedError
 
-    def update(self, labels: Any, preds: Any) -> None:
+    def update(
+        self, labels: NDArray | Sequence[NDArray] | None, preds: NDArray | Sequence[NDArray]
+    ) -> None:
         for label, pred in _pairs(labels, preds):
             total, count = self._measure(label, pred)
             self._add(float(total), count)
@@ -448,7 +454,9 @@ class _Pooled(EvalMetric):
         super().reset_local()
         self._local = None
 
-    def update(self, labels: Any, preds: Any) -> None:
+    def update(
+        self, labels: NDArray | Sequence[NDArray] | None, preds: NDArray | Sequence[NDArray]
+    ) -> None:
         batch, count = None, 0
         for label, pred in _pairs(labels, preds):
             batch, count = self._fold(batch, self._statistics(label, pred)), count + label.size
@@ -586,7 +594,9 @@ class Loss(EvalMetric):
     ) -> None:
         super().__init__(name, output_names, label_names)
 
-    def update(self, labels: Any, preds: Any) -> None:
+    def update(
+        self, labels: NDArray | Sequence[NDArray] | None, preds: NDArray | Sequence[NDArray]
+    ) -> None:
         for losses in map(numpy.asarray, _as_list(preds)):
             self._add(float(losses.sum(dtype=numpy.float64)), losses.size)
 
@@ -639,7 +649,9 @@ class CustomMetric(EvalMetric):
             name = feval.__name__ if feval.__name__.isidentifier() else f"custom({feval.__name__})"
         super().__init__(name, output_names, label_names)
 
-    def update(self, labels: Any, preds: Any) -> None:
+    def update(
+        self, labels: NDArray | Sequence[NDArray] | None, preds: NDArray | Sequence[NDArray]
+    ) -> None:
         for label, pred in _pairs(labels, preds, strict=not self._allow_extra_outputs):
             result = self._feval(label, pred)
             self._add(*(result if isinstance(result, tuple) else (result, 1)))

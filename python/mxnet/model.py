@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import logging
 import warnings
-from typing import Any
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import io, metric
 from ._checkpoints import load_checkpoint, load_params, save_checkpoint
 from ._docstrings import shares_arguments
+from ._typing import FileName
 from .base import _as_list
 from .callback import BatchEndParam, LogValidationMetricsCallback
 from .context import cpu
 from .executor_manager import _check_arguments
+from .initializer import InitializerLike
 from .kvstore.training import (  # noqa: F401
     _create_kvstore,
     _initialize_kvstore,
@@ -25,6 +29,12 @@ from .module import BucketingModule, Module
 from .module.base_module import DEFAULT_INIT
 from .ndarray import NDArray
 from .symbol import Symbol
+
+if TYPE_CHECKING:
+    from .context import Context
+    from .kvstore import KVStoreBase
+    from .monitor import Monitor
+    from .optimizer import Optimizer
 
 __all__ = ["BatchEndParam", "FeedForward", "load_checkpoint", "load_params", "save_checkpoint"]
 
@@ -55,11 +65,11 @@ class FeedForward:
     def __init__(
         self,
         symbol: Any,
-        ctx: Any = None,
+        ctx: Context | Sequence[Context] | None = None,
         num_epoch: int | None = None,
         epoch_size: int | None = None,
-        optimizer: Any = "sgd",
-        initializer: Any = DEFAULT_INIT,
+        optimizer: str | Optimizer = "sgd",
+        initializer: InitializerLike = DEFAULT_INIT,
         numpy_batch_size: int = 128,
         arg_params: Any = None,
         aux_params: Any = None,
@@ -154,7 +164,7 @@ class FeedForward:
         X: Any,
         eval_metric: Any = "acc",
         num_batch: int | None = None,
-        batch_end_callback: Any = None,
+        batch_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
         reset: bool = True,
     ) -> Any:
         """Return a metric's value over an iterator."""
@@ -170,14 +180,14 @@ class FeedForward:
         y: Any = None,
         eval_data: Any = None,
         eval_metric: Any = "acc",
-        epoch_end_callback: Any = None,
-        batch_end_callback: Any = None,
-        kvstore: Any = "local",
-        logger: Any = None,
-        work_load_list: Any = None,
-        monitor: Any = None,
-        eval_end_callback: Any = _LOG_VALIDATION,
-        eval_batch_end_callback: Any = None,
+        epoch_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
+        batch_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
+        kvstore: str | KVStoreBase | None = "local",
+        logger: logging.Logger | ModuleType | None = None,
+        work_load_list: Sequence[float] | None = None,
+        monitor: Monitor | None = None,
+        eval_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] = _LOG_VALIDATION,
+        eval_batch_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
     ) -> None:
         """Train, as ``Module.fit`` does.
 
@@ -215,7 +225,9 @@ class FeedForward:
         self.arg_params, self.aux_params = module.get_params()
 
     @shares_arguments(Module.save_checkpoint)
-    def save(self, prefix: Any, epoch: int | None = None, remove_amp_cast: bool = True) -> None:
+    def save(
+        self, prefix: FileName, epoch: int | None = None, remove_amp_cast: bool = True
+    ) -> None:
         """Write a checkpoint, by default under the number of the last epoch."""
         if (epoch := self.num_epoch if epoch is None else epoch) is None:
             raise AssertionError("save needs an epoch, since the model has no num_epoch")
@@ -224,7 +236,9 @@ class FeedForward:
 
     @staticmethod
     @shares_arguments(Module.load)
-    def load(prefix: Any, epoch: int, ctx: Any = None, **kwargs: Any) -> FeedForward:
+    def load(
+        prefix: FileName, epoch: int, ctx: Context | Sequence[Context] | None = None, **kwargs: Any
+    ) -> FeedForward:
         """Make a model from a checkpoint, whose training would go on from ``epoch``.
 
         Args:
@@ -239,20 +253,20 @@ class FeedForward:
         symbol: Any,
         X: Any,
         y: Any = None,
-        ctx: Any = None,
+        ctx: Context | Sequence[Context] | None = None,
         num_epoch: int | None = None,
         epoch_size: int | None = None,
-        optimizer: Any = "sgd",
-        initializer: Any = DEFAULT_INIT,
+        optimizer: str | Optimizer = "sgd",
+        initializer: InitializerLike = DEFAULT_INIT,
         eval_data: Any = None,
         eval_metric: Any = "acc",
-        epoch_end_callback: Any = None,
-        batch_end_callback: Any = None,
-        kvstore: Any = "local",
-        logger: Any = None,
-        work_load_list: Any = None,
-        eval_end_callback: Any = _LOG_VALIDATION,
-        eval_batch_end_callback: Any = None,
+        epoch_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
+        batch_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
+        kvstore: str | KVStoreBase | None = "local",
+        logger: logging.Logger | ModuleType | None = None,
+        work_load_list: Sequence[float] | None = None,
+        eval_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] = _LOG_VALIDATION,
+        eval_batch_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
         **kwargs: Any,
     ) -> FeedForward:
         """Make a model, and train it.

@@ -15,6 +15,7 @@ import numpy as np
 from . import _core
 from ._docstrings import shares_arguments
 from ._files import local_path
+from ._typing import FileName
 from .base import MXNetError
 
 __all__ = [
@@ -38,7 +39,7 @@ class MXRecordIO:
         flag: "r" to read, or "w" to write a new file.
     """
 
-    def __init__(self, uri: Any, flag: str) -> None:
+    def __init__(self, uri: FileName, flag: str) -> None:
         self.uri, self.flag = os.fspath(uri), flag
         self.handle: Any = None
         self.is_open = False
@@ -116,7 +117,7 @@ class MXIndexedRecordIO(MXRecordIO):
     """
 
     def __init__(
-        self, idx_path: Any, uri: Any, flag: str, key_type: Callable[[Any], Any] = int
+        self, idx_path: FileName, uri: FileName, flag: str, key_type: Callable[[Any], Any] = int
     ) -> None:
         self.idx_path, self.key_type = os.fspath(idx_path), key_type
         self.fidx: IO[str] | None = None

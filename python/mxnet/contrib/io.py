@@ -1,8 +1,11 @@
 """Feeds a Module from a Gluon DataLoader."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from .. import ndarray as nd
+from .._typing import DType
 from ..io import DataDesc, DataIter
 
 __all__ = ["DataLoaderIter"]
@@ -22,7 +25,7 @@ class DataLoaderIter(DataIter):
         loader: Any,
         data_name: str = "data",
         label_name: str = "softmax_label",
-        dtype: Any = "float32",
+        dtype: DType = "float32",
     ) -> None:
         data, label = next(iter(loader))
         super().__init__(data.shape[0])

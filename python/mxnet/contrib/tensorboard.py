@@ -1,7 +1,14 @@
 """Metrics for TensorBoard."""
 
+from __future__ import annotations
+
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from .._typing import FileName
+
+if TYPE_CHECKING:
+    from ..callback import BatchEndParam
 
 _WRITERS = ("mxboard", "tensorboardX")
 
@@ -24,10 +31,10 @@ class LogMetricsCallback:
         prefix: What the metrics' names get in front.
     """
 
-    def __init__(self, logging_dir: Any, prefix: str | None = None) -> None:
+    def __init__(self, logging_dir: FileName, prefix: str | None = None) -> None:
         self.prefix, self.summary_writer = prefix, _summary_writer(logging_dir)
 
-    def __call__(self, param: Any) -> None:
+    def __call__(self, param: BatchEndParam) -> None:
         for name, value in param.eval_metric.get_name_value() if param.eval_metric else ():
             tag = name if self.prefix is None else f"{self.prefix}-{name}"
             self.summary_writer.add_scalar(tag, value, global_step=param.epoch)

@@ -1,9 +1,14 @@
 """Loss functions. Unless it says otherwise, each gives one number for each sample."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .block import HybridBlock
+
+if TYPE_CHECKING:
+    from .._typing import Tensor
 
 # Keeps logarithms and quotients finite.
 _TINY = 1e-12
@@ -55,7 +60,9 @@ class _Elementwise(Loss):
     def _compare(self, F: Any, pred: Any, label: Any) -> Any:
         raise NotImplementedError
 
-    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+    def hybrid_forward(
+        self, F: Any, pred: Tensor, label: Tensor, sample_weight: Tensor | None = None
+    ) -> Any:
         elements = self._compare(F, pred, _reshape_like(F, label, pred))
         return self._per_sample(F, elements, sample_weight)
 
@@ -180,7 +187,12 @@ class SigmoidBinaryCrossEntropyLoss(Loss):
         self._from_sigmoid = from_sigmoid
 
     def hybrid_forward(
-        self, F: Any, pred: Any, label: Any, sample_weight: Any = None, pos_weight: Any = None
+        self,
+        F: Any,
+        pred: Tensor,
+        label: Tensor,
+        sample_weight: Tensor | None = None,
+        pos_weight: Tensor | None = None,
     ) -> Any:
         if self._from_sigmoid:
             if_true, if_false = -F.log(pred + _TINY), -F.log(1 - pred + _TINY)
@@ -221,7 +233,9 @@ class SoftmaxCrossEntropyLoss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self._axis, self._sparse_label, self._from_logits = axis, sparse_label, from_logits
 
-    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+    def hybrid_forward(
+        self, F: Any, pred: Tensor, label: Tensor, sample_weight: Tensor | None = None
+    ) -> Any:
         axis = self._axis
         log_p = pred if self._from_logits else F.log_softmax(pred, axis=axis)
         if self._sparse_label:
@@ -254,7 +268,9 @@ class KLDivLoss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self._axis, self._from_logits = axis, from_logits
 
-    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+    def hybrid_forward(
+        self, F: Any, pred: Tensor, label: Tensor, sample_weight: Tensor | None = None
+    ) -> Any:
         log_p = pred if self._from_logits else F.log_softmax(pred, axis=self._axis)
         terms = (F.log(label + _TINY) - log_p) * label
         weighted = _apply_weighting(F, terms, self._weight, sample_weight)
@@ -289,11 +305,11 @@ class CTCLoss(Loss):
     def hybrid_forward(
         self,
         F: Any,
-        pred: Any,
-        label: Any,
-        pred_lengths: Any = None,
-        label_lengths: Any = None,
-        sample_weight: Any = None,
+        pred: Tensor,
+        label: Tensor,
+        pred_lengths: Tensor | None = None,
+        label_lengths: Tensor | None = None,
+        sample_weight: Tensor | None = None,
     ) -> Any:
         scores = pred if self._layout == "TNC" else F.swapaxes(pred, 0, 1)
         rows = label if self._label_layout == "NT" else F.swapaxes(label, 0, 1)
@@ -319,7 +335,7 @@ class TripletLoss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self._margin = margin
 
-    def hybrid_forward(self, F: Any, pred: Any, positive: Any, negative: Any) -> Any:
+    def hybrid_forward(self, F: Any, pred: Tensor, positive: Tensor, negative: Tensor) -> Any:
         near, far = (F.square(_reshape_like(F, x, pred) - pred) for x in (positive, negative))
         excess = F.sum(near - far, axis=self._batch_axis, exclude=True)
         return _apply_weighting(F, F.relu(excess + self._margin), self._weight)
@@ -347,7 +363,12 @@ class PoissonNLLLoss(Loss):
         self._from_logits, self._compute_full = from_logits, compute_full
 
     def hybrid_forward(
-        self, F: Any, pred: Any, target: Any, sample_weight: Any = None, epsilon: float = 1e-8
+        self,
+        F: Any,
+        pred: Tensor,
+        target: Tensor,
+        sample_weight: Tensor | None = None,
+        epsilon: float = 1e-8,
     ) -> Any:
         count = _reshape_like(F, target, pred)
         rate, log_rate = (F.exp(pred), pred) if self._from_logits else (pred, F.log(pred + epsilon))
@@ -374,7 +395,12 @@ class CosineEmbeddingLoss(Loss):
         self._margin = margin
 
     def hybrid_forward(
-        self, F: Any, input1: Any, input2: Any, label: Any, sample_weight: Any = None
+        self,
+        F: Any,
+        input1: Tensor,
+        input2: Tensor,
+        label: Tensor,
+        sample_weight: Tensor | None = None,
     ) -> Any:
         input1 = _reshape_like(F, input1, input2)
         lengths = F.norm(input1, axis=-1) * F.norm(input2, axis=-1)
@@ -404,7 +430,7 @@ class SDMLLoss(Loss):
         self.kl_loss = KLDivLoss(from_logits=False)
         self.smoothing_parameter = smoothing_parameter
 
-    def hybrid_forward(self, F: Any, x1: Any, x2: Any) -> Any:
+    def hybrid_forward(self, F: Any, x1: Any, x2: Tensor) -> Any:
         size, smoothing = x1.shape[0], self.smoothing_parameter
         if size < 2:
             raise ValueError("SDMLLoss needs at least two pairs in a batch")

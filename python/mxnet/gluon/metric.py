@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy
 
@@ -27,6 +27,9 @@ from ..metric import (  # noqa: F401
     np,
     register,
 )
+
+if TYPE_CHECKING:
+    from ..ndarray import NDArray
 
 
 @shares_arguments(classic.create)
@@ -148,7 +151,7 @@ class BinaryAccuracy(_Summed):
         name: str = "binary_accuracy",
         output_names: Names = None,
         label_names: Names = None,
-        threshold: Any = 0.5,
+        threshold: float | NDArray = 0.5,
     ) -> None:
         self.threshold = threshold
         super().__init__(name, output_names, label_names, threshold=threshold)
@@ -176,7 +179,7 @@ class Fbeta(_Pooled):
         label_names: Names = None,
         class_type: str = "binary",
         beta: float = 1,
-        threshold: Any = 0.5,
+        threshold: float | NDArray = 0.5,
         average: str | None = "micro",
     ) -> None:
         if class_type not in ("binary", "multiclass", "multilabel"):
@@ -215,7 +218,7 @@ class F1(Fbeta):
         output_names: Names = None,
         label_names: Names = None,
         class_type: str = "binary",
-        threshold: Any = 0.5,
+        threshold: float | NDArray = 0.5,
         average: str | None = "micro",
     ) -> None:
         super().__init__(name, output_names, label_names, class_type, 1, threshold, average)

@@ -1,5 +1,7 @@
 """Applies an optimizer to a model's parameters."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 from .. import optimizer as optimizers
 from .._docstrings import shares_arguments
 from .._interrupts import uninterrupted
+from .._typing import FileName
 from ..kvstore import KVStore, KVStoreBase
 from ..kvstore import create as create_store
 from ..kvstore.base import check_name
@@ -54,7 +57,7 @@ class Trainer:
         params: ParameterDict | Mapping[str, Parameter] | Sequence[Parameter],
         optimizer: str | optimizers.Optimizer,
         optimizer_params: Mapping[str, Any] | None = None,
-        kvstore: Any = "device",
+        kvstore: str | KVStoreBase | None = "device",
         compression_params: Mapping[str, Any] | None = None,
         update_on_kvstore: bool | None = None,
         max_norm: float | None = None,
@@ -353,7 +356,7 @@ class Trainer:
             self._prepare()
         return bool(self._update_on_kvstore) and not isinstance(self._kvstore, KVStore)
 
-    def save_states(self, fname: Any) -> None:
+    def save_states(self, fname: FileName) -> None:
         """Write the optimizer, with its momenta and counts, to a file.
 
         Args:
@@ -363,7 +366,7 @@ class Trainer:
             return self._kvstore.save_optimizer_states(fname, dump_optimizer=True)
         save_states(self._updaters[0], fname, dump_optimizer=True)
 
-    def load_states(self, fname: Any) -> None:
+    def load_states(self, fname: FileName) -> None:
         """Read what ``save_states`` wrote. No code in the file is run.
 
         Args:

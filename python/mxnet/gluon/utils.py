@@ -1,5 +1,7 @@
 """Small helpers for training loops, and for fetching files."""
 
+from __future__ import annotations
+
 import hashlib
 import itertools
 import math
@@ -12,6 +14,7 @@ from typing import Any
 from .. import _downloads, numpy
 from .. import ndarray as nd
 from .._docstrings import shares_arguments
+from .._typing import FileName
 from ..context import Context
 from ..ndarray import NDArray
 from ..util import is_np_array, is_np_shape
@@ -70,7 +73,7 @@ def _values_by_device(arrays: Iterable[NDArray]) -> list[list[NDArray]]:
     """The stored values that are not empty, as a list for each device that has any."""
     by_device: dict[Context, list[NDArray]] = {}
     for array in arrays:
-        values = array if array.stype == "default" else array.data
+        values = array.data if isinstance(array, nd.sparse.BaseSparseNDArray) else array
         by_device.setdefault(array.context, []).extend([values] if values.size else [])
     return [own for own in by_device.values() if own]
 
@@ -162,14 +165,14 @@ class HookHandle:
         """Remove the hook."""
         self._hooks.pop(self, None)
 
-    def __enter__(self) -> "HookHandle":
+    def __enter__(self) -> HookHandle:
         return self
 
     def __exit__(self, *exception: Any) -> None:
         self.detach()
 
 
-def check_sha1(filename: Any, sha1_hash: str) -> bool:
+def check_sha1(filename: FileName, sha1_hash: str) -> bool:
     """Return whether a file has the given SHA-1 digest.
 
     Args:
@@ -185,7 +188,7 @@ def check_sha1(filename: Any, sha1_hash: str) -> bool:
 
 def download(
     url: str,
-    path: Any = None,
+    path: FileName | None = None,
     overwrite: bool = False,
     sha1_hash: str | None = None,
     retries: int = 5,

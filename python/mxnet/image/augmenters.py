@@ -1,5 +1,7 @@
 """Random changes to an image with its channels last. Those of colour need float32 RGB."""
 
+from __future__ import annotations
+
 import json
 import math
 import random
@@ -10,6 +12,7 @@ import numpy as np
 
 from .. import ndarray as nd
 from .._docstrings import Documented, shares_arguments
+from .._typing import DType
 from ..ndarray import NDArray
 from . import crops
 from .crops import Size
@@ -157,7 +160,12 @@ class RandomSizedCropAug(Augmenter):
     """
 
     def __init__(
-        self, size: Size, area: Any, ratio: Sequence[float], interp: int = 2, **kwargs: Any
+        self,
+        size: Size,
+        area: float | Sequence[Any],
+        ratio: Sequence[float],
+        interp: int = 2,
+        **kwargs: Any,
     ) -> None:
         area = crops._area_range("RandomSizedCropAug", area, kwargs)
         super().__init__(size=size, area=area, ratio=ratio, interp=interp)
@@ -277,7 +285,11 @@ class LightingAug(Augmenter):
 class ColorNormalizeAug(Augmenter):
     """Applies ``color_normalize``."""
 
-    def __init__(self, mean: Any, std: Any) -> None:
+    def __init__(
+        self,
+        mean: NDArray | np.ndarray[Any, Any] | bool,
+        std: NDArray | np.ndarray[Any, Any] | bool,
+    ) -> None:
         super().__init__(mean=mean, std=std)
         self.mean, self.std = (None if x is None else nd.array(x) for x in (mean, std))
 
@@ -318,7 +330,7 @@ class CastAug(Augmenter):
         typ: That type.
     """
 
-    def __init__(self, typ: Any = "float32") -> None:
+    def __init__(self, typ: DType = "float32") -> None:
         super().__init__(type=typ)
         self.typ = typ
 
@@ -355,8 +367,8 @@ def CreateAugmenter(
     rand_crop: bool = False,
     rand_resize: bool = False,
     rand_mirror: bool = False,
-    mean: Any = None,
-    std: Any = None,
+    mean: NDArray | np.ndarray[Any, Any] | bool | None = None,
+    std: NDArray | np.ndarray[Any, Any] | bool | None = None,
     brightness: float = 0,
     contrast: float = 0,
     saturation: float = 0,

@@ -4,6 +4,8 @@ A label is a NumPy array with a row for each object: its class, then left, top, 
 shares of the image's size, then anything else.
 """
 
+from __future__ import annotations
+
 import math
 import random
 import warnings
@@ -185,8 +187,8 @@ class DetRandomCropAug(_RandomWindow):
     def __init__(
         self,
         min_object_covered: float = 0.1,
-        aspect_ratio_range: Any = (0.75, 1.33),
-        area_range: Any = (0.05, 1.0),
+        aspect_ratio_range: float | Sequence[Any] = (0.75, 1.33),
+        area_range: float | Sequence[Any] = (0.05, 1.0),
         min_eject_coverage: float = 0.3,
         max_attempts: int = 50,
     ) -> None:
@@ -222,10 +224,10 @@ class DetRandomPadAug(_RandomWindow):
 
     def __init__(
         self,
-        aspect_ratio_range: Any = (0.75, 1.33),
-        area_range: Any = (1.0, 3.0),
+        aspect_ratio_range: float | Sequence[Any] = (0.75, 1.33),
+        area_range: float | Sequence[Any] = (1.0, 3.0),
         max_attempts: int = 50,
-        pad_val: Any = (128, 128, 128),
+        pad_val: float | Sequence[Any] = (128, 128, 128),
     ) -> None:
         super().__init__(
             aspect_ratio_range=_range(aspect_ratio_range),
@@ -270,8 +272,8 @@ def CreateDetAugmenter(
     rand_pad: float = 0,
     rand_gray: float = 0,
     rand_mirror: bool = False,
-    mean: Any = None,
-    std: Any = None,
+    mean: NDArray | np.ndarray[Any, Any] | bool | None = None,
+    std: NDArray | np.ndarray[Any, Any] | bool | None = None,
     brightness: float = 0,
     contrast: float = 0,
     saturation: float = 0,

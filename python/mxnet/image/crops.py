@@ -10,6 +10,8 @@ Args:
     src_size: (width, height) of the room.
 """
 
+from __future__ import annotations
+
 import math
 import random
 from collections.abc import Sequence
@@ -125,7 +127,12 @@ def _area_range(who: str, area: Any, options: dict[str, Any]) -> Any:
 
 
 def random_size_crop(
-    src: NDArray, size: Size, area: Any, ratio: Sequence[float], interp: int = 2, **kwargs: Any
+    src: NDArray,
+    size: Size,
+    area: float | Sequence[Any],
+    ratio: Sequence[float],
+    interp: int = 2,
+    **kwargs: Any,
 ) -> Crop:
     """Cut out a random share of the image with a random aspect ratio, and resize it.
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._typing import FileName
 from ..ndarray import NDArray
 from ..recordio import _opencv
 from . import box_augmenters
@@ -33,10 +34,10 @@ class ImageDetIter(ImageIter):
         self,
         batch_size: int,
         data_shape: Sequence[int],
-        path_imgrec: Any = None,
-        path_imglist: Any = None,
-        path_root: Any = None,
-        path_imgidx: Any = None,
+        path_imgrec: FileName | None = None,
+        path_imglist: FileName | None = None,
+        path_root: FileName | None = None,
+        path_imgidx: FileName | None = None,
         shuffle: bool = False,
         part_index: int = 0,
         num_parts: int = 1,
@@ -113,7 +114,7 @@ class ImageDetIter(ImageIter):
         if len(label_shape) != 2 or label_shape[0] < rows or label_shape[1] != width:
             raise ValueError(f"label_shape must be ({rows} or more, {width}), not {label_shape}")
 
-    def reshape(self, data_shape: Any = None, label_shape: Any = None) -> None:
+    def reshape(self, data_shape: Sequence[int] | None = None, label_shape: Any = None) -> None:
         """Change the shapes of a sample.
 
         Args:
@@ -147,10 +148,10 @@ class ImageDetIter(ImageIter):
 
     def draw_next(
         self,
-        color: Any = None,
+        color: Sequence[int] | None = None,
         thickness: int = 2,
-        mean: Any = None,
-        std: Any = None,
+        mean: NDArray | np.ndarray[Any, Any] | bool | None = None,
+        std: NDArray | np.ndarray[Any, Any] | bool | None = None,
         clip: bool = True,
         waitKey: int | None = None,
         window_name: str = "draw_next",

@@ -1,5 +1,7 @@
 """Batches of images that are augmented in Python."""
 
+from __future__ import annotations
+
 import os
 import random
 import warnings
@@ -11,6 +13,7 @@ import numpy as np
 
 from .. import _core, recordio
 from .. import ndarray as nd
+from .._typing import DType, FileName
 from ..base import MXNetError
 from ..io import DataBatch, DataIter
 from ..ndarray import NDArray
@@ -65,10 +68,10 @@ class ImageIter(DataIter):
         batch_size: int,
         data_shape: Sequence[int],
         label_width: int = 1,
-        path_imgrec: Any = None,
-        path_imglist: Any = None,
-        path_root: Any = None,
-        path_imgidx: Any = None,
+        path_imgrec: FileName | None = None,
+        path_imglist: FileName | None = None,
+        path_root: FileName | None = None,
+        path_imgidx: FileName | None = None,
         shuffle: bool = False,
         part_index: int = 0,
         num_parts: int = 1,
@@ -76,7 +79,7 @@ class ImageIter(DataIter):
         imglist: list[Any] | None = None,
         data_name: str = "data",
         label_name: str = "softmax_label",
-        dtype: Any = "float32",
+        dtype: DType = "float32",
         last_batch_handle: str = "pad",
         **kwargs: Any,
     ) -> None:

@@ -9,6 +9,8 @@ Args:
     zoom_out: Shrink it, so that nothing is cut off.
 """
 
+from __future__ import annotations
+
 import math
 import os
 from numbers import Number
@@ -19,6 +21,7 @@ import numpy as np
 from .. import _core
 from .. import ndarray as nd
 from .._docstrings import explain_functions
+from .._typing import FileName
 from ..base import MXNetError
 from ..ndarray import NDArray, _internal
 from ..util import in_current_style
@@ -45,7 +48,7 @@ def _into(out: NDArray | None, image: NDArray) -> NDArray:
 
 
 def imread(
-    filename: Any, flag: int = 1, to_rgb: bool = True, out: NDArray | None = None
+    filename: FileName, flag: int = 1, to_rgb: bool = True, out: NDArray | None = None
 ) -> NDArray:
     """Return an image file's pixels, as (height, width, channels) of uint8.
 

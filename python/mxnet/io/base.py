@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections import namedtuple
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._docstrings import Documented
+from .._typing import DType
+
+if TYPE_CHECKING:
+    from .._typing import Descriptions
 
 __all__ = ["DataBatch", "DataDesc", "DataIter"]
 
@@ -27,7 +31,7 @@ class DataDesc(namedtuple("DataDesc", ["name", "shape"])):
     layout: str | None
 
     def __new__(
-        cls, name: str, shape: Any, dtype: Any = np.float32, layout: str | None = "NCHW"
+        cls, name: str, shape: Any, dtype: DType = np.float32, layout: str | None = "NCHW"
     ) -> DataDesc:
         description = super().__new__(cls, name, shape)
         description.dtype, description.layout = dtype, layout
@@ -80,8 +84,8 @@ class DataBatch:
         pad: int | None = None,
         index: Any = None,
         bucket_key: Any = None,
-        provide_data: Any = None,
-        provide_label: Any = None,
+        provide_data: Descriptions | None = None,
+        provide_label: Descriptions | None = None,
     ) -> None:
         for name, arrays in (("data", data), ("label", label)):
             if not isinstance(arrays, list | tuple | None):

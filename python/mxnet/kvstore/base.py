@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from .. import _core
 from .. import ndarray as nd
 from .._docstrings import shares_arguments
+from .._typing import FileName
 from ..base import _as_list
+
+if TYPE_CHECKING:
+    from ..ndarray import NDArray
+    from ..optimizer import Optimizer
+
+    Keys = int | str | Sequence[int | str]
+    # For each key, an array or one for each device.
+    Values = NDArray | Sequence[NDArray | Sequence[NDArray]]
 
 Class = TypeVar("Class", bound=type)
 
@@ -39,7 +49,7 @@ class KVStoreBase:
     def _lacks(self, name: str) -> NotImplementedError:
         return NotImplementedError(f"{type(self).__name__} does not define {name}")
 
-    def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
+    def broadcast(self, key: Keys, value: Values, out: Values, priority: int = 0) -> None:
         """Copy the first worker's ``value`` into every worker's ``out``.
 
         Args:
@@ -51,7 +61,9 @@ class KVStoreBase:
         raise self._lacks("broadcast")
 
     @shares_arguments(broadcast)
-    def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
+    def pushpull(
+        self, key: Keys, value: Values, out: Values | None = None, priority: int = 0
+    ) -> None:
         """Sum the values of all devices and workers into ``out``, by default ``value``."""
         raise self._lacks("pushpull")
 
@@ -63,7 +75,7 @@ class KVStoreBase:
         """
         raise self._lacks("is_capable")
 
-    def set_optimizer(self, optimizer: Any) -> None:
+    def set_optimizer(self, optimizer: Optimizer) -> None:
         """Have pushed values count as gradients of the stored ones.
 
         Args:
@@ -71,7 +83,7 @@ class KVStoreBase:
         """
         raise self._lacks("set_optimizer")
 
-    def save_optimizer_states(self, fname: Any, dump_optimizer: bool = False) -> None:
+    def save_optimizer_states(self, fname: FileName, dump_optimizer: bool = False) -> None:
         """Write the optimizer's states.
 
         Args:
@@ -80,7 +92,7 @@ class KVStoreBase:
         """
         raise self._lacks("save_optimizer_states")
 
-    def load_optimizer_states(self, fname: Any) -> None:
+    def load_optimizer_states(self, fname: FileName) -> None:
         """Read what ``save_optimizer_states`` wrote. No code in the file is run.
 
         Args:
@@ -115,11 +127,13 @@ class TestStore(KVStoreBase):
 
     __test__ = False
 
-    def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
+    def broadcast(self, key: Keys, value: Values, out: Values, priority: int = 0) -> None:
         for target in _as_list(out):
             _as_list(value)[0].copyto(target)
 
-    def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
+    def pushpull(
+        self, key: Keys, value: Values, out: Values | None = None, priority: int = 0
+    ) -> None:
         parts = _as_list(value)
         total = nd.add_n(*(part.as_in_context(parts[0].context) for part in parts))
         self.broadcast(key, total, value if out is None else out)

@@ -5,15 +5,19 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import _core, autograd
 from .._docstrings import shares_arguments
+from .._typing import FileName
 from ..base import _as_list
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater, get_updater
 from ..optimizer.updater import load_states, save_states, update_by_device
 from .base import KVStoreBase, check_capability
+
+if TYPE_CHECKING:
+    from .base import Keys, Values
 
 
 def _pairs(key: Any, value: Any) -> Iterator[tuple[Any, NDArray]]:
@@ -63,7 +67,7 @@ class KVStore(KVStoreBase):
         return True
 
     @shares_arguments(KVStoreBase.broadcast)
-    def init(self, key: Any, value: Any) -> None:
+    def init(self, key: Keys, value: Values) -> None:
         """Give each new key a copy of its first value, that of the first worker."""
         for name, array in _pairs(key, value):
             self._store.init(name, array)
@@ -86,7 +90,7 @@ class KVStore(KVStoreBase):
         self._store.all_reduce(list(_pairs(key, value)), list(_pairs(key, out)))
 
     @shares_arguments(KVStoreBase.broadcast)
-    def push(self, key: Any, value: Any, priority: int = 0) -> None:
+    def push(self, key: Keys, value: Values, priority: int = 0) -> None:
         """Sum each key's arrays. The sum replaces the stored value, or goes to the optimizer."""
         self._push(key, value, in_place=False)
 
@@ -103,7 +107,7 @@ class KVStore(KVStoreBase):
 
     @shares_arguments(KVStoreBase.broadcast)
     def pull(
-        self, key: Any, out: Any = None, priority: int = 0, ignore_sparse: bool = True
+        self, key: Keys, out: Values | None = None, priority: int = 0, ignore_sparse: bool = True
     ) -> None:
         """Copy the stored values into arrays.
 
@@ -119,7 +123,7 @@ class KVStore(KVStoreBase):
 
     @shares_arguments(KVStoreBase.broadcast)
     def row_sparse_pull(
-        self, key: Any, out: Any = None, priority: int = 0, row_ids: Any = None
+        self, key: Keys, out: Values | None = None, priority: int = 0, row_ids: Values | None = None
     ) -> None:
         """Copy some rows of row_sparse values into row_sparse arrays, which then have no others.
 
@@ -136,13 +140,15 @@ class KVStore(KVStoreBase):
             self._store.pull_rows(name, target, wanted[i % len(wanted)])
 
     @shares_arguments(KVStoreBase.broadcast)
-    def broadcast(self, key: Any, value: Any, out: Any, priority: int = 0) -> None:
+    def broadcast(self, key: Keys, value: Values, out: Values, priority: int = 0) -> None:
         """``init``, and then ``pull``."""
         self.init(key, value)
         self.pull(key, out)
 
     @shares_arguments(KVStoreBase.broadcast)
-    def pushpull(self, key: Any, value: Any, out: Any = None, priority: int = 0) -> None:
+    def pushpull(
+        self, key: Keys, value: Values, out: Values | None = None, priority: int = 0
+    ) -> None:
         """``push``, and then ``pull`` into ``out``, by default ``value``."""
         self.push(key, value)
         self.pull(key, value if out is None else out)
@@ -167,10 +173,10 @@ class KVStore(KVStoreBase):
             raise AssertionError("KVStore: there are no optimizer states before set_optimizer")
         return self._updater
 
-    def save_optimizer_states(self, fname: Any, dump_optimizer: bool = False) -> None:
+    def save_optimizer_states(self, fname: FileName, dump_optimizer: bool = False) -> None:
         save_states(self._optimizer_states(), fname, dump_optimizer)
 
-    def load_optimizer_states(self, fname: Any) -> None:
+    def load_optimizer_states(self, fname: FileName) -> None:
         load_states([self._optimizer_states()], fname)
 
     def _barrier(self) -> None:

@@ -6,8 +6,9 @@ import itertools
 import logging
 import time
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,17 +16,24 @@ from .. import metric
 from .. import ndarray as nd
 from .._checkpoints import Arrays, load_arrays, save_arrays
 from .._docstrings import Documented, shares_arguments
+from .._typing import FileName, GradReq
 from ..base import _as_list
 from ..callback import BatchEndParam
-from ..initializer import Uniform
+from ..initializer import InitializerLike, Uniform
 from ..io import DataBatch
 from ..ndarray import NDArray
 from .descriptions import _check_input_names, _check_names_match, _parse_data_desc  # noqa: F401
 
+if TYPE_CHECKING:
+    from .._typing import Descriptions
+    from ..kvstore import KVStoreBase
+    from ..monitor import Monitor
+    from ..optimizer import Optimizer
+
 DEFAULT_INIT = Uniform(0.01)
 DEFAULT_OPTIMIZER_PARAMS = (("learning_rate", 0.01),)
 
-_END = object()
+_END: Any = object()
 
 
 def _notify(callbacks: Any, *args: Any) -> None:
@@ -47,7 +55,7 @@ class BaseModule(Documented):
         logger: Where ``fit`` reports its progress.
     """
 
-    def __init__(self, logger: Any = logging) -> None:
+    def __init__(self, logger: logging.Logger | ModuleType = logging) -> None:
         self.logger = logger
         self.binded = self.params_initialized = self.optimizer_initialized = False
         self.for_training = self.inputs_need_grad = False
@@ -81,7 +89,7 @@ class BaseModule(Documented):
     def _lacks(self, name: str) -> NotImplementedError:
         return NotImplementedError(f"{type(self).__name__} does not define {name}")
 
-    def forward_backward(self, data_batch: Any) -> None:
+    def forward_backward(self, data_batch: DataBatch) -> None:
         """Run ``forward`` in training mode, and ``backward``.
 
         Args:
@@ -112,11 +120,11 @@ class BaseModule(Documented):
         eval_data: Any,
         eval_metric: Any,
         num_batch: int | None = None,
-        batch_end_callback: Any = None,
-        score_end_callback: Any = None,
+        batch_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
+        score_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
         reset: bool = True,
         epoch: int = 0,
-        sparse_row_id_fn: Any = None,
+        sparse_row_id_fn: Callable[..., Any] | None = None,
     ) -> list[tuple[str, Any]]:
         """Return a metric's (name, value) pairs over an iterator.
 
@@ -145,7 +153,7 @@ class BaseModule(Documented):
         eval_data: Any,
         num_batch: int | None = None,
         reset: bool = True,
-        sparse_row_id_fn: Any = None,
+        sparse_row_id_fn: Callable[..., Any] | None = None,
     ) -> Iterator[tuple[list[NDArray], int, Any]]:
         """Yield (outputs without padding, number, batch). The next batch overwrites the outputs."""
         for number, batch in self._forward_each(eval_data, num_batch, reset, sparse_row_id_fn):
@@ -160,7 +168,7 @@ class BaseModule(Documented):
         merge_batches: bool = True,
         reset: bool = True,
         always_output_list: bool = False,
-        sparse_row_id_fn: Any = None,
+        sparse_row_id_fn: Callable[..., Any] | None = None,
     ) -> Any:
         """Return the outputs for an iterator, or the first output for one array.
 
@@ -194,24 +202,24 @@ class BaseModule(Documented):
         train_data: Any,
         eval_data: Any = None,
         eval_metric: Any = "acc",
-        epoch_end_callback: Any = None,
-        batch_end_callback: Any = None,
-        kvstore: Any = "local",
-        optimizer: Any = "sgd",
+        epoch_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
+        batch_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
+        kvstore: str | KVStoreBase | None = "local",
+        optimizer: str | Optimizer = "sgd",
         optimizer_params: Any = DEFAULT_OPTIMIZER_PARAMS,
-        eval_end_callback: Any = None,
-        eval_batch_end_callback: Any = None,
-        initializer: Any = DEFAULT_INIT,
-        arg_params: Any = None,
-        aux_params: Any = None,
+        eval_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
+        eval_batch_end_callback: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
+        initializer: InitializerLike | None = DEFAULT_INIT,
+        arg_params: Mapping[str, NDArray] | None = None,
+        aux_params: Mapping[str, NDArray] | None = None,
         allow_missing: bool = False,
         force_rebind: bool = False,
         force_init: bool = False,
         begin_epoch: int = 0,
         num_epoch: int | None = None,
         validation_metric: Any = None,
-        monitor: Any = None,
-        sparse_row_id_fn: Any = None,
+        monitor: Monitor | None = None,
+        sparse_row_id_fn: Callable[..., Any] | None = None,
     ) -> None:
         """Bind, initialize and train.
 
@@ -239,8 +247,13 @@ class BaseModule(Documented):
         self.bind(**shapes, for_training=True, force_rebind=force_rebind)
         if monitor is not None:
             self.install_monitor(monitor)
-        given = {"arg_params": arg_params, "aux_params": aux_params, "allow_missing": allow_missing}
-        self.init_params(initializer=initializer, force_init=force_init, **given)
+        self.init_params(
+            initializer=initializer,
+            arg_params=arg_params,
+            aux_params=aux_params,
+            allow_missing=allow_missing,
+            force_init=force_init,
+        )
         self.init_optimizer(kvstore=kvstore, optimizer=optimizer, optimizer_params=optimizer_params)
         validation_metric = eval_metric if validation_metric is None else validation_metric
         eval_metric = _as_metric(eval_metric)
@@ -325,13 +338,13 @@ class BaseModule(Documented):
     @shares_arguments(fit)
     def bind(
         self,
-        data_shapes: Any,
-        label_shapes: Any = None,
+        data_shapes: Descriptions,
+        label_shapes: Descriptions | None = None,
         for_training: bool = True,
         inputs_need_grad: bool = False,
         force_rebind: bool = False,
         shared_module: Any = None,
-        grad_req: Any = "write",
+        grad_req: GradReq = "write",
     ) -> None:
         """Allocate memory for inputs of given shapes.
 
@@ -353,9 +366,9 @@ class BaseModule(Documented):
     @shares_arguments(fit)
     def init_params(
         self,
-        initializer: Any = DEFAULT_INIT,
-        arg_params: Any = None,
-        aux_params: Any = None,
+        initializer: InitializerLike | None = DEFAULT_INIT,
+        arg_params: Mapping[str, NDArray] | None = None,
+        aux_params: Mapping[str, NDArray] | None = None,
         allow_missing: bool = False,
         force_init: bool = False,
         allow_extra: bool = False,
@@ -370,8 +383,8 @@ class BaseModule(Documented):
     @shares_arguments(init_params)
     def set_params(
         self,
-        arg_params: Any,
-        aux_params: Any,
+        arg_params: Mapping[str, NDArray] | None,
+        aux_params: Mapping[str, NDArray] | None,
         allow_missing: bool = False,
         force_init: bool = True,
         allow_extra: bool = False,
@@ -390,7 +403,7 @@ class BaseModule(Documented):
             allow_extra=allow_extra,
         )
 
-    def save_params(self, fname: Any) -> None:
+    def save_params(self, fname: FileName) -> None:
         """Write the parameters and the auxiliary states to a file.
 
         Args:
@@ -398,7 +411,7 @@ class BaseModule(Documented):
         """
         save_arrays(fname, *self.get_params())
 
-    def load_params(self, fname: Any) -> None:
+    def load_params(self, fname: FileName) -> None:
         """Read a file from ``save_params``, or a checkpoint's.
 
         Args:
@@ -409,8 +422,8 @@ class BaseModule(Documented):
     @shares_arguments(fit)
     def init_optimizer(
         self,
-        kvstore: Any = "local",
-        optimizer: Any = "sgd",
+        kvstore: str | KVStoreBase | None = "local",
+        optimizer: str | Optimizer = "sgd",
         optimizer_params: Any = DEFAULT_OPTIMIZER_PARAMS,
         force_init: bool = False,
     ) -> None:
@@ -422,7 +435,9 @@ class BaseModule(Documented):
         raise self._lacks("init_optimizer")
 
     @shares_arguments(score)
-    def prepare(self, data_batch: Any, sparse_row_id_fn: Any = None) -> None:
+    def prepare(
+        self, data_batch: DataBatch, sparse_row_id_fn: Callable[..., Any] | None = None
+    ) -> None:
         """Get ready for a batch.
 
         Args:
@@ -431,7 +446,7 @@ class BaseModule(Documented):
         if sparse_row_id_fn is not None:
             warnings.warn(f"{type(self).__name__} has no use for sparse_row_id_fn", stacklevel=2)
 
-    def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
+    def forward(self, data_batch: DataBatch, is_train: bool | None = None) -> None:
         """Compute the outputs.
 
         Args:
@@ -440,7 +455,7 @@ class BaseModule(Documented):
         """
         raise self._lacks("forward")
 
-    def backward(self, out_grads: Any = None) -> None:
+    def backward(self, out_grads: NDArray | Sequence[NDArray] | None = None) -> None:
         """Compute the gradients.
 
         Args:
@@ -492,7 +507,7 @@ class BaseModule(Documented):
         if states or value:
             raise AssertionError(f"{type(self).__name__} has no states")
 
-    def install_monitor(self, mon: Any) -> None:
+    def install_monitor(self, mon: Monitor) -> None:
         """Have a Monitor watch the module's executors.
 
         Args:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,9 +15,20 @@ from .. import symbol as symbols
 from .._checkpoints import Arrays, checkpoint_files, load_params, save_checkpoint
 from .._docstrings import shares_arguments
 from .._files import together
+from .._typing import FileName, GradReq
+from ..initializer import InitializerLike
 from ..name import NameManager
 from .base_module import DEFAULT_INIT, DEFAULT_OPTIMIZER_PARAMS, BaseModule
 from .module import DEFAULT_CONTEXT, Module
+
+if TYPE_CHECKING:
+    from .._typing import Descriptions
+    from ..context import Context
+    from ..io import DataBatch
+    from ..kvstore import KVStoreBase
+    from ..monitor import Monitor
+    from ..ndarray import NDArray
+    from ..optimizer import Optimizer
 
 
 @shares_arguments(Module)
@@ -32,13 +44,13 @@ class BucketingModule(BaseModule):
         self,
         sym_gen: Callable[[Any], Any],
         default_bucket_key: Any = None,
-        logger: Any = logging,
-        context: Any = DEFAULT_CONTEXT,
-        work_load_list: Any = None,
-        fixed_param_names: Any = None,
-        state_names: Any = None,
+        logger: logging.Logger | ModuleType = logging,
+        context: Context | Sequence[Context] = DEFAULT_CONTEXT,
+        work_load_list: Sequence[float] | None = None,
+        fixed_param_names: Sequence[str] | None = None,
+        state_names: Sequence[str] | None = None,
         group2ctxs: Any = None,
-        compression_params: Any = None,
+        compression_params: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(logger)
         if default_bucket_key is None:
@@ -108,13 +120,13 @@ class BucketingModule(BaseModule):
     @shares_arguments(BaseModule.bind)
     def bind(
         self,
-        data_shapes: Any,
-        label_shapes: Any = None,
+        data_shapes: Descriptions,
+        label_shapes: Descriptions | None = None,
         for_training: bool = True,
         inputs_need_grad: bool = False,
         force_rebind: bool = False,
         shared_module: Any = None,
-        grad_req: Any = "write",
+        grad_req: GradReq = "write",
     ) -> None:
         """Bind the default bucket. The others are bound when a batch first needs them."""
         if shared_module is not None:
@@ -133,7 +145,9 @@ class BucketingModule(BaseModule):
         self._grad_req, self.binded = grad_req, True
 
     @shares_arguments(BaseModule.bind)
-    def switch_bucket(self, bucket_key: Any, data_shapes: Any, label_shapes: Any = None) -> None:
+    def switch_bucket(
+        self, bucket_key: Any, data_shapes: Descriptions, label_shapes: Descriptions | None = None
+    ) -> None:
         """Make a bucket the current one, binding it if it is new.
 
         Args:
@@ -158,9 +172,9 @@ class BucketingModule(BaseModule):
 
     def init_params(
         self,
-        initializer: Any = DEFAULT_INIT,
-        arg_params: Any = None,
-        aux_params: Any = None,
+        initializer: InitializerLike | None = DEFAULT_INIT,
+        arg_params: Mapping[str, NDArray] | None = None,
+        aux_params: Mapping[str, NDArray] | None = None,
         allow_missing: bool = False,
         force_init: bool = False,
         allow_extra: bool = False,
@@ -172,8 +186,8 @@ class BucketingModule(BaseModule):
 
     def set_params(
         self,
-        arg_params: Any,
-        aux_params: Any,
+        arg_params: Mapping[str, NDArray] | None,
+        aux_params: Mapping[str, NDArray] | None,
         allow_missing: bool = False,
         force_init: bool = True,
         allow_extra: bool = False,
@@ -183,8 +197,8 @@ class BucketingModule(BaseModule):
 
     def init_optimizer(
         self,
-        kvstore: Any = "local",
-        optimizer: Any = "sgd",
+        kvstore: str | KVStoreBase | None = "local",
+        optimizer: str | Optimizer = "sgd",
         optimizer_params: Any = DEFAULT_OPTIMIZER_PARAMS,
         force_init: bool = False,
     ) -> None:
@@ -196,19 +210,21 @@ class BucketingModule(BaseModule):
             module.borrow_optimizer(default)
         self.optimizer_initialized = True
 
-    def prepare(self, data_batch: Any, sparse_row_id_fn: Any = None) -> None:
+    def prepare(
+        self, data_batch: DataBatch, sparse_row_id_fn: Callable[..., Any] | None = None
+    ) -> None:
         self._require()
         current = self._curr_module, self._curr_bucket_key
         self._switch_to(data_batch)
         self._curr_module.prepare(data_batch, sparse_row_id_fn)
         self._curr_module, self._curr_bucket_key = current
 
-    def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
+    def forward(self, data_batch: DataBatch, is_train: bool | None = None) -> None:
         self._require()
         self._switch_to(data_batch)
         self._curr_module.forward(data_batch, is_train)
 
-    def backward(self, out_grads: Any = None) -> None:
+    def backward(self, out_grads: NDArray | Sequence[NDArray] | None = None) -> None:
         self._curr_module.backward(out_grads)
 
     def update(self) -> None:
@@ -230,7 +246,7 @@ class BucketingModule(BaseModule):
     def set_states(self, states: Any = None, value: float | None = None) -> None:
         self._curr_module.set_states(states, value)
 
-    def install_monitor(self, mon: Any) -> None:
+    def install_monitor(self, mon: Monitor) -> None:
         self._require(params=False)
         self._monitor = mon
         for module in self._buckets.values():
@@ -238,7 +254,7 @@ class BucketingModule(BaseModule):
                 module.install_monitor(mon)
 
     @shares_arguments(Module.save_checkpoint)
-    def save_checkpoint(self, prefix: Any, epoch: int, remove_amp_cast: bool = False) -> None:
+    def save_checkpoint(self, prefix: FileName, epoch: int, remove_amp_cast: bool = False) -> None:
         """Write the parameters, each bucket's symbol, and the keys, which must be integers."""
         stem = os.fspath(prefix)
         keys = nd.array(list(self._buckets), dtype=np.int32)
@@ -252,7 +268,11 @@ class BucketingModule(BaseModule):
     @staticmethod
     @shares_arguments(Module.load)
     def load(
-        prefix: Any, epoch: int, sym_gen: Any = None, default_bucket_key: Any = None, **kwargs: Any
+        prefix: FileName,
+        epoch: int,
+        sym_gen: Callable[..., Any] | None = None,
+        default_bucket_key: Any = None,
+        **kwargs: Any,
     ) -> BucketingModule:
         """Make a module from what ``save_checkpoint`` wrote.
 
@@ -269,10 +289,10 @@ class BucketingModule(BaseModule):
     @shares_arguments(load)
     def load_dict(
         sym_dict: Mapping[Any, Any] | None = None,
-        sym_gen: Any = None,
+        sym_gen: Callable[..., Any] | None = None,
         default_bucket_key: Any = None,
-        arg_params: Any = None,
-        aux_params: Any = None,
+        arg_params: Mapping[str, NDArray] | None = None,
+        aux_params: Mapping[str, NDArray] | None = None,
         **kwargs: Any,
     ) -> BucketingModule:
         """Make a module from symbols and values. ``sym_gen`` serves the keys that have no symbol.

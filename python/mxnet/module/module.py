@@ -5,8 +5,9 @@ from __future__ import annotations
 import logging
 import os
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from .. import ndarray as nd
 from .. import optimizer as optimizers
@@ -14,9 +15,10 @@ from .._checkpoints import Arrays, checkpoint_files, load_checkpoint, save_check
 from .._docstrings import shares_arguments
 from .._files import together
 from .._interrupts import uninterrupted
+from .._typing import FileName, GradReq
 from ..base import MXNetError, _as_list
 from ..context import cpu
-from ..initializer import InitDesc
+from ..initializer import InitDesc, InitializerLike
 from ..io import DataDesc
 from ..kvstore import KVStore
 from ..kvstore.training import (
@@ -31,6 +33,14 @@ from ..symbol import Symbol
 from .base_module import DEFAULT_INIT, DEFAULT_OPTIMIZER_PARAMS, BaseModule
 from .descriptions import _check_input_names, _parse_data_desc
 from .executor_group import DataParallelExecutorGroup, _columns
+
+if TYPE_CHECKING:
+    from .._typing import Descriptions
+    from ..context import Context
+    from ..io import DataBatch
+    from ..kvstore import KVStoreBase
+    from ..monitor import Monitor
+    from ..optimizer import Optimizer
 
 DEFAULT_CONTEXT = cpu()
 
@@ -78,15 +88,15 @@ class Module(BaseModule):
     def __init__(
         self,
         symbol: Symbol,
-        data_names: Any = ("data",),
-        label_names: Any = ("softmax_label",),
-        logger: Any = logging,
-        context: Any = DEFAULT_CONTEXT,
-        work_load_list: Any = None,
-        fixed_param_names: Any = None,
-        state_names: Any = None,
+        data_names: Sequence[str] = ("data",),
+        label_names: Sequence[str] | None = ("softmax_label",),
+        logger: logging.Logger | ModuleType = logging,
+        context: Context | Sequence[Context] = DEFAULT_CONTEXT,
+        work_load_list: Sequence[float] | None = None,
+        fixed_param_names: Sequence[str] | None = None,
+        state_names: Sequence[str] | None = None,
         group2ctxs: Any = None,
-        compression_params: Any = None,
+        compression_params: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(logger)
         self._symbol, self._context = symbol, list(_as_list(context))
@@ -126,7 +136,9 @@ class Module(BaseModule):
         self._unused_label_shapes: Sequence[DataDesc] = ()
 
     @staticmethod
-    def load(prefix: Any, epoch: int, load_optimizer_states: bool = False, **kwargs: Any) -> Module:
+    def load(
+        prefix: FileName, epoch: int, load_optimizer_states: bool = False, **kwargs: Any
+    ) -> Module:
         """Make a module from a checkpoint. Bind it before use.
 
         Args:
@@ -146,7 +158,7 @@ class Module(BaseModule):
     @shares_arguments(load)
     def save_checkpoint(
         self,
-        prefix: Any,
+        prefix: FileName,
         epoch: int,
         save_optimizer_states: bool = False,
         remove_amp_cast: bool = True,
@@ -195,13 +207,13 @@ class Module(BaseModule):
 
     def bind(
         self,
-        data_shapes: Any,
-        label_shapes: Any = None,
+        data_shapes: Descriptions,
+        label_shapes: Descriptions | None = None,
         for_training: bool = True,
         inputs_need_grad: bool = False,
         force_rebind: bool = False,
         shared_module: Any = None,
-        grad_req: Any = "write",
+        grad_req: GradReq = "write",
     ) -> None:
         if self._keeps_binding(force_rebind):
             return
@@ -250,7 +262,7 @@ class Module(BaseModule):
         return {name: nd.zeros(a.shape, cpu(), a.dtype, stype=a.stype) for name, a in pairs}
 
     @shares_arguments(BaseModule.bind)
-    def reshape(self, data_shapes: Any, label_shapes: Any = None) -> None:
+    def reshape(self, data_shapes: Descriptions, label_shapes: Descriptions | None = None) -> None:
         """Take inputs of other shapes from now on, with the same parameters."""
         self._require(params=False)
         shapes = _parse_data_desc(self._data_names, self._label_names, data_shapes, label_shapes)
@@ -283,9 +295,9 @@ class Module(BaseModule):
 
     def init_params(
         self,
-        initializer: Any = DEFAULT_INIT,
-        arg_params: Any = None,
-        aux_params: Any = None,
+        initializer: InitializerLike | None = DEFAULT_INIT,
+        arg_params: Mapping[str, NDArray] | None = None,
+        aux_params: Mapping[str, NDArray] | None = None,
         allow_missing: bool = False,
         force_init: bool = False,
         allow_extra: bool = False,
@@ -327,8 +339,8 @@ class Module(BaseModule):
 
     def set_params(
         self,
-        arg_params: Any,
-        aux_params: Any,
+        arg_params: Mapping[str, NDArray] | None,
+        aux_params: Mapping[str, NDArray] | None,
         allow_missing: bool = False,
         force_init: bool = True,
         allow_extra: bool = False,
@@ -344,8 +356,8 @@ class Module(BaseModule):
 
     def init_optimizer(
         self,
-        kvstore: Any = "local",
-        optimizer: Any = "sgd",
+        kvstore: str | KVStoreBase | None = "local",
+        optimizer: str | Optimizer = "sgd",
         optimizer_params: Any = DEFAULT_OPTIMIZER_PARAMS,
         force_init: bool = False,
     ) -> None:
@@ -401,7 +413,7 @@ class Module(BaseModule):
             setattr(self, name, getattr(shared_module, name))
         self.optimizer_initialized = True
 
-    def save_optimizer_states(self, fname: Any) -> None:
+    def save_optimizer_states(self, fname: FileName) -> None:
         """Write the optimizer's momenta and the like.
 
         Args:
@@ -412,7 +424,7 @@ class Module(BaseModule):
             return self._kvstore.save_optimizer_states(fname)
         save_states(self._updater, fname, dump_optimizer=False)
 
-    def load_optimizer_states(self, fname: Any) -> None:
+    def load_optimizer_states(self, fname: FileName) -> None:
         """Read what ``save_optimizer_states`` wrote. No code in the file is run.
 
         Args:
@@ -423,7 +435,9 @@ class Module(BaseModule):
             return self._kvstore.load_optimizer_states(fname)
         load_states([self._updater], fname)
 
-    def prepare(self, data_batch: Any, sparse_row_id_fn: Any = None) -> None:
+    def prepare(
+        self, data_batch: DataBatch, sparse_row_id_fn: Callable[..., Any] | None = None
+    ) -> None:
         self._require(params=False)
         if sparse_row_id_fn is None:
             return
@@ -436,7 +450,7 @@ class Module(BaseModule):
             self._kvstore.row_sparse_pull(name, replicas, row_ids=rows)
 
     @shares_arguments(BaseModule.forward)
-    def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
+    def forward(self, data_batch: DataBatch, is_train: bool | None = None) -> None:
         """Compute the outputs. A batch of other shapes has the module reshaped first."""
         self._require()
         data = _columns(data_batch, "data")
@@ -457,7 +471,7 @@ class Module(BaseModule):
         self._unused_label_shapes = self._label_shapes or self._unused_label_shapes
         self.reshape(data_shapes, label_shapes or None)
 
-    def backward(self, out_grads: Any = None) -> None:
+    def backward(self, out_grads: NDArray | Sequence[NDArray] | None = None) -> None:
         self._require()
         self._exec_group.backward(out_grads)
 
@@ -495,6 +509,6 @@ class Module(BaseModule):
         self._require()
         self._exec_group.set_states(states, value)
 
-    def install_monitor(self, mon: Any) -> None:
+    def install_monitor(self, mon: Monitor) -> None:
         self._require(params=False)
         self._exec_group.install_monitor(mon)

@@ -1,14 +1,25 @@
 """Modules that are written in Python, as parts of a SequentialModule."""
 
+from __future__ import annotations
+
 import logging
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from .. import ndarray as nd
 from .._checkpoints import Arrays
+from .._typing import GradReq
+from ..initializer import InitializerLike
 from ..ndarray import NDArray
 from .base_module import DEFAULT_INIT, DEFAULT_OPTIMIZER_PARAMS, BaseModule
 from .descriptions import _check_names_match
+
+if TYPE_CHECKING:
+    from .._typing import Descriptions
+    from ..io import DataBatch
+    from ..kvstore import KVStoreBase
+    from ..optimizer import Optimizer
 
 
 class PythonModule(BaseModule):
@@ -22,7 +33,11 @@ class PythonModule(BaseModule):
     """
 
     def __init__(
-        self, data_names: Any, label_names: Any, output_names: Any, logger: Any = logging
+        self,
+        data_names: Sequence[str],
+        label_names: Sequence[str] | None,
+        output_names: Sequence[str],
+        logger: logging.Logger | ModuleType = logging,
     ) -> None:
         super().__init__(logger)
         self._data_names, self._output_names = list(data_names), output_names
@@ -57,13 +72,13 @@ class PythonModule(BaseModule):
 
     def bind(
         self,
-        data_shapes: Any,
-        label_shapes: Any = None,
+        data_shapes: Descriptions,
+        label_shapes: Descriptions | None = None,
         for_training: bool = True,
         inputs_need_grad: bool = False,
         force_rebind: bool = False,
         shared_module: Any = None,
-        grad_req: Any = "write",
+        grad_req: GradReq = "write",
     ) -> None:
         if self._keeps_binding(force_rebind):
             return
@@ -81,9 +96,9 @@ class PythonModule(BaseModule):
 
     def init_params(
         self,
-        initializer: Any = DEFAULT_INIT,
-        arg_params: Any = None,
-        aux_params: Any = None,
+        initializer: InitializerLike | None = DEFAULT_INIT,
+        arg_params: Mapping[str, NDArray] | None = None,
+        aux_params: Mapping[str, NDArray] | None = None,
         allow_missing: bool = False,
         force_init: bool = False,
         allow_extra: bool = False,
@@ -92,8 +107,8 @@ class PythonModule(BaseModule):
 
     def init_optimizer(
         self,
-        kvstore: Any = "local",
-        optimizer: Any = "sgd",
+        kvstore: str | KVStoreBase | None = "local",
+        optimizer: str | Optimizer = "sgd",
         optimizer_params: Any = DEFAULT_OPTIMIZER_PARAMS,
         force_init: bool = False,
     ) -> None:
@@ -120,9 +135,9 @@ class PythonLossModule(PythonModule):
     def __init__(
         self,
         name: str = "pyloss",
-        data_names: Any = ("data",),
-        label_names: Any = ("softmax_label",),
-        logger: Any = logging,
+        data_names: Sequence[str] = ("data",),
+        label_names: Sequence[str] = ("softmax_label",),
+        logger: logging.Logger | ModuleType = logging,
         grad_func: Callable[[NDArray, NDArray], Any] | None = None,
     ) -> None:
         if len(data_names) != 1 or len(label_names) != 1:
@@ -136,12 +151,12 @@ class PythonLossModule(PythonModule):
     def _compute_output_shapes(self) -> Any:
         return [(self._output_names[0], self._data_shapes[0][1])]
 
-    def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
+    def forward(self, data_batch: DataBatch, is_train: bool | None = None) -> None:
         (self._scores,) = data_batch.data
         if self.for_training if is_train is None else is_train:
             (self._labels,) = data_batch.label
 
-    def backward(self, out_grads: Any = None) -> None:
+    def backward(self, out_grads: NDArray | Sequence[NDArray] | None = None) -> None:
         if out_grads is not None or not self.for_training:
             raise AssertionError("a loss is the last module in training, and takes no out_grads")
         self._backward_impl()

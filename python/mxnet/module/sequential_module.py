@@ -4,11 +4,23 @@ from __future__ import annotations
 
 import copy
 import logging
-from typing import Any
+from collections.abc import Mapping, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from .._checkpoints import Arrays
 from .._interrupts import uninterrupted
+from .._typing import GradReq
+from ..initializer import InitializerLike
 from .base_module import DEFAULT_INIT, DEFAULT_OPTIMIZER_PARAMS, BaseModule
+
+if TYPE_CHECKING:
+    from .._typing import Descriptions
+    from ..io import DataBatch
+    from ..kvstore import KVStoreBase
+    from ..monitor import Monitor
+    from ..ndarray import NDArray
+    from ..optimizer import Optimizer
 
 
 class SequentialModule(BaseModule):
@@ -17,7 +29,7 @@ class SequentialModule(BaseModule):
     META_TAKE_LABELS = "take_labels"
     META_AUTO_WIRING = "auto_wiring"
 
-    def __init__(self, logger: Any = logging) -> None:
+    def __init__(self, logger: logging.Logger | ModuleType = logging) -> None:
         super().__init__(logger)
         self._modules: list[Any] = []
         self._metas: list[dict[str, Any]] = []
@@ -67,13 +79,13 @@ class SequentialModule(BaseModule):
 
     def bind(
         self,
-        data_shapes: Any,
-        label_shapes: Any = None,
+        data_shapes: Descriptions,
+        label_shapes: Descriptions | None = None,
         for_training: bool = True,
         inputs_need_grad: bool = False,
         force_rebind: bool = False,
         shared_module: Any = None,
-        grad_req: Any = "write",
+        grad_req: GradReq = "write",
     ) -> None:
         if self._keeps_binding(force_rebind):
             return
@@ -109,9 +121,9 @@ class SequentialModule(BaseModule):
 
     def init_params(
         self,
-        initializer: Any = DEFAULT_INIT,
-        arg_params: Any = None,
-        aux_params: Any = None,
+        initializer: InitializerLike | None = DEFAULT_INIT,
+        arg_params: Mapping[str, NDArray] | None = None,
+        aux_params: Mapping[str, NDArray] | None = None,
         allow_missing: bool = False,
         force_init: bool = False,
         allow_extra: bool = False,
@@ -127,8 +139,8 @@ class SequentialModule(BaseModule):
 
     def init_optimizer(
         self,
-        kvstore: Any = "local",
-        optimizer: Any = "sgd",
+        kvstore: str | KVStoreBase | None = "local",
+        optimizer: str | Optimizer = "sgd",
         optimizer_params: Any = DEFAULT_OPTIMIZER_PARAMS,
         force_init: bool = False,
     ) -> None:
@@ -138,7 +150,7 @@ class SequentialModule(BaseModule):
             module.init_optimizer(kvstore, optimizer, optimizer_params, force_init)
         self.optimizer_initialized = True
 
-    def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
+    def forward(self, data_batch: DataBatch, is_train: bool | None = None) -> None:
         self._require()
         self._modules[0].forward(data_batch, is_train=is_train)
         for before, module in zip(self._modules, self._modules[1:], strict=False):
@@ -148,7 +160,7 @@ class SequentialModule(BaseModule):
                 batch.label = batch.provide_label = None
             module.forward(batch, is_train=is_train)
 
-    def backward(self, out_grads: Any = None) -> None:
+    def backward(self, out_grads: NDArray | Sequence[NDArray] | None = None) -> None:
         self._require()
         for module in self._modules[:0:-1]:
             module.backward(out_grads)
@@ -174,7 +186,7 @@ class SequentialModule(BaseModule):
         self._require()
         return self._modules[0].get_input_grads(merge_multi_context)
 
-    def install_monitor(self, mon: Any) -> None:
+    def install_monitor(self, mon: Monitor) -> None:
         self._require(params=False)
         for module in self._modules:
             module.install_monitor(mon)

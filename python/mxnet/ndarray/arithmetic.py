@@ -5,13 +5,18 @@ Args:
     base, exp: The operands.
 """
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import _core
 from .._docstrings import explain_functions
 from ..base import numeric_types
+
+if TYPE_CHECKING:
+    from ..ndarray import NDArray
 
 __all__ = [
     "add",
@@ -109,7 +114,7 @@ logical_xor = _test(
 )
 
 
-def power(base: Any, exp: Any) -> Any:
+def power(base: float | NDArray, exp: float | NDArray) -> Any:
     """Return the power, with broadcasting. Either operand may be a number."""
     return _power(base, exp)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .. import _core
@@ -51,7 +51,7 @@ class CachedOp:
 
         self.handle.set_monitor(show, bool(monitor_all))
 
-    def __call__(self, *args: NDArray, out: Any = None) -> Any:
+    def __call__(self, *args: NDArray, out: NDArray | Sequence[NDArray] | None = None) -> Any:
         """Take arrays in the order of ``list_inputs()``, and return one array or a list."""
         if out is not None:
             self.handle.call(args, tuple(_as_list(out)))

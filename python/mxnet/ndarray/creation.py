@@ -18,6 +18,8 @@ Args:
     **kwargs: The operator's other arguments, such as ``out`` or ``name``.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,7 @@ import numpy as np
 from .. import _core
 from .._docstrings import explain_functions
 from .._dtypes import as_dtype, bfloat16
+from .._typing import Dims, DType
 from ..context import Context, current_context
 from . import _internal
 from .ndarray import NDArray
@@ -46,7 +49,7 @@ Shape = int | tuple[int, ...] | list[int]
 
 
 def empty(
-    shape: Shape, ctx: Context | None = None, dtype: Any = None, stype: str | None = None
+    shape: Shape, ctx: Context | None = None, dtype: DType | None = None, stype: str | None = None
 ) -> NDArray:
     """Return an array whose contents are undefined."""
     sizes = (shape,) if isinstance(shape, int | np.integer) else shape
@@ -55,11 +58,11 @@ def empty(
     return _core.empty(sizes, dtype, ctx or current_context())
 
 
-def is_scipy_matrix(source: Any) -> bool:
+def is_scipy_matrix(source: Dims) -> bool:
     return hasattr(source, "tocsr")
 
 
-def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
+def array(source_array: Any, ctx: Context | None = None, dtype: DType | None = None) -> NDArray:
     """Return a copy of an array or of nested lists.
 
     Args:
@@ -95,7 +98,7 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
 def zeros(
     shape: Shape,
     ctx: Context | None = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     stype: str | None = None,
     **kwargs: Any,
 ) -> NDArray:
@@ -105,7 +108,9 @@ def zeros(
     return _internal._zeros(shape=shape, ctx=ctx, dtype=dtype, **kwargs)
 
 
-def ones(shape: Shape, ctx: Context | None = None, dtype: Any = None, **kwargs: Any) -> NDArray:
+def ones(
+    shape: Shape, ctx: Context | None = None, dtype: DType | None = None, **kwargs: Any
+) -> NDArray:
     """Return an array of ones, float32 by default."""
     return _internal._ones(shape=shape, ctx=ctx, dtype=dtype, **kwargs)
 
@@ -114,7 +119,7 @@ def full(
     shape: Shape,
     val: float,
     ctx: Context | None = None,
-    dtype: Any = np.float32,
+    dtype: DType = np.float32,
     out: NDArray | None = None,
 ) -> NDArray:
     """Return an array filled with ``val``."""
@@ -129,7 +134,7 @@ def arange(
     repeat: int = 1,
     infer_range: bool | None = None,
     ctx: Context | None = None,
-    dtype: Any = np.float32,
+    dtype: DType = np.float32,
 ) -> NDArray:
     """Return the numbers from ``start`` up to ``stop``, or from 0 up to ``start``.
 
@@ -149,7 +154,7 @@ def linspace(
     num: int,
     endpoint: bool = True,
     ctx: Context | None = None,
-    dtype: Any = np.float32,
+    dtype: DType = np.float32,
 ) -> NDArray:
     """Return ``num`` evenly spaced numbers, the last of them ``stop`` if ``endpoint`` is set."""
     return _internal._linspace(
@@ -158,7 +163,12 @@ def linspace(
 
 
 def eye(
-    N: int, M: int = 0, k: int = 0, ctx: Context | None = None, dtype: Any = None, **kwargs: Any
+    N: int,
+    M: int = 0,
+    k: int = 0,
+    ctx: Context | None = None,
+    dtype: DType | None = None,
+    **kwargs: Any,
 ) -> NDArray:
     """Return N rows and M (by default N) columns, with ones on the k-th diagonal."""
     return _internal._eye(N=N, M=M, k=k, ctx=ctx, dtype=dtype, **kwargs)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from .. import _core, _operators
 from .._docstrings import shares_arguments
 from .._dtypes import DTYPE_BY_FLAG, as_dtype, bfloat16
 from .._handles import handle_of
+from .._typing import Dims, DType
 from ..context import Context
 from . import _internal, arithmetic, indexing, op
 
@@ -49,10 +50,7 @@ class NDArray(_core.Array):
 
     stype = "default"
     writable = True
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any: ...
+    split_v2: ClassVar[Callable[..., Any]]
 
     @property
     def handle(self) -> Any:
@@ -174,7 +172,7 @@ class NDArray(_core.Array):
             raise ValueError(f"asscalar needs an array of one element, not of shape {self.shape}")
         return self.asnumpy().flat[0]
 
-    def astype(self, dtype: Any, copy: bool = True) -> NDArray:
+    def astype(self, dtype: DType, copy: bool = True) -> NDArray:
         """Return the array in another dtype.
 
         Args:
@@ -301,7 +299,7 @@ class NDArray(_core.Array):
         return self._view("expand_dims", axis=axis) if inplace else op.expand_dims(self, axis)
 
     @shares_arguments(flatten)
-    def squeeze(self, axis: Any = None, inplace: bool = False) -> NDArray:
+    def squeeze(self, axis: Dims | None = None, inplace: bool = False) -> NDArray:
         """Remove axes of size 1.
 
         Args:
@@ -329,7 +327,13 @@ class NDArray(_core.Array):
         """
         return self.broadcast_to(other.shape)
 
-    def slice_assign(self, rhs: NDArray, begin: Any, end: Any, step: Any) -> NDArray:
+    def slice_assign(
+        self,
+        rhs: NDArray,
+        begin: Sequence[int | None],
+        end: Sequence[int | None],
+        step: Sequence[int | None],
+    ) -> NDArray:
         """Write an array into a region.
 
         Args:
@@ -339,7 +343,13 @@ class NDArray(_core.Array):
         return _internal._slice_assign(self, rhs, begin=begin, end=end, step=step, out=self)
 
     @shares_arguments(slice_assign)
-    def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> NDArray:
+    def slice_assign_scalar(
+        self,
+        value: float,
+        begin: Sequence[int | None],
+        end: Sequence[int | None],
+        step: Sequence[int | None],
+    ) -> NDArray:
         """Fill a region.
 
         Args:

@@ -18,10 +18,13 @@ Args:
     **kwargs: The operator's other arguments, such as ``name``.
 """
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from .._docstrings import explain_functions
 from .._sampling import sample
+from .._typing import DType
 from ..context import Context
 from . import _internal
 from .ndarray import NDArray
@@ -48,7 +51,7 @@ def uniform(
     low: float | NDArray = 0,
     high: float | NDArray = 1,
     shape: Shape = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
     out: NDArray | None = None,
     **kwargs: Any,
@@ -68,7 +71,7 @@ def normal(
     loc: float | NDArray = 0,
     scale: float | NDArray = 1,
     shape: Shape = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
     out: NDArray | None = None,
     **kwargs: Any,
@@ -91,7 +94,7 @@ def randn(*shape: int, **kwargs: Any) -> NDArray:
 def exponential(
     scale: float | NDArray = 1,
     shape: Shape = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
     out: NDArray | None = None,
     **kwargs: Any,
@@ -106,7 +109,7 @@ def gamma(
     alpha: float | NDArray = 1,
     beta: float | NDArray = 1,
     shape: Shape = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
     out: NDArray | None = None,
     **kwargs: Any,
@@ -120,7 +123,7 @@ def gamma(
 def poisson(
     lam: float | NDArray = 1,
     shape: Shape = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
     out: NDArray | None = None,
     **kwargs: Any,
@@ -135,7 +138,7 @@ def negative_binomial(
     k: float | NDArray = 1,
     p: float | NDArray = 1,
     shape: Shape = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
     out: NDArray | None = None,
     **kwargs: Any,
@@ -150,7 +153,7 @@ def generalized_negative_binomial(
     mu: float | NDArray = 1,
     alpha: float | NDArray = 1,
     shape: Shape = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
     out: NDArray | None = None,
     **kwargs: Any,
@@ -172,7 +175,7 @@ def randint(
     low: int,
     high: int,
     shape: Shape = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
     out: NDArray | None = None,
     **kwargs: Any,
@@ -186,7 +189,7 @@ def multinomial(
     shape: Shape = None,
     get_prob: bool = False,
     out: NDArray | None = None,
-    dtype: Any = "int32",
+    dtype: DType = "int32",
     **kwargs: Any,
 ) -> Any:
     """Draw outcomes with the chances on the last axis of ``data``.

@@ -1,10 +1,13 @@
 """Functions that rearrange arrays, and have no operator of their own name."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from .._typing import Dims
 from . import _internal, op
 from .ndarray import NDArray
 
@@ -24,7 +27,7 @@ def concatenate(arrays: Sequence[NDArray], axis: int = 0, always_copy: bool = Tr
     return op.concat(*arrays, dim=axis)
 
 
-def moveaxis(tensor: NDArray, source: Any, destination: Any) -> NDArray:
+def moveaxis(tensor: NDArray, source: Dims, destination: Dims) -> NDArray:
     """Return a copy with some axes moved to new places, and the others in their old order.
 
     Args:
@@ -37,7 +40,7 @@ def moveaxis(tensor: NDArray, source: Any, destination: Any) -> NDArray:
 
 
 def split_v2(
-    ary: NDArray, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
+    ary: NDArray, indices_or_sections: Dims, axis: int = 0, squeeze_axis: bool = False
 ) -> Any:
     """Cut an array along an axis.
 
@@ -58,4 +61,4 @@ def split_v2(
     return _internal._split_v2(ary, axis=axis, squeeze_axis=squeeze_axis, **cuts)
 
 
-NDArray.split_v2 = split_v2  # type: ignore[attr-defined]
+NDArray.split_v2 = split_v2

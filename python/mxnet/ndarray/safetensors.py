@@ -12,11 +12,11 @@ import numpy as np
 
 from .._dtypes import as_dtype, bfloat16
 from .._files import local_path, replacing
+from .._typing import FileName
 from ..base import MXNetError
 from ..context import cpu
 from .creation import array
 from .ndarray import NDArray
-from .utils import FileName
 
 __all__ = ["load_safetensors", "save_safetensors"]
 

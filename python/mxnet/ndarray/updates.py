@@ -19,6 +19,8 @@ Args:
     **kwargs: The operator's other attributes.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -65,7 +67,7 @@ def adamw_update(
     epsilon: float = 1e-8,
     wd: float = 0,
     clip_gradient: float = -1,
-    out: Any = None,
+    out: NDArray | Sequence[NDArray] | None = None,
     name: Any = None,
     **kwargs: Any,
 ) -> NDArray:
@@ -93,7 +95,7 @@ def mp_adamw_update(
     epsilon: float = 1e-8,
     wd: float = 0,
     clip_gradient: float = -1,
-    out: Any = None,
+    out: NDArray | Sequence[NDArray] | None = None,
     name: Any = None,
     **kwargs: Any,
 ) -> NDArray:
@@ -112,7 +114,7 @@ def multi_adamw_update(
     lrs: Numbers,
     wds: Numbers,
     etas: Numbers,
-    out: Any = None,
+    out: NDArray | Sequence[NDArray] | None = None,
     name: Any = None,
     size: int = 0,
     **kwargs: Any,
@@ -133,7 +135,7 @@ def multi_mp_adamw_update(
     lrs: Numbers,
     wds: Numbers,
     etas: Numbers,
-    out: Any = None,
+    out: NDArray | Sequence[NDArray] | None = None,
     name: Any = None,
     size: int = 0,
     **kwargs: Any,
@@ -152,7 +154,7 @@ def multi_lamb_update(
     step_count: Sequence[int],
     lrs: Numbers,
     wds: Numbers,
-    out: Any = None,
+    out: NDArray | Sequence[NDArray] | None = None,
     num_tensors: int = 0,
     **kwargs: Any,
 ) -> Any:
@@ -171,7 +173,7 @@ def multi_mp_lamb_update(
     step_count: Sequence[int],
     lrs: Numbers,
     wds: Numbers,
-    out: Any = None,
+    out: NDArray | Sequence[NDArray] | None = None,
     num_tensors: int = 0,
     **kwargs: Any,
 ) -> Any:

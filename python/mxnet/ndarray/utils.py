@@ -7,12 +7,12 @@ from typing import Any
 
 from .. import _core
 from .._files import drafting, local_path
+from .._typing import FileName
 from . import npz
 from .ndarray import NDArray
 
 __all__ = ["load", "load_frombuffer", "save"]
 
-FileName = str | os.PathLike[str]
 
 # A name that is not UTF-8 still survives a load and a save.
 _NAME_ENCODING = ("utf-8", "surrogateescape")

@@ -59,5 +59,11 @@ PINF, NINF, PZERO, NZERO = inf, -inf, 0.0, -0.0
 bool = bool
 
 if TYPE_CHECKING:
+    from .creation import *
+    from .elementwise import *
+    from .joining import *
+    from .products import *
+    from .rearrange import *
+    from .reductions import *
 
     def __getattr__(name: str) -> Any: ...

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,10 +13,14 @@ from .. import _core
 from .. import ndarray as nd
 from .._dtypes import as_dtype
 from .._tracing import refuse, state
+from .._typing import DType
 from ..context import Context, takes_device
 from ..symbol.base import SymbolBase
 from ..symbol.register import compose
 from ..util import np_shape
+
+if TYPE_CHECKING:
+    from .multiarray import ndarray
 
 TENSOR = (_core.Array, SymbolBase)
 NUMBER = (int, float, np.number, np.bool_)
@@ -48,7 +52,7 @@ op = _Operators()
 
 
 @takes_device
-def array(object: Any, dtype: Any = None, ctx: Context | None = None) -> Any:
+def array(object: Any, dtype: DType | None = None, ctx: Context | None = None) -> ndarray:
     """Return a copy of an array, with its dtype, or of numbers in lists, as float32.
 
     Args:

@@ -18,45 +18,59 @@ Args:
     dimensions: The shape of the grid.
 """
 
+from __future__ import annotations
+
 import operator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import _core
 from .. import ndarray as nd
 from .._docstrings import explain_functions
+from .._typing import Dims, DType
 from ..context import Context
 from . import _arguments
 from ._dispatch import NUMBER, array, check_order, op
 
+if TYPE_CHECKING:
+    from .._typing import ArrayLike
+    from ..ndarray import NDArray
+    from .multiarray import ndarray
 
-def empty(shape: Any, dtype: Any = None, order: str = "C", ctx: Context | None = None) -> Any:
+
+def empty(
+    shape: Any, dtype: DType | None = None, order: str = "C", ctx: Context | None = None
+) -> ndarray:
     """Return an array whose contents are undefined."""
     check_order(order)
     return _core.as_numpy(nd.empty(shape, ctx, dtype))
 
 
-def zeros(shape: Any, dtype: Any = None, order: str = "C", ctx: Context | None = None) -> Any:
+def zeros(
+    shape: Dims, dtype: DType | None = None, order: str = "C", ctx: Context | None = None
+) -> ndarray:
     """Return an array of zeros."""
     check_order(order)
     return op.zeros(shape=shape, dtype=dtype, ctx=ctx)
 
 
-def ones(shape: Any, dtype: Any = None, order: str = "C", ctx: Context | None = None) -> Any:
+def ones(
+    shape: Dims, dtype: DType | None = None, order: str = "C", ctx: Context | None = None
+) -> ndarray:
     """Return an array of ones."""
     check_order(order)
     return op.ones(shape=shape, dtype=dtype, ctx=ctx)
 
 
 def full(
-    shape: Any,
-    fill_value: Any,
-    dtype: Any = None,
+    shape: Dims,
+    fill_value: ArrayLike,
+    dtype: DType | None = None,
     order: str = "C",
     ctx: Context | None = None,
-    out: Any = None,
-) -> Any:
+    out: NDArray | None = None,
+) -> ndarray:
     """Return an array filled with a number, or with an array that broadcasts."""
     check_order(order)
     if not isinstance(fill_value, NUMBER):
@@ -68,12 +82,12 @@ def full(
 
 
 def full_like(
-    a: Any,
+    a: ArrayLike,
     fill_value: float,
-    dtype: Any = None,
+    dtype: DType | None = None,
     order: str = "C",
     ctx: Context | None = None,
-    out: Any = None,
+    out: NDArray | None = None,
 ) -> Any:
     """Return an array filled with a number, by default of the dtype and device of ``a``."""
     check_order(order)
@@ -82,22 +96,30 @@ def full_like(
 
 
 def zeros_like(
-    a: Any, dtype: Any = None, order: str = "C", ctx: Context | None = None, out: Any = None
-) -> Any:
+    a: ArrayLike,
+    dtype: DType | None = None,
+    order: str = "C",
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+) -> ndarray:
     """Return ``full_like`` with 0."""
     return full_like(a, 0, dtype, order, ctx, out)
 
 
 def ones_like(
-    a: Any, dtype: Any = None, order: str = "C", ctx: Context | None = None, out: Any = None
-) -> Any:
+    a: ArrayLike,
+    dtype: DType | None = None,
+    order: str = "C",
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+) -> ndarray:
     """Return ``full_like`` with 1."""
     return full_like(a, 1, dtype, order, ctx, out)
 
 
 def empty_like(
     prototype: Any, dtype: Any = None, order: str = "C", subok: bool = False, shape: Any = None
-) -> Any:
+) -> ndarray:
     """Return an array like another, whose contents are undefined."""
     if shape is None:
         return zeros_like(prototype, dtype, order)
@@ -108,9 +130,9 @@ def arange(
     start: float,
     stop: float | None = None,
     step: float | None = 1,
-    dtype: Any = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
-) -> Any:
+) -> ndarray:
     """Return the numbers from ``start`` up to ``stop``, or from 0 up to ``start``."""
     if step == 0:
         raise ZeroDivisionError("step must not be 0")
@@ -129,7 +151,7 @@ def linspace(
     num: int = 50,
     endpoint: bool = True,
     retstep: bool = False,
-    dtype: Any = None,
+    dtype: DType | None = None,
     axis: int = 0,
     ctx: Context | None = None,
 ) -> Any:
@@ -147,17 +169,19 @@ def logspace(
     num: int = 50,
     endpoint: bool = True,
     base: float = 10.0,
-    dtype: Any = None,
+    dtype: DType | None = None,
     axis: int = 0,
     ctx: Context | None = None,
-) -> Any:
+) -> ndarray:
     """Return ``base`` to the powers that ``linspace`` gives."""
     _check_ends(start, stop, axis)
     ends = {"start": float(start), "stop": float(stop), "endpoint": bool(endpoint)}
     return op.logspace(num=num, base=base, dtype=dtype, ctx=ctx, **ends)
 
 
-def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None, **kwargs: Any) -> Any:
+def eye(
+    N: int, M: int | None = None, k: int = 0, dtype: DType | None = None, **kwargs: Any
+) -> ndarray:
     """Return N rows and M columns, with ones on the k-th diagonal.
 
     Args:
@@ -168,8 +192,8 @@ def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None, **kwargs: A
 
 
 def tri(
-    N: int, M: int | None = None, k: int = 0, dtype: Any = None, ctx: Context | None = None
-) -> Any:
+    N: int, M: int | None = None, k: int = 0, dtype: DType | None = None, ctx: Context | None = None
+) -> ndarray:
     """Return N rows and M columns, with ones on and below the k-th diagonal."""
     return op.tri(N=N, M=M, k=k, dtype=dtype, ctx=ctx)
 
@@ -184,14 +208,16 @@ def triu_indices(n: int, k: int = 0, m: int | None = None, ctx: Context | None =
     return tuple(array(part, ctx=ctx) for part in np.triu_indices(n, k, m))
 
 
-def asarray(obj: Any, dtype: Any = None, ctx: Context | None = None, copy: Any = None) -> Any:
+def asarray(
+    obj: Any, dtype: DType | None = None, ctx: Context | None = None, copy: bool | None = None
+) -> ndarray:
     """Like ``array``, but an array that needs no change is returned as it is."""
     if not isinstance(obj, nd.NDArray):
         return array(obj, dtype, ctx)
     return obj.as_np_ndarray().as_in_ctx(ctx or obj.ctx).astype(dtype or obj.dtype, copy=bool(copy))
 
 
-def from_dlpack(x: Any) -> Any:
+def from_dlpack(x: ArrayLike) -> ndarray:
     """Return an array over the memory of another library's.
 
     Args:
@@ -200,19 +226,19 @@ def from_dlpack(x: Any) -> Any:
     return nd.from_dlpack(x).as_np_ndarray()
 
 
-def identity(n: int, dtype: Any = None, ctx: Context | None = None) -> Any:
+def identity(n: int, dtype: DType | None = None, ctx: Context | None = None) -> ndarray:
     """Return the identity matrix."""
     if operator.index(n) < 0:
         raise ValueError(f"n must not be negative, but is {n}")
     return op.identity(shape=(n, n), dtype=dtype, ctx=ctx)
 
 
-def indices(dimensions: Any, dtype: Any = np.int32, ctx: Context | None = None) -> Any:
+def indices(dimensions: Dims, dtype: DType = np.int32, ctx: Context | None = None) -> ndarray:
     """Return the coordinates of a grid, along a new first axis."""
     return op.indices(dimensions=dimensions, dtype=dtype, ctx=ctx)
 
 
-def hanning(M: int, dtype: Any = None, ctx: Context | None = None) -> Any:
+def hanning(M: int, dtype: DType | None = None, ctx: Context | None = None) -> ndarray:
     """Return Hann's window of M points.
 
     Args:
@@ -221,7 +247,7 @@ def hanning(M: int, dtype: Any = None, ctx: Context | None = None) -> Any:
     return op.hanning(M=M, dtype=dtype, ctx=ctx)
 
 
-def hamming(M: int, dtype: Any = None, ctx: Context | None = None) -> Any:
+def hamming(M: int, dtype: DType | None = None, ctx: Context | None = None) -> ndarray:
     """Return Hamming's window of M points.
 
     Args:
@@ -230,7 +256,7 @@ def hamming(M: int, dtype: Any = None, ctx: Context | None = None) -> Any:
     return op.hamming(M=M, dtype=dtype, ctx=ctx)
 
 
-def blackman(M: int, dtype: Any = None, ctx: Context | None = None) -> Any:
+def blackman(M: int, dtype: DType | None = None, ctx: Context | None = None) -> ndarray:
     """Return Blackman's window of M points.
 
     Args:
@@ -239,7 +265,7 @@ def blackman(M: int, dtype: Any = None, ctx: Context | None = None) -> Any:
     return op.blackman(M=M, dtype=dtype, ctx=ctx)
 
 
-def genfromtxt(*args: Any, ctx: Context | None = None, **kwargs: Any) -> Any:
+def genfromtxt(*args: Any, ctx: Context | None = None, **kwargs: Any) -> ndarray:
     """Read a table as ``numpy.genfromtxt`` does.
 
     Args:

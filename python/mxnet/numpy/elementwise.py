@@ -8,8 +8,10 @@ Args:
     **kwargs: The other options of NumPy's ufuncs, with their default values only.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +20,11 @@ from .._docstrings import explain_functions
 from ..util import refuse_ufunc_options
 from . import _arguments
 from ._dispatch import NUMBER, TENSOR, op
+
+if TYPE_CHECKING:
+    from .._typing import ArrayLike
+    from ..ndarray import NDArray
+    from .multiarray import ndarray
 
 Function = Callable[..., Any]
 _Array = _core.Array
@@ -113,7 +120,7 @@ less, less_equal = _binary("less", "greater"), _binary("less_equal", "greater_eq
 greater, greater_equal = _binary("greater", "less"), _binary("greater_equal", "less_equal")
 
 
-def around(x: Any, decimals: int = 0, out: Any = None, **kwargs: Any) -> Any:
+def around(x: ArrayLike, decimals: int = 0, out: NDArray | None = None, **kwargs: Any) -> Any:
     """Round to some decimal places. Halves go to the even side."""
     refuse_ufunc_options("around", kwargs)
     return (
@@ -126,7 +133,9 @@ def around(x: Any, decimals: int = 0, out: Any = None, **kwargs: Any) -> Any:
 round = round_ = around
 
 
-def clip(a: Any, a_min: Any, a_max: Any, out: Any = None) -> Any:
+def clip(
+    a: Any, a_min: ArrayLike | None, a_max: ArrayLike | None, out: NDArray | None = None
+) -> Any:
     """Limit each element to a range. One of the bounds may be None."""
     if a_min is None and a_max is None:
         raise ValueError("clip needs at least one bound")
@@ -137,7 +146,7 @@ def clip(a: Any, a_min: Any, a_max: Any, out: Any = None) -> Any:
 
 
 def nan_to_num(
-    x: Any,
+    x: ArrayLike,
     copy: bool = True,
     nan: float = 0.0,
     posinf: float | None = None,
@@ -156,12 +165,12 @@ def nan_to_num(
     return op.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf, out=None if copy else x)
 
 
-def nonzero(a: Any) -> tuple[Any, ...]:
+def nonzero(a: ArrayLike) -> tuple[Any, ...]:
     """Return the coordinates of the elements that are not zero, as an array for each axis."""
     return tuple(op.transpose(op.nonzero(a)))
 
 
-def where(condition: Any, x: Any = None, y: Any = None) -> Any:
+def where(condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None = None) -> Any:
     """Choose ``x`` where the condition holds and ``y`` elsewhere. Or call ``nonzero``.
 
     Args:
@@ -180,7 +189,7 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
     return op.where(condition, x, y)
 
 
-def polyval(p: Any, x: Any) -> Any:
+def polyval(p: ArrayLike, x: ArrayLike) -> ndarray:
     """Evaluate a polynomial.
 
     Args:

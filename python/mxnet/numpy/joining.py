@@ -10,19 +10,27 @@ Args:
     to_begin, to_end: What to put before and after the differences.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import _core
 from .._docstrings import explain_functions
+from .._typing import Dims
 from . import _arguments
 from ._dispatch import NUMBER, TENSOR, as_list, op
 from .rearrange import ravel
 
+if TYPE_CHECKING:
+    from .._typing import ArrayLike
+    from ..ndarray import NDArray
+    from .multiarray import ndarray
 
-def concatenate(seq: Sequence[Any], axis: int | None = 0, out: Any = None) -> Any:
+
+def concatenate(seq: Sequence[Any], axis: int | None = 0, out: NDArray | None = None) -> ndarray:
     """Join arrays along an axis that they have; with None, flattened."""
     return op.concatenate(*(map(ravel, seq) if axis is None else seq), axis=axis, out=out)
 
@@ -30,12 +38,12 @@ def concatenate(seq: Sequence[Any], axis: int | None = 0, out: Any = None) -> An
 concat = concatenate
 
 
-def append(arr: Any, values: Any, axis: int | None = None) -> Any:
+def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> ndarray:
     """Join two arrays, flattened by default."""
     return concatenate([arr, values], axis)
 
 
-def stack(arrays: Sequence[Any], axis: int = 0, out: Any = None) -> Any:
+def stack(arrays: Sequence[Any], axis: int = 0, out: NDArray | None = None) -> ndarray:
     """Join arrays along a new axis.
 
     Args:
@@ -44,7 +52,7 @@ def stack(arrays: Sequence[Any], axis: int = 0, out: Any = None) -> Any:
     return op.stack(*arrays, axis=axis, out=out)
 
 
-def vstack(arrays: Sequence[Any], out: Any = None) -> Any:
+def vstack(arrays: Sequence[Any], out: NDArray | None = None) -> ndarray:
     """Join arrays as rows."""
     return op.vstack(*arrays, out=out)
 
@@ -52,17 +60,17 @@ def vstack(arrays: Sequence[Any], out: Any = None) -> Any:
 row_stack = vstack
 
 
-def hstack(arrays: Sequence[Any]) -> Any:
+def hstack(arrays: Sequence[Any]) -> ndarray:
     """Join arrays along the second axis, or vectors along their only one."""
     return op.hstack(*arrays)
 
 
-def dstack(arrays: Sequence[Any]) -> Any:
+def dstack(arrays: Sequence[Any]) -> ndarray:
     """Join arrays along the third axis."""
     return op.dstack(*arrays)
 
 
-def column_stack(tup: Sequence[Any]) -> Any:
+def column_stack(tup: Sequence[Any]) -> ndarray:
     """Join arrays as columns."""
     return op.column_stack(*tup)
 
@@ -80,12 +88,12 @@ def _even_cuts(ary: Any, indices_or_sections: Any, axis: int) -> dict[str, Any]:
     return cuts
 
 
-def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
+def array_split(ary: ArrayLike, indices_or_sections: Dims, axis: int = 0) -> list[Any]:
     """Cut an array at the given positions, or into so many nearly equal parts."""
     return as_list(op.split(ary, axis=axis, **_cuts(indices_or_sections)))
 
 
-def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
+def split(ary: ArrayLike, indices_or_sections: Dims, axis: int = 0) -> list[Any]:
     """Like ``array_split``, but a number of parts must divide the axis."""
     return as_list(op.split(ary, axis=axis, **_even_cuts(ary, indices_or_sections, axis)))
 
@@ -95,20 +103,20 @@ def _require_axes(ary: Any, least: int) -> None:
         raise ValueError(f"this split needs at least {least} axes, but the shape is {ary.shape}")
 
 
-def vsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
+def vsplit(ary: ArrayLike, indices_or_sections: Dims) -> list[Any]:
     """Split the first axis."""
     _require_axes(ary, 2)
     return split(ary, indices_or_sections, 0)
 
 
-def hsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
+def hsplit(ary: ArrayLike, indices_or_sections: Dims) -> list[Any]:
     """Split the second axis, or a vector's only one."""
     _require_axes(ary, 1)
     axis = int(isinstance(ary, _core.Array) and len(ary.shape) > 1)
     return as_list(op.hsplit(ary, **_even_cuts(ary, indices_or_sections, axis)))
 
 
-def dsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
+def dsplit(ary: ArrayLike, indices_or_sections: Dims) -> list[Any]:
     """Split the third axis."""
     _require_axes(ary, 3)
     return split(ary, indices_or_sections, 2)
@@ -127,27 +135,27 @@ def _tensor_or_number(value: Any) -> tuple[Any, float | None]:
     return (None, float(value)) if isinstance(value, NUMBER) else (value, None)
 
 
-def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
+def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None) -> ndarray:
     """Put values before a place, a slice of places or an array of them."""
     kind, places, attributes = _places(obj)
     tensor, number = _tensor_or_number(values)
     return getattr(op, f"insert_{kind}")(arr, tensor, places, val=number, axis=axis, **attributes)
 
 
-def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
+def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> ndarray:
     """Leave out a place, a slice of places or an array of them."""
     _, places, attributes = _places(obj)
     return op.delete(arr, places, axis=axis, **attributes)
 
 
 def pad(
-    x: Any,
+    x: ArrayLike,
     pad_width: Any = None,
     mode: str = "constant",
     constant_values: float = 0,
     reflect_type: str = "even",
     stat_length: None = None,
-) -> Any:
+) -> ndarray:
     """Add margins.
 
     Args:
@@ -165,14 +173,18 @@ def pad(
     return op.pad(x, pad_width=spelled, mode=mode, constant_value=number, reflect_type=reflect_type)
 
 
-def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+def diff(
+    a: ArrayLike, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None
+) -> ndarray:
     """Return the differences of neighbours, ``n`` times over."""
     if prepend is not None or append is not None:
         raise NotImplementedError("diff takes no prepend or append: use concatenate first")
     return op.diff(a, n=n, axis=axis)
 
 
-def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
+def ediff1d(
+    ary: ArrayLike, to_end: ArrayLike | None = None, to_begin: ArrayLike | None = None
+) -> ndarray:
     """Return the differences in the flattened array, between two more parts if given."""
     (first, first_number), (last, last_number) = map(_tensor_or_number, (to_begin, to_end))
     return op.ediff1d(

@@ -10,19 +10,26 @@ Args:
     hermitian: Whether the matrix is known to be symmetric.
 """
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from .._docstrings import explain_functions
+from .._typing import Dims
 from . import _arguments, products
 from ._dispatch import NUMBER, op
 from .fallback_linalg import *  # noqa: F403
 from .products import outer, tensordot  # noqa: F401
 
+if TYPE_CHECKING:
+    from .._typing import ArrayLike
+    from .multiarray import ndarray
+
 # As 1.9.1 saves the kind of norm.
 _FLAGS = {None: -2, "fro": 1, "nuc": 2}
 
 
-def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> ndarray:
     """Return a norm of vectors or of matrices, with NumPy's orders, "inf" and "-inf"."""
     if ord in _FLAGS:
         flag = 1 if ord is None and axis is not None else _FLAGS[ord]
@@ -30,7 +37,9 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
     return op.norm(x, ord=float(ord), axis=axis, keepdims=keepdims, flag=-1)
 
 
-def vector_norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def vector_norm(
+    x: Any, ord: float | str | None = None, axis: Any = None, keepdims: bool = False
+) -> ndarray:
     """Return a norm of the vectors that some axes, by default all, hold together."""
     if isinstance(axis, NUMBER):
         return norm(x, ord, axis, keepdims)
@@ -44,7 +53,9 @@ def vector_norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = Fals
     )
 
 
-def matrix_norm(x: Any, ord: Any = "fro", axis: Any = (-2, -1), keepdims: bool = False) -> Any:
+def matrix_norm(
+    x: ArrayLike, ord: float | str = "fro", axis: Dims = (-2, -1), keepdims: bool = False
+) -> ndarray:
     """Return a norm of each matrix."""
     return norm(x, ord, axis, keepdims)
 
@@ -54,17 +65,17 @@ def matrix_transpose(a: Any) -> Any:
     return a.mT
 
 
-def diagonal(a: Any, offset: int = 0) -> Any:
+def diagonal(a: ArrayLike, offset: int = 0) -> ndarray:
     """Return a diagonal of each matrix."""
     return op.diagonal(a, offset=offset, axis1=-2, axis2=-1)
 
 
-def trace(a: Any, offset: int = 0) -> Any:
+def trace(a: ArrayLike, offset: int = 0) -> ndarray:
     """Return the sum of ``diagonal``."""
     return op.trace(a, offset=offset, axis1=-2, axis2=-1)
 
 
-def vecdot(a: Any, b: Any, axis: int | None = None) -> Any:
+def vecdot(a: Any, b: Any, axis: int | None = None) -> ndarray:
     """Return the dot products along an axis, or with None that of all elements.
 
     Args:
@@ -73,7 +84,7 @@ def vecdot(a: Any, b: Any, axis: int | None = None) -> Any:
     return (a * b).sum(axis)
 
 
-def cross(a: Any, b: Any, axis: int = -1) -> Any:
+def cross(a: ArrayLike, b: ArrayLike, axis: int = -1) -> ndarray:
     """Return the cross products along an axis.
 
     Args:
@@ -82,37 +93,37 @@ def cross(a: Any, b: Any, axis: int = -1) -> Any:
     return products.cross(a, b, axis=axis)
 
 
-def svdvals(a: Any) -> Any:
+def svdvals(a: ArrayLike) -> ndarray:
     """Return the singular values."""
     return svd(a)[1]
 
 
-def cholesky(a: Any, upper: bool = False) -> Any:
+def cholesky(a: ArrayLike, upper: bool = False) -> ndarray:
     """Return the lower triangular l for which a = l l^T, or with ``upper`` its transpose."""
     return op.cholesky(a).mT if upper else op.cholesky(a)
 
 
-def inv(a: Any) -> Any:
+def inv(a: ArrayLike) -> ndarray:
     """Return the inverse."""
     return op.inv(a)
 
 
-def pinv(a: Any, rcond: Any = 1e-15, hermitian: bool = False) -> Any:
+def pinv(a: ArrayLike, rcond: ArrayLike = 1e-15, hermitian: bool = False) -> ndarray:
     """Return the pseudo-inverse. Singular values up to ``rcond`` of the largest count as 0."""
     return op.pinv_scalar_rcond(a, rcond=rcond) if isinstance(rcond, NUMBER) else op.pinv(a, rcond)
 
 
-def det(a: Any) -> Any:
+def det(a: ArrayLike) -> ndarray:
     """Return the determinant."""
     return op.det(a)
 
 
-def slogdet(a: Any) -> tuple[Any, ...]:
+def slogdet(a: ArrayLike) -> tuple[Any, ...]:
     """Return the sign of the determinant, and the logarithm of its magnitude."""
     return tuple(op.slogdet(a))
 
 
-def solve(a: Any, b: Any) -> Any:
+def solve(a: ArrayLike, b: ArrayLike) -> ndarray:
     """Return the x of a x = b.
 
     Args:
@@ -121,32 +132,32 @@ def solve(a: Any, b: Any) -> Any:
     return op.solve(a, b)
 
 
-def svd(a: Any) -> tuple[Any, ...]:
+def svd(a: ArrayLike) -> tuple[Any, ...]:
     """Return u, s and v for which a = u diag(s) v, like NumPy's without ``full_matrices``."""
     return tuple(op.svd(a))
 
 
-def eig(a: Any) -> tuple[Any, ...]:
+def eig(a: ArrayLike) -> tuple[Any, ...]:
     """Return the eigenvalues, which must be real, and the eigenvectors as columns."""
     return tuple(op.eig(a))
 
 
-def eigvals(a: Any) -> Any:
+def eigvals(a: ArrayLike) -> ndarray:
     """Return the eigenvalues, which must be real."""
     return op.eigvals(a)
 
 
-def eigh(a: Any, UPLO: str = "L", *, upper: bool = False) -> tuple[Any, ...]:
+def eigh(a: ArrayLike, UPLO: str = "L", *, upper: bool = False) -> tuple[Any, ...]:
     """Like ``eig`` for a symmetric matrix, of which it reads one triangle. The values rise."""
     return tuple(op.eigh(a, UPLO="U" if upper else UPLO))
 
 
-def eigvalsh(a: Any, UPLO: str = "L", *, upper: bool = False) -> Any:
+def eigvalsh(a: ArrayLike, UPLO: str = "L", *, upper: bool = False) -> ndarray:
     """Return the eigenvalues of ``eigh``."""
     return op.eigvalsh(a, UPLO="U" if upper else UPLO)
 
 
-def tensorinv(a: Any, ind: int = 2) -> Any:
+def tensorinv(a: ArrayLike, ind: int = 2) -> ndarray:
     """Return the inverse for ``tensordot`` over ``ind`` axes.
 
     Args:
@@ -156,7 +167,7 @@ def tensorinv(a: Any, ind: int = 2) -> Any:
     return op.tensorinv(a, ind=ind)
 
 
-def tensorsolve(a: Any, b: Any, axes: Any = None) -> Any:
+def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Dims | None = None) -> ndarray:
     """Return the x of tensordot(a, x) = b, after moving ``axes`` of ``a`` to the end.
 
     Args:

@@ -1,11 +1,17 @@
 """The operators and methods that arrays and symbols of ``mx.np`` share."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._docstrings import shares_arguments
+from .._typing import Dims, DType
 from . import _arguments, elementwise, products, rearrange, reductions
 from ._dispatch import NUMBER, check_order, op
+
+if TYPE_CHECKING:
+    from ..ndarray import NDArray
 
 
 def _reflected(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -90,7 +96,11 @@ class Methods:
 
     @shares_arguments(reductions)
     def sum(
-        self, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = None
+        self,
+        axis: Dims | None = None,
+        dtype: DType | None = None,
+        out: NDArray | None = None,
+        keepdims: bool | None = None,
     ) -> Any:
         """Add up the elements.
 
@@ -102,21 +112,29 @@ class Methods:
         return op.sum(self, axis=axis, dtype=dtype, keepdims=keepdims, out=out)
 
     @shares_arguments(sum)
-    def max(self, axis: Any = None, out: Any = None, keepdims: Any = None) -> Any:
+    def max(
+        self, axis: Dims | None = None, out: NDArray | None = None, keepdims: bool | None = None
+    ) -> Any:
         """Return the largest element."""
         return op.max(self, axis=axis, keepdims=keepdims, out=out)
 
     @shares_arguments(sum)
-    def min(self, axis: Any = None, out: Any = None, keepdims: Any = None) -> Any:
+    def min(
+        self, axis: Dims | None = None, out: NDArray | None = None, keepdims: bool | None = None
+    ) -> Any:
         """Return the smallest element."""
         return op.min(self, axis=axis, keepdims=keepdims, out=out)
 
     @shares_arguments(sum)
-    def all(self, axis: Any = None, out: Any = None, keepdims: Any = None) -> Any:
+    def all(
+        self, axis: Dims | None = None, out: NDArray | None = None, keepdims: bool | None = None
+    ) -> Any:
         """Return whether no element is zero."""
         return op.all(self, axis=axis, keepdims=keepdims, out=out)
 
     @shares_arguments(sum)
-    def any(self, axis: Any = None, out: Any = None, keepdims: Any = None) -> Any:
+    def any(
+        self, axis: Dims | None = None, out: NDArray | None = None, keepdims: bool | None = None
+    ) -> Any:
         """Return whether some element is not zero."""
         return op.any(self, axis=axis, keepdims=keepdims, out=out)

@@ -11,6 +11,7 @@ import numpy as np
 from .. import _core
 from .._docstrings import shares_arguments
 from .._dtypes import as_dtype
+from .._typing import DType
 from ..context import Context, takes_device
 from ..ndarray import NDArray
 from ..util import np_shape
@@ -140,7 +141,7 @@ class ndarray(Methods, NDArray):  # type: ignore[misc]
 
     def astype(  # type: ignore[override]
         self,
-        dtype: Any,
+        dtype: DType,
         order: str | bool = "K",
         casting: str = "unsafe",
         subok: bool = True,

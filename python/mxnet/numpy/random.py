@@ -11,18 +11,26 @@ Args:
     **kwargs: ``ctx``, the device of the result.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import _core
 from .._docstrings import explain_functions
+from .._typing import Dims, DType
 from ..context import Context
 from ..random import seed as seed
 from . import _arguments
 from ._dispatch import NUMBER, TENSOR, op
 from .rearrange import take
+
+if TYPE_CHECKING:
+    from .._typing import ArrayLike
+    from ..ndarray import NDArray
+    from .multiarray import ndarray
 
 
 def _draw(operator: Callable[..., Any], parameters: dict[str, Any], **settings: Any) -> Any:
@@ -36,47 +44,47 @@ def _draw(operator: Callable[..., Any], parameters: dict[str, Any], **settings: 
 
 
 def uniform(
-    low: Any = 0.0,
-    high: Any = 1.0,
-    size: Any = None,
-    dtype: Any = None,
+    low: ArrayLike = 0.0,
+    high: ArrayLike = 1.0,
+    size: Dims | None = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
-    out: Any = None,
-) -> Any:
+    out: NDArray | None = None,
+) -> ndarray:
     """Draw from [low, high)."""
     return _draw(op.uniform, {"low": low, "high": high}, size=size, dtype=dtype, ctx=ctx, out=out)
 
 
 def normal(
-    loc: Any = 0.0,
-    scale: Any = 1.0,
-    size: Any = None,
-    dtype: Any = None,
+    loc: ArrayLike = 0.0,
+    scale: ArrayLike = 1.0,
+    size: Dims | None = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
-    out: Any = None,
-) -> Any:
+    out: NDArray | None = None,
+) -> ndarray:
     """Draw from a normal distribution."""
     return _draw(op.normal, {"loc": loc, "scale": scale}, size=size, dtype=dtype, ctx=ctx, out=out)
 
 
-def rand(*size: int, **kwargs: Any) -> Any:
+def rand(*size: int, **kwargs: Any) -> ndarray:
     """Draw from [0, 1)."""
     return uniform(size=size, **kwargs)
 
 
-def randn(*size: int, **kwargs: Any) -> Any:
+def randn(*size: int, **kwargs: Any) -> ndarray:
     """Draw from the standard normal distribution."""
     return normal(size=size, **kwargs)
 
 
 def lognormal(
-    mean: Any = 0.0,
-    sigma: Any = 1.0,
-    size: Any = None,
-    dtype: Any = None,
+    mean: ArrayLike = 0.0,
+    sigma: ArrayLike = 1.0,
+    size: Dims | None = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
-    out: Any = None,
-) -> Any:
+    out: NDArray | None = None,
+) -> ndarray:
     """Draw numbers whose logarithm is normal.
 
     Args:
@@ -86,24 +94,28 @@ def lognormal(
 
 
 def gamma(
-    shape: Any,
-    scale: Any = 1.0,
-    size: Any = None,
-    dtype: Any = None,
+    shape: ArrayLike,
+    scale: ArrayLike = 1.0,
+    size: Dims | None = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
-    out: Any = None,
-) -> Any:
+    out: NDArray | None = None,
+) -> ndarray:
     """Draw from a gamma distribution."""
     parameters = {"shape": shape, "scale": scale}
     return _draw(op.gamma, parameters, size=size, dtype=dtype, ctx=ctx, out=out)
 
 
-def chisquare(df: Any, size: Any = None, dtype: Any = None, ctx: Context | None = None) -> Any:
+def chisquare(
+    df: Any, size: Any = None, dtype: DType | None = None, ctx: Context | None = None
+) -> ndarray:
     """Draw from the chi-squared distribution with ``df`` degrees of freedom."""
     return gamma(df / 2, 2, size, dtype, ctx)
 
 
-def beta(a: Any, b: Any, size: Any = None, dtype: Any = None, ctx: Context | None = None) -> Any:
+def beta(
+    a: Any, b: Any, size: Any = None, dtype: DType | None = None, ctx: Context | None = None
+) -> ndarray:
     """Draw from a beta distribution.
 
     Args:
@@ -113,7 +125,7 @@ def beta(a: Any, b: Any, size: Any = None, dtype: Any = None, ctx: Context | Non
     return (x / (x + y)).astype(dtype or "float32")
 
 
-def f(dfnum: Any, dfden: Any, size: Any = None, ctx: Context | None = None) -> Any:
+def f(dfnum: Any, dfden: Any, size: Any = None, ctx: Context | None = None) -> ndarray:
     """Draw from Fisher's distribution."""
     x, y = (
         chisquare(own + 0 * other, size, None, ctx) / own
@@ -126,10 +138,10 @@ def laplace(
     loc: Any = 0.0,
     scale: Any = 1.0,
     size: Any = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
-    out: Any = None,
-) -> Any:
+    out: NDArray | None = None,
+) -> ndarray:
     """Draw from a Laplace distribution."""
     size, ones = size if out is None else out.shape, 1 + 0 * (loc + scale)
     drawn = loc + scale * (exponential(ones, size, ctx) - exponential(ones, size, ctx))
@@ -137,51 +149,75 @@ def laplace(
 
 
 def gumbel(
-    loc: Any = 0.0, scale: Any = 1.0, size: Any = None, ctx: Context | None = None, out: Any = None
-) -> Any:
+    loc: ArrayLike = 0.0,
+    scale: ArrayLike = 1.0,
+    size: Dims | None = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+) -> ndarray:
     """Draw from a Gumbel distribution."""
     return _draw(op.gumbel, {"loc": loc, "scale": scale}, size=size, ctx=ctx, out=out)
 
 
 def logistic(
-    loc: Any = 0.0, scale: Any = 1.0, size: Any = None, ctx: Context | None = None, out: Any = None
-) -> Any:
+    loc: ArrayLike = 0.0,
+    scale: ArrayLike = 1.0,
+    size: Dims | None = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+) -> ndarray:
     """Draw from a logistic distribution."""
     return _draw(op.logistic, {"loc": loc, "scale": scale}, size=size, ctx=ctx, out=out)
 
 
 def exponential(
-    scale: Any = 1.0, size: Any = None, ctx: Context | None = None, out: Any = None
-) -> Any:
+    scale: ArrayLike = 1.0,
+    size: Dims | None = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+) -> ndarray:
     """Draw from the exponential distribution whose mean is ``scale``."""
     return _draw(op.exponential, {"scale": scale}, size=size, ctx=ctx, out=out)
 
 
 def rayleigh(
-    scale: Any = 1.0, size: Any = None, ctx: Context | None = None, out: Any = None
-) -> Any:
+    scale: ArrayLike = 1.0,
+    size: Dims | None = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+) -> ndarray:
     """Draw from a Rayleigh distribution."""
     return _draw(op.rayleigh, {"scale": scale}, size=size, ctx=ctx, out=out)
 
 
-def weibull(a: Any, size: Any = None, ctx: Context | None = None, out: Any = None) -> Any:
+def weibull(
+    a: ArrayLike, size: Dims | None = None, ctx: Context | None = None, out: NDArray | None = None
+) -> ndarray:
     """Draw from a Weibull distribution."""
     return _draw(op.weibull, {"a": a}, size=size, ctx=ctx, out=out)
 
 
-def pareto(a: Any, size: Any = None, ctx: Context | None = None, out: Any = None) -> Any:
+def pareto(
+    a: ArrayLike, size: Dims | None = None, ctx: Context | None = None, out: NDArray | None = None
+) -> ndarray:
     """Draw from a Pareto distribution that starts at 0."""
     return _draw(op.pareto, {"a": a}, size=size, ctx=ctx, out=out)
 
 
-def power(a: Any, size: Any = None, ctx: Context | None = None, out: Any = None) -> Any:
+def power(
+    a: ArrayLike, size: Dims | None = None, ctx: Context | None = None, out: NDArray | None = None
+) -> ndarray:
     """Draw from [0, 1], with a density in proportion to x^(a - 1)."""
     return _draw(op.powerd, {"a": a}, size=size, ctx=ctx, out=out)
 
 
 def multivariate_normal(
-    mean: Any, cov: Any, size: Any = None, check_valid: Any = None, tol: Any = None
-) -> Any:
+    mean: ArrayLike,
+    cov: ArrayLike,
+    size: Dims | None = None,
+    check_valid: Any = None,
+    tol: Any = None,
+) -> ndarray:
     """Draw vectors from a normal distribution.
 
     Args:
@@ -202,11 +238,11 @@ def multivariate_normal(
 def randint(
     low: int,
     high: int | None = None,
-    size: Any = None,
-    dtype: Any = None,
+    size: Dims | None = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
-    out: Any = None,
-) -> Any:
+    out: NDArray | None = None,
+) -> ndarray:
     """Draw integers from [low, high), or from [0, low). They are int64 by default."""
     least, end = (0, low) if high is None else (low, high)
     if out is not None:
@@ -218,13 +254,13 @@ def randint(
 
 
 def choice(
-    a: Any,
-    size: Any = None,
+    a: ArrayLike,
+    size: Dims | None = None,
     replace: bool = True,
-    p: Any = None,
+    p: ArrayLike | None = None,
     ctx: Context | None = None,
-    out: Any = None,
-) -> Any:
+    out: NDArray | None = None,
+) -> ndarray:
     """Draw elements of a vector.
 
     Args:
@@ -238,7 +274,7 @@ def choice(
     return take(a, op.choice(a, p, **settings), 0, out=out)
 
 
-def multinomial(n: int, pvals: Any, size: Any = None, **kwargs: Any) -> Any:
+def multinomial(n: int, pvals: ArrayLike, size: Dims | None = None, **kwargs: Any) -> ndarray:
     """Count the outcomes of some trials.
 
     Args:
@@ -252,7 +288,7 @@ def multinomial(n: int, pvals: Any, size: Any = None, **kwargs: Any) -> Any:
     return op.multinomial(n=n, pvals=str(np.asarray(pvals, float).tolist()), size=size, **kwargs)
 
 
-def shuffle(x: Any) -> None:
+def shuffle(x: ArrayLike) -> None:
     """Put the slices along the first axis in random order, in place."""
     if not isinstance(x, _core.Array):
         raise TypeError(f"shuffle changes an array in place, and cannot take {type(x).__name__}")

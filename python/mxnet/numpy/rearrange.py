@@ -14,16 +14,24 @@ Args:
     max_work: Accepted, and ignored.
 """
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import _core
 from .._docstrings import explain_functions
+from .._typing import Dims
 from ..symbol.base import SymbolBase
 from . import _arguments
 from ._dispatch import NUMBER, array, check_order, op
 from .creation import full
+
+if TYPE_CHECKING:
+    from .._typing import ArrayLike
+    from ..ndarray import NDArray
+    from .multiarray import ndarray
 
 
 def shape(a: Any) -> tuple[int, ...]:
@@ -31,28 +39,28 @@ def shape(a: Any) -> tuple[int, ...]:
     return a.shape if isinstance(a, _core.Array) else np.shape(a)
 
 
-def copy(a: Any, out: Any = None) -> Any:
+def copy(a: ArrayLike, out: NDArray | None = None) -> ndarray:
     """Return a copy."""
     return op.copy(a, out=out)
 
 
-def reshape(a: Any, newshape: Any, order: str = "C", out: Any = None) -> Any:
+def reshape(a: ArrayLike, newshape: Dims, order: str = "C", out: NDArray | None = None) -> ndarray:
     """Return the elements in another shape, one of whose sizes may be -1."""
     return op.reshape(a, newshape=newshape, order=order, out=out)
 
 
-def ravel(x: Any, order: str = "C") -> Any:
+def ravel(x: ArrayLike, order: str = "C") -> ndarray:
     """Return the elements as a vector."""
     check_order(order)
     return op.reshape(x, newshape=-1)
 
 
-def resize(a: Any, new_shape: Any) -> Any:
+def resize(a: ArrayLike, new_shape: Dims) -> ndarray:
     """Fill a shape with the elements in order, repeated as often as it needs."""
     return op.resize(a, new_shape=new_shape)
 
 
-def expand_dims(a: Any, axis: int) -> Any:
+def expand_dims(a: ArrayLike, axis: int) -> ndarray:
     """Insert an axis of size 1.
 
     Args:
@@ -61,7 +69,7 @@ def expand_dims(a: Any, axis: int) -> Any:
     return op.expand_dims(a, axis=axis)
 
 
-def squeeze(a: Any, axis: Any = None, out: Any = None) -> Any:
+def squeeze(a: ArrayLike, axis: Dims | None = None, out: NDArray | None = None) -> ndarray:
     """Remove axes of size 1.
 
     Args:
@@ -85,7 +93,7 @@ def atleast_3d(*arys: Any) -> Any:
     return op.atleast_3d(*arys)
 
 
-def transpose(a: Any, axes: Any = None) -> Any:
+def transpose(a: ArrayLike, axes: Dims | None = None) -> ndarray:
     """Reorder the axes; by default, reverse them.
 
     Args:
@@ -94,17 +102,17 @@ def transpose(a: Any, axes: Any = None) -> Any:
     return op.transpose(a, axes=axes)
 
 
-def swapaxes(a: Any, axis1: int, axis2: int) -> Any:
+def swapaxes(a: Any, axis1: int, axis2: int) -> ndarray:
     """Exchange two axes."""
     return op.swapaxes(a, dim1=axis1, dim2=axis2)
 
 
-def moveaxis(a: Any, source: Any, destination: Any) -> Any:
+def moveaxis(a: ArrayLike, source: Dims, destination: Dims) -> ndarray:
     """Move some axes, and leave the others in order."""
     return op.moveaxis(a, source=source, destination=destination)
 
 
-def flip(m: Any, axis: Any = None, out: Any = None) -> Any:
+def flip(m: ArrayLike, axis: Dims | None = None, out: NDArray | None = None) -> ndarray:
     """Reverse the order along some axes, or all.
 
     Args:
@@ -113,22 +121,22 @@ def flip(m: Any, axis: Any = None, out: Any = None) -> Any:
     return op.flip(m, axis=axis, out=out)
 
 
-def flipud(m: Any) -> Any:
+def flipud(m: ArrayLike) -> ndarray:
     """Reverse the first axis."""
     return flip(m, 0)
 
 
-def fliplr(m: Any) -> Any:
+def fliplr(m: ArrayLike) -> ndarray:
     """Reverse the second axis."""
     return flip(m, 1)
 
 
-def roll(a: Any, shift: Any, axis: Any = None) -> Any:
+def roll(a: ArrayLike, shift: Dims, axis: Dims | None = None) -> ndarray:
     """Shift the elements. Those that leave at one end come in at the other."""
     return op.roll(a, shift=shift, axis=axis)
 
 
-def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
+def rot90(m: ArrayLike, k: int = 1, axes: Dims = (0, 1)) -> ndarray:
     """Turn by quarters of a circle.
 
     Args:
@@ -138,7 +146,7 @@ def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
     return op.rot90(m, k=k, axes=axes)
 
 
-def broadcast_to(array: Any, shape: Any) -> Any:
+def broadcast_to(array: ArrayLike, shape: Dims) -> ndarray:
     """Repeat an array to fill a shape, in which -2 keeps a size."""
     return full(shape, array) if isinstance(array, NUMBER) else op.broadcast_to(array, shape=shape)
 
@@ -170,12 +178,12 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = 
     return grids if sparse else broadcast_arrays(*grids)
 
 
-def tile(A: Any, reps: Any) -> Any:
+def tile(A: ArrayLike, reps: Dims) -> ndarray:
     """Repeat the whole array."""
     return op.tile(A, reps=reps)
 
 
-def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
+def repeat(a: Any, repeats: Any, axis: int | None = None) -> ndarray:
     """Repeat each element, a number of times for all or for each."""
     if np.size(repeats) == 1:
         return op.repeat(a, repeats=int(np.asarray(repeats).item()), axis=axis)
@@ -184,8 +192,12 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
 
 
 def take(
-    a: Any, indices: Any, axis: int | None = None, mode: str = "raise", out: Any = None
-) -> Any:
+    a: ArrayLike,
+    indices: ArrayLike,
+    axis: int | None = None,
+    mode: str = "raise",
+    out: NDArray | None = None,
+) -> ndarray:
     """Select along an axis, or from the flattened array.
 
     Args:
@@ -196,7 +208,7 @@ def take(
     return op.take(ravel(a) if axis is None else a, indices, axis=axis, mode=mode, out=out)
 
 
-def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
+def unravel_index(indices: ArrayLike, shape: Dims, order: str = "C") -> Any:
     """Return the coordinates of positions in a flattened array, as an array for each axis.
 
     Args:
@@ -209,33 +221,33 @@ def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
     return rows if isinstance(rows, SymbolBase) else tuple(rows)
 
 
-def diag(array: Any, k: int = 0) -> Any:
+def diag(array: ArrayLike, k: int = 0) -> ndarray:
     """Return a diagonal of a matrix, or for a vector the matrix with that diagonal."""
     return op.diag(array, k=k)
 
 
-def diagflat(array: Any, k: int = 0) -> Any:
+def diagflat(array: ArrayLike, k: int = 0) -> ndarray:
     """Return the matrix that has all the elements on a diagonal."""
     return op.diagflat(array, k=k)
 
 
-def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> ndarray:
     """Return a diagonal, as the last axis."""
     return op.diagonal(a, offset=offset, axis1=axis1, axis2=axis2)
 
 
-def diag_indices_from(arr: Any) -> Any:
+def diag_indices_from(arr: ArrayLike) -> Any:
     """Return the coordinates of the main diagonal."""
     rows = op.diag_indices_from(arr)
     return rows if isinstance(rows, SymbolBase) else tuple(rows)
 
 
-def tril(m: Any, k: int = 0) -> Any:
+def tril(m: ArrayLike, k: int = 0) -> ndarray:
     """Return a copy with zeros above a diagonal."""
     return op.tril(m, k=k)
 
 
-def triu(m: Any, k: int = 0) -> Any:
+def triu(m: ArrayLike, k: int = 0) -> ndarray:
     """Return a copy with zeros below a diagonal."""
     return op.triu(m, k=k)
 
@@ -252,7 +264,7 @@ def fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
 permute_dims = transpose
 
 
-def shares_memory(a: Any, b: Any, max_work: Any = None) -> Any:
+def shares_memory(a: ArrayLike, b: ArrayLike, max_work: Any = None) -> Any:
     """Return whether two arrays overlap."""
     answer = op.share_memory(a, b)
     return bool(answer) if isinstance(answer, _core.Array) else answer

@@ -18,63 +18,87 @@ Args:
     minlength: The least length of the result.
 """
 
+from __future__ import annotations
+
 from collections import namedtuple
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import _core
 from .._docstrings import explain_functions
+from .._typing import Dims, DType
 from . import _arguments
 from ._dispatch import NUMBER, TENSOR, op
 from .rearrange import ravel
+
+if TYPE_CHECKING:
+    from .._typing import ArrayLike
+    from ..ndarray import NDArray
+    from .multiarray import ndarray
 
 _UniqueInverse = namedtuple("_UniqueInverse", "values inverse_indices")
 _UniqueAll = namedtuple("_UniqueAll", "values indices inverse_indices counts")
 
 
 def sum(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
+    a: ArrayLike,
+    axis: Dims | None = None,
+    dtype: DType | None = None,
     keepdims: bool | None = None,
     initial: float | None = None,
-    out: Any = None,
-) -> Any:
+    out: NDArray | None = None,
+) -> ndarray:
     """Add up the elements, in their own dtype by default, and booleans as int64."""
     return op.sum(a, axis=axis, dtype=dtype, keepdims=keepdims, initial=initial, out=out)
 
 
 def prod(
-    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
-) -> Any:
+    a: ArrayLike,
+    axis: Dims | None = None,
+    dtype: DType | None = None,
+    out: NDArray | None = None,
+    keepdims: bool = False,
+) -> ndarray:
     """Multiply the elements."""
     return op.prod(a, axis=axis, dtype=dtype, keepdims=keepdims, out=out)
 
 
 def mean(
-    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
-) -> Any:
+    a: ArrayLike,
+    axis: Dims | None = None,
+    dtype: DType | None = None,
+    out: NDArray | None = None,
+    keepdims: bool = False,
+) -> ndarray:
     """Return the mean, which for integers is float32."""
     return op.mean(a, axis=axis, dtype=dtype, keepdims=keepdims, out=out)
 
 
-def max(a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+def max(
+    a: ArrayLike, axis: Dims | None = None, keepdims: bool = False, out: NDArray | None = None
+) -> ndarray:
     """Return the largest element."""
     return op.max(a, axis=axis, keepdims=keepdims, out=out)
 
 
-def min(a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+def min(
+    a: ArrayLike, axis: Dims | None = None, keepdims: bool = False, out: NDArray | None = None
+) -> ndarray:
     """Return the smallest element."""
     return op.min(a, axis=axis, keepdims=keepdims, out=out)
 
 
-def all(a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+def all(
+    a: ArrayLike, axis: Dims | None = None, keepdims: bool = False, out: NDArray | None = None
+) -> ndarray:
     """Return whether no element is zero."""
     return op.all(a, axis=axis, keepdims=keepdims, out=out)
 
 
-def any(a: Any, axis: Any = None, keepdims: bool = False, out: Any = None) -> Any:
+def any(
+    a: ArrayLike, axis: Dims | None = None, keepdims: bool = False, out: NDArray | None = None
+) -> ndarray:
     """Return whether some element is not zero."""
     return op.any(a, axis=axis, keepdims=keepdims, out=out)
 
@@ -83,63 +107,73 @@ amax, amin, product, sometrue = max, min, prod, any
 
 
 def var(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Dims | None = None,
+    dtype: DType | None = None,
+    out: NDArray | None = None,
     ddof: int = 0,
     keepdims: bool = False,
     correction: int = 0,
-) -> Any:
+) -> ndarray:
     """Return the variance, with ``ddof``, or by its other name ``correction``, off the count."""
     return op.var(a, axis=axis, dtype=dtype, ddof=ddof or correction, keepdims=keepdims, out=out)
 
 
 def std(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    axis: Dims | None = None,
+    dtype: DType | None = None,
+    out: NDArray | None = None,
     ddof: int = 0,
     keepdims: bool = False,
     correction: int = 0,
-) -> Any:
+) -> ndarray:
     """Return the square root of ``var``."""
     return op.std(a, axis=axis, dtype=dtype, ddof=ddof or correction, keepdims=keepdims, out=out)
 
 
 def average(
-    a: Any, axis: Any = None, weights: Any = None, returned: bool = False, out: Any = None
+    a: ArrayLike,
+    axis: Dims | None = None,
+    weights: ArrayLike | None = None,
+    returned: bool = False,
+    out: NDArray | None = None,
 ) -> Any:
     """Return the weighted mean, and with ``returned`` also the sum of the weights."""
     weighted = weights is not None
     return op.average(a, weights, axis=axis, returned=returned, weighted=weighted, out=out)
 
 
-def argmax(a: Any, axis: int | None = None, out: Any = None, keepdims: Any = None) -> Any:
+def argmax(
+    a: ArrayLike, axis: int | None = None, out: NDArray | None = None, keepdims: bool | None = None
+) -> ndarray:
     """Return the position of the first largest element."""
     return op.argmax(a, axis=axis, keepdims=keepdims, out=out)
 
 
-def argmin(a: Any, axis: int | None = None, out: Any = None, keepdims: Any = None) -> Any:
+def argmin(
+    a: ArrayLike, axis: int | None = None, out: NDArray | None = None, keepdims: bool | None = None
+) -> ndarray:
     """Return the position of the first smallest element."""
     return op.argmin(a, axis=axis, keepdims=keepdims, out=out)
 
 
-def cumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Any:
+def cumsum(
+    a: ArrayLike, axis: int | None = None, dtype: DType | None = None, out: NDArray | None = None
+) -> ndarray:
     """Return the running sums."""
     return op.cumsum(a, axis=axis, dtype=dtype, out=out)
 
 
 def percentile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    out: Any = None,
-    overwrite_input: Any = None,
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Dims | None = None,
+    out: NDArray | None = None,
+    overwrite_input: bool | None = None,
     interpolation: str = "linear",
     keepdims: bool = False,
-) -> Any:
+) -> ndarray:
     """Return the values below which ``q`` percent of the elements lie."""
     tensor, number = (None, float(q)) if isinstance(q, NUMBER) else (q, None)
     return op.percentile(
@@ -154,22 +188,26 @@ def percentile(
 
 
 def quantile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    out: Any = None,
-    overwrite_input: Any = None,
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Dims | None = None,
+    out: NDArray | None = None,
+    overwrite_input: bool | None = None,
     interpolation: str = "linear",
     keepdims: bool = False,
-) -> Any:
+) -> ndarray:
     """Like ``percentile``, with ``q`` from 0 to 1."""
     shares: Any = q if isinstance(q, TENSOR + NUMBER) else np.asarray(q)
     return percentile(a, shares * 100, axis, out, None, interpolation, keepdims)
 
 
 def median(
-    a: Any, axis: Any = None, out: Any = None, overwrite_input: Any = None, keepdims: bool = False
-) -> Any:
+    a: ArrayLike,
+    axis: Dims | None = None,
+    out: NDArray | None = None,
+    overwrite_input: bool | None = None,
+    keepdims: bool = False,
+) -> ndarray:
     """Return the middle value, or the mean of the two."""
     return percentile(a, 50, axis, out, keepdims=keepdims)
 
@@ -181,35 +219,35 @@ def _to_sort(a: Any, axis: int | None, order: Any) -> tuple[Any, int]:
 
 
 def sort(
-    a: Any,
+    a: ArrayLike,
     axis: int | None = -1,
-    kind: Any = None,
-    order: Any = None,
+    kind: str | None = None,
+    order: str | None = None,
     *,
     descending: bool = False,
     stable: bool = True,
-) -> Any:
+) -> ndarray:
     """Return a sorted copy."""
     data, along = _to_sort(a, axis, order)
     return op.sort(data, axis=along, is_ascend=not descending)
 
 
 def argsort(
-    a: Any,
+    a: ArrayLike,
     axis: int | None = -1,
-    kind: Any = None,
-    order: Any = None,
+    kind: str | None = None,
+    order: str | None = None,
     *,
     descending: bool = False,
     stable: bool = True,
-) -> Any:
+) -> ndarray:
     """Return the positions that sort the array. It is stable, whatever ``kind`` is."""
     data, along = _to_sort(a, axis, order)
     return op.argsort(data, axis=along, is_ascend=not descending, dtype="int64")
 
 
 def unique(
-    ar: Any,
+    ar: ArrayLike,
     return_index: bool = False,
     return_inverse: bool = False,
     return_counts: bool = False,
@@ -221,7 +259,7 @@ def unique(
     return tuple(results) if isinstance(results, list) else results
 
 
-def unique_values(x: Any) -> Any:
+def unique_values(x: ArrayLike) -> ndarray:
     """Return the distinct elements in order."""
     return unique(x)
 
@@ -238,7 +276,7 @@ def unique_all(x: Any) -> Any:
     return _UniqueAll(values, first, inverse.reshape(x.shape), counts)
 
 
-def bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
+def bincount(x: ArrayLike, weights: ArrayLike | None = None, minlength: int = 0) -> ndarray:
     """Count each whole number, or add up its weights."""
     if minlength < 0:
         raise ValueError(f"minlength must not be negative, but is {minlength}")
@@ -246,12 +284,12 @@ def bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
 
 
 def histogram(
-    a: Any,
-    bins: Any = 10,
+    a: ArrayLike,
+    bins: ArrayLike = 10,
     range: Any = None,
-    normed: Any = None,
-    weights: Any = None,
-    density: Any = None,
+    normed: bool | None = None,
+    weights: ArrayLike | None = None,
+    density: bool | None = None,
 ) -> Any:
     """Return the counts and the edges of the bins, which are given or evenly spaced.
 

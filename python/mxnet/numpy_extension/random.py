@@ -12,15 +12,23 @@ Args:
     get_prob: Also return the log-probability of each draw.
 """
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from .. import _core
 from .. import random as _random
 from .._docstrings import explain_functions
+from .._typing import Dims, DType
 from .._unsupported import refusal
 from ..context import Context
 from ..numpy._dispatch import op
 from ..numpy.random import _draw
+
+if TYPE_CHECKING:
+    from .._typing import ArrayLike
+    from ..ndarray import NDArray
+    from ..numpy.multiarray import ndarray
 
 
 def seed(seed: int, ctx: Any = "all") -> None:
@@ -34,13 +42,13 @@ def seed(seed: int, ctx: Any = "all") -> None:
 
 
 def bernoulli(
-    prob: Any = None,
-    logit: Any = None,
-    size: Any = None,
-    dtype: Any = None,
+    prob: ArrayLike | None = None,
+    logit: ArrayLike | None = None,
+    size: Dims | None = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
-    out: Any = None,
-) -> Any:
+    out: NDArray | None = None,
+) -> ndarray:
     """Draw 1 with a chance that is given as it is or as a logit, and otherwise 0."""
     if (prob is None) == (logit is None):
         raise ValueError("bernoulli takes either prob or logit")
@@ -51,28 +59,30 @@ def bernoulli(
 
 
 def uniform_n(
-    low: Any = 0.0,
-    high: Any = 1.0,
-    batch_shape: Any = None,
-    dtype: Any = None,
+    low: ArrayLike = 0.0,
+    high: ArrayLike = 1.0,
+    batch_shape: Dims | None = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
-) -> Any:
+) -> ndarray:
     """Draw from [low, high). The shape is ``batch_shape``, and then that of the parameters."""
     return _draw(op.uniform_n, {"low": low, "high": high}, size=batch_shape, dtype=dtype, ctx=ctx)
 
 
 def normal_n(
-    loc: Any = 0.0,
-    scale: Any = 1.0,
-    batch_shape: Any = None,
-    dtype: Any = None,
+    loc: ArrayLike = 0.0,
+    scale: ArrayLike = 1.0,
+    batch_shape: Dims | None = None,
+    dtype: DType | None = None,
     ctx: Context | None = None,
-) -> Any:
+) -> ndarray:
     """Like ``uniform_n``, for a normal distribution."""
     return _draw(op.normal_n, {"loc": loc, "scale": scale}, size=batch_shape, dtype=dtype, ctx=ctx)
 
 
-def categorical(data: Any, shape: Any = None, get_prob: bool = False, dtype: Any = "int32") -> Any:
+def categorical(
+    data: ArrayLike, shape: Dims | None = None, get_prob: bool = False, dtype: DType = "int32"
+) -> Any:
     """Draw classes, whose probabilities lie along the last axis. ``shape`` ends the result's."""
     draw = _core.find_operator("_sample_multinomial").numpy_function
     return draw(data, shape=shape, get_prob=get_prob, dtype=dtype)

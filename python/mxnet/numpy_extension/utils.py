@@ -16,8 +16,8 @@ import numpy as np
 from .. import ndarray as nd
 from .._docstrings import explain_functions
 from .._files import replacing
+from .._typing import FileName
 from ..ndarray import to_dlpack_for_read, to_dlpack_for_write  # noqa: F401
-from ..ndarray.utils import FileName
 from ..numpy.creation import from_dlpack  # noqa: F401
 from ..util import np_shape
 

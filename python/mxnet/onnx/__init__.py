@@ -12,10 +12,10 @@ from .._docstrings import shares_arguments
 from . import _support
 
 if TYPE_CHECKING:
+    from .._typing import FileName
     from ..context import Context
     from ..gluon import SymbolBlock
     from ..ndarray.ndarray import NDArray
-    from ..ndarray.utils import FileName
     from ..symbol.symbol import Symbol
 
 __all__ = [

@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 
 from .. import _core
 from .._saved_models import is_implemented, operator_counts, read_symbol
+from .._typing import FileName
 from ..base import MXNetError
-from ..ndarray.utils import FileName
 from ..symbol.symbol import Symbol
 
 OPSETS = range(13, 24)

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from operator import itemgetter
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,10 @@ from .._docstrings import Documented, shares_arguments
 from .._dtypes import bfloat16
 from ..base import _as_list
 from ..ndarray import NDArray
+
+if TYPE_CHECKING:
+    from ..lr_scheduler import LRScheduler
+    from ..symbol import Symbol
 
 Class = TypeVar("Class", bound=type)
 
@@ -58,8 +62,8 @@ class Optimizer(Documented):
         wd: float = 0.0,
         clip_gradient: float | None = None,
         learning_rate: float | None = None,
-        lr_scheduler: Any = None,
-        sym: Any = None,
+        lr_scheduler: LRScheduler | None = None,
+        sym: Symbol | None = None,
         begin_num_update: int = 0,
         multi_precision: bool = False,
         param_dict: dict[Any, Any] | None = None,

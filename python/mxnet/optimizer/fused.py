@@ -1,5 +1,7 @@
 """Optimizers that change any number of weights in one operation."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from itertools import chain, compress
 from operator import attrgetter
@@ -9,6 +11,7 @@ import numpy as np
 
 from .. import ndarray as nd
 from .._dtypes import bfloat16
+from .._typing import DType
 from ..ndarray import NDArray
 from .base import Optimizer
 
@@ -31,7 +34,7 @@ class Group(NamedTuple):
     # Multiplies the gradients. If it is zero or not finite, nothing changes.
     factor: NDArray | None = None
 
-    def part(self, chosen: Sequence[bool], sparse: bool) -> "Group":
+    def part(self, chosen: Sequence[bool], sparse: bool) -> Group:
         def pick(column: Sequence[Any]) -> list[Any]:
             return list(compress(column, chosen))
 
@@ -62,12 +65,12 @@ def _by_kind(states: Sequence[Any]) -> list[Sequence[NDArray]]:
     return [kind for kind in kinds if kind[0] is not None]
 
 
-def state_dtype(weight: NDArray, at_least: Any) -> Any:
+def state_dtype(weight: NDArray, at_least: DType) -> Any:
     """bfloat16 has too few digits for a running mean, which would never move."""
     return np.promote_types(np.float32 if weight.dtype == bfloat16 else weight.dtype, at_least)
 
 
-def zeros_for(weight: NDArray, at_least: Any = np.float16) -> NDArray:
+def zeros_for(weight: NDArray, at_least: DType = np.float16) -> NDArray:
     """A state for a weight. It is dense, since all rows of a sparse one come to be used."""
     return nd.zeros(weight.shape, weight.context, state_dtype(weight, at_least))
 

@@ -1,5 +1,7 @@
 """Keeps an optimizer's state for each weight."""
 
+from __future__ import annotations
+
 import pickle
 from collections.abc import Iterable, Mapping
 from operator import attrgetter
@@ -8,6 +10,7 @@ from typing import Any
 from .. import _core
 from .._files import local_path, replacing
 from .._interrupts import uninterrupted
+from .._typing import FileName
 from ..context import Context
 from ..ndarray import NDArray
 from .base import Optimizer
@@ -156,13 +159,13 @@ def update_by_device(updater: Updater, rows: Iterable[tuple[Any, NDArray, NDArra
         updater(*map(list, zip(*group, strict=True)))
 
 
-def save_states(updater: Updater, path: Any, dump_optimizer: bool) -> None:
+def save_states(updater: Updater, path: FileName, dump_optimizer: bool) -> None:
     """Write an updater's states. An earlier file stays if that fails."""
     with replacing(path) as file:
         file.write(updater.get_states(dump_optimizer))
 
 
-def load_states(updaters: Iterable[Updater], path: Any) -> None:
+def load_states(updaters: Iterable[Updater], path: FileName) -> None:
     """Give each updater its own copy of what ``save_states`` wrote."""
     states = local_path(path).read_bytes()
     for updater in updaters:

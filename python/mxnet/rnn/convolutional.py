@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from .. import symbol
 from .._recurrence import GATES, same_padding
+from ..initializer import InitializerLike
 from ..symbol import Symbol
 from .base import RNNParams
 from .gated import GatedCell
@@ -46,10 +47,10 @@ class BaseConvRNNCell(GatedCell):
         i2h_stride: Pair = (1, 1),
         i2h_pad: Pair = (1, 1),
         i2h_dilate: Pair = (1, 1),
-        i2h_weight_initializer: Any = None,
-        h2h_weight_initializer: Any = None,
-        i2h_bias_initializer: Any = "zeros",
-        h2h_bias_initializer: Any = "zeros",
+        i2h_weight_initializer: InitializerLike | None = None,
+        h2h_weight_initializer: InitializerLike | None = None,
+        i2h_bias_initializer: InitializerLike = "zeros",
+        h2h_bias_initializer: InitializerLike = "zeros",
         activation: Any = _leaky_relu,
         prefix: str | None = None,
         params: RNNParams | None = None,

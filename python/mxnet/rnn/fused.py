@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from .. import initializer, symbol
 from .. import ndarray as nd
@@ -14,6 +14,9 @@ from ..ndarray import NDArray
 from .base import Arrays, BaseRNNCell, RNNParams
 from .gated import GRUCell, LSTMCell, RNNCell
 from .wrappers import BidirectionalCell, DropoutCell, SequentialRNNCell
+
+if TYPE_CHECKING:
+    from ..symbol import Symbol
 
 
 class FusedRNNCell(BaseRNNCell):
@@ -89,7 +92,7 @@ class FusedRNNCell(BaseRNNCell):
         self,
         length: int,
         inputs: Any,
-        begin_state: Any = None,
+        begin_state: Sequence[Symbol] | None = None,
         layout: str = "NTC",
         merge_outputs: bool | None = None,
     ) -> tuple[Any, Any]:

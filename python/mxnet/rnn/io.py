@@ -1,5 +1,7 @@
 """Sentences as numbers, in batches of similar length."""
 
+from __future__ import annotations
+
 import bisect
 import itertools
 import logging
@@ -11,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
+from .._typing import DType
 from ..io import DataBatch, DataDesc, DataIter
 
 
@@ -68,7 +71,7 @@ class BucketSentenceIter(DataIter):
         invalid_label: int = -1,
         data_name: str = "data",
         label_name: str = "softmax_label",
-        dtype: Any = "float32",
+        dtype: DType = "float32",
         layout: str = "NT",
     ) -> None:
         super().__init__(batch_size)

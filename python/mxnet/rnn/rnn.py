@@ -8,15 +8,21 @@ Args:
     period: The number of epochs between checkpoints.
 """
 
+from __future__ import annotations
+
 import warnings
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from .._checkpoints import Arrays, load_checkpoint, save_checkpoint
 from .._docstrings import explain_functions
+from .._typing import FileName
 from ..base import _as_list
 from ..callback import every_period
 from ..symbol import Symbol, var
+
+if TYPE_CHECKING:
+    from .base import BaseRNNCell
 
 __all__ = ["do_rnn_checkpoint", "load_rnn_checkpoint", "rnn_unroll", "save_rnn_checkpoint"]
 
@@ -25,7 +31,7 @@ def rnn_unroll(
     cell: Any,
     length: int,
     inputs: Any = None,
-    begin_state: Any = None,
+    begin_state: Sequence[Symbol] | None = None,
     input_prefix: str = "",
     layout: str = "NTC",
 ) -> Any:
@@ -37,7 +43,12 @@ def rnn_unroll(
 
 
 def save_rnn_checkpoint(
-    cells: Any, prefix: Any, epoch: int, symbol: Symbol, arg_params: Arrays, aux_params: Arrays
+    cells: BaseRNNCell | Sequence[BaseRNNCell],
+    prefix: FileName,
+    epoch: int,
+    symbol: Symbol,
+    arg_params: Arrays,
+    aux_params: Arrays,
 ) -> None:
     """Like ``mx.model.save_checkpoint``, with the weights of one or more cells unpacked."""
     for cell in _as_list(cells):
@@ -45,7 +56,9 @@ def save_rnn_checkpoint(
     save_checkpoint(prefix, epoch, symbol, arg_params, aux_params)
 
 
-def load_rnn_checkpoint(cells: Any, prefix: Any, epoch: int) -> tuple[Symbol, Arrays, Arrays]:
+def load_rnn_checkpoint(
+    cells: BaseRNNCell | Sequence[BaseRNNCell], prefix: FileName, epoch: int
+) -> tuple[Symbol, Arrays, Arrays]:
     """Like ``mx.model.load_checkpoint``, with the weights packed for one or more cells."""
     symbol, arg_params, aux_params = load_checkpoint(prefix, epoch)
     for cell in _as_list(cells):
@@ -53,7 +66,9 @@ def load_rnn_checkpoint(cells: Any, prefix: Any, epoch: int) -> tuple[Symbol, Ar
     return symbol, arg_params, aux_params
 
 
-def do_rnn_checkpoint(cells: Any, prefix: Any, period: int = 1) -> Callable[..., None]:
+def do_rnn_checkpoint(
+    cells: BaseRNNCell | Sequence[BaseRNNCell], prefix: FileName, period: int = 1
+) -> Callable[..., None]:
     """Return an ``epoch_end_callback`` that calls ``save_rnn_checkpoint``."""
     return every_period(period, lambda *model: save_rnn_checkpoint(cells, prefix, *model))
 

@@ -5,15 +5,20 @@ Args:
     base, exp: The operands.
 """
 
+from __future__ import annotations
+
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._docstrings import explain_functions
 from ..base import numeric_types
 from .base import SymbolBase
 from .register import compose
+
+if TYPE_CHECKING:
+    from ..symbol import Symbol
 
 __all__ = ["hypot", "maximum", "minimum", "pow", "power"]
 
@@ -70,7 +75,7 @@ _minimum = _binary("minimum", "minimum", min)
 _hypot = _binary("hypot", "hypot", math.hypot)
 
 
-def power(base: Any, exp: Any) -> Any:
+def power(base: float | Symbol, exp: float | Symbol) -> Any:
     """Return the power, element by element. Either operand may be a number."""
     return _power(base, exp)
 
@@ -78,17 +83,17 @@ def power(base: Any, exp: Any) -> Any:
 pow = power
 
 
-def maximum(left: Any, right: Any) -> Any:
+def maximum(left: float | Symbol, right: float | Symbol) -> Any:
     """Return the larger, element by element. Either operand may be a number."""
     return _maximum(left, right)
 
 
-def minimum(left: Any, right: Any) -> Any:
+def minimum(left: float | Symbol, right: float | Symbol) -> Any:
     """Return the smaller, element by element. Either operand may be a number."""
     return _minimum(left, right)
 
 
-def hypot(left: Any, right: Any) -> Any:
+def hypot(left: float | Symbol, right: float | Symbol) -> Any:
     """Return the hypotenuse of two legs, element by element. Either may be a number."""
     return _hypot(left, right)
 

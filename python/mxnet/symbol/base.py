@@ -1,5 +1,6 @@
 """The part of Symbol that the operator functions need, and that its methods are built from."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from .. import _core
@@ -17,6 +18,8 @@ class SymbolBase(Methods):
     result_class: ClassVar[Any]
     # The same where an input is of this class.
     numpy_class: ClassVar[Any]
+
+    split_v2: ClassVar[Callable[..., Any]]
 
     handle: _core.Symbol
 

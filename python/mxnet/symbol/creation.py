@@ -5,6 +5,8 @@ Args:
     infer_range: Infer ``stop`` from where the result is used.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -12,6 +14,7 @@ from .. import _core
 from .._docstrings import explain_functions
 from .._dtypes import dtype_flag, dtype_name
 from .._hooks import attribute_text
+from .._typing import Dims, DType
 from ..attribute import AttrScope, require_strings
 from ..ndarray import creation as _on_arrays
 from ..ndarray.ndarray import _STORAGE_TYPE_STR_TO_ID as _STORAGE_TYPE_FLAGS
@@ -24,10 +27,10 @@ __all__ = ["Group", "Variable", "arange", "eye", "full", "linspace", "ones", "va
 def var(
     name: str,
     attr: Mapping[str, str] | None = None,
-    shape: Any = None,
+    shape: Dims | None = None,
     lr_mult: float | None = None,
     wd_mult: float | None = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     init: Any = None,
     stype: str | None = None,
     **kwargs: Any,
@@ -84,17 +87,17 @@ def Group(
     return create_fn(_core.Symbol.group([member.handle for member in members]))
 
 
-def zeros(shape: Any, dtype: Any = None, **kwargs: Any) -> Symbol:
+def zeros(shape: Dims, dtype: DType | None = None, **kwargs: Any) -> Symbol:
     """Return zeros, float32 by default. An unknown size is inferred from where they are used."""
     return _internal._zeros(shape=shape, dtype=dtype_name(dtype), **kwargs)
 
 
-def ones(shape: Any, dtype: Any = None, **kwargs: Any) -> Symbol:
+def ones(shape: Dims, dtype: DType | None = None, **kwargs: Any) -> Symbol:
     """Return ones, float32 by default. An unknown size is inferred from where they are used."""
     return _internal._ones(shape=shape, dtype=dtype_name(dtype), **kwargs)
 
 
-def full(shape: Any, val: float, dtype: Any = None, **kwargs: Any) -> Symbol:
+def full(shape: Dims, val: float, dtype: DType | None = None, **kwargs: Any) -> Symbol:
     """Return an array filled with ``val``."""
     return _internal._full(shape=shape, dtype=dtype_name(dtype), value=float(val), **kwargs)
 
@@ -106,7 +109,7 @@ def arange(
     repeat: int = 1,
     infer_range: bool = False,
     name: str | None = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
 ) -> Symbol:
     """Return the numbers from ``start`` up to ``stop``, each of them ``repeat`` times."""
     return _internal._arange(
@@ -126,7 +129,7 @@ def linspace(
     num: int,
     endpoint: bool = True,
     name: str | None = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
 ) -> Symbol:
     """Return ``num`` evenly spaced numbers, the last of them ``stop`` if ``endpoint`` is set."""
     return _internal._linspace(
@@ -134,7 +137,7 @@ def linspace(
     )
 
 
-def eye(N: int, M: int = 0, k: int = 0, dtype: Any = None, **kwargs: Any) -> Symbol:
+def eye(N: int, M: int = 0, k: int = 0, dtype: DType | None = None, **kwargs: Any) -> Symbol:
     """Return N rows and M (by default N) columns, with ones on the k-th diagonal."""
     return _internal._eye(N=N, M=M, k=k, dtype=dtype_name(dtype), **kwargs)
 

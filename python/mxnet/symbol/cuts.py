@@ -1,8 +1,11 @@
 """Functions that take either a number of equal parts, or the places to cut at."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from .._docstrings import shares_arguments
+from .._typing import Dims
 from ..base import integer_types
 from ..ndarray import rearrange as _on_arrays
 from . import _internal
@@ -31,7 +34,7 @@ def histogram(
 
 @shares_arguments(_on_arrays.split_v2)
 def split_v2(
-    ary: Symbol, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
+    ary: Symbol, indices_or_sections: Dims, axis: int = 0, squeeze_axis: bool = False
 ) -> Symbol:
     """Cut along an axis, into a number of equal parts or at the given positions."""
     if isinstance(indices_or_sections, integer_types):
@@ -39,4 +42,4 @@ def split_v2(
     return _internal._split_v2(ary, (0, *indices_or_sections), axis, squeeze_axis, 0)
 
 
-Symbol.split_v2 = split_v2  # type: ignore[attr-defined]
+Symbol.split_v2 = split_v2

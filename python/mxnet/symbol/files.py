@@ -4,7 +4,7 @@ import os
 import warnings
 
 from .. import _core
-from ..ndarray.utils import FileName
+from .._typing import FileName
 from . import old_pooling
 from .symbol import Symbol
 

@@ -1,10 +1,13 @@
 """The arguments and results of shape and type inference, as Python spells them."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 from .. import _core
+from .._typing import DType
 from ..executor import checked_shapes
 from ..util import is_np_shape
 
@@ -44,7 +47,7 @@ def is_known_shape(shape: tuple[int, ...] | None) -> bool:
     return shape is not None and shape != () and 0 not in shape
 
 
-def is_known_dtype(dtype: Any) -> bool:
+def is_known_dtype(dtype: DType) -> bool:
     return dtype is not None
 
 

@@ -1,9 +1,12 @@
 """Samplers. They are those of ``mx.nd.random``, with symbols in the place of arrays."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from .._docstrings import explain_functions
 from .._sampling import sample
+from .._typing import Dims, DType
 from ..ndarray import random as _on_arrays
 from . import _internal
 from .register import publish
@@ -25,14 +28,22 @@ __all__ = [
 
 
 def uniform(
-    low: Any = 0, high: Any = 1, shape: Any = None, dtype: Any = None, **kwargs: Any
+    low: float | Symbol = 0,
+    high: float | Symbol = 1,
+    shape: Dims | None = None,
+    dtype: DType | None = None,
+    **kwargs: Any,
 ) -> Symbol:
     """Draw numbers evenly from ``low`` up to ``high``."""
     return sample(_internal, "uniform", (low, high), shape=shape, dtype=dtype, **kwargs)
 
 
 def normal(
-    loc: Any = 0, scale: Any = 1, shape: Any = None, dtype: Any = None, **kwargs: Any
+    loc: float | Symbol = 0,
+    scale: float | Symbol = 1,
+    shape: Dims | None = None,
+    dtype: DType | None = None,
+    **kwargs: Any,
 ) -> Symbol:
     """Draw normal numbers with mean ``loc`` and standard deviation ``scale``."""
     return sample(_internal, "normal", (loc, scale), shape=shape, dtype=dtype, **kwargs)
@@ -43,32 +54,48 @@ def randn(*shape: int, **kwargs: Any) -> Symbol:
     return normal(shape=shape or None, **kwargs)
 
 
-def exponential(scale: Any = 1, shape: Any = None, dtype: Any = None, **kwargs: Any) -> Symbol:
+def exponential(
+    scale: float | Symbol = 1, shape: Dims | None = None, dtype: DType | None = None, **kwargs: Any
+) -> Symbol:
     """Draw exponential numbers with mean ``scale``."""
     return sample(_internal, "exponential", (1 / scale,), shape=shape, dtype=dtype, **kwargs)
 
 
 def gamma(
-    alpha: Any = 1, beta: Any = 1, shape: Any = None, dtype: Any = None, **kwargs: Any
+    alpha: float | Symbol = 1,
+    beta: float | Symbol = 1,
+    shape: Dims | None = None,
+    dtype: DType | None = None,
+    **kwargs: Any,
 ) -> Symbol:
     """Draw from the gamma distribution of shape ``alpha`` and scale ``beta``."""
     return sample(_internal, "gamma", (alpha, beta), shape=shape, dtype=dtype, **kwargs)
 
 
-def poisson(lam: Any = 1, shape: Any = None, dtype: Any = None, **kwargs: Any) -> Symbol:
+def poisson(
+    lam: float | Symbol = 1, shape: Dims | None = None, dtype: DType | None = None, **kwargs: Any
+) -> Symbol:
     """Draw Poisson counts with mean ``lam``."""
     return sample(_internal, "poisson", (lam,), shape=shape, dtype=dtype, **kwargs)
 
 
 def negative_binomial(
-    k: Any = 1, p: Any = 1, shape: Any = None, dtype: Any = None, **kwargs: Any
+    k: float | Symbol = 1,
+    p: float | Symbol = 1,
+    shape: Dims | None = None,
+    dtype: DType | None = None,
+    **kwargs: Any,
 ) -> Symbol:
     """Draw the number of failures before ``k`` successes, each of which has chance ``p``."""
     return sample(_internal, "negative_binomial", (k, p), shape=shape, dtype=dtype, **kwargs)
 
 
 def generalized_negative_binomial(
-    mu: Any = 1, alpha: Any = 1, shape: Any = None, dtype: Any = None, **kwargs: Any
+    mu: float | Symbol = 1,
+    alpha: float | Symbol = 1,
+    shape: Dims | None = None,
+    dtype: DType | None = None,
+    **kwargs: Any,
 ) -> Symbol:
     """Draw negative binomial counts with mean ``mu`` and variance ``mu + alpha * mu**2``."""
     return sample(
@@ -76,13 +103,19 @@ def generalized_negative_binomial(
     )
 
 
-def randint(low: int, high: int, shape: Any = None, dtype: Any = None, **kwargs: Any) -> Symbol:
+def randint(
+    low: int, high: int, shape: Dims | None = None, dtype: DType | None = None, **kwargs: Any
+) -> Symbol:
     """Draw whole numbers evenly from ``low`` to ``high - 1``, as int32 by default."""
     return _internal._random_randint(low, high, shape=shape, dtype=dtype, **kwargs)
 
 
 def multinomial(
-    data: Symbol, shape: Any = None, get_prob: bool = True, dtype: Any = "int32", **kwargs: Any
+    data: Symbol,
+    shape: Dims | None = None,
+    get_prob: bool = True,
+    dtype: DType = "int32",
+    **kwargs: Any,
 ) -> Symbol:
     """Draw outcomes with the chances on the last axis of ``data``.
 

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .. import _core, _operators
 from .._docstrings import shares_arguments
 from .._files import drafting
+from .._typing import FileName, GradReq
 from ..attribute import require_strings
 from ..base import MXNetError, NotImplementedForSymbol
 from ..context import Context, current_context
 from ..executor import Executor
 from ..ndarray.ndarray import NDArray, _reflected
-from ..ndarray.utils import FileName
 from . import arithmetic, binding, inference, old_pooling, op
 from .base import SymbolBase
 from .register import compose
@@ -48,10 +48,6 @@ class Symbol(SymbolBase):
     __slots__ = ()
     # Has NumPy leave an expression such as ``np.float32(2) * symbol`` to this class.
     __array_priority__ = 1000.0
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any: ...
 
     @property
     def name(self) -> Any:
@@ -272,7 +268,7 @@ class Symbol(SymbolBase):
         ctx: Context,
         args: Any,
         args_grad: Any = None,
-        grad_req: Any = "write",
+        grad_req: GradReq = "write",
         aux_states: Any = None,
         group2ctx: Any = None,
         shared_exec: Executor | None = None,
@@ -296,7 +292,7 @@ class Symbol(SymbolBase):
     def simple_bind(
         self,
         ctx: Context,
-        grad_req: Any = "write",
+        grad_req: GradReq = "write",
         type_dict: Mapping[str, Any] | None = None,
         stype_dict: Mapping[str, str] | None = None,
         group2ctx: Any = None,
@@ -370,10 +366,9 @@ class Symbol(SymbolBase):
 
 
 # NDArray has its own versions of these, which can make views.
-_REARRANGING = ("broadcast_like", "broadcast_to", "expand_dims", "flatten", "reshape", "squeeze")
 _ON_VALUES = ("as_in_context", "asnumpy", "asscalar", "backward", "copy", "detach", "wait_to_read")
 
-for _name in (*_operators.METHODS, *_REARRANGING):
+for _name in _operators.SYMBOL_METHODS:
     if hasattr(op, _name):
         setattr(Symbol, _name, getattr(op, _name))
 for _name in ("__bool__", "__iadd__", "__isub__", "__imul__", "__itruediv__", *_ON_VALUES):

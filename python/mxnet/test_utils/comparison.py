@@ -16,12 +16,15 @@ Args:
     maxError: Call it the place of the largest error.
 """
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._docstrings import explain_functions
+from .._typing import DType
 from ..ndarray import NDArray
 
 __all__ = [
@@ -83,7 +86,12 @@ def get_tolerance(dat: Any, tol: Any, default_tol: Tolerances) -> float:
     return (default_tol | (tol or {}))[effective_dtype(dat)]
 
 
-def get_tols(x: Any, y: Any, rtol: Any, atol: Any) -> tuple[float, float]:
+def get_tols(
+    x: Any,
+    y: Any,
+    rtol: float | Mapping[Any, float] | None,
+    atol: float | Mapping[Any, float] | None,
+) -> tuple[float, float]:
     """Return the (rtol, atol) for comparing two arrays: those of the less exact."""
     arrays = [a if hasattr(a, "dtype") else np.asarray(a) for a in (x, y)]
     return (
@@ -92,12 +100,12 @@ def get_tols(x: Any, y: Any, rtol: Any, atol: Any) -> tuple[float, float]:
     )
 
 
-def get_atol(atol: float | None = None, dtype: Any = np.float64) -> float:
+def get_atol(atol: float | None = None, dtype: DType = np.float64) -> float:
     """Return ``atol``, or by default that of the dtype."""
     return default_atols()[np.dtype(dtype)] if atol is None else atol
 
 
-def get_rtol(rtol: float | None = None, dtype: Any = np.float64) -> float:
+def get_rtol(rtol: float | None = None, dtype: DType = np.float64) -> float:
     """Return ``rtol``, or by default that of the dtype."""
     return default_rtols()[np.dtype(dtype)] if rtol is None else rtol
 
@@ -159,8 +167,8 @@ def locationError(
 def assert_almost_equal_with_err(
     a: Any,
     b: Any,
-    rtol: Any = None,
-    atol: Any = None,
+    rtol: float | Mapping[Any, float] | None = None,
+    atol: float | Mapping[Any, float] | None = None,
     etol: float | None = None,
     names: Sequence[str] = ("a", "b"),
     equal_nan: bool = False,
@@ -191,8 +199,8 @@ def assert_almost_equal_with_err(
 def assert_almost_equal(
     a: Any,
     b: Any,
-    rtol: Any = None,
-    atol: Any = None,
+    rtol: float | Mapping[Any, float] | None = None,
+    atol: float | Mapping[Any, float] | None = None,
     names: Sequence[str] = ("a", "b"),
     equal_nan: bool = False,
     use_broadcast: bool = True,
@@ -215,7 +223,11 @@ def assert_allclose(
 
 
 def assert_almost_equal_ignore_nan(
-    a: Any, b: Any, rtol: Any = None, atol: Any = None, names: Sequence[str] = ("a", "b")
+    a: Any,
+    b: Any,
+    rtol: float | Mapping[Any, float] | None = None,
+    atol: float | Mapping[Any, float] | None = None,
+    names: Sequence[str] = ("a", "b"),
 ) -> None:
     """Like ``assert_almost_equal``, apart from the places where either is NaN."""
     a, b = _values(a), _values(b)
@@ -223,7 +235,12 @@ def assert_almost_equal_ignore_nan(
     assert_almost_equal(np.where(ignored, 0, a), np.where(ignored, 0, b), rtol, atol, names)
 
 
-def compare_ndarray_tuple(t1: Any, t2: Any, rtol: Any = None, atol: Any = None) -> None:
+def compare_ndarray_tuple(
+    t1: Any,
+    t2: Any,
+    rtol: float | Mapping[Any, float] | None = None,
+    atol: float | Mapping[Any, float] | None = None,
+) -> None:
     """Check that the arrays of two nested tuples agree. None agrees with anything."""
     if isinstance(t1, tuple | list) and t2 is not None:
         for first, second in zip(t1, t2, strict=False):

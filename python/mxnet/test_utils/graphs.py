@@ -27,6 +27,8 @@ Args:
     **kwargs: The shapes of the inputs, by name.
 """
 
+from __future__ import annotations
+
 import json
 import time
 from collections.abc import Mapping, Sequence
@@ -36,6 +38,7 @@ import numpy as np
 
 from .. import ndarray as nd
 from .._docstrings import explain_functions
+from .._typing import DType, GradReq
 from ..context import Context, current_context
 from ..ndarray import NDArray
 from ..symbol import Symbol
@@ -141,7 +144,7 @@ def numeric_grad(
     aux_states: Mapping[str, Any] | None = None,
     eps: float = 1e-4,
     use_forward_train: bool = True,
-    dtype: Any = np.float32,
+    dtype: DType = np.float32,
 ) -> dict[str, Any]:
     """Return the gradients of the first output's sum, by central differences."""
     for name, values in location.items():
@@ -175,13 +178,13 @@ def check_numeric_gradient(
     location: Any,
     aux_states: Any = None,
     numeric_eps: float | None = None,
-    rtol: Any = None,
-    atol: Any = None,
+    rtol: float | Mapping[Any, float] | None = None,
+    atol: float | Mapping[Any, float] | None = None,
     grad_nodes: Any = None,
     use_forward_train: bool = True,
     ctx: Context | None = None,
     grad_stype_dict: Mapping[str, str] | None = None,
-    dtype: Any = np.float32,
+    dtype: DType = np.float32,
 ) -> None:
     """Check the gradients of a random projection of the output against finite differences.
 
@@ -208,12 +211,12 @@ def check_symbolic_forward(
     sym: Symbol,
     location: Any,
     expected: Any,
-    rtol: Any = None,
-    atol: Any = None,
+    rtol: float | Mapping[Any, float] | None = None,
+    atol: float | Mapping[Any, float] | None = None,
     aux_states: Any = None,
     ctx: Context | None = None,
     equal_nan: bool = False,
-    dtype: Any = np.float32,
+    dtype: DType = np.float32,
 ) -> list[NDArray]:
     """Check the outputs, and return them. With ``dtype="asnumpy"`` each input keeps its own."""
     outputs: list[NDArray] = _bind(sym, location, aux_states, ctx, dtype, {}).forward()
@@ -232,14 +235,14 @@ def check_symbolic_backward(
     location: Any,
     out_grads: Any,
     expected: Any,
-    rtol: Any = None,
-    atol: Any = None,
+    rtol: float | Mapping[Any, float] | None = None,
+    atol: float | Mapping[Any, float] | None = None,
     aux_states: Any = None,
-    grad_req: Any = "write",
+    grad_req: GradReq = "write",
     ctx: Context | None = None,
     grad_stypes: Any = None,
     equal_nan: bool = False,
-    dtype: Any = np.float32,
+    dtype: DType = np.float32,
 ) -> dict[str, Any]:
     """Check the gradients that these head gradients give, and return them by name."""
     names, ctx = sym.list_arguments(), ctx or current_context()
@@ -262,7 +265,7 @@ def check_speed(
     location: Mapping[str, Any] | None = None,
     ctx: Context | None = None,
     N: int = 20,
-    grad_req: Any = None,
+    grad_req: GradReq | None = None,
     typ: str = "whole",
     **kwargs: Any,
 ) -> float:
@@ -291,16 +294,16 @@ def check_consistency(
     sym: Any,
     ctx_list: Sequence[Mapping[str, Any]],
     scale: float = 1.0,
-    grad_req: Any = "write",
+    grad_req: GradReq = "write",
     arg_params: Mapping[str, Any] | None = None,
     aux_params: Mapping[str, Any] | None = None,
-    rtol: Any = None,
-    atol: Any = None,
+    rtol: float | Mapping[Any, float] | None = None,
+    atol: float | Mapping[Any, float] | None = None,
     raise_on_err: bool = True,
     ground_truth: Mapping[str, Any] | None = None,
     equal_nan: bool = False,
     use_uniform: bool = False,
-    rand_type: Any = np.float64,
+    rand_type: DType = np.float64,
 ) -> Mapping[str, Any]:
     """Check that a symbol, or each of a list, gives the same under several ``simple_bind`` calls.
 

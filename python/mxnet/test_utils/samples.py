@@ -25,6 +25,8 @@ Args:
     shuffle_csr_indices: Leave the columns of each row out of order.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -33,6 +35,7 @@ import numpy as np
 
 from .. import ndarray as nd
 from .._docstrings import explain_functions
+from .._typing import DType
 from ..context import Context
 from ..ndarray import NDArray
 
@@ -75,7 +78,7 @@ def random_arrays(*shapes: Shape) -> Any:
 
 
 def random_uniform_arrays(
-    *shapes: Shape, low: float = 0, high: float = 1, dtype: Any = np.float32
+    *shapes: Shape, low: float = 0, high: float = 1, dtype: DType = np.float32
 ) -> list[Any]:
     """Return a NumPy array of uniform numbers for each shape."""
     return [np.asarray(np.random.uniform(low, high, shape), dtype) for shape in shapes]
@@ -134,12 +137,12 @@ def collapse_sum_like(a: Any, shape: Shape) -> Any:
     return a.sum(tuple(i for i, size in enumerate(padded) if size != a.shape[i])).reshape(shape)
 
 
-def create_vector(size: int, dtype: Any = np.int64) -> NDArray:
+def create_vector(size: int, dtype: DType = np.int64) -> NDArray:
     """Return 0, 1, 2 and so on."""
     return nd.arange(size, dtype=dtype)
 
 
-def create_2d_tensor(rows: int, columns: int, dtype: Any = np.int64) -> NDArray:
+def create_2d_tensor(rows: int, columns: int, dtype: DType = np.int64) -> NDArray:
     """Return a matrix in which each row holds its own number."""
     return nd.broadcast_to(create_vector(rows, dtype).reshape(rows, 1), shape=(rows, columns))
 
@@ -214,7 +217,7 @@ def rand_sparse_ndarray(
     shape: Shape,
     stype: str,
     density: float | None = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     distribution: str | None = None,
     data_init: float | None = None,
     rsp_indices: Any = None,
@@ -259,7 +262,7 @@ def rand_ndarray(
     shape: Shape,
     stype: str = "default",
     density: float | None = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     modifier_func: Modifier = None,
     shuffle_csr_indices: bool = False,
     distribution: str | None = None,
@@ -277,7 +280,7 @@ def create_sparse_array(
     stype: str,
     data_init: float | None = None,
     rsp_indices: Any = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     modifier_func: Modifier = None,
     density: float = 0.5,
     shuffle_csr_indices: bool = False,
@@ -294,7 +297,7 @@ def create_sparse_array_zd(
     density: float,
     data_init: float | None = None,
     rsp_indices: Any = None,
-    dtype: Any = None,
+    dtype: DType | None = None,
     modifier_func: Modifier = None,
     shuffle_csr_indices: bool = False,
 ) -> Any:

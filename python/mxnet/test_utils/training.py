@@ -13,12 +13,15 @@ Args:
     test_grad: Compare the gradients too.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import autograd
 from .. import ndarray as nd
 from .._docstrings import explain_functions
+from .._typing import DType
 from .comparison import assert_almost_equal, compare_ndarray_tuple
 from .samples import rand_ndarray
 
@@ -29,7 +32,7 @@ def compare_optimizer(
     opt1: Any,
     opt2: Any,
     shape: Any,
-    dtype: Any,
+    dtype: DType,
     w_stype: str = "default",
     g_stype: str = "default",
     rtol: float = 1e-4,

@@ -4,6 +4,8 @@ Products are computed in a half type, and so are their gradients. Arrays that th
 parameters among them, stay float32.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +13,7 @@ from typing import Any
 from ... import _core
 from ..._docstrings import shares_arguments
 from ..._interrupts import uninterrupted
+from ..._typing import DType
 from ...context import num_gpus
 from ...gluon import Trainer
 from .convert import convert_bucketing_module, convert_hybrid_block, convert_model, convert_symbol
@@ -40,7 +43,7 @@ _dtype = ""
 
 
 def init(
-    target_dtype: Any = "float16",
+    target_dtype: DType = "float16",
     target_precision_ops: Iterable[str] | None = None,
     conditional_fp32_ops: Iterable[Condition] | None = None,
     fp32_ops: Iterable[str] | None = None,
@@ -68,44 +71,44 @@ def init(
 
 
 @shares_arguments(init)
-def list_lp16_ops(target_dtype: Any) -> list[str]:
+def list_lp16_ops(target_dtype: DType) -> list[str]:
     """Return the operators that compute in the half type unless others are chosen."""
     return sorted(Policy(target_dtype, None, None, None).operators)
 
 
 @shares_arguments(init)
-def list_fp32_ops(target_dtype: Any) -> list[str]:
+def list_fp32_ops(target_dtype: DType) -> list[str]:
     """Return all the other operators. Their inputs and results stay float32."""
     half = set(list_lp16_ops(target_dtype))
     return sorted(operator.name for operator in _core.all_operators() if operator.name not in half)
 
 
 @shares_arguments(init)
-def list_loss_output_functions(target_dtype: Any) -> list[str]:
+def list_loss_output_functions(target_dtype: DType) -> list[str]:
     """Return the operators that end a graph, and make a gradient of their own."""
     return [name for name in list_fp32_ops(target_dtype) if name.endswith("Output")]
 
 
 @shares_arguments(init)
-def list_conditional_fp32_ops(target_dtype: Any) -> list[Condition]:
+def list_conditional_fp32_ops(target_dtype: DType) -> list[Condition]:
     """Return no conditions, since no half operator needs one by default."""
     return Policy(target_dtype, None, None, None).conditions
 
 
 @shares_arguments(init)
-def list_lp16_fp32_ops(target_dtype: Any) -> list[str]:
+def list_lp16_fp32_ops(target_dtype: DType) -> list[str]:
     """Return the operators that may be given half arrays: none, since no result is one."""
     return []
 
 
 @shares_arguments(init)
-def list_widest_type_cast(target_dtype: Any) -> list[str]:
+def list_widest_type_cast(target_dtype: DType) -> list[str]:
     """Return the operators whose inputs are brought to one dtype: none, since all are float32."""
     return []
 
 
 @shares_arguments(init)
-def list_lp16_use_fp32_params(target_dtype: Any) -> dict[str, list[str]]:
+def list_lp16_use_fp32_params(target_dtype: DType) -> dict[str, list[str]]:
     """Return the inputs that a half operator takes as float32: none."""
     return {}
 

@@ -1,5 +1,7 @@
 """Mixed precision for one model, as casts in its graph."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 from ... import symbol
 from ..._docstrings import shares_arguments
 from ..._dtypes import dtype_flag, dtype_name
+from ..._typing import DType
 from ...context import Context, current_context, takes_device
 from ...gluon import HybridBlock, SymbolBlock
 from ...module import BucketingModule
@@ -61,7 +64,7 @@ def _with_casts(sym: Symbol, policy: Policy, excluded: Names, storable: set[str]
 
 def convert_symbol(
     sym: Symbol,
-    target_dtype: Any = "float16",
+    target_dtype: DType = "float16",
     target_dtype_ops: Names = None,
     fp32_ops: Names = None,
     conditional_fp32_ops: Iterable[Condition] | None = None,
@@ -96,7 +99,7 @@ def convert_model(
     sym: Symbol,
     arg_params: Arrays,
     aux_params: Arrays,
-    target_dtype: Any = "float16",
+    target_dtype: DType = "float16",
     target_dtype_ops: Names = None,
     fp32_ops: Names = None,
     conditional_fp32_ops: Iterable[Condition] | None = None,
@@ -125,7 +128,7 @@ def convert_model(
 @shares_arguments(convert_symbol)
 def convert_bucketing_module(
     bucketing_mod: BucketingModule,
-    target_dtype: Any = "float16",
+    target_dtype: DType = "float16",
     target_dtype_ops: Names = None,
     fp32_ops: Names = None,
     conditional_fp32_ops: Iterable[Condition] | None = None,
@@ -164,7 +167,7 @@ def convert_bucketing_module(
 @takes_device
 def convert_hybrid_block(
     block: HybridBlock,
-    target_dtype: Any = "float16",
+    target_dtype: DType = "float16",
     target_dtype_ops: Names = None,
     fp32_ops: Names = None,
     conditional_fp32_ops: Iterable[Condition] | None = None,

@@ -1,12 +1,14 @@
 """Which operators compute in a half type."""
 
+from __future__ import annotations
+
 import functools
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from ... import _core
 from ..._dtypes import dtype_name
+from ..._typing import DType
 from .lists import symbol_bf16, symbol_fp16
 
 # An operator, one of its attributes, and the values of that for which it stays in float32.
@@ -22,7 +24,7 @@ class Policy:
 
     def __init__(
         self,
-        dtype: Any,
+        dtype: DType,
         half: Iterable[str] | None,
         full: Iterable[str] | None,
         conditions: Iterable[Condition] | None,

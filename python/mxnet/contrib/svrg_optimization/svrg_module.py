@@ -1,12 +1,21 @@
 """A Module that corrects each batch's gradient by that of the whole data set."""
 
+from __future__ import annotations
+
 import logging
-from typing import Any
+from collections.abc import Mapping, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from ... import ndarray as nd
 from ...module import Module
 from ...module.module import DEFAULT_CONTEXT
 from ...ndarray import NDArray
+
+if TYPE_CHECKING:
+    from ..._typing import Descriptions
+    from ...context import Context
+    from ...io import DataBatch, DataIter
 
 
 class SVRGModule(Module):
@@ -23,15 +32,15 @@ class SVRGModule(Module):
     def __init__(
         self,
         symbol: Any,
-        data_names: Any = ("data",),
-        label_names: Any = ("softmax_label",),
-        logger: Any = logging,
-        context: Any = DEFAULT_CONTEXT,
-        work_load_list: Any = None,
-        fixed_param_names: Any = None,
-        state_names: Any = None,
+        data_names: Sequence[str] = ("data",),
+        label_names: Sequence[str] | None = ("softmax_label",),
+        logger: logging.Logger | ModuleType = logging,
+        context: Context | Sequence[Context] = DEFAULT_CONTEXT,
+        work_load_list: Sequence[float] | None = None,
+        fixed_param_names: Sequence[str] | None = None,
+        state_names: Sequence[str] | None = None,
         group2ctxs: Any = None,
-        compression_params: Any = None,
+        compression_params: Mapping[str, Any] | None = None,
         update_freq: int | None = None,
     ) -> None:
         if not isinstance(update_freq, int):
@@ -47,7 +56,13 @@ class SVRGModule(Module):
         # For each device, the mean of its shares of the kept weights' gradients, by name.
         self._param_dict: list[dict[str, NDArray]] = []
 
-    def bind(self, data_shapes: Any, label_shapes: Any = None, *args: Any, **kwargs: Any) -> None:
+    def bind(
+        self,
+        data_shapes: Descriptions,
+        label_shapes: Descriptions | None = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
         super().bind(data_shapes, label_shapes, *args, **kwargs)
         if self.for_training:
             shapes = self.data_shapes, self.label_shapes
@@ -62,7 +77,7 @@ class SVRGModule(Module):
             if gradient is not None
         ]
 
-    def update_full_grads(self, train_data: Any) -> None:
+    def update_full_grads(self, train_data: DataIter) -> None:
         """Keep the present weights, and their mean gradient over the batches of an iterator.
 
         Args:
@@ -79,12 +94,12 @@ class SVRGModule(Module):
                 sums[device][name] = gradient + sums[device].get(name, 0)
         self._param_dict = [{name: x / batches for name, x in own.items()} for own in sums]
 
-    def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
+    def forward(self, data_batch: DataBatch, is_train: bool | None = None) -> None:
         super().forward(data_batch, is_train)
         if self._param_dict and (self.for_training if is_train is None else is_train):
             self._mod_aux.forward(data_batch, True)
 
-    def backward(self, out_grads: Any = None) -> None:
+    def backward(self, out_grads: NDArray | Sequence[NDArray] | None = None) -> None:
         super().backward(out_grads)
         if self._param_dict:
             self._mod_aux.backward(out_grads)

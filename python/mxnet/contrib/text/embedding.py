@@ -1,5 +1,7 @@
 """Vectors for tokens, from files in the text format of GloVe and fastText."""
 
+from __future__ import annotations
+
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +13,7 @@ import numpy as np
 
 from ... import ndarray as nd
 from ..._downloads import fetch, fetch_member, mending
+from ..._typing import FileName
 from ...base import data_dir
 from ...gluon.utils import _get_repo_file_url, check_sha1
 from ...ndarray import NDArray
@@ -161,7 +164,7 @@ class _TokenEmbedding(Vocabulary):
         self._set_tokens(dict.fromkeys([*self.idx_to_token, *vectors]))
         self._idx_to_vec = nd.array([vectors.get(token, unknown) for token in self.idx_to_token])
 
-    def _take_from(self, vocabulary: Vocabulary, embeddings: Sequence["_TokenEmbedding"]) -> None:
+    def _take_from(self, vocabulary: Vocabulary, embeddings: Sequence[_TokenEmbedding]) -> None:
         if not isinstance(vocabulary, Vocabulary):
             raise AssertionError(f"vocabulary is a {type(vocabulary).__name__}, not a Vocabulary")
         parts = [part.get_vecs_by_tokens(vocabulary.idx_to_token) for part in embeddings]
@@ -252,7 +255,7 @@ class GloVe(_Published):
     def __init__(
         self,
         pretrained_file_name: str = "glove.840B.300d.txt",
-        embedding_root: Any = None,
+        embedding_root: FileName | None = None,
         init_unknown_vec: Initializer = nd.zeros,
         vocabulary: Vocabulary | None = None,
         **kwargs: Any,
@@ -277,7 +280,7 @@ class FastText(_Published):
     def __init__(
         self,
         pretrained_file_name: str = "wiki.simple.vec",
-        embedding_root: Any = None,
+        embedding_root: FileName | None = None,
         init_unknown_vec: Initializer = nd.zeros,
         vocabulary: Vocabulary | None = None,
         **kwargs: Any,
@@ -301,7 +304,7 @@ class CustomEmbedding(_TokenEmbedding):
 
     def __init__(
         self,
-        pretrained_file_path: Any,
+        pretrained_file_path: FileName,
         elem_delim: str = " ",
         encoding: str = "utf8",
         init_unknown_vec: Initializer = nd.zeros,

@@ -6,15 +6,17 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ... import ndarray as nd
 from ..._docstrings import Documented, shares_arguments
 from ..._files import local_path, replacing, together
 from ..._tracing import refuse
+from ..._typing import DType, FileName
 from ...context import takes_device
+from ...initializer import InitializerLike
 from ..parameter import Parameter, ParameterDict
 from ..parameter.collection import SameNameError, named_arrays, restore
 from ..parameter.single import DEFAULT_INIT, Contexts
@@ -22,6 +24,9 @@ from ..utils import HookHandle
 from . import structure
 from .naming import _BlockScope
 from .summary import summarize
+
+if TYPE_CHECKING:
+    from ...ndarray import NDArray
 
 # Whether an outer block's `collect_params` is running.
 _collecting = ContextVar("collecting", default=False)
@@ -248,7 +253,7 @@ class Block(Documented):
             found |= child._collect_params_with_prefix(path + name)
         return found
 
-    def save_parameters(self, filename: Any, deduplicate: bool = False) -> None:
+    def save_parameters(self, filename: FileName, deduplicate: bool = False) -> None:
         """Write the values by their paths, so that a model of the same structure can load them.
 
         Args:
@@ -264,7 +269,7 @@ class Block(Documented):
     @takes_device
     def load_parameters(
         self,
-        filename: Any,
+        filename: FileName,
         ctx: Contexts = None,
         allow_missing: bool = False,
         ignore_extra: bool = False,
@@ -279,7 +284,7 @@ class Block(Documented):
     @takes_device
     def load_dict(
         self,
-        param_dict: Any,
+        param_dict: Mapping[str, NDArray],
         ctx: Contexts = None,
         allow_missing: bool = False,
         ignore_extra: bool = False,
@@ -304,7 +309,7 @@ class Block(Documented):
         for name, child in self._children.items():
             child._convert_saved(arrays, f"{path}{name}.")
 
-    def save_params(self, filename: Any) -> None:
+    def save_params(self, filename: FileName) -> None:
         """Write the values by their names, less this block's prefix. Deprecated.
 
         Args:
@@ -316,7 +321,7 @@ class Block(Documented):
     @shares_arguments(ParameterDict.load)
     def load_params(
         self,
-        filename: Any,
+        filename: FileName,
         ctx: Contexts = None,
         allow_missing: bool = False,
         ignore_extra: bool = False,
@@ -325,7 +330,7 @@ class Block(Documented):
         warnings.warn("load_params is deprecated: use load_parameters", stacklevel=2)
         self.load_parameters(filename, ctx, allow_missing, ignore_extra)
 
-    def save(self, prefix: Any) -> None:
+    def save(self, prefix: FileName) -> None:
         """Write the structure to ``prefix-model.json``, the values to ``prefix-model.params``.
 
         Args:
@@ -337,7 +342,7 @@ class Block(Documented):
             with replacing(layout) as file:
                 file.write(json.dumps(structure.describe(self)).encode())
 
-    def load(self, prefix: Any) -> None:
+    def load(self, prefix: FileName) -> None:
         """Read what ``save`` wrote into a model that was built in the same way, whatever its names.
 
         The blocks that were hybridized then are so again.
@@ -394,7 +399,7 @@ class Block(Documented):
     @takes_device
     def initialize(
         self,
-        init: Any = DEFAULT_INIT,
+        init: InitializerLike = DEFAULT_INIT,
         ctx: Contexts = None,
         verbose: bool = False,
         force_reinit: bool = False,
@@ -415,7 +420,7 @@ class Block(Documented):
         for child in self._children.values():
             child.hybridize(active, **kwargs)
 
-    def cast(self, dtype: Any) -> None:
+    def cast(self, dtype: DType) -> None:
         """Change the dtype of the whole tree's parameters.
 
         Args:

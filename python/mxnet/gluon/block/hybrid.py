@@ -16,6 +16,7 @@ from ..._files import together
 from ..._hooks import MXNetValueError
 from ..._locks import lock_of
 from ..._tracing import Untraceable, state
+from ..._typing import DType, FileName
 from ...base import MXNetError, _as_list
 from ...ndarray import NDArray
 from ...symbol import Symbol
@@ -185,7 +186,7 @@ class HybridBlock(Block):
         self._forward_graphs = None
         super().register_op_hook(callback, monitor_all)
 
-    def cast(self, dtype: Any) -> None:
+    def cast(self, dtype: DType) -> None:
         self._clear_cached_op()
         super().cast(dtype)
 
@@ -401,7 +402,9 @@ class HybridBlock(Block):
         used = set(output.list_inputs())
         return inputs, output, {n: p for n, p in self.collect_params().items() if n in used}
 
-    def export(self, path: Any, epoch: int = 0, remove_amp_cast: bool = True) -> tuple[Any, Any]:
+    def export(
+        self, path: FileName | None, epoch: int = 0, remove_amp_cast: bool = True
+    ) -> tuple[Any, Any]:
         """Write the graph and the weights, for ``SymbolBlock.imports``, a Module or the C API.
 
         The block must have been hybridized, and have run a batch since.

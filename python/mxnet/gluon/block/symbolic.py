@@ -14,6 +14,7 @@ from ... import symbol
 from ..._docstrings import shares_arguments
 from ..._dtypes import DTYPE_BY_FLAG, as_dtype
 from ..._tracing import state
+from ..._typing import DType, FileName
 from ...base import CheckError, _as_list
 from ...context import takes_device
 from ...symbol import Symbol, old_pooling
@@ -90,9 +91,9 @@ class SymbolBlock(HybridBlock):
     @shares_arguments(ParameterDict.load)
     @takes_device
     def imports(
-        symbol_file: Any,
+        symbol_file: FileName,
         input_names: str | Sequence[str],
-        param_file: Any = None,
+        param_file: FileName | None = None,
         ctx: Contexts = None,
         allow_missing: bool = False,
         ignore_extra: bool = False,
@@ -167,7 +168,7 @@ class SymbolBlock(HybridBlock):
             return self._trace(x, *args)
         return self._call_cached_op(x, *args)
 
-    def cast(self, dtype: Any) -> None:
+    def cast(self, dtype: DType) -> None:
         self._clear_cached_op()
         inputs, output = self._cached_graph
         # Batch normalization keeps float32 parameters beside float16 data.

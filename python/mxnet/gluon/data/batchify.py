@@ -3,12 +3,15 @@
 A loader's workers hand batches over in shared memory anyway, so ``use_shared_mem`` has no effect.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..._docstrings import shares_arguments
+from ..._typing import DType
 from ...util import in_current_style
 from .dataloader import _as_ndarray, default_batchify_fn
 
@@ -46,7 +49,7 @@ class Pad:
     def __init__(
         self,
         val: float | None = None,
-        dtype: Any = None,
+        dtype: DType | None = None,
         round_to: int | None = None,
         use_shared_mem: bool = False,
     ) -> None:

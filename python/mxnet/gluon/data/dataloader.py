@@ -1,9 +1,11 @@
 """Reads a data set in batches."""
 
+from __future__ import annotations
+
 import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +16,9 @@ from ...ndarray import NDArray
 from ...util import in_current_style
 from .dataset import Dataset
 from .sampler import BatchSampler, RandomSampler, SequentialSampler
+
+if TYPE_CHECKING:
+    from .sampler import Sampler
 
 __all__ = ["DataLoader"]
 
@@ -89,7 +94,7 @@ class DataLoader(Documented):
         dataset: Any,
         batch_size: int | None = None,
         shuffle: bool = False,
-        sampler: Any = None,
+        sampler: Sampler | Sequence[int] | None = None,
         last_batch: str | None = None,
         batch_sampler: Any = None,
         batchify_fn: Callable[[Any], Any] | None = None,

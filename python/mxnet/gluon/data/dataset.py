@@ -11,6 +11,7 @@ import numpy as np
 from ... import ndarray as nd
 from ... import recordio
 from ..._docstrings import Documented, shares_arguments
+from ..._typing import FileName
 from ...ndarray import NDArray
 from .sampler import FilterSampler, Sampler
 
@@ -216,7 +217,7 @@ class RecordFileDataset(Dataset):
         filename: The ``.rec`` file. Its ``.idx`` file must lie beside it.
     """
 
-    def __init__(self, filename: Any) -> None:
+    def __init__(self, filename: FileName) -> None:
         self.filename, self.idx_file = str(filename), str(Path(filename).with_suffix(".idx"))
         self._record = recordio.MXIndexedRecordIO(self.idx_file, self.filename, "r")
 
@@ -233,7 +234,7 @@ class _DownloadedDataset(Dataset):
     _data: Any = None
     _label: Any = None
 
-    def __init__(self, root: Any, transform: Transform | None) -> None:
+    def __init__(self, root: FileName, transform: Transform | None) -> None:
         self._root, self._transform = str(Path(root).expanduser()), transform
         self._get_data()
 

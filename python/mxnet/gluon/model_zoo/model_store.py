@@ -1,5 +1,7 @@
 """Finds the files of pretrained weights."""
 
+from __future__ import annotations
+
 import hashlib
 import warnings
 from collections.abc import Iterator
@@ -10,6 +12,7 @@ from typing import Any
 from ..._downloads import DamagedError, fetch_member, mending
 from ..._files import replacing, together
 from ..._saved_models import read_arrays
+from ..._typing import FileName
 from ...base import MXNetError, data_dir
 from ..utils import _get_repo_file_url, check_sha1
 
@@ -84,7 +87,7 @@ def _keeping_own(path: Path) -> Iterator[None]:
     warnings.warn(f"{path} was not the published file. It is now {kept}", stacklevel=4)
 
 
-def get_model_file(name: str, root: Any = None) -> str:
+def get_model_file(name: str, root: FileName | None = None) -> str:
     """Return the path of a model's published weights.
 
     Weights that are missing or damaged are fetched from ``$MXNET_GLUON_REPO``.
@@ -110,7 +113,7 @@ def get_model_file(name: str, root: Any = None) -> str:
     return str(path)
 
 
-def purge(root: Any = None) -> None:
+def purge(root: FileName | None = None) -> None:
     """Delete the ``.params`` files in the folder of pretrained weights.
 
     Args:

@@ -1,7 +1,11 @@
 """Dense, Embedding, Dropout and Flatten."""
 
-from typing import Any
+from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any
+
+from ..._typing import DType
+from ...initializer import InitializerLike
 from ..block import HybridBlock
 from ..parameter import Parameter
 from .activations import Activation, LeakyReLU, trailing_activation  # noqa: F401
@@ -17,10 +21,15 @@ from .normalization import (  # noqa: F401
     _BatchNorm,
 )
 
+if TYPE_CHECKING:
+    from ..._typing import Tensor
+
 __all__ = ["Dense", "Dropout", "Embedding", "Flatten"]
 
 
-def declare(block: HybridBlock, name: str, shape: Any, init: Any, **options: Any) -> Parameter:
+def declare(
+    block: HybridBlock, name: str, shape: Any, init: InitializerLike | None, **options: Any
+) -> Parameter:
     """Make a parameter whose unknown sizes the first input will settle."""
     return block.params.get(name, shape=shape, init=init, allow_deferred_init=True, **options)
 
@@ -55,9 +64,9 @@ class Dense(HybridBlock):
         activation: str | None = None,
         use_bias: bool = True,
         flatten: bool = True,
-        dtype: Any = "float32",
-        weight_initializer: Any = None,
-        bias_initializer: Any = "zeros",
+        dtype: DType = "float32",
+        weight_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike = "zeros",
         in_units: int = 0,
         **kwargs: Any,
     ) -> None:
@@ -74,7 +83,7 @@ class Dense(HybridBlock):
         units, in_units = self.weight.shape
         return f"{type(self).__name__}({in_units or None} -> {units}, {self.act or 'linear'})"
 
-    def hybrid_forward(self, F: Any, x: Any, weight: Any, bias: Any = None) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
         y = F.FullyConnected(
             x,
             weight,
@@ -111,8 +120,8 @@ class Embedding(HybridBlock):
         self,
         input_dim: int,
         output_dim: int,
-        dtype: Any = "float32",
-        weight_initializer: Any = None,
+        dtype: DType = "float32",
+        weight_initializer: InitializerLike | None = None,
         sparse_grad: bool = False,
         **kwargs: Any,
     ) -> None:
@@ -121,18 +130,18 @@ class Embedding(HybridBlock):
         self.weight = declare(
             self, "weight", shape, weight_initializer, dtype=dtype, grad_stype=storage
         )
-        self._kwargs = {"input_dim": input_dim, "output_dim": output_dim}
+        self._kwargs: dict[str, Any] = {"input_dim": input_dim, "output_dim": output_dim}
         self._kwargs |= {"dtype": dtype, "sparse_grad": sparse_grad}
 
     def __repr__(self) -> str:
         rows, width = self.weight.shape
         return f"{type(self).__name__}({rows} -> {width}, {self._kwargs['dtype']})"
 
-    def cast(self, dtype: Any) -> None:
+    def cast(self, dtype: DType) -> None:
         super().cast(dtype)
         self._kwargs["dtype"] = dtype
 
-    def hybrid_forward(self, F: Any, x: Any, weight: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor, weight: Tensor) -> Any:
         return F.Embedding(x, weight, name="fwd", **self._kwargs)
 
 
@@ -157,7 +166,7 @@ class Dropout(HybridBlock):
     def __repr__(self) -> str:
         return f"{type(self).__name__}(p = {self._rate}, axes={self._axes})"
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return (
             F.Dropout(x, p=self._rate, axes=self._axes, name="fwd") if self._rate else F.identity(x)
         )
@@ -170,5 +179,5 @@ class Flatten(HybridBlock):
         (batch, a, b, ...) to (batch, a * b * ...).
     """
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.Flatten(x)

@@ -1,14 +1,19 @@
 """Blocks made of other blocks, or of a function."""
 
+from __future__ import annotations
+
 import inspect
 import warnings
 from collections.abc import Callable, Iterator
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ... import ndarray as nd
 from ... import symbol
 from ..block import Block, HybridBlock
+
+if TYPE_CHECKING:
+    from ..._typing import Tensor
 
 __all__ = ["HybridLambda", "HybridSequential", "Lambda", "Sequential"]
 
@@ -75,7 +80,7 @@ class HybridSequential(_Chain, HybridBlock):
         (2, 10)
     """
 
-    def hybrid_forward(self, F: Any, x: Any, *args: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor, *args: Any) -> Any:
         return self._run(x, *args)
 
 
@@ -128,7 +133,7 @@ class HybridLambda(HybridBlock):
             code = function.__code__
             self._has_own_forward = code.co_argcount == 1 and not code.co_flags & inspect.CO_VARARGS
 
-    def forward(self, x: Any, *args: Any) -> Any:
+    def forward(self, x: Tensor, *args: Any) -> Any:
         return self._func(x, *args) if self._has_own_forward else super().forward(x, *args)
 
     def __repr__(self) -> str:

@@ -1,7 +1,10 @@
 """Convolutions and their transposes."""
 
-from typing import Any, ClassVar
+from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from ...initializer import InitializerLike
 from ..block import HybridBlock
 from ..parameter import ParameterDict
 from .activations import trailing_activation
@@ -9,6 +12,9 @@ from .basic_layers import declare
 from .pooling import *  # noqa: F403 (1.9.1 has these in this module)
 from .pooling import _Pooling  # noqa: F401
 from .window import Sizes, checked_layout, per_axis
+
+if TYPE_CHECKING:
+    from ..._typing import Tensor
 
 __all__ = [
     "Conv1D",
@@ -54,8 +60,8 @@ class _Conv(HybridBlock):
         in_channels: int = 0,
         activation: str | None = None,
         use_bias: bool = True,
-        weight_initializer: Any = None,
-        bias_initializer: Any = "zeros",
+        weight_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike = "zeros",
         op_name: str = "Convolution",
         adj: Sizes | None = None,
         prefix: str | None = None,
@@ -109,7 +115,7 @@ class _Conv(HybridBlock):
         }
         return f"{type(self).__name__}({', '.join(text for text in parts if parts[text])})"
 
-    def hybrid_forward(self, F: Any, x: Any, weight: Any, bias: Any = None) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
         inputs = (x, weight) if bias is None else (x, weight, bias)
         y = getattr(F, self._op_name)(*inputs, **self._kwargs, name="fwd")
         return y if self.act is None else self.act(y)
@@ -129,8 +135,8 @@ class _Forward(_Conv):
         layout: str | None = None,
         activation: str | None = None,
         use_bias: bool = True,
-        weight_initializer: Any = None,
-        bias_initializer: Any = "zeros",
+        weight_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike = "zeros",
         in_channels: int = 0,
         **kwargs: Any,
     ) -> None:
@@ -162,8 +168,8 @@ class _Transposed(_Conv):
         layout: str | None = None,
         activation: str | None = None,
         use_bias: bool = True,
-        weight_initializer: Any = None,
-        bias_initializer: Any = "zeros",
+        weight_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike = "zeros",
         in_channels: int = 0,
         **kwargs: Any,
     ) -> None:
@@ -263,5 +269,5 @@ class ReflectionPad2D(HybridBlock):
         widths = per_axis("padding", padding, 8)
         self._padding = widths if isinstance(padding, list | tuple) else (0, 0, 0, 0, *widths[4:])
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.pad(x, mode="reflect", pad_width=self._padding)

@@ -1,12 +1,19 @@
 """Layers that standardize their input, then scale it by ``gamma`` and shift it by ``beta``."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..._dtypes import as_dtype
+from ..._typing import DType
+from ...initializer import InitializerLike
 from ..block import HybridBlock
 from ..parameter import Parameter, ParameterDict
+
+if TYPE_CHECKING:
+    from ..._typing import Tensor
 
 __all__ = ["BatchNorm", "BatchNormReLU", "GroupNorm", "InstanceNorm", "LayerNorm"]
 
@@ -55,10 +62,10 @@ class _BatchNorm(_Normalization):
         center: bool = True,
         scale: bool = True,
         use_global_stats: bool = False,
-        beta_initializer: Any = "zeros",
-        gamma_initializer: Any = "ones",
-        running_mean_initializer: Any = "zeros",
-        running_variance_initializer: Any = "ones",
+        beta_initializer: InitializerLike = "zeros",
+        gamma_initializer: InitializerLike = "ones",
+        running_mean_initializer: InitializerLike = "zeros",
+        running_variance_initializer: InitializerLike = "ones",
         in_channels: int = 0,
         **kwargs: Any,
     ) -> None:
@@ -77,12 +84,18 @@ class _BatchNorm(_Normalization):
         if in_channels:
             self.in_channels = in_channels
 
-    def cast(self, dtype: Any) -> None:
+    def cast(self, dtype: DType) -> None:
         # Statistics need the range of float32, also beside float16 data.
         super().cast("float32" if as_dtype(dtype) == np.float16 else dtype)
 
     def hybrid_forward(
-        self, F: Any, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any
+        self,
+        F: Any,
+        x: Tensor,
+        gamma: Tensor,
+        beta: Tensor,
+        running_mean: Tensor,
+        running_var: Tensor,
     ) -> Any:
         return F.BatchNorm(x, gamma, beta, running_mean, running_var, **self._kwargs, name="fwd")
 
@@ -103,7 +116,7 @@ class BatchNorm(_BatchNorm):
 class BatchNormReLU(_BatchNorm):
     """A BatchNorm followed by a ReLU."""
 
-    def hybrid_forward(self, F: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor, *args: Any, **kwargs: Any) -> Any:
         return F.relu(super().hybrid_forward(F, x, *args, **kwargs))
 
 
@@ -116,8 +129,8 @@ class InstanceNorm(_Normalization):
         epsilon: float = 1e-5,
         center: bool = True,
         scale: bool = False,
-        beta_initializer: Any = "zeros",
-        gamma_initializer: Any = "ones",
+        beta_initializer: InitializerLike = "zeros",
+        gamma_initializer: InitializerLike = "ones",
         in_channels: int = 0,
         **kwargs: Any,
     ) -> None:
@@ -127,7 +140,7 @@ class InstanceNorm(_Normalization):
         self._axis, self._epsilon = axis, epsilon
         self._kwargs = {"eps": epsilon, "axis": axis, "center": center, "scale": scale}
 
-    def hybrid_forward(self, F: Any, x: Any, gamma: Any, beta: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor, gamma: Tensor, beta: Tensor) -> Any:
         def exchange(y: Any) -> Any:
             return y if self._axis == 1 else F.swapaxes(y, 1, self._axis)
 
@@ -153,8 +166,8 @@ class LayerNorm(_Normalization):
         epsilon: float = 1e-5,
         center: bool = True,
         scale: bool = True,
-        beta_initializer: Any = "zeros",
-        gamma_initializer: Any = "ones",
+        beta_initializer: InitializerLike = "zeros",
+        gamma_initializer: InitializerLike = "ones",
         in_channels: int = 0,
         prefix: str | None = None,
         params: ParameterDict | None = None,
@@ -165,7 +178,7 @@ class LayerNorm(_Normalization):
         self._axis, self._epsilon, self._center, self._scale = axis, epsilon, center, scale
         self._kwargs = {"eps": epsilon, "axis": axis, "center": center, "scale": scale}
 
-    def hybrid_forward(self, F: Any, data: Any, gamma: Any, beta: Any) -> Any:
+    def hybrid_forward(self, F: Any, data: Tensor, gamma: Tensor, beta: Tensor) -> Any:
         return F.LayerNorm(data, gamma, beta, axis=self._axis, eps=self._epsilon)
 
 
@@ -184,8 +197,8 @@ class GroupNorm(_Normalization):
         epsilon: float = 1e-5,
         center: bool = True,
         scale: bool = True,
-        beta_initializer: Any = "zeros",
-        gamma_initializer: Any = "ones",
+        beta_initializer: InitializerLike = "zeros",
+        gamma_initializer: InitializerLike = "ones",
         prefix: str | None = None,
         params: ParameterDict | None = None,
         in_channels: int = 0,
@@ -203,5 +216,5 @@ class GroupNorm(_Normalization):
                 parameter._repeat(size // own)
                 self._clear_cached_op()
 
-    def hybrid_forward(self, F: Any, data: Any, gamma: Any, beta: Any) -> Any:
+    def hybrid_forward(self, F: Any, data: Tensor, gamma: Tensor, beta: Tensor) -> Any:
         return F.GroupNorm(data, gamma, beta, num_groups=self._num_groups, eps=self._epsilon)

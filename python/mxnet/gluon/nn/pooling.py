@@ -1,9 +1,14 @@
 """Layers that take the maximum or the mean of windows."""
 
-from typing import Any, ClassVar
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..block import HybridBlock
 from .window import Sizes, checked_layout, per_axis
+
+if TYPE_CHECKING:
+    from ..._typing import Tensor
 
 __all__ = [
     "AvgPool1D",
@@ -74,7 +79,7 @@ class _Pooling(HybridBlock):
         shown |= {name: options[name] for name in ("global_pool", "pool_type", "layout")}
         return f"{type(self).__name__}({', '.join(f'{k}={v}' for k, v in shown.items())})"
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.Pooling(x, **self._kwargs, name="fwd")
 
 

@@ -12,8 +12,10 @@ from ... import initializer
 from ... import ndarray as nd
 from ..._docstrings import shares_arguments
 from ..._dtypes import as_dtype
+from ..._typing import FileName
 from ...base import CheckError
 from ...context import Context, takes_device
+from ...initializer import InitializerLike
 from ...ndarray import NDArray
 from ..utils import _brief_print_list
 from .single import DEFAULT_INIT, Constant, Contexts, Parameter, clear
@@ -203,7 +205,7 @@ class ParameterDict:
     @takes_device
     def initialize(
         self,
-        init: Any = DEFAULT_INIT,
+        init: InitializerLike = DEFAULT_INIT,
         ctx: Contexts = None,
         verbose: bool = False,
         force_reinit: bool = False,
@@ -256,7 +258,7 @@ class ParameterDict:
             )
         return {name.removeprefix(prefix): parameter for name, parameter in self.items()}
 
-    def save(self, filename: Any, strip_prefix: str = "") -> None:
+    def save(self, filename: FileName, strip_prefix: str = "") -> None:
         """Write the values to a file, by name.
 
         Args:
@@ -268,7 +270,7 @@ class ParameterDict:
 
     def load(
         self,
-        filename: Any,
+        filename: FileName,
         ctx: Contexts = None,
         allow_missing: bool = False,
         ignore_extra: bool = False,
@@ -294,12 +296,12 @@ class ParameterDict:
     @shares_arguments(load)
     def load_dict(
         self,
-        param_dict: Any,
+        param_dict: Mapping[str, NDArray],
         ctx: Contexts = None,
         allow_missing: bool = False,
         ignore_extra: bool = False,
         restore_prefix: str = "",
-        filename: Any = None,
+        filename: FileName | None = None,
         cast_dtype: bool = False,
         dtype_source: str = "current",
     ) -> None:

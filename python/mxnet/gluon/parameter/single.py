@@ -15,8 +15,10 @@ from ..._docstrings import shares_arguments
 from ..._dtypes import as_dtype, dtype_name
 from ..._locks import lock_of
 from ..._tracing import state as tracing
+from ..._typing import DType
 from ...base import MXNetError, _as_list
 from ...context import Context, cpu, current_context, takes_device
+from ...initializer import InitializerLike
 from ...ndarray import NDArray
 from ...util import in_current_style, is_np_shape
 from ..utils import shape_is_known
@@ -110,10 +112,10 @@ class Parameter:
         name: str = "weight",
         grad_req: str = "write",
         shape: int | Sequence[int] | None = None,
-        dtype: Any = np.float32,
+        dtype: DType = np.float32,
         lr_mult: float = 1.0,
         wd_mult: float = 1.0,
-        init: Any = None,
+        init: InitializerLike | None = None,
         allow_deferred_init: bool = False,
         differentiable: bool = True,
         stype: str = "default",
@@ -171,7 +173,7 @@ class Parameter:
         return self._dtype
 
     @dtype.setter
-    def dtype(self, dtype: Any) -> None:
+    def dtype(self, dtype: DType) -> None:
         self.cast(dtype)
 
     @property
@@ -217,9 +219,9 @@ class Parameter:
     @takes_device
     def initialize(
         self,
-        init: Any = None,
+        init: InitializerLike | None = None,
         ctx: Contexts = None,
-        default_init: Any = DEFAULT_INIT,
+        default_init: InitializerLike = DEFAULT_INIT,
         force_reinit: bool = False,
     ) -> None:
         """Give the parameter its first value, now or once its shape is known.
@@ -503,7 +505,7 @@ class Parameter:
         names = ("shape", "dtype", "init", "lr_mult", "wd_mult")
         return {name: getattr(self, name) for name in names} | {"stype": self._stype}
 
-    def cast(self, dtype: Any) -> None:
+    def cast(self, dtype: DType) -> None:
         """Change the dtype of the value and the gradient.
 
         Args:

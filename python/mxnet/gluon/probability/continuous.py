@@ -1,7 +1,9 @@
 """Distributions of one real number."""
 
+from __future__ import annotations
+
 import math
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from numpy import euler_gamma
 
@@ -16,6 +18,10 @@ from .constraint import (
     UnitInterval,
 )
 from .distribution import Parametric, Shape, times_log
+
+if TYPE_CHECKING:
+    from ..._typing import ArrayLike
+    from ...ndarray import NDArray
 
 __all__ = [
     "Beta",
@@ -58,18 +64,20 @@ class Normal(Parametric):
     has_grad = True
     arg_constraints: ClassVar = {"loc": Real(), "scale": Positive()}
 
-    def __init__(self, loc: Any = 0.0, scale: Any = 1.0, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, validate_args: bool | None = None
+    ) -> None:
         super().__init__(validate_args, loc=loc, scale=scale)
 
     def _log_prob(self, x: Any) -> Any:
         z = (x - self.loc) / self.scale
         return -z * z / 2 - np.log(self.scale) - LOG_ROOT_TWO_PI
 
-    def cdf(self, value: Any) -> Any:
+    def cdf(self, value: NDArray | float) -> Any:
         z = (self._array(value) - self.loc) / self.scale
         return (1 + npx.erf(z / math.sqrt(2))) / 2
 
-    def icdf(self, value: Any) -> Any:
+    def icdf(self, value: NDArray | float) -> Any:
         return self.loc + self.scale * math.sqrt(2) * npx.erfinv(2 * self._array(value) - 1)
 
     def _draw(self, shape: Shape) -> Any:
@@ -93,17 +101,19 @@ class Laplace(Parametric):
     has_grad = True
     arg_constraints: ClassVar = {"loc": Real(), "scale": Positive()}
 
-    def __init__(self, loc: Any = 0.0, scale: Any = 1.0, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, validate_args: bool | None = None
+    ) -> None:
         super().__init__(validate_args, loc=loc, scale=scale)
 
     def _log_prob(self, x: Any) -> Any:
         return -abs(x - self.loc) / self.scale - np.log(2 * self.scale)
 
-    def cdf(self, value: Any) -> Any:
+    def cdf(self, value: NDArray | float) -> Any:
         z = (self._array(value) - self.loc) / self.scale
         return (1 - np.sign(z) * np.expm1(-abs(z))) / 2
 
-    def icdf(self, value: Any) -> Any:
+    def icdf(self, value: NDArray | float) -> Any:
         side = self._array(value) - 0.5
         return self.loc - self.scale * np.sign(side) * np.log1p(-2 * abs(side))
 
@@ -125,18 +135,20 @@ class Cauchy(Parametric):
     has_grad = True
     arg_constraints: ClassVar = {"loc": Real(), "scale": Positive()}
 
-    def __init__(self, loc: Any = 0.0, scale: Any = 1.0, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, validate_args: bool | None = None
+    ) -> None:
         super().__init__(validate_args, loc=loc, scale=scale)
 
     def _log_prob(self, x: Any) -> Any:
         z = (x - self.loc) / self.scale
         return -np.log1p(z * z) - np.log(math.pi * self.scale)
 
-    def cdf(self, value: Any) -> Any:
+    def cdf(self, value: NDArray | float) -> Any:
         z = (self._array(value) - self.loc) / self.scale
         return 0.5 + np.arctan(z) / math.pi
 
-    def icdf(self, value: Any) -> Any:
+    def icdf(self, value: NDArray | float) -> Any:
         return self.loc + self.scale * np.tan(math.pi * (self._array(value) - 0.5))
 
     @property
@@ -157,18 +169,20 @@ class Gumbel(Parametric):
     has_grad = True
     arg_constraints: ClassVar = {"loc": Real(), "scale": Positive()}
 
-    def __init__(self, loc: Any, scale: Any = 1, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, loc: ArrayLike, scale: ArrayLike = 1, validate_args: bool | None = None
+    ) -> None:
         super().__init__(validate_args, loc=loc, scale=scale)
 
     def _log_prob(self, x: Any) -> Any:
         z = (x - self.loc) / self.scale
         return -z - np.exp(-z) - np.log(self.scale)
 
-    def cdf(self, value: Any) -> Any:
+    def cdf(self, value: NDArray | float) -> Any:
         z = (self._array(value) - self.loc) / self.scale
         return np.exp(-np.exp(-z))
 
-    def icdf(self, value: Any) -> Any:
+    def icdf(self, value: NDArray | float) -> Any:
         return self.loc - self.scale * np.log(-np.log(self._array(value)))
 
     @property
@@ -193,7 +207,9 @@ class Uniform(Parametric):
     has_grad = True
     arg_constraints: ClassVar = {"low": Real(), "high": Real()}
 
-    def __init__(self, low: Any = 0.0, high: Any = 1.0, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, validate_args: bool | None = None
+    ) -> None:
         super().__init__(validate_args, low=low, high=high)
 
     @property
@@ -203,10 +219,10 @@ class Uniform(Parametric):
     def _log_prob(self, x: Any) -> Any:
         return np.where(self.support.holds(x), -self.entropy(), -math.inf)
 
-    def cdf(self, value: Any) -> Any:
+    def cdf(self, value: NDArray | float) -> Any:
         return np.clip((self._array(value) - self.low) / (self.high - self.low), 0, 1)
 
-    def icdf(self, value: Any) -> Any:
+    def icdf(self, value: NDArray | float) -> Any:
         return self.low + (self.high - self.low) * self._array(value)
 
     @property
@@ -232,7 +248,7 @@ class Exponential(Parametric):
     support = NonNegative()
     arg_constraints: ClassVar = {"scale": Positive()}
 
-    def __init__(self, scale: Any = 1.0, validate_args: bool | None = None) -> None:
+    def __init__(self, scale: ArrayLike = 1.0, validate_args: bool | None = None) -> None:
         super().__init__(validate_args, scale=scale)
 
     @property
@@ -243,10 +259,10 @@ class Exponential(Parametric):
     def _log_prob(self, x: Any) -> Any:
         return -x / self.scale - np.log(self.scale)
 
-    def cdf(self, value: Any) -> Any:
+    def cdf(self, value: NDArray | float) -> Any:
         return -np.expm1(-self._array(value) / self.scale)
 
-    def icdf(self, value: Any) -> Any:
+    def icdf(self, value: NDArray | float) -> Any:
         return -self.scale * np.log1p(-self._array(value))
 
     @property
@@ -268,16 +284,16 @@ class HalfNormal(Parametric):
     support = NonNegative()
     arg_constraints: ClassVar = {"scale": Positive()}
 
-    def __init__(self, scale: Any = 1.0, validate_args: bool | None = None) -> None:
+    def __init__(self, scale: ArrayLike = 1.0, validate_args: bool | None = None) -> None:
         super().__init__(validate_args, scale=scale)
 
     def _log_prob(self, x: Any) -> Any:
         return np.where(x >= 0, Normal(0, self.scale).log_prob(x) + math.log(2), -math.inf)
 
-    def cdf(self, value: Any) -> Any:
+    def cdf(self, value: NDArray | float) -> Any:
         return npx.erf(self._array(value) / self.scale / math.sqrt(2))
 
-    def icdf(self, value: Any) -> Any:
+    def icdf(self, value: NDArray | float) -> Any:
         return self.scale * math.sqrt(2) * npx.erfinv(self._array(value))
 
     @property
@@ -299,16 +315,16 @@ class HalfCauchy(Parametric):
     support = NonNegative()
     arg_constraints: ClassVar = {"scale": Positive()}
 
-    def __init__(self, scale: Any = 1.0, validate_args: bool | None = None) -> None:
+    def __init__(self, scale: ArrayLike = 1.0, validate_args: bool | None = None) -> None:
         super().__init__(validate_args, scale=scale)
 
     def _log_prob(self, x: Any) -> Any:
         return np.where(x >= 0, Cauchy(0, self.scale).log_prob(x) + math.log(2), -math.inf)
 
-    def cdf(self, value: Any) -> Any:
+    def cdf(self, value: NDArray | float) -> Any:
         return np.arctan(self._array(value) / self.scale) * (2 / math.pi)
 
-    def icdf(self, value: Any) -> Any:
+    def icdf(self, value: NDArray | float) -> Any:
         return self.scale * np.tan(self._array(value) * (math.pi / 2))
 
     @property
@@ -335,7 +351,7 @@ class Weibull(Parametric):
     arg_constraints: ClassVar = {"concentration": Positive(), "scale": Positive()}
 
     def __init__(
-        self, concentration: Any, scale: Any = 1.0, validate_args: bool | None = None
+        self, concentration: ArrayLike, scale: ArrayLike = 1.0, validate_args: bool | None = None
     ) -> None:
         super().__init__(validate_args, concentration=concentration, scale=scale)
 
@@ -343,10 +359,10 @@ class Weibull(Parametric):
         k, z = self.concentration, x / self.scale
         return np.log(k / self.scale) + times_log(k - 1, z) - z**k
 
-    def cdf(self, value: Any) -> Any:
+    def cdf(self, value: NDArray | float) -> Any:
         return -np.expm1(-((self._array(value) / self.scale) ** self.concentration))
 
-    def icdf(self, value: Any) -> Any:
+    def icdf(self, value: NDArray | float) -> Any:
         return self.scale * (-np.log1p(-self._array(value))) ** (1 / self.concentration)
 
     @property
@@ -373,7 +389,9 @@ class Pareto(Parametric):
     has_grad = True
     arg_constraints: ClassVar = {"alpha": Positive(), "scale": Positive()}
 
-    def __init__(self, alpha: Any, scale: Any = 1.0, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, alpha: ArrayLike, scale: ArrayLike = 1.0, validate_args: bool | None = None
+    ) -> None:
         super().__init__(validate_args, alpha=alpha, scale=scale)
 
     @property
@@ -383,10 +401,10 @@ class Pareto(Parametric):
     def _log_prob(self, x: Any) -> Any:
         return np.log(self.alpha / x) + self.alpha * np.log(self.scale / x)
 
-    def cdf(self, value: Any) -> Any:
+    def cdf(self, value: NDArray | float) -> Any:
         return 1 - (self.scale / self._array(value)) ** self.alpha
 
-    def icdf(self, value: Any) -> Any:
+    def icdf(self, value: NDArray | float) -> Any:
         return self.scale * (1 - self._array(value)) ** (-1 / self.alpha)
 
     @property
@@ -411,7 +429,9 @@ class Gamma(Parametric):
     support = NonNegative()
     arg_constraints: ClassVar = {"shape": Positive(), "scale": Positive()}
 
-    def __init__(self, shape: Any, scale: Any = 1.0, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, shape: ArrayLike, scale: ArrayLike = 1.0, validate_args: bool | None = None
+    ) -> None:
         super().__init__(validate_args, shape=shape, scale=scale)
 
     def _log_prob(self, x: Any) -> Any:
@@ -460,7 +480,9 @@ class Beta(Parametric):
     support = UnitInterval()
     arg_constraints: ClassVar = {"alpha": Positive(), "beta": Positive()}
 
-    def __init__(self, alpha: Any, beta: Any, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, alpha: ArrayLike, beta: ArrayLike, validate_args: bool | None = None
+    ) -> None:
         super().__init__(validate_args, alpha=alpha, beta=beta)
 
     def _log_prob(self, x: Any) -> Any:
@@ -494,7 +516,11 @@ class StudentT(Parametric):
     arg_constraints: ClassVar = {"df": Positive(), "loc": Real(), "scale": Positive()}
 
     def __init__(
-        self, df: Any, loc: Any = 0.0, scale: Any = 1.0, validate_args: bool | None = None
+        self,
+        df: ArrayLike,
+        loc: ArrayLike = 0.0,
+        scale: ArrayLike = 1.0,
+        validate_args: bool | None = None,
     ) -> None:
         super().__init__(validate_args, df=df, loc=loc, scale=scale)
 
@@ -534,7 +560,7 @@ class FisherSnedecor(Parametric):
     support = NonNegative()
     arg_constraints: ClassVar = {"df1": Positive(), "df2": Positive()}
 
-    def __init__(self, df1: Any, df2: Any, validate_args: bool | None = None) -> None:
+    def __init__(self, df1: ArrayLike, df2: ArrayLike, validate_args: bool | None = None) -> None:
         super().__init__(validate_args, df1=df1, df2=df2)
 
     def _log_prob(self, x: Any) -> Any:

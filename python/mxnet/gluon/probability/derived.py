@@ -1,10 +1,16 @@
 """Distributions made from others."""
 
-from typing import Any
+from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any
+
+from ..._typing import Dims
 from ...base import _as_list
 from .distribution import Distribution, sum_last
 from .transformation import ComposeTransform
+
+if TYPE_CHECKING:
+    from ...ndarray import NDArray
 
 __all__ = ["Independent", "TransformedDistribution"]
 
@@ -30,10 +36,10 @@ class Independent(Distribution):
         self.has_grad, self.support = base_distribution.has_grad, base_distribution.support
         super().__init__(base_distribution.event_dim + reinterpreted_batch_ndims, validate_args)
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: NDArray | float) -> Any:
         return sum_last(self.base_dist.log_prob(value), self.reinterpreted_batch_ndims)
 
-    def sample(self, size: Any = None) -> Any:
+    def sample(self, size: Dims | None = None) -> Any:
         """Draw one of each.
 
         Args:
@@ -41,7 +47,7 @@ class Independent(Distribution):
         """
         return self.base_dist.sample(size)
 
-    def sample_n(self, size: Any = None) -> Any:
+    def sample_n(self, size: Dims | None = None) -> Any:
         return self.base_dist.sample_n(size)
 
     @property
@@ -71,20 +77,20 @@ class TransformedDistribution(Distribution):
         self.has_grad = base_dist.has_grad
         super().__init__(max(base_dist.event_dim, self._transform.event_dim), validate_args)
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: NDArray | float) -> Any:
         source = self._transform.inv(value)
         stretch = self._transform.log_det_jacobian(source, value)
         density = sum_last(self._base.log_prob(source), self.event_dim - self._base.event_dim)
         return density - sum_last(stretch, self.event_dim - self._transform.event_dim)
 
-    def sample(self, size: Any = None) -> Any:
+    def sample(self, size: Dims | None = None) -> Any:
         return self._transform(self._base.sample(size))
 
-    def sample_n(self, size: Any = None) -> Any:
+    def sample_n(self, size: Dims | None = None) -> Any:
         return self._transform(self._base.sample_n(size))
 
-    def cdf(self, value: Any) -> Any:
+    def cdf(self, value: NDArray | float) -> Any:
         return 0.5 + self._transform.sign * (self._base.cdf(self._transform.inv(value)) - 0.5)
 
-    def icdf(self, value: Any) -> Any:
+    def icdf(self, value: NDArray | float) -> Any:
         return self._transform(self._base.icdf(0.5 + self._transform.sign * (value - 0.5)))

@@ -1,7 +1,9 @@
 """Distributions of counts and classes, and their relaxations."""
 
+from __future__ import annotations
+
 import math
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy
 
@@ -18,6 +20,9 @@ from .constraint import (
     UnitInterval,
 )
 from .distribution import Parametric, Shape, softplus, times_log
+
+if TYPE_CHECKING:
+    from ..._typing import ArrayLike
 
 __all__ = [
     "Bernoulli",
@@ -65,7 +70,13 @@ class _Chance(Parametric):
 
     arg_constraints: ClassVar[dict[str, Constraint]] = {"prob": UnitInterval(), "logit": Real()}
 
-    def __init__(self, prob: Any, logit: Any, validate_args: bool | None, **others: Any) -> None:
+    def __init__(
+        self,
+        prob: ArrayLike | None,
+        logit: ArrayLike | None,
+        validate_args: bool | None,
+        **others: Any,
+    ) -> None:
         if (prob is None) == (logit is None):
             raise ValueError(f"{type(self).__name__} takes either prob or logit")
         given = {"logit": logit} if prob is None else {"prob": prob}
@@ -105,8 +116,8 @@ class _Classes(_Chance):
     def __init__(
         self,
         num_events: int,
-        prob: Any = None,
-        logit: Any = None,
+        prob: ArrayLike | None = None,
+        logit: ArrayLike | None = None,
         validate_args: bool | None = None,
         **others: Any,
     ) -> None:
@@ -142,7 +153,10 @@ class Bernoulli(_Chance):
     support = Boolean()
 
     def __init__(
-        self, prob: Any = None, logit: Any = None, validate_args: bool | None = None
+        self,
+        prob: ArrayLike | None = None,
+        logit: ArrayLike | None = None,
+        validate_args: bool | None = None,
     ) -> None:
         super().__init__(prob, logit, validate_args)
 
@@ -172,7 +186,11 @@ class Binomial(_Chance):
     """
 
     def __init__(
-        self, n: Any = 1, prob: Any = None, logit: Any = None, validate_args: bool | None = None
+        self,
+        n: ArrayLike = 1,
+        prob: ArrayLike | None = None,
+        logit: ArrayLike | None = None,
+        validate_args: bool | None = None,
     ) -> None:
         super().__init__(prob, logit, validate_args, n=n)
 
@@ -202,7 +220,10 @@ class Geometric(_Chance):
     support = NonNegativeInteger()
 
     def __init__(
-        self, prob: Any = None, logit: Any = None, validate_args: bool | None = None
+        self,
+        prob: ArrayLike | None = None,
+        logit: ArrayLike | None = None,
+        validate_args: bool | None = None,
     ) -> None:
         super().__init__(prob, logit, validate_args)
 
@@ -234,7 +255,7 @@ class Poisson(Parametric):
     support = NonNegativeInteger()
     arg_constraints: ClassVar = {"rate": NonNegative()}
 
-    def __init__(self, rate: Any = 1.0, validate_args: bool | None = None) -> None:
+    def __init__(self, rate: ArrayLike = 1.0, validate_args: bool | None = None) -> None:
         super().__init__(validate_args, rate=rate)
 
     def _log_prob(self, x: Any) -> Any:
@@ -262,7 +283,11 @@ class NegativeBinomial(_Chance):
     support = NonNegativeInteger()
 
     def __init__(
-        self, n: Any, prob: Any = None, logit: Any = None, validate_args: bool | None = None
+        self,
+        n: ArrayLike,
+        prob: ArrayLike | None = None,
+        logit: ArrayLike | None = None,
+        validate_args: bool | None = None,
     ) -> None:
         super().__init__(prob, logit, validate_args, n=n)
 
@@ -325,8 +350,8 @@ class Multinomial(_Classes):
     def __init__(
         self,
         num_events: int,
-        prob: Any = None,
-        logit: Any = None,
+        prob: ArrayLike | None = None,
+        logit: ArrayLike | None = None,
         total_count: int = 1,
         validate_args: bool | None = None,
     ) -> None:
@@ -356,8 +381,8 @@ class OneHotCategorical(Multinomial):
     def __init__(
         self,
         num_events: int,
-        prob: Any = None,
-        logit: Any = None,
+        prob: ArrayLike | None = None,
+        logit: ArrayLike | None = None,
         validate_args: bool | None = None,
     ) -> None:
         super().__init__(num_events, prob, logit, 1, validate_args)
@@ -380,7 +405,11 @@ class RelaxedBernoulli(_Chance):
     support = UnitInterval()
 
     def __init__(
-        self, T: Any, prob: Any = None, logit: Any = None, validate_args: bool | None = None
+        self,
+        T: ArrayLike,
+        prob: ArrayLike | None = None,
+        logit: ArrayLike | None = None,
+        validate_args: bool | None = None,
     ) -> None:
         super().__init__(prob, logit, validate_args, T=T)
 
@@ -405,10 +434,10 @@ class RelaxedOneHotCategorical(_Classes):
 
     def __init__(
         self,
-        T: Any,
+        T: ArrayLike,
         num_events: Any,
-        prob: Any = None,
-        logit: Any = None,
+        prob: ArrayLike | None = None,
+        logit: ArrayLike | None = None,
         validate_args: bool | None = None,
     ) -> None:
         super().__init__(num_events, prob, logit, validate_args, event_dim=1, T=T)

@@ -10,13 +10,14 @@ import numpy
 from ... import numpy as np
 from ... import numpy_extension as npx
 from ..._docstrings import Documented, shares_arguments
+from ..._typing import Dims
 from ...ndarray import NDArray
 from .constraint import Constraint, Real
 
 Shape = tuple[int, ...]
 
 
-def as_shape(size: Any) -> Shape:
+def as_shape(size: Dims | None) -> Shape:
     return () if size is None else tuple(numpy.ravel(size).tolist())
 
 
@@ -68,7 +69,7 @@ class Distribution(Documented):
     def _lacks(self, name: str) -> NotImplementedError:
         return NotImplementedError(f"{type(self).__name__} has no {name}")
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: NDArray | float) -> Any:
         """Return the logarithm of the density, or of the probability.
 
         Args:
@@ -77,16 +78,16 @@ class Distribution(Documented):
         raise self._lacks("log_prob")
 
     @shares_arguments(log_prob)
-    def pdf(self, value: Any) -> Any:
+    def pdf(self, value: NDArray | float) -> Any:
         """Return the density, or the probability."""
         return np.exp(self.log_prob(value))
 
     @shares_arguments(log_prob)
-    def cdf(self, value: Any) -> Any:
+    def cdf(self, value: NDArray | float) -> Any:
         """Return the probability of a sample that is no greater."""
         raise self._lacks("cdf")
 
-    def icdf(self, value: Any) -> Any:
+    def icdf(self, value: NDArray | float) -> Any:
         """The inverse of ``cdf``.
 
         Args:
@@ -94,7 +95,7 @@ class Distribution(Documented):
         """
         raise self._lacks("icdf")
 
-    def sample(self, size: Any = None) -> Any:
+    def sample(self, size: Dims | None = None) -> Any:
         """Draw one of each.
 
         Args:
@@ -102,7 +103,7 @@ class Distribution(Documented):
         """
         raise self._lacks("sample")
 
-    def sample_n(self, size: Any = None) -> Any:
+    def sample_n(self, size: Dims | None = None) -> Any:
         """Draw several of each, along new leading axes.
 
         Args:
@@ -110,7 +111,7 @@ class Distribution(Documented):
         """
         raise self._lacks("sample_n")
 
-    def broadcast_to(self, batch_shape: Any) -> Distribution:
+    def broadcast_to(self, batch_shape: Dims) -> Distribution:
         """Return the same distributions, repeated to a larger batch.
 
         Args:
@@ -193,24 +194,24 @@ class Parametric(Distribution):
         """A statistic that depends on only some parameters, for each of the batch."""
         return np.broadcast_to(self._array(value), self._batch_shape)
 
-    def broadcast_to(self, batch_shape: Any) -> Distribution:
+    def broadcast_to(self, batch_shape: Dims) -> Distribution:
         wider = copy.copy(self)
         for name in self._names:
             shape = as_shape(batch_shape) + self._split_shape(name)[1]
             vars(wider)[name] = np.broadcast_to(vars(self)[name], shape)
         return wider
 
-    def log_prob(self, value: Any) -> Any:
+    def log_prob(self, value: NDArray | float) -> Any:
         value = self._array(value)
         return self._log_prob(self.support.check(value) if self._validate_args else value)
 
     def _log_prob(self, x: Any) -> Any:
         raise self._lacks("log_prob")
 
-    def sample(self, size: Any = None) -> Any:
+    def sample(self, size: Dims | None = None) -> Any:
         return self._draw(numpy.broadcast_shapes(as_shape(size), self._batch_shape))
 
-    def sample_n(self, size: Any = None) -> Any:
+    def sample_n(self, size: Dims | None = None) -> Any:
         return self._draw(as_shape(size) + self._batch_shape)
 
     def _uniform(self, shape: Shape) -> Any:

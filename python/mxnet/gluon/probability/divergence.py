@@ -1,9 +1,11 @@
 """Kullback-Leibler divergences. Most are a cross-entropy in closed form, less the entropy."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy import euler_gamma
 
@@ -15,6 +17,9 @@ from . import discrete as d
 from .derived import Independent
 from .distribution import sum_last, times_log
 from .multivariate import Dirichlet, MultivariateNormal
+
+if TYPE_CHECKING:
+    from .distribution import Distribution
 
 Rule = Callable[[Any, Any], Any]
 
@@ -35,7 +40,7 @@ def register_kl(typeP: type, typeQ: type) -> Callable[[Rule], Rule]:
     return register
 
 
-def kl_divergence(p: Any, q: Any) -> Any:
+def kl_divergence(p: Distribution, q: Distribution) -> Any:
     """Return the mean of ``p.log_prob - q.log_prob`` under ``p``.
 
     Args:
@@ -49,7 +54,7 @@ def kl_divergence(p: Any, q: Any) -> Any:
 
 
 @shares_arguments(kl_divergence)
-def empirical_kl(p: Any, q: Any, n_samples: int = 1) -> Any:
+def empirical_kl(p: Distribution, q: Distribution, n_samples: int = 1) -> Any:
     """Estimate ``kl_divergence`` from samples of ``p``.
 
     Args:

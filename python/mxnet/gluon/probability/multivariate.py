@@ -1,6 +1,8 @@
 """Distributions of vectors."""
 
-from typing import Any, ClassVar
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ... import numpy as np
 from ... import numpy_extension as npx
@@ -12,6 +14,9 @@ from .constraint import (
 )
 from .continuous import LOG_ROOT_TWO_PI
 from .distribution import Parametric, Shape, times_log
+
+if TYPE_CHECKING:
+    from ..._typing import ArrayLike
 
 __all__ = ["Dirichlet", "MultivariateNormal"]
 
@@ -27,7 +32,7 @@ class Dirichlet(Parametric):
     _own_axes: ClassVar = {"alpha": 1}
     arg_constraints: ClassVar = {"alpha": Positive()}
 
-    def __init__(self, alpha: Any, validate_args: bool | None = None) -> None:
+    def __init__(self, alpha: ArrayLike, validate_args: bool | None = None) -> None:
         super().__init__(validate_args, 1, alpha=alpha)
 
     def _log_normalizer(self) -> Any:
@@ -75,7 +80,7 @@ class MultivariateNormal(Parametric):
 
     def __init__(
         self,
-        loc: Any,
+        loc: ArrayLike,
         cov: Any = None,
         precision: Any = None,
         scale_tril: Any = None,

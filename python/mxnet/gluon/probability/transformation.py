@@ -1,15 +1,20 @@
 """Functions that turn one distribution into another."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ... import numpy as np
 from ... import numpy_extension as npx
 from ..block import HybridBlock
 from .constraint import Constraint, GreaterThanEq, Interval, LessThanEq, Real, Simplex
 from .distribution import softplus, sum_last
+
+if TYPE_CHECKING:
+    from ..._typing import ArrayLike
 
 __all__ = [
     "AbsTransform",
@@ -45,7 +50,7 @@ class Transformation:
         raise NotImplementedError(f"{type(self).__name__} has no inverse")
 
     @property
-    def inv(self) -> "Transformation":
+    def inv(self) -> Transformation:
         """The inverse function."""
         return _Inverse(self)
 
@@ -141,7 +146,7 @@ class AffineTransform(Transformation):
 
     bijective = True
 
-    def __init__(self, loc: Any, scale: Any, event_dim: int = 0) -> None:
+    def __init__(self, loc: ArrayLike, scale: ArrayLike, event_dim: int = 0) -> None:
         self._loc, self._scale, self.event_dim = loc, scale, event_dim
 
     @property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ... import ndarray as nd
 from ... import numpy
@@ -12,6 +12,9 @@ from ..._tracing import state
 from ...util import in_current_style, is_np_shape
 from ..block import Block, HybridBlock
 from ..parameter import ParameterDict
+
+if TYPE_CHECKING:
+    from ..._typing import Tensor
 
 
 def _get_begin_state(cell: Any, F: Any, begin_state: Any, inputs: Any, batch_size: int) -> Any:
@@ -44,7 +47,7 @@ def _reverse_sequences(sequences: Sequence[Any], unroll_step: int, valid_length:
 
 
 def finish_outputs(
-    outputs: Any, length: int, layout: str, merge_outputs: bool | None, valid_length: Any
+    outputs: Any, length: int, layout: str, merge_outputs: bool | None, valid_length: Tensor | None
 ) -> Any:
     """Give the outputs of ``unroll`` their form, with zeros beyond each sample's length."""
     if valid_length is not None:
@@ -117,10 +120,10 @@ class RecurrentCell(Block):
         self,
         length: int,
         inputs: Any,
-        begin_state: Any = None,
+        begin_state: Sequence[Tensor] | None = None,
         layout: str = "NTC",
         merge_outputs: bool | None = None,
-        valid_length: Any = None,
+        valid_length: Tensor | None = None,
     ) -> tuple[Any, Any]:
         """Run along a sequence, and return the outputs and the last states.
 

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ... import _recurrence
+from ...initializer import InitializerLike
 from ..nn.basic_layers import declare
 from ..parameter import ParameterDict
 from .base import HybridRecurrentCell
+
+if TYPE_CHECKING:
+    from ..._typing import Tensor
+    from ..block import Block
 
 
 class DenseCell(HybridRecurrentCell):
@@ -77,11 +82,11 @@ class RNNCell(DenseCell):
     def __init__(
         self,
         hidden_size: int,
-        activation: Any = "tanh",
-        i2h_weight_initializer: Any = None,
-        h2h_weight_initializer: Any = None,
-        i2h_bias_initializer: Any = "zeros",
-        h2h_bias_initializer: Any = "zeros",
+        activation: str | Block = "tanh",
+        i2h_weight_initializer: InitializerLike | None = None,
+        h2h_weight_initializer: InitializerLike | None = None,
+        i2h_bias_initializer: InitializerLike = "zeros",
+        h2h_bias_initializer: InitializerLike = "zeros",
         input_size: int = 0,
         prefix: str | None = None,
         params: ParameterDict | None = None,
@@ -102,10 +107,10 @@ class RNNCell(DenseCell):
         F: Any,
         inputs: Any,
         states: Any,
-        i2h_weight: Any,
-        h2h_weight: Any,
-        i2h_bias: Any,
-        h2h_bias: Any,
+        i2h_weight: Tensor,
+        h2h_weight: Tensor,
+        i2h_bias: Tensor,
+        h2h_bias: Tensor,
     ) -> Any:
         parts = self._project(F, inputs, states[0], (i2h_weight, i2h_bias), (h2h_weight, h2h_bias))
         squash = partial(self._get_activation, F, activation=self._activation)
@@ -136,15 +141,15 @@ class LSTMCell(DenseCell):
     def __init__(
         self,
         hidden_size: int,
-        i2h_weight_initializer: Any = None,
-        h2h_weight_initializer: Any = None,
-        i2h_bias_initializer: Any = "zeros",
-        h2h_bias_initializer: Any = "zeros",
+        i2h_weight_initializer: InitializerLike | None = None,
+        h2h_weight_initializer: InitializerLike | None = None,
+        i2h_bias_initializer: InitializerLike = "zeros",
+        h2h_bias_initializer: InitializerLike = "zeros",
         input_size: int = 0,
         prefix: str | None = None,
         params: ParameterDict | None = None,
-        activation: Any = "tanh",
-        recurrent_activation: Any = "sigmoid",
+        activation: str | Block = "tanh",
+        recurrent_activation: str | Block = "sigmoid",
     ) -> None:
         weights = i2h_weight_initializer, h2h_weight_initializer
         initializers = *weights, i2h_bias_initializer, h2h_bias_initializer
@@ -162,10 +167,10 @@ class LSTMCell(DenseCell):
         F: Any,
         inputs: Any,
         states: Any,
-        i2h_weight: Any,
-        h2h_weight: Any,
-        i2h_bias: Any,
-        h2h_bias: Any,
+        i2h_weight: Tensor,
+        h2h_weight: Tensor,
+        i2h_bias: Tensor,
+        h2h_bias: Tensor,
     ) -> Any:
         parts = self._project(F, inputs, states[0], (i2h_weight, i2h_bias), (h2h_weight, h2h_bias))
         squash = partial(self._get_activation, F, activation=self._activation)
@@ -182,10 +187,10 @@ class GRUCell(DenseCell):
     def __init__(
         self,
         hidden_size: int,
-        i2h_weight_initializer: Any = None,
-        h2h_weight_initializer: Any = None,
-        i2h_bias_initializer: Any = "zeros",
-        h2h_bias_initializer: Any = "zeros",
+        i2h_weight_initializer: InitializerLike | None = None,
+        h2h_weight_initializer: InitializerLike | None = None,
+        i2h_bias_initializer: InitializerLike = "zeros",
+        h2h_bias_initializer: InitializerLike = "zeros",
         input_size: int = 0,
         prefix: str | None = None,
         params: ParameterDict | None = None,
@@ -202,10 +207,10 @@ class GRUCell(DenseCell):
         F: Any,
         inputs: Any,
         states: Any,
-        i2h_weight: Any,
-        h2h_weight: Any,
-        i2h_bias: Any,
-        h2h_bias: Any,
+        i2h_weight: Tensor,
+        h2h_weight: Tensor,
+        i2h_bias: Tensor,
+        h2h_bias: Tensor,
     ) -> Any:
         parts = self._project(F, inputs, states[0], (i2h_weight, i2h_bias), (h2h_weight, h2h_bias))
         return _recurrence.gru_step(F, *parts, states[0], F.tanh, self._step_name)

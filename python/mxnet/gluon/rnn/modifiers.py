@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from ... import ndarray as nd
 from ... import symbol
@@ -12,6 +12,9 @@ from ...base import _as_list
 from ..parameter import ParameterDict
 from .base import HybridRecurrentCell, RecurrentCell, finish_outputs
 from .stacks import require_steps
+
+if TYPE_CHECKING:
+    from ..._typing import Tensor
 
 
 class DropoutCell(HybridRecurrentCell):
@@ -50,10 +53,10 @@ class DropoutCell(HybridRecurrentCell):
         self,
         length: int,
         inputs: Any,
-        begin_state: Any = None,
+        begin_state: Sequence[Tensor] | None = None,
         layout: str = "NTC",
         merge_outputs: bool | None = None,
-        valid_length: Any = None,
+        valid_length: Tensor | None = None,
     ) -> tuple[Any, Any]:
         self.reset()
         inputs, _, F, _ = _format_sequence(length, inputs, layout, merge_outputs)
@@ -143,10 +146,10 @@ class ResidualCell(ModifierCell):
         self,
         length: int,
         inputs: Any,
-        begin_state: Any = None,
+        begin_state: Sequence[Tensor] | None = None,
         layout: str = "NTC",
         merge_outputs: bool | None = None,
-        valid_length: Any = None,
+        valid_length: Tensor | None = None,
     ) -> tuple[Any, Any]:
         self.reset()
         options = begin_state, layout, merge_outputs, valid_length

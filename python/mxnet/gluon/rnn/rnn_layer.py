@@ -5,18 +5,23 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ... import ndarray as nd
 from ... import symbol
 from ..._docstrings import shares_arguments
 from ..._recurrence import GATES, is_tensor
+from ..._typing import DType
+from ...initializer import InitializerLike
 from ...ndarray import NDArray
 from ..block import HybridBlock
 from ..nn.basic_layers import declare
 from ..parameter import Parameter
 from . import rnn_cell
 from .base import RecurrentCell, batch_size_for, first_state
+
+if TYPE_CHECKING:
+    from ..._typing import Tensor
 
 __all__ = ["GRU", "LSTM", "RNN"]
 
@@ -45,17 +50,17 @@ class _RNNLayer(HybridBlock):
         dropout: float,
         bidirectional: bool,
         input_size: int,
-        i2h_weight_initializer: Any,
-        h2h_weight_initializer: Any,
-        i2h_bias_initializer: Any,
-        h2h_bias_initializer: Any,
+        i2h_weight_initializer: InitializerLike | None,
+        h2h_weight_initializer: InitializerLike | None,
+        i2h_bias_initializer: InitializerLike,
+        h2h_bias_initializer: InitializerLike,
         mode: str,
         projection_size: int | None = None,
-        h2r_weight_initializer: Any = None,
+        h2r_weight_initializer: InitializerLike | None = None,
         lstm_state_clip_min: float | None = None,
         lstm_state_clip_max: float | None = None,
         lstm_state_clip_nan: bool = False,
-        dtype: Any = "float32",
+        dtype: DType = "float32",
         use_sequence_length: bool = False,
         **kwargs: Any,
     ) -> None:
@@ -162,7 +167,7 @@ class _RNNLayer(HybridBlock):
         infos = enumerate(self.state_info(batch_size_for(func, batch_size)))
         return [first_state(func, f"{self.prefix}h0_{i}", info | kwargs) for i, info in infos]
 
-    def cast(self, dtype: Any) -> None:
+    def cast(self, dtype: DType) -> None:
         super().cast(dtype)
         self._dtype = dtype
 
@@ -187,7 +192,9 @@ class _RNNLayer(HybridBlock):
                 stack.add(rnn_cell.BidirectionalCell(*sides) if self._dir == 2 else sides[0])
         return stack
 
-    def __call__(self, inputs: Any, states: Any = None, sequence_length: Any = None) -> Any:
+    def __call__(
+        self, inputs: Any, states: Any = None, sequence_length: Tensor | None = None
+    ) -> Any:
         """Return the outputs and the last states or, if no states were given, only the outputs."""
         if (sequence_length is not None) != bool(self._use_sequence_length):
             raise ValueError("sequence_length is given if, and only if, use_sequence_length is set")
@@ -208,7 +215,7 @@ class _RNNLayer(HybridBlock):
             raise ValueError(f"{self.name!r} needs states of shapes {wanted}, but got {given}")
 
     def hybrid_forward(
-        self, F: Any, inputs: Any, states: Any, sequence_length: Any = None, **kwargs: Any
+        self, F: Any, inputs: Any, states: Any, sequence_length: Tensor | None = None, **kwargs: Any
     ) -> Any:
         if F is nd:
             self._check_states(inputs, states)
@@ -255,12 +262,12 @@ class RNN(_RNNLayer):
         layout: str = "TNC",
         dropout: float = 0,
         bidirectional: bool = False,
-        i2h_weight_initializer: Any = None,
-        h2h_weight_initializer: Any = None,
-        i2h_bias_initializer: Any = "zeros",
-        h2h_bias_initializer: Any = "zeros",
+        i2h_weight_initializer: InitializerLike | None = None,
+        h2h_weight_initializer: InitializerLike | None = None,
+        i2h_bias_initializer: InitializerLike = "zeros",
+        h2h_bias_initializer: InitializerLike = "zeros",
         input_size: int = 0,
-        dtype: Any = "float32",
+        dtype: DType = "float32",
         **kwargs: Any,
     ) -> None:
         if activation not in ("relu", "tanh"):
@@ -303,16 +310,16 @@ class LSTM(_RNNLayer):
         dropout: float = 0,
         bidirectional: bool = False,
         input_size: int = 0,
-        i2h_weight_initializer: Any = None,
-        h2h_weight_initializer: Any = None,
-        i2h_bias_initializer: Any = "zeros",
-        h2h_bias_initializer: Any = "zeros",
+        i2h_weight_initializer: InitializerLike | None = None,
+        h2h_weight_initializer: InitializerLike | None = None,
+        i2h_bias_initializer: InitializerLike = "zeros",
+        h2h_bias_initializer: InitializerLike = "zeros",
         projection_size: int | None = None,
-        h2r_weight_initializer: Any = None,
+        h2r_weight_initializer: InitializerLike | None = None,
         state_clip_min: float | None = None,
         state_clip_max: float | None = None,
         state_clip_nan: bool = False,
-        dtype: Any = "float32",
+        dtype: DType = "float32",
         **kwargs: Any,
     ) -> None:
         form = hidden_size, num_layers, layout, dropout, bidirectional, input_size
@@ -338,11 +345,11 @@ class GRU(_RNNLayer):
         dropout: float = 0,
         bidirectional: bool = False,
         input_size: int = 0,
-        i2h_weight_initializer: Any = None,
-        h2h_weight_initializer: Any = None,
-        i2h_bias_initializer: Any = "zeros",
-        h2h_bias_initializer: Any = "zeros",
-        dtype: Any = "float32",
+        i2h_weight_initializer: InitializerLike | None = None,
+        h2h_weight_initializer: InitializerLike | None = None,
+        i2h_bias_initializer: InitializerLike = "zeros",
+        h2h_bias_initializer: InitializerLike = "zeros",
+        dtype: DType = "float32",
         **kwargs: Any,
     ) -> None:
         form = hidden_size, num_layers, layout, dropout, bidirectional, input_size

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from ..._recurrence import _format_sequence, is_tensor, share_out
 from .base import (
@@ -13,6 +13,9 @@ from .base import (
     _reverse_sequences,
     finish_outputs,
 )
+
+if TYPE_CHECKING:
+    from ..._typing import Tensor
 
 
 def _cells_state_info(cells: Iterable[Any], batch_size: int) -> list[dict[str, Any]]:
@@ -70,10 +73,10 @@ class _Stack(_Composite):
         self,
         length: int,
         inputs: Any,
-        begin_state: Any = None,
+        begin_state: Sequence[Tensor] | None = None,
         layout: str = "NTC",
         merge_outputs: bool | None = None,
-        valid_length: Any = None,
+        valid_length: Tensor | None = None,
     ) -> tuple[Any, Any]:
         self.reset()
         inputs, _, F, batch_size = _format_sequence(length, inputs, layout, None)
@@ -130,10 +133,10 @@ class BidirectionalCell(_Composite, HybridRecurrentCell):
         self,
         length: int,
         inputs: Any,
-        begin_state: Any = None,
+        begin_state: Sequence[Tensor] | None = None,
         layout: str = "NTC",
         merge_outputs: bool | None = None,
-        valid_length: Any = None,
+        valid_length: Tensor | None = None,
     ) -> tuple[Any, Any]:
         self.reset()
         steps, _, F, batch_size = _format_sequence(length, inputs, layout, False)

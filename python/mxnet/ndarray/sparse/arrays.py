@@ -10,6 +10,7 @@ import numpy as np
 from ... import _core
 from ..._docstrings import shares_arguments
 from ..._dtypes import as_dtype
+from ..._typing import DType
 from ...base import NotSupportedForSparseNDArray
 from .. import _internal, creation, op
 from ..ndarray import NDArray
@@ -82,7 +83,7 @@ class BaseSparseNDArray(NDArray):
         return self.detach().tostype("default").asnumpy()
 
     @shares_arguments(NDArray.astype)
-    def astype(self, dtype: Any, copy: bool = True) -> NDArray:
+    def astype(self, dtype: DType, copy: bool = True) -> NDArray:
         """Return the array in another dtype."""
         if not copy and as_dtype(dtype) == self.dtype:
             return self

@@ -4,24 +4,37 @@ Args:
     source_array: What to copy.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 
 from ... import _core
 from ..._docstrings import explain_functions
+from ..._typing import DType
 from ...context import Context, current_context
 from .. import creation as dense
 from ..ndarray import NDArray
 from .arrays import BaseSparseNDArray
 
 
-def zeros(stype: str, shape: Any, ctx: Context | None = None, dtype: Any = None) -> Any:
+def zeros(
+    stype: str,
+    shape: int | tuple[int, ...] | list[int],
+    ctx: Context | None = None,
+    dtype: DType | None = None,
+) -> Any:
     """Return an array that stores nothing."""
     return dense.zeros(shape, ctx, dtype, stype)
 
 
-def empty(stype: str, shape: Any, ctx: Context | None = None, dtype: Any = None) -> Any:
+def empty(
+    stype: str,
+    shape: int | tuple[int, ...] | list[int],
+    ctx: Context | None = None,
+    dtype: DType | None = None,
+) -> Any:
     """Return an array that stores nothing."""
     return dense.empty(shape, ctx, dtype, stype)
 
@@ -66,7 +79,12 @@ def _from_whole(stype: str, source: Any, shape: Any, ctx: Context | None, dtype:
     return result
 
 
-def csr_matrix(arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: Any = None) -> Any:
+def csr_matrix(
+    arg1: Any,
+    shape: int | tuple[int, ...] | list[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DType | None = None,
+) -> Any:
     """Return a ``CSRNDArray``.
 
     Args:
@@ -92,7 +110,10 @@ def csr_matrix(arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: 
 
 
 def row_sparse_array(
-    arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: Any = None
+    arg1: Any,
+    shape: int | tuple[int, ...] | list[int] | None = None,
+    ctx: Context | None = None,
+    dtype: DType | None = None,
 ) -> Any:
     """Return a ``RowSparseNDArray``.
 
@@ -105,7 +126,7 @@ def row_sparse_array(
     return _from_whole("row_sparse", arg1, shape, ctx, dtype)
 
 
-def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> Any:
+def array(source_array: Any, ctx: Context | None = None, dtype: DType | None = None) -> Any:
     """Return a copy of a sparse array, or of one of SciPy's sparse matrices."""
     if isinstance(source_array, BaseSparseNDArray):
         converted: NDArray = source_array.astype(_own_dtype(source_array, dtype), copy=False)

@@ -18,8 +18,8 @@ from google.protobuf.message import DecodeError
 from onnx import helper, numpy_helper
 
 from ..._files import local_path
+from ..._typing import FileName
 from ...base import MXNetError
-from ...ndarray.utils import FileName
 from .parameters import Array
 
 _LEAST_LEFT_IN_FILE = 4096

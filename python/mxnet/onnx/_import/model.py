@@ -8,10 +8,10 @@ import onnx
 from onnx import helper
 
 from ... import symbol as sym
+from ..._typing import FileName
 from ...base import MXNetError
 from ...gluon import SymbolBlock
 from ...ndarray.ndarray import NDArray
-from ...ndarray.utils import FileName
 from ...symbol.symbol import Symbol
 from .._support import Unsupported, refusal
 from . import parameters

@@ -9,6 +9,7 @@ import numpy as np
 
 from ... import _core
 from ..._tracing import state
+from ..._typing import DType
 from ...numpy._dispatch import op
 from ...numpy.methods import Methods, one_or_many
 from ..base import SymbolBase
@@ -79,10 +80,10 @@ class _Symbol(AsArray, Methods, Symbol):  # type: ignore[misc]
     def __copy__(self) -> _Symbol:
         return _Symbol(self.handle.copy())
 
-    def reshape(self, *shape: Any, order: str = "C") -> Any:
+    def reshape(self, *shape: Any, order: str = "C") -> Any:  # type: ignore[override]
         return op.reshape(self, newshape=one_or_many(shape), order=order)
 
-    def astype(self, dtype: Any, **kwargs: Any) -> Any:
+    def astype(self, dtype: DType, **kwargs: Any) -> Any:
         return op.cast(self, dtype=np.float64 if dtype is None else dtype)
 
     def as_nd_ndarray(self) -> Symbol:

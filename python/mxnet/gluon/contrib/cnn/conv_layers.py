@@ -1,13 +1,19 @@
 """Convolutions that learn where to read."""
 
-import math
-from typing import Any, ClassVar
+from __future__ import annotations
 
+import math
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from ....initializer import InitializerLike
 from ...block import HybridBlock
 from ...nn.activations import trailing_activation
 from ...nn.basic_layers import declare
 from ...nn.window import Sizes, per_axis
 from ...parameter import ParameterDict
+
+if TYPE_CHECKING:
+    from ...._typing import Tensor
 
 
 class _Deformable(HybridBlock):
@@ -49,10 +55,10 @@ class _Deformable(HybridBlock):
         use_bias: bool = True,
         in_channels: int = 0,
         activation: str | None = None,
-        weight_initializer: Any = None,
-        bias_initializer: Any = "zeros",
-        offset_weight_initializer: Any = "zeros",
-        offset_bias_initializer: Any = "zeros",
+        weight_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike = "zeros",
+        offset_weight_initializer: InitializerLike | None = "zeros",
+        offset_bias_initializer: InitializerLike = "zeros",
         offset_use_bias: bool = True,
         op_name: str | None = None,
         adj: Any = None,
@@ -102,11 +108,11 @@ class _Deformable(HybridBlock):
     def hybrid_forward(
         self,
         F: Any,
-        x: Any,
-        offset_weight: Any,
-        deformable_conv_weight: Any,
-        offset_bias: Any = None,
-        deformable_conv_bias: Any = None,
+        x: Tensor,
+        offset_weight: Tensor,
+        deformable_conv_weight: Tensor,
+        offset_bias: Tensor | None = None,
+        deformable_conv_bias: Tensor | None = None,
     ) -> Any:
         predicted = F.Convolution(
             x,

@@ -1,5 +1,7 @@
 """The WikiText corpora for language models (Merity et al., 2016; CC BY-SA)."""
 
+from __future__ import annotations
+
 from collections import Counter
 from pathlib import Path
 from typing import Any, ClassVar
@@ -8,6 +10,7 @@ import numpy as np
 
 from .... import ndarray as nd
 from ...._downloads import fetch_member
+from ...._typing import FileName
 from ....base import data_dir
 from ...data.dataset import _DownloadedDataset
 from ...utils import _get_repo_file_url
@@ -37,7 +40,11 @@ class _WikiText(_DownloadedDataset):
     _archive_sha1: ClassVar[str]
 
     def __init__(
-        self, root: Any = None, segment: str = "train", vocab: Any = None, seq_len: int = 35
+        self,
+        root: FileName | None = None,
+        segment: str = "train",
+        vocab: Any = None,
+        seq_len: int = 35,
     ) -> None:
         if segment not in _FILES:
             raise ValueError(f"segment must be one of {list(_FILES)}, not {segment!r}")

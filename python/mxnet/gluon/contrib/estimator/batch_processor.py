@@ -1,10 +1,15 @@
 """What an Estimator does with one batch."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from .... import autograd
 from ...._docstrings import shares_arguments
 from ...utils import split_and_load
+
+if TYPE_CHECKING:
+    from .estimator import Estimator
 
 Lists = tuple[list[Any], list[Any], list[Any], list[Any]]
 
@@ -22,7 +27,7 @@ class BatchProcessor:
         predictions = list(map(net, data))
         return data, labels, predictions, list(map(loss, predictions, labels))
 
-    def evaluate_batch(self, estimator: Any, val_batch: Any, batch_axis: int = 0) -> Lists:
+    def evaluate_batch(self, estimator: Estimator, val_batch: Any, batch_axis: int = 0) -> Lists:
         """Run the validation network and loss.
 
         Args:
@@ -34,7 +39,7 @@ class BatchProcessor:
         return self._run(estimator.val_net, estimator.val_loss, *parts)
 
     @shares_arguments(evaluate_batch)
-    def fit_batch(self, estimator: Any, train_batch: Any, batch_axis: int = 0) -> Lists:
+    def fit_batch(self, estimator: Estimator, train_batch: Any, batch_axis: int = 0) -> Lists:
         """Run the network and the loss, and compute the gradients.
 
         Args:

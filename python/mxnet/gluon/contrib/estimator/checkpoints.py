@@ -1,13 +1,19 @@
 """Saving and resuming a training."""
 
+from __future__ import annotations
+
 import math
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...._files import together
+from ...._typing import FileName
 from .events import BatchEnd, EpochEnd, TrainBegin
 from .improvement import current_value, direction_of
+
+if TYPE_CHECKING:
+    from .estimator import Estimator
 
 
 class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
@@ -30,7 +36,7 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
 
     def __init__(
         self,
-        model_dir: Any,
+        model_dir: FileName,
         model_prefix: str = "model",
         monitor: Any = None,
         verbose: int = 0,
@@ -53,14 +59,14 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
     def _files(self, stem: str) -> tuple[Path, Path]:
         return Path(self.model_dir, f"{stem}.params"), Path(self.model_dir, f"{stem}.states")
 
-    def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def train_begin(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         self.current_epoch = self.current_batch = 0
         self.trained_epoch, self.trained_batch = -1, 0
         self.best = -self._direction * math.inf
         if self.resume_from_checkpoint:
             self._resume_from_checkpoint(estimator)
 
-    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def batch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         graph = getattr(estimator.net, "_cached_graph", None)
         if self.current_batch == 0 and graph:
             graph[1].save(Path(self.model_dir, f"{self.model_prefix}-symbol.json"))
@@ -68,7 +74,7 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
             self._save_checkpoint(estimator)
         self.current_batch += 1
 
-    def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def epoch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         if self.epoch_period and (self.current_epoch + 1) % self.epoch_period == 0:
             self._save_checkpoint(estimator)
         self.current_epoch += 1

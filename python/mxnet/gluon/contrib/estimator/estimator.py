@@ -1,14 +1,18 @@
 """The training loop."""
 
+from __future__ import annotations
+
 import copy
 import logging
 import sys
 import warnings
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from ...._docstrings import shares_arguments
 from ....base import _as_list
 from ....context import Context, cpu, gpu, num_gpus
+from ....initializer import InitializerLike
 from ....metric import Accuracy, EvalMetric
 from ....metric import Loss as LossMetric
 from ...data import DataLoader
@@ -24,6 +28,10 @@ from .event_handler import (
     ValidationHandler,
 )
 from .utils import _check_handler_metric_ref, _check_metrics
+
+if TYPE_CHECKING:
+    from ...block import Block
+    from .events import EventHandler
 
 _EVENTS = (
     events.TrainBegin,
@@ -74,12 +82,12 @@ class Estimator:
         self,
         net: Any,
         loss: Loss,
-        train_metrics: Any = None,
-        val_metrics: Any = None,
-        initializer: Any = None,
+        train_metrics: EvalMetric | Sequence[EvalMetric] | None = None,
+        val_metrics: EvalMetric | Sequence[EvalMetric] | None = None,
+        initializer: InitializerLike | None = None,
         trainer: Trainer | None = None,
         context: Any = None,
-        val_net: Any = None,
+        val_net: Block | None = None,
         val_loss: Loss | None = None,
         batch_processor: BatchProcessor | None = None,
     ) -> None:
@@ -175,7 +183,10 @@ class Estimator:
         return any(verdicts)
 
     def evaluate(
-        self, val_data: DataLoader, batch_axis: int = 0, event_handlers: Any = None
+        self,
+        val_data: DataLoader,
+        batch_axis: int = 0,
+        event_handlers: EventHandler | Sequence[EventHandler] | None = None,
     ) -> None:
         """Update ``val_metrics`` over one pass through the data.
 
@@ -198,7 +209,7 @@ class Estimator:
         train_data: DataLoader,
         val_data: DataLoader | None = None,
         epochs: int | None = None,
-        event_handlers: Any = None,
+        event_handlers: EventHandler | Sequence[EventHandler] | None = None,
         batches: int | None = None,
         batch_axis: int = 0,
     ) -> None:

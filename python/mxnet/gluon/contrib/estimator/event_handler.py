@@ -1,9 +1,11 @@
 """The handlers that every training has, and the names of all others."""
 
+from __future__ import annotations
+
 import math
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from ....base import _as_list
 from ....metric import Loss
@@ -20,6 +22,10 @@ from .events import (  # noqa: F401
 )
 from .improvement import EarlyStoppingHandler
 from .utils import _check_metrics
+
+if TYPE_CHECKING:
+    from ....metric import EvalMetric
+    from .estimator import Estimator
 
 __all__ = [
     "BatchBegin",
@@ -51,15 +57,15 @@ class StoppingHandler(TrainBegin, BatchEnd, EpochEnd):
         self.current_epoch = self.current_batch = 0
         self.stop_training = False
 
-    def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def train_begin(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         StoppingHandler.__init__(self, estimator.max_epoch, estimator.max_batch)
 
-    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> bool:
+    def batch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> bool:
         self.current_batch += 1
         self.stop_training |= self.current_batch == self.max_batch
         return self.stop_training
 
-    def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> bool:
+    def epoch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> bool:
         self.current_epoch += 1
         self.stop_training |= self.current_epoch == self.max_epoch
         return self.stop_training
@@ -75,7 +81,7 @@ class GradientUpdateHandler(BatchEnd):
     def __init__(self, priority: float = -2000) -> None:
         self.priority = priority
 
-    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def batch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         estimator.trainer.step(sum(len(losses) for losses in _as_list(kwargs["loss"])))
 
 
@@ -87,14 +93,14 @@ class MetricHandler(EpochBegin, BatchEnd):
         priority: Handlers with lower ones are called first.
     """
 
-    def __init__(self, metrics: Any, priority: float = -1000) -> None:
+    def __init__(self, metrics: EvalMetric | Sequence[EvalMetric], priority: float = -1000) -> None:
         self.metrics, self.priority = _check_metrics(metrics), priority
 
-    def epoch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def epoch_begin(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         for metric in self.metrics:
             metric.reset()
 
-    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def batch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         for metric in self.metrics:
             metric.update(kwargs["label"], kwargs["loss" if isinstance(metric, Loss) else "pred"])
 
@@ -118,7 +124,7 @@ class ValidationHandler(TrainBegin, BatchEnd, EpochEnd):
         epoch_period: int | None = 1,
         batch_period: int | None = None,
         priority: float = -1000,
-        event_handlers: Any = None,
+        event_handlers: EventHandler | Sequence[EventHandler] | None = None,
     ) -> None:
         self.val_data, self.eval_fn, self.event_handlers = val_data, eval_fn, event_handlers
         self.epoch_period, self.batch_period, self.priority = epoch_period, batch_period, priority
@@ -129,14 +135,14 @@ class ValidationHandler(TrainBegin, BatchEnd, EpochEnd):
             options = {"batch_axis": estimator.batch_axis, "event_handlers": self.event_handlers}
             self.eval_fn(val_data=self.val_data, **options)
 
-    def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def train_begin(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         self.current_epoch = self.current_batch = 0
 
-    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def batch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         self.current_batch += 1
         self._validate_if_due(estimator, self.current_batch, self.batch_period)
 
-    def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def epoch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         self.current_epoch += 1
         self._validate_if_due(estimator, self.current_epoch, self.epoch_period)
 
@@ -151,7 +157,10 @@ class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, Bat
     """
 
     def __init__(
-        self, log_interval: int | str = "epoch", metrics: Any = None, priority: float = math.inf
+        self,
+        log_interval: int | str = "epoch",
+        metrics: EvalMetric | Sequence[EvalMetric] | None = None,
+        priority: float = math.inf,
     ) -> None:
         if log_interval != "epoch" and not (isinstance(log_interval, int) and log_interval > 0):
             raise ValueError(f"log_interval is 'epoch' or a number of batches: {log_interval!r}")
@@ -167,7 +176,7 @@ class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, Bat
         pairs = (pair for metric in self.metrics for pair in metric.get_name_value())
         return ", ".join(f"{name}: {value:.4f}" for name, value in pairs)
 
-    def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def train_begin(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         self._restart()
         self.train_start, trainer = time.time(), estimator.trainer
         estimator.logger.info(
@@ -178,11 +187,11 @@ class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, Bat
         unit = "epochs" if estimator.max_epoch else "batches"
         estimator.logger.info("Train for %d %s.", estimator.max_epoch or estimator.max_batch, unit)
 
-    def train_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def train_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         extent = f"{int(time.time() - self.train_start)}s with {self.current_epoch} epochs"
         estimator.logger.info("Train finished using total %s. %s", extent, self._scores())
 
-    def epoch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def epoch_begin(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         self.epoch_start = time.time()
         if any("training" in metric.name for metric in self.metrics):
             progress = self.current_epoch, estimator.trainer.learning_rate
@@ -190,15 +199,15 @@ class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, Bat
         else:
             estimator.logger.info("Validation Begin")
 
-    def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def epoch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         line = f"[Epoch {self.current_epoch}] Finished in {time.time() - self.epoch_start:.3f}s"
         estimator.logger.info("%s", f"{line}, {self._scores()}".removesuffix(", "))
         self.current_epoch, self.batch_index = self.current_epoch + 1, 0
 
-    def batch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def batch_begin(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         self.batch_start = time.time()
 
-    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def batch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         if isinstance(self.log_interval, int):
             self.processed_samples += len(kwargs["batch"][0])
             self.log_interval_time += time.time() - self.batch_start

@@ -1,9 +1,14 @@
 """The events of training. A handler derives from the class of each that it wants to hear of."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from ...._docstrings import shares_arguments
 from ....base import _as_list
+
+if TYPE_CHECKING:
+    from .estimator import Estimator
 
 
 class EventHandler:
@@ -20,7 +25,7 @@ def _check_event_handlers(handlers: Any) -> list[Any]:
 class TrainBegin(EventHandler):
     """Hears of the start of ``fit``."""
 
-    def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
+    def train_begin(self, estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
         """Called before the first epoch.
 
         Args:
@@ -34,7 +39,7 @@ class TrainEnd(EventHandler):
     """Hears of the end of ``fit``."""
 
     @shares_arguments(TrainBegin.train_begin)
-    def train_end(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
+    def train_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
         """Called after the last epoch."""
 
 
@@ -42,7 +47,7 @@ class EpochBegin(EventHandler):
     """Hears of the start of each pass over the data."""
 
     @shares_arguments(TrainBegin.train_begin)
-    def epoch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
+    def epoch_begin(self, estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
         """Called before the first batch."""
 
 
@@ -50,7 +55,7 @@ class EpochEnd(EventHandler):
     """Hears of the end of each pass over the data."""
 
     @shares_arguments(TrainBegin.train_begin)
-    def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
+    def epoch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
         """Called after the last batch. A true result ends the training."""
 
 
@@ -58,7 +63,7 @@ class BatchBegin(EventHandler):
     """Hears of each batch before it is used."""
 
     @shares_arguments(TrainBegin.train_begin)
-    def batch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
+    def batch_begin(self, estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
         """Called with the keyword ``batch``."""
 
 
@@ -66,5 +71,5 @@ class BatchEnd(EventHandler):
     """Hears of each batch after it is used."""
 
     @shares_arguments(TrainBegin.train_begin)
-    def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
+    def batch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
         """Called with ``batch``, ``pred``, ``label`` and ``loss``. A true result ends the epoch."""

@@ -1,12 +1,17 @@
 """Watching a metric for improvement."""
 
+from __future__ import annotations
+
 import math
 import re
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ....metric import EvalMetric
 from .events import EpochEnd, TrainBegin, TrainEnd
+
+if TYPE_CHECKING:
+    from .estimator import Estimator
 
 _LOWER_IS_BETTER = re.compile("loss|error|entropy|perplexity|mae|mse", re.IGNORECASE)
 
@@ -59,7 +64,7 @@ class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
         self.stop_training = False
         self.best = -self._direction * math.inf if self.baseline is None else self.baseline
 
-    def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> bool:
+    def epoch_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> bool:
         if (value := current_value(self.monitor)) is not None:
             if (value - self.best) * self._direction > self.min_delta:
                 self.best, self.wait = value, 0
@@ -70,7 +75,7 @@ class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
         self.current_epoch += 1
         return self.stop_training
 
-    def train_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
+    def train_end(self, estimator: Estimator, *args: Any, **kwargs: Any) -> None:
         if self.stop_training:
             message = "[Epoch %d] Stopped early, since %s no longer improves"
             estimator.logger.info(message, self.stopped_epoch, self.monitor.name)

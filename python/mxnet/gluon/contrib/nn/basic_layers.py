@@ -1,13 +1,21 @@
 """Parallel branches, sparse embeddings, synchronized normalization and pixel shuffling."""
 
-from typing import Any, ClassVar
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from .... import ndarray as nd
+from ...._typing import DType
 from ....context import num_gpus
+from ....initializer import InitializerLike
 from ...block import Block, HybridBlock
 from ...nn import BatchNorm, HybridSequential, Sequential
 from ...nn.window import Sizes, per_axis
 from ...parameter import ParameterDict
+
+if TYPE_CHECKING:
+    from ...._typing import Tensor
+    from ....ndarray import NDArray
 
 __all__ = [
     "Concurrent",
@@ -37,7 +45,7 @@ class Concurrent(Sequential):
         super().__init__(prefix, params)
         self.axis = axis
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: NDArray) -> Any:
         return nd.concat(*(branch(x) for branch in self), dim=self.axis)
 
 
@@ -54,14 +62,14 @@ class HybridConcurrent(HybridSequential):
         super().__init__(prefix, params)
         self.axis = axis
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.concat(*(branch(x) for branch in self), dim=self.axis)
 
 
 class Identity(HybridBlock):
     """Returns its input: the branch that skips the others."""
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return x
 
 
@@ -79,12 +87,13 @@ class SparseEmbedding(Block):
         self,
         input_dim: int,
         output_dim: int,
-        dtype: Any = "float32",
-        weight_initializer: Any = None,
+        dtype: DType = "float32",
+        weight_initializer: InitializerLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self._kwargs = {"input_dim": input_dim, "output_dim": output_dim, "dtype": dtype}
+        self._kwargs: dict[str, Any] = {"input_dim": input_dim, "output_dim": output_dim}
+        self._kwargs["dtype"] = dtype
         self.weight = self.params.get(
             "weight",
             shape=(input_dim, output_dim),
@@ -98,7 +107,7 @@ class SparseEmbedding(Block):
         rows, width = self.weight.shape
         return f"{type(self).__name__}({rows} -> {width}, {self._kwargs['dtype']})"
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: NDArray) -> Any:
         return nd.Embedding(x, self.weight.row_sparse_data(x), sparse_grad=True, **self._kwargs)
 
 
@@ -121,10 +130,10 @@ class SyncBatchNorm(BatchNorm):
         center: bool = True,
         scale: bool = True,
         use_global_stats: bool = False,
-        beta_initializer: Any = "zeros",
-        gamma_initializer: Any = "ones",
-        running_mean_initializer: Any = "zeros",
-        running_variance_initializer: Any = "ones",
+        beta_initializer: InitializerLike = "zeros",
+        gamma_initializer: InitializerLike = "ones",
+        running_mean_initializer: InitializerLike = "zeros",
+        running_variance_initializer: InitializerLike = "ones",
         **kwargs: Any,
     ) -> None:
         settings = momentum, epsilon, center, scale, use_global_stats
@@ -135,7 +144,13 @@ class SyncBatchNorm(BatchNorm):
         self._kwargs |= {"ndev": num_devices or max(num_gpus(), 1), "key": self.prefix}
 
     def hybrid_forward(
-        self, F: Any, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any
+        self,
+        F: Any,
+        x: Tensor,
+        gamma: Tensor,
+        beta: Tensor,
+        running_mean: Tensor,
+        running_var: Tensor,
     ) -> Any:
         inputs = x, gamma, beta, running_mean, running_var
         return F.contrib.SyncBatchNorm(*inputs, **self._kwargs, name="fwd")
@@ -157,7 +172,7 @@ class _PixelShuffle(HybridBlock):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._factors if self._rank > 1 else self._factors[0]})"
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         # From the last spatial axis to the first, the innermost factor of the channels moves there.
         for axis, factor in reversed(list(enumerate(self._factors, 3))):
             x = F.reshape(x, (0, _SPLIT, -1, factor, _REST))

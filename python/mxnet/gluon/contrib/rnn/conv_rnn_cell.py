@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from .... import _recurrence
+from ....initializer import InitializerLike
 from ...nn.basic_layers import declare
 from ...nn.window import Sizes, checked_layout, per_axis
 from ...parameter import ParameterDict
 from ...rnn.base import HybridRecurrentCell
+
+if TYPE_CHECKING:
+    from ...._typing import Tensor
+    from ...block import Block
 
 __all__ = [
     "Conv1DGRUCell",
@@ -51,12 +56,12 @@ class _BaseConvRNNCell(HybridRecurrentCell):
         i2h_pad: Sizes = 0,
         i2h_dilate: Sizes = 1,
         h2h_dilate: Sizes = 1,
-        i2h_weight_initializer: Any = None,
-        h2h_weight_initializer: Any = None,
-        i2h_bias_initializer: Any = "zeros",
-        h2h_bias_initializer: Any = "zeros",
+        i2h_weight_initializer: InitializerLike | None = None,
+        h2h_weight_initializer: InitializerLike | None = None,
+        i2h_bias_initializer: InitializerLike = "zeros",
+        h2h_bias_initializer: InitializerLike = "zeros",
         conv_layout: str | None = None,
-        activation: Any = "tanh",
+        activation: str | Block = "tanh",
         prefix: str | None = None,
         params: ParameterDict | None = None,
     ) -> None:
@@ -106,10 +111,10 @@ class _BaseConvRNNCell(HybridRecurrentCell):
         F: Any,
         inputs: Any,
         states: Any,
-        i2h_weight: Any,
-        h2h_weight: Any,
-        i2h_bias: Any,
-        h2h_bias: Any,
+        i2h_weight: Tensor,
+        h2h_weight: Tensor,
+        i2h_bias: Tensor,
+        h2h_bias: Tensor,
     ) -> Any:
         name, axis = f"t{self._counter}_", self._channel_axis
         convolve = partial(F.Convolution, num_filter=self._filters, layout=self._conv_layout)

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from ...._recurrence import _format_sequence, lstm_step
+from ....initializer import InitializerLike
 from ...nn.basic_layers import declare
 from ...parameter import ParameterDict
 from ...rnn.base import RecurrentCell, finish_outputs
 from ...rnn.gated import DenseCell
 from ...rnn.modifiers import ModifierCell
 from ...rnn.stacks import require_steps
+
+if TYPE_CHECKING:
+    from ...._typing import Tensor
 
 __all__ = ["LSTMPCell", "VariationalDropoutCell"]
 
@@ -67,10 +72,10 @@ class VariationalDropoutCell(ModifierCell):
         self,
         length: int,
         inputs: Any,
-        begin_state: Any = None,
+        begin_state: Sequence[Tensor] | None = None,
         layout: str = "NTC",
         merge_outputs: bool | None = None,
-        valid_length: Any = None,
+        valid_length: Tensor | None = None,
     ) -> tuple[Any, Any]:
         if self.drop_states:
             return super().unroll(length, inputs, begin_state, layout, merge_outputs, valid_length)
@@ -101,11 +106,11 @@ class LSTMPCell(DenseCell):
         self,
         hidden_size: int,
         projection_size: int,
-        i2h_weight_initializer: Any = None,
-        h2h_weight_initializer: Any = None,
-        h2r_weight_initializer: Any = None,
-        i2h_bias_initializer: Any = "zeros",
-        h2h_bias_initializer: Any = "zeros",
+        i2h_weight_initializer: InitializerLike | None = None,
+        h2h_weight_initializer: InitializerLike | None = None,
+        h2r_weight_initializer: InitializerLike | None = None,
+        i2h_bias_initializer: InitializerLike = "zeros",
+        h2h_bias_initializer: InitializerLike = "zeros",
         input_size: int = 0,
         prefix: str | None = None,
         params: ParameterDict | None = None,
@@ -132,11 +137,11 @@ class LSTMPCell(DenseCell):
         F: Any,
         inputs: Any,
         states: Any,
-        i2h_weight: Any,
-        h2h_weight: Any,
-        h2r_weight: Any,
-        i2h_bias: Any,
-        h2h_bias: Any,
+        i2h_weight: Tensor,
+        h2h_weight: Tensor,
+        h2r_weight: Tensor,
+        i2h_bias: Tensor,
+        h2h_bias: Tensor,
     ) -> Any:
         name = self._step_name
         parts = self._project(F, inputs, states[0], (i2h_weight, i2h_bias), (h2h_weight, h2h_bias))
@@ -150,11 +155,11 @@ class LSTMPCell(DenseCell):
 def dynamic_unroll(
     cell: RecurrentCell,
     inputs: Any,
-    begin_state: Any,
+    begin_state: Sequence[Tensor],
     drop_inputs: float = 0,
     drop_outputs: float = 0,
     layout: str = "TNC",
-    valid_length: Any = None,
+    valid_length: Tensor | None = None,
 ) -> tuple[Any, Any]:
     """Like ``cell.unroll``, but as a loop in the graph, so that the length need not be known.
 

@@ -1,5 +1,7 @@
 """MNIST, Fashion-MNIST and CIFAR, from the files in which they are distributed."""
 
+from __future__ import annotations
+
 import gzip
 import math
 from collections.abc import Callable
@@ -12,6 +14,7 @@ import numpy as np
 from .... import ndarray as nd
 from ...._downloads import DamagedError, fetch, mending, unpacking
 from ...._files import replacing, together
+from ...._typing import FileName
 from ....base import data_dir
 from ....util import in_current_style
 from ...utils import _get_repo_file_url
@@ -81,7 +84,7 @@ class _Published(_DownloadedDataset):
     _namespace: str
 
     def __init__(
-        self, root: Any = None, train: bool = True, transform: Transform | None = None
+        self, root: FileName | None = None, train: bool = True, transform: Transform | None = None
     ) -> None:
         self._train = train
         super().__init__(root or Path(data_dir(), "datasets", self._namespace), transform)
@@ -209,7 +212,7 @@ class CIFAR100(CIFAR10):
 
     def __init__(
         self,
-        root: Any = None,
+        root: FileName | None = None,
         fine_label: bool = False,
         train: bool = True,
         transform: Transform | None = None,

@@ -1,5 +1,7 @@
 """Data sets of encoded images."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from pathlib import Path
@@ -10,6 +12,7 @@ import numpy as np
 from .... import _core, image, recordio
 from .... import ndarray as nd
 from ...._docstrings import shares_arguments
+from ...._typing import FileName
 from ....util import in_current_style
 from ..dataset import Dataset, RecordFileDataset, Transform
 
@@ -24,7 +27,9 @@ class ImageRecordDataset(RecordFileDataset):
         transform: Takes an image and its label, and returns the sample.
     """
 
-    def __init__(self, filename: Any, flag: int = 1, transform: Transform | None = None) -> None:
+    def __init__(
+        self, filename: FileName, flag: int = 1, transform: Transform | None = None
+    ) -> None:
         super().__init__(filename)
         self._flag, self._transform = flag, transform
 
@@ -45,7 +50,7 @@ class ImageFolderDataset(Dataset):
         root: The folder that holds those folders.
     """
 
-    def __init__(self, root: Any, flag: int = 1, transform: Transform | None = None) -> None:
+    def __init__(self, root: FileName, flag: int = 1, transform: Transform | None = None) -> None:
         self._root, self._flag, self._transform = str(Path(root).expanduser()), flag, transform
         self._exts = [".jpg", ".jpeg", ".png"]
         self._list_images(self._root)
@@ -88,7 +93,7 @@ class ImageListDataset(Dataset):
         imglist: An ``.lst`` file there, or a list of [label, path].
     """
 
-    def __init__(self, root: Any = ".", imglist: Any = None, flag: int = 1) -> None:
+    def __init__(self, root: FileName = ".", imglist: Any = None, flag: int = 1) -> None:
         self._root, self._flag = Path(root).expanduser(), flag
         if isinstance(imglist, str | os.PathLike):
             rows = _core.read_image_list(os.fsencode(self._root / imglist))

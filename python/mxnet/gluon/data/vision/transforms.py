@@ -4,21 +4,27 @@ Before ToTensor an image has its channels last. A size is (width, height) or one
 and ``interpolation`` is the ``interp`` of ``mx.image.imresize``.
 """
 
+from __future__ import annotations
+
 import itertools
 import random
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .... import _core, image
 from .... import ndarray as nd
 from ...._docstrings import shares_arguments
+from ...._typing import DType
 from ....base import numeric_types
 from ....image.pixels import _skips_plans
 from ....ndarray import NDArray
 from ...block import Block, HybridBlock
 from ...nn import HybridSequential, Sequential
+
+if TYPE_CHECKING:
+    from ...._typing import Tensor
 
 __all__ = [
     "Cast",
@@ -103,11 +109,11 @@ class Cast(HybridBlock):
         dtype: That type.
     """
 
-    def __init__(self, dtype: Any = "float32") -> None:
+    def __init__(self, dtype: DType = "float32") -> None:
         super().__init__()
         self._dtype = dtype
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.cast(x, dtype=self._dtype)
 
 
@@ -117,7 +123,7 @@ class ToTensor(HybridBlock):
     def __init__(self) -> None:
         super().__init__()
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.image.to_tensor(x)
 
 
@@ -134,7 +140,7 @@ class Normalize(HybridBlock):
         super().__init__()
         self._mean, self._std = mean, std
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.image.normalize(x, mean=self._mean, std=self._std)
 
 
@@ -150,7 +156,7 @@ class RandomApply(Sequential):
         super().__init__()
         self.transforms, self.p = transforms, p
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: NDArray) -> Any:
         return self.transforms(x) if random.random() < self.p else x
 
 
@@ -171,7 +177,7 @@ class HybridRandomApply(HybridBlock):
         super().__init__()
         self.transforms, self.p = transforms, p
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         changed = F.reshape(self.transforms(x), (-1,))
         chosen = F.broadcast_like(F.random.uniform(shape=1) < self.p, changed)
         return F.reshape_like(F.where(chosen, changed, F.reshape(x, (-1,))), x)
@@ -188,7 +194,7 @@ class RandomGray(Block):
         super().__init__()
         self.p = p
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: NDArray) -> Any:
         x = x.astype("float32")
         if random.random() >= self.p:
             return x
@@ -213,7 +219,7 @@ class RandomCrop(Block):
         # Before and after the rows, and then the columns.
         self._margins = np.broadcast_to(np.ravel(pad or 0)[:4], 4).tolist()
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: NDArray) -> Any:
         padded = x.as_nd_ndarray()
         if any(self._margins):
             padded = image.copyMakeBorder(
@@ -236,7 +242,7 @@ class Resize(HybridBlock):
         super().__init__()
         self._size, self._keep, self._interpolation = size, keep_ratio, interpolation
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return _resize(F, x, self._size, self._keep, self._interpolation)
 
 
@@ -262,7 +268,7 @@ class CropResize(HybridBlock):
         self._x, self._y, self._width, self._height = x, y, width, height
         self._size, self._interpolation = size, 1 if interpolation is None else interpolation
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         x = F.image.crop(x, self._x, self._y, self._width, self._height)
         return x if self._size is None else _resize(F, x, self._size, False, self._interpolation)
 
@@ -356,7 +362,7 @@ class RandomFlipLeftRight(HybridBlock):
     def __init__(self) -> None:
         super().__init__()
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.image.random_flip_left_right(x)
 
 
@@ -366,7 +372,7 @@ class RandomFlipTopBottom(HybridBlock):
     def __init__(self) -> None:
         super().__init__()
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.image.random_flip_top_bottom(x)
 
 
@@ -385,7 +391,7 @@ class RandomBrightness(HybridBlock):
         super().__init__()
         self._args = _around_one(brightness)
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.image.random_brightness(x, *self._args)
 
 
@@ -400,7 +406,7 @@ class RandomContrast(HybridBlock):
         super().__init__()
         self._args = _around_one(contrast)
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.image.random_contrast(x, *self._args)
 
 
@@ -415,7 +421,7 @@ class RandomSaturation(HybridBlock):
         super().__init__()
         self._args = _around_one(saturation)
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.image.random_saturation(x, *self._args)
 
 
@@ -430,7 +436,7 @@ class RandomHue(HybridBlock):
         super().__init__()
         self._args = _around_one(hue)
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.image.random_hue(x, *self._args)
 
 
@@ -448,7 +454,7 @@ class RandomColorJitter(HybridBlock):
         super().__init__()
         self._args = brightness, contrast, saturation, hue
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.image.random_color_jitter(x, *self._args)
 
 
@@ -463,7 +469,7 @@ class RandomLighting(HybridBlock):
         super().__init__()
         self._alpha = alpha
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.image.random_lighting(x, self._alpha)
 
 

@@ -1,8 +1,11 @@
 """AlexNet (Krizhevsky, 2014: the variant for one device)."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from ...._docstrings import shares_arguments
+from ...._typing import FileName
 from ....context import takes_device
 from ... import nn
 from ...parameter.single import Contexts
@@ -40,7 +43,7 @@ class AlexNet(Classifier):
 @shares_arguments(with_weights)
 @takes_device
 def alexnet(
-    pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
+    pretrained: bool = False, ctx: Contexts = None, root: FileName | None = None, **kwargs: Any
 ) -> AlexNet:
     """Build AlexNet."""
     return with_weights(AlexNet(**kwargs), "alexnet", pretrained, ctx, root)

@@ -4,14 +4,20 @@ Layers are numbered in the order in which they are made, and saved weights go by
 by the nesting of the containers. So neither can change.
 """
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from __future__ import annotations
 
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from ...._typing import FileName
 from ... import nn
 from ...block import HybridBlock
 from ...contrib.nn import HybridConcurrent
 from ...parameter.single import Contexts
 from .. import model_store
+
+if TYPE_CHECKING:
+    from ...._typing import Tensor
 
 Builder = Callable[..., HybridBlock]
 
@@ -28,7 +34,7 @@ class Classifier(HybridBlock):
     features: Any
     output: Any
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return self.output(self.features(x))
 
 
@@ -62,7 +68,9 @@ def norm_relu(**options: Any) -> tuple[HybridBlock, HybridBlock]:
     return nn.BatchNorm(**options), nn.Activation("relu")
 
 
-def with_weights(net: HybridBlock, name: str, pretrained: bool, ctx: Contexts, root: Any) -> Any:
+def with_weights(
+    net: HybridBlock, name: str, pretrained: bool, ctx: Contexts, root: FileName | None
+) -> Any:
     """Return a network, with its published weights if those are asked for.
 
     Args:

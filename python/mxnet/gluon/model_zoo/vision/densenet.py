@@ -1,9 +1,12 @@
 """DenseNet (Huang et al., 2017)."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
 from ...._docstrings import shares_arguments
+from ...._typing import FileName
 from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
@@ -68,7 +71,11 @@ class DenseNet(Classifier):
 @shares_arguments(with_weights)
 @takes_device
 def get_densenet(
-    num_layers: int, pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
+    num_layers: int,
+    pretrained: bool = False,
+    ctx: Contexts = None,
+    root: FileName | None = None,
+    **kwargs: Any,
 ) -> DenseNet:
     """Build a DenseNet.
 

@@ -1,9 +1,12 @@
 """Inception v3 (Szegedy et al., 2016), for images of 299x299."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 
 from ...._docstrings import shares_arguments
+from ...._typing import FileName
 from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
@@ -93,7 +96,7 @@ class Inception3(Classifier):
 @shares_arguments(with_weights)
 @takes_device
 def inception_v3(
-    pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
+    pretrained: bool = False, ctx: Contexts = None, root: FileName | None = None, **kwargs: Any
 ) -> Inception3:
     """Build Inception v3."""
     return with_weights(Inception3(**kwargs), "inceptionv3", pretrained, ctx, root)

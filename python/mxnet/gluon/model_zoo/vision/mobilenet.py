@@ -1,14 +1,20 @@
 """MobileNet (Howard et al., 2017) and MobileNetV2 (Sandler et al., 2018)."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...._docstrings import shares_arguments
+from ...._typing import FileName
 from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
 from ...parameter.single import Contexts
 from .common import Classifier, chain, conv, norm_relu, scoped, variant, with_weights
+
+if TYPE_CHECKING:
+    from ...._typing import Tensor
 
 __all__ = [
     "MobileNet",
@@ -43,7 +49,7 @@ def _units(stages: Any, multiplier: float) -> Iterator[tuple[int, int, int]]:
 class RELU6(HybridBlock):
     """Clips to between 0 and 6."""
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return F.clip(x, 0, 6, name="relu6")
 
 
@@ -70,7 +76,7 @@ class LinearBottleneck(HybridBlock):
             self.out.add(*_clipped(wide, 1), *_clipped(wide, 3, stride, 1, groups=wide))
             self.out.add(conv(channels, 1), nn.BatchNorm())
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         return self.out(x) + x if self.use_shortcut else self.out(x)
 
 
@@ -125,7 +131,7 @@ def get_mobilenet(
     multiplier: float,
     pretrained: bool = False,
     ctx: Contexts = None,
-    root: Any = None,
+    root: FileName | None = None,
     **kwargs: Any,
 ) -> MobileNet:
     """Build a MobileNet.
@@ -143,7 +149,7 @@ def get_mobilenet_v2(
     multiplier: float,
     pretrained: bool = False,
     ctx: Contexts = None,
-    root: Any = None,
+    root: FileName | None = None,
     **kwargs: Any,
 ) -> MobileNetV2:
     """Build a MobileNetV2."""

@@ -1,14 +1,20 @@
 """Residual networks (He et al., 2015), and their form with pre-activation (2016)."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...._docstrings import shares_arguments
+from ...._typing import FileName
 from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
 from ...parameter.single import Contexts
 from .common import Builder, Classifier, chain, conv, norm_relu, scoped, variant, with_weights
+
+if TYPE_CHECKING:
+    from ...._typing import Tensor
 
 __all__ = [
     "BasicBlockV1",
@@ -82,7 +88,7 @@ class _PostActivation(_Unit):
     def _shortcut(self, channels: int, stride: int, in_channels: int) -> HybridBlock:
         return chain(super()._shortcut(channels, stride, in_channels), nn.BatchNorm())
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         total = self.body(x) + (x if self.downsample is None else self.downsample(x))
         return F.Activation(total, act_type="relu")
 
@@ -93,7 +99,7 @@ class _PreActivation(_Unit):
             setattr(self, f"bn{number}", nn.BatchNorm())
             setattr(self, f"conv{number}", layer)
 
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
+    def hybrid_forward(self, F: Any, x: Tensor) -> Any:
         shortcut = x
         for number in (1, 2, 3) if hasattr(self, "conv3") else (1, 2):
             x = F.Activation(getattr(self, f"bn{number}")(x), act_type="relu")
@@ -218,7 +224,7 @@ def get_resnet(
     num_layers: int,
     pretrained: bool = False,
     ctx: Contexts = None,
-    root: Any = None,
+    root: FileName | None = None,
     **kwargs: Any,
 ) -> HybridBlock:
     """Build a ResNet.

@@ -1,8 +1,11 @@
 """SqueezeNet (Iandola et al., 2016)."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from ...._docstrings import shares_arguments
+from ...._typing import FileName
 from ....context import takes_device
 from ... import nn
 from ...block import HybridBlock
@@ -50,7 +53,11 @@ class SqueezeNet(Classifier):
 @shares_arguments(SqueezeNet, with_weights)
 @takes_device
 def get_squeezenet(
-    version: str, pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
+    version: str,
+    pretrained: bool = False,
+    ctx: Contexts = None,
+    root: FileName | None = None,
+    **kwargs: Any,
 ) -> SqueezeNet:
     """Build a SqueezeNet.
 

@@ -1,10 +1,13 @@
 """VGG (Simonyan and Zisserman, 2015)."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
 from .... import initializer
 from ...._docstrings import shares_arguments
+from ...._typing import FileName
 from ....context import takes_device
 from ... import nn
 from ...parameter.single import Contexts
@@ -61,7 +64,11 @@ class VGG(Classifier):
 @shares_arguments(with_weights)
 @takes_device
 def get_vgg(
-    num_layers: int, pretrained: bool = False, ctx: Contexts = None, root: Any = None, **kwargs: Any
+    num_layers: int,
+    pretrained: bool = False,
+    ctx: Contexts = None,
+    root: FileName | None = None,
+    **kwargs: Any,
 ) -> VGG:
     """Build a VGG.
 
