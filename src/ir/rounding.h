@@ -29,6 +29,7 @@ inline bool is_exact(Fn fn) {
     case Fn::logical_or:
     case Fn::logical_xor:
     case Fn::select:
+    case Fn::saturate:
       return true;
     default:
       return false;

@@ -15,8 +15,8 @@ namespace mxrt::cpu::math {
 // NOLINTBEGIN(misc-unused-using-decls): the table uses them
 using std::acos, std::acosh, std::asin, std::asinh, std::atan, std::atan2, std::atanh, std::cbrt,
     std::ceil, std::cos, std::cosh, std::erfc, std::expm1, std::floor, std::hypot, std::log10,
-    std::log2, std::pow, std::round, std::sin, std::sinh, std::sqrt, std::tan, std::tgamma,
-    std::trunc;
+    std::log2, std::pow, std::rint, std::round, std::sin, std::sinh, std::sqrt, std::tan,
+    std::tgamma, std::trunc;
 // NOLINTEND(misc-unused-using-decls)
 
 /// Integer division truncates, and by zero gives zero.

@@ -117,6 +117,7 @@ _FORMULAS: dict[str, Callable[..., Ref]] = {
     "arctan2": _arctan2,
     "keep_where_positive": lambda f, a, b: f("Where", f("Greater", b, 0), a, 0),
     "select": lambda f, a, b, c: f("Where", f.truth(a), b, c),
+    "saturate": lambda f, a, b, c: f("Round", f("Where", f("Greater", a, b), f("Min", a, c), b)),
 }
 # These give booleans.
 _TESTS: dict[str, Callable[..., Ref]] = {
