@@ -1,1 +1,1 @@
-"""Fine-tunes and pre-trains BERT. Run `python -m examples.bert --help` in the checkout."""
+"""Trains, evaluates and exports BERT. Run `python -m examples.bert --help` in the checkout."""

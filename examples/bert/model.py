@@ -35,6 +35,10 @@ class Config:
             **{field.name: given[field.name] for field in fields(cls) if field.name in given}
         )
 
+    def check_length(self, length: int) -> None:
+        if not 3 <= length <= self.max_position_embeddings:
+            raise ValueError(f"--length must be from 3 to {self.max_position_embeddings}")
+
 
 class Part(gluon.HybridBlock):
     """Notes each parameter in ``tensors`` under its name in a checkpoint."""
@@ -120,9 +124,9 @@ class Encoder(Part):
 
 
 class Classifier(Part):
-    """Gives the mean loss of a batch, and its scores."""
+    """Gives the scores of a batch. With labels, the mean loss comes before them."""
 
-    may_be_new = ("classifier.", "bert.pooler.")
+    inputs = "tokens", "segments", "lengths"
 
     def __init__(self, config: Config, classes: int) -> None:
         super().__init__(config)
@@ -130,16 +134,16 @@ class Classifier(Part):
         self.pooler = self.dense("bert.pooler.dense", config.hidden_size, config.hidden_size)
         self.head = self.dense("classifier", config.hidden_size, classes)
 
-    def hybrid_forward(self, F: Any, tokens: Any, segments: Any, lengths: Any, labels: Any) -> Any:
+    def hybrid_forward(self, F: Any, tokens: Any, segments: Any, lengths: Any, *labels: Any) -> Any:
         first = self.encoder(tokens, segments, lengths).slice_axis(1, 0, 1).flatten()
         scores = self.head(self.dropped(F, self.pooler(first).tanh()))
-        return -F.pick(scores.log_softmax(), labels).mean(), scores
+        return (-F.pick(scores.log_softmax(), *labels).mean(), scores) if labels else scores
 
 
 class MaskedModel(Part):
-    """Gives the mean loss over `chosen`, which are positions in the flattened batch."""
+    """Gives the scores at `chosen` positions of the flattened batch, or with labels their loss."""
 
-    may_be_new = ("cls.",)
+    inputs = "tokens", "segments", "lengths", "chosen"
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -152,11 +156,11 @@ class MaskedModel(Part):
         self.tensors["cls.predictions.bias"] = self.bias
 
     def hybrid_forward(self, F: Any, *batch: Any, table: Any, bias: Any) -> Any:
-        tokens, segments, lengths, chosen, labels = batch
+        tokens, segments, lengths, chosen, *labels = batch
         x = self.encoder(tokens, segments, lengths).reshape((-3, 0)).take(chosen)
         x = self.last_norm(F.LeakyReLU(self.transform(x), act_type="gelu"))
         scores = F.FullyConnected(x, table, bias, num_hidden=self.config.vocab_size)
-        return [-F.pick(scores.log_softmax(), labels).mean()]
+        return [-F.pick(scores.log_softmax(), *labels).mean()] if labels else scores
 
 
 def _usual_name(name: str) -> str:
@@ -166,10 +170,16 @@ def _usual_name(name: str) -> str:
     return re.sub(r"^(?=embeddings\.|encoder\.|pooler\.)", "bert.", name)
 
 
-def load_weights(net: Classifier | MaskedModel, path: Path, device: mx.Context) -> None:
-    """A head that the file lacks altogether starts at random. Any other gap is an error."""
+def load_weights(
+    net: Part,
+    path: Path,
+    device: mx.Context,
+    may_be_new: tuple[str, ...] = ("classifier.", "bert.pooler.", "cls."),
+    unwanted: tuple[str, ...] = (),
+) -> None:
+    """A head that is unwanted, or may be new and is absent, starts at random. A gap is an error."""
     found = {_usual_name(name): array for name, array in nd.load_safetensors(path).items()}
-    new = tuple(head for head in net.may_be_new if not any(n.startswith(head) for n in found))
+    new = unwanted + tuple(h for h in may_be_new if not any(n.startswith(h) for n in found))
     for name, parameter in net.tensors.items():
         if name.startswith(new):
             parameter.initialize(ctx=device, default_init=mx.init.Normal(0.02))

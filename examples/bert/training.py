@@ -6,12 +6,12 @@ import json
 import shutil
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from tokenizers import Tokenizer
 from tqdm import tqdm
 
 import mxnet as mx
@@ -19,6 +19,8 @@ import mxnet.horovod as hvd
 from mxnet import autograd, gluon, nd
 from mxnet.contrib import amp
 
+from . import checkpoints
+from .inference import Scorer
 from .model import Config, Part, load_weights, save_weights
 from .tasks import Classification, Pretraining
 
@@ -57,8 +59,17 @@ def train_step(net: Part, trainer: gluon.Trainer, batches: list[list[nd.NDArray]
     return nd.add_n(*losses) / len(batches)
 
 
-def checkpoints_in(folder: Path) -> list[Path]:
-    return sorted(folder.glob("step-" + "[0-9]" * 8))
+def plot(losses: list[float], validations: list[Any], measure: str, path: Path) -> None:
+    figure = Figure(layout="tight", figsize=(10 if validations else 6.4, 4.8))
+    axes = figure.add_subplot(1, 2 if validations else 1, 1, xlabel="step", ylabel="loss")
+    axes.plot(range(1, len(losses) + 1), losses, label="training")
+    if validations:
+        steps, held_out_losses, accuracies = zip(*validations, strict=True)
+        axes.plot(steps, held_out_losses, "o-", label="validation")
+        axes.legend()
+        axes = figure.add_subplot(1, 2, 2, xlabel="step", ylabel=f"validation {measure}")
+        axes.plot(steps, accuracies, "o-", color="C1")
+    figure.savefig(path)
 
 
 class Run:
@@ -66,6 +77,8 @@ class Run:
 
     def __init__(self, options: argparse.Namespace, source: Path) -> None:
         self.options, self.losses = options, []
+        # Rows of step, loss and accuracy.
+        self.validations: list[list[float]] = []
         hvd.init()
         on_gpu = mx.context.num_gpus() and not options.cpu
         self.device = mx.gpu(hvd.local_rank()) if on_gpu else mx.cpu()
@@ -73,28 +86,32 @@ class Run:
         self.settings["number of ranks"] = hvd.size()
         self.settings["data"] = hashlib.sha256(options.data.read_bytes()).hexdigest()
         progress = self._read_progress(source) if options.resume else None
-        self.files = {
-            name: (source / name).read_bytes() for name in ("config.json", "tokenizer.json")
-        }
 
         config = Config.read(source / "config.json")
-        if not 3 <= options.length <= config.max_position_embeddings:
-            raise ValueError(f"--length must be from 3 to {config.max_position_embeddings}")
+        config.check_length(options.length)
         if (chance := options.dropout) is not None:
             config = replace(
                 config, hidden_dropout_prob=chance, attention_probs_dropout_prob=chance
             )
-        tokenizer = Tokenizer.from_buffer(self.files["tokenizer.json"])
-        self.task = TASKS[options.task](options.data, tokenizer, options.length, options.seed)
+        tokenizer, classes = checkpoints.read_tokenizer(source), checkpoints.read_classes(source)
+        read = partial(TASKS[options.task], tokenizer=tokenizer, length=options.length)
+        self.task = read(options.data, classes=classes, trains=True)
+        self.validation = options.validation and read(
+            options.validation, classes=self.task.classes, trains=False
+        )
+        self.files = checkpoints.describing_files(source, self.task.classes)
         self.net = self.task.network(config)
         if options.accumulate > 1:
             self.net.collect_params().setattr("grad_req", "add")
         mx.random.seed(options.seed)
-        load_weights(self.net, source / "model.safetensors", self.device)
+        unwanted = ("classifier.",) if classes and self.task.classes not in ([], classes) else ()
+        if unwanted and hvd.rank() == 0:
+            print(f"The model's labels are {classes}, so its last layer starts afresh.")
+        load_weights(self.net, source / "model.safetensors", self.device, unwanted=unwanted)
         self.net.hybridize()
         self.trainer = make_trainer(self.net, self.task.optimizer, options.precision)
         if progress:
-            self.losses = progress["losses"]
+            self.losses, self.validations = progress["losses"], progress.get("validations", [])
             self.trainer.load_states(source / "trainer.states")
             if self.trainer.loss_scaler is not None:
                 vars(self.trainer.loss_scaler).update(progress["scaler"])
@@ -120,17 +137,25 @@ class Run:
         batches = [
             [
                 nd.array(column, self.device, "int32")
-                for column in self.task.batch(part, options.batch_size)
+                for column in self.task.batch(part, options.batch_size, options.seed)
             ]
             for part in parts
         ]
         loss = hvd.allreduce(train_step(self.net, self.trainer, batches), name="loss")
         self.losses.append(float(loss.asscalar()))
 
+    def validate(self) -> str:
+        """Each rank measures a part of the data."""
+        batches = self.validation.in_order(self.options.batch_size, hvd.rank(), hvd.size())
+        own = nd.array(Scorer(self.net, self.device).totals(batches), self.device, "float64")
+        loss, right, count = hvd.allreduce(own, average=False, name="validation").asnumpy()
+        self.validations.append([len(self.losses), loss / count, right / count])
+        return f"validation loss {loss / count:.4f}, {self.task.measure} {right / count:.4f}"
+
     def save(self) -> Path:
         """The earlier checkpoint goes only when the new one is whole."""
         out, scaler = self.options.out, self.trainer.loss_scaler
-        earlier, draft = checkpoints_in(out), out / "unfinished"
+        earlier, draft = checkpoints.saved_in(out), out / "unfinished"
         draft.mkdir(exist_ok=True)
         for name, contents in self.files.items():
             (draft / name).write_bytes(contents)
@@ -140,17 +165,14 @@ class Run:
             "settings": self.settings,
             "losses": self.losses,
             "scaler": scaler and vars(scaler),
+            "classes": self.task.classes,
+            "validations": self.validations,
         }
-        progress["classes"] = list(map(str, getattr(self.task, "classes", ())))
         (draft / "progress.json").write_text(json.dumps(progress))
         saved = draft.rename(out / f"step-{len(self.losses):08d}")
         for folder in earlier:
             shutil.rmtree(folder)
-        figure = Figure(layout="tight")
-        figure.add_subplot(xlabel="step", ylabel="loss").plot(
-            range(1, len(self.losses) + 1), self.losses
-        )
-        figure.savefig(out / "loss.png")
+        plot(self.losses, self.validations, self.task.measure, out / "loss.png")
         return saved
 
     def train(self) -> None:
@@ -158,6 +180,7 @@ class Run:
         last = min(options.steps, options.stop_at or options.steps)
         sequences, is_first = options.batch_size * options.accumulate * hvd.size(), hvd.rank() == 0
         numbers = range(done + 1, last + 1)
+        interval = options.validate_every or max(1, options.steps // 10)
         bar = tqdm(numbers, initial=done, total=options.steps, unit="step", disable=not is_first)
         for number in bar:
             started = time.perf_counter()
@@ -166,6 +189,10 @@ class Run:
             bar.set_postfix_str(
                 f"loss {self.losses[-1]:.3f}, {rate:.1f} sequences/s", refresh=False
             )
+            if self.validation and (number % interval == 0 or number == options.steps):
+                result = self.validate()
+                if is_first:
+                    bar.write(f"Step {number}: {result}")
             if is_first and (number % options.save_every == 0 or number == last):
                 bar.write(f"Saved {self.save()}")
         scaler = self.trainer.loss_scaler

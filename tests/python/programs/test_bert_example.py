@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 from launchers import output_of, python_on
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
@@ -52,6 +53,19 @@ def train(tmp_path, monkeypatch):
     _core.set_mixed_precision(False, [])
 
 
+@pytest.fixture
+def use(train, monkeypatch, capsys):
+    """Runs a command on a trained model, and returns its lines."""
+
+    def use(words):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["bert", *words.split()])
+        command.main()
+        return capsys.readouterr().out.splitlines()
+
+    return use
+
+
 def losses(saved):
     return json.loads((saved / "progress.json").read_text())["losses"]
 
@@ -61,7 +75,7 @@ def losses(saved):
     [("finetune", "--precision float16"), ("pretrain", "--accumulate 2 --precision bfloat16")],
 )
 def test_it_learns_and_a_resumed_run_ends_bit_for_bit_as_an_unbroken_one(train, task, more):
-    more += " --steps 80 --lr 0.02"
+    more += f" --steps 80 --lr 0.02 --validation {task}"
     unbroken = train(task, "a", more)
     assert train(task, "b", more + " --stop-at 33").name == "step-00000033"
     resumed = train(task, "b", more + " --resume")
@@ -69,6 +83,8 @@ def test_it_learns_and_a_resumed_run_ends_bit_for_bit_as_an_unbroken_one(train, 
         assert (resumed / name).read_bytes() == (unbroken / name).read_bytes()
     assert np.mean(losses(resumed)[-10:]) < 0.7 * losses(resumed)[0]
     assert Path("b/loss.png").read_bytes().startswith(b"\x89PNG")
+    first, *_, last = json.loads((resumed / "progress.json").read_text())["validations"]
+    assert (first[0], last[0]) == (8, 80) and last[1] < first[1] and last[2] > 0.6
     with pytest.raises(SystemExit, match="trained with another seed"):
         train(task, "b", more + " --resume --seed 1")
     with pytest.raises(SystemExit, match="has a checkpoint"):
@@ -90,6 +106,7 @@ def test_accumulated_batches_are_one_large_batch(train):
 
 def test_two_ranks_are_two_accumulated_batches_and_resume(train):
     more = "--steps 4 --lr 0.01 --dropout 0"
+    more += " --validation finetune"
     expected = losses(train("finetune", "a", more + " --batch-size 2 --accumulate 2"))
     words = (
         f"-m bert finetune finetune --model model --out b --length 8 --batch-size 2 --cpu {more}"
@@ -97,6 +114,62 @@ def test_two_ranks_are_two_accumulated_batches_and_resume(train):
     for last in ("--stop-at=2", "--resume"):
         output_of([*python_on("mpich", 2), *words.split(), last], PYTHONPATH=EXAMPLES)
     np.testing.assert_allclose(losses(Path("b/step-00000004")), expected, rtol=1e-4)
+    alone, shared = (json.loads(Path(f"{n}/step-00000004/progress.json").read_text()) for n in "ab")
+    np.testing.assert_allclose(shared["validations"], alone["validations"], rtol=1e-4)
+
+
+def test_a_classifier_is_described_evaluated_used_and_exported(train, use):
+    saved = train("finetune", "a", "--steps 60 --lr 0.01 --dropout 0")
+    config = json.loads((saved / "config.json").read_text())
+    assert config["architectures"] == ["BertForSequenceClassification"]
+    assert (config["id2label"], config["label2id"]) == (
+        {"0": "no", "1": "yes"},
+        {"no": 0, "yes": 1},
+    )
+    Path("held").write_text("yes\tgood film\nyes\tbad film\nyes\tvery good book\n")
+    Path("texts").write_text("good film\n\nvery bad book\tbad\n")
+    options = "--model a --length 8 --batch-size 2 --cpu"
+    assert use(f"evaluate held {options}")[0] == "accuracy: 0.6667 (2 of 3)"
+    rows = [line.split("\t") for line in use(f"predict texts {options}")]
+    assert [row[:2] for row in rows] == [["1", "yes"], ["3", "no"]]
+
+    use("export m --model a")
+    use("export m.onnx --model a")
+    assert Path("m-labels.txt").read_text() == "no\nyes\n"
+    inputs = {"tokens": [[2, 5, 7, 3]], "segments": [[0] * 4], "lengths": [4]}
+    net = mx.gluon.SymbolBlock.imports("m-symbol.json", list(inputs), "m-0000.params")
+    scores = net(*(nd.array(x, dtype="int32") for x in inputs.values()))
+    assert scores.softmax()[0, 1].asscalar() == pytest.approx(float(rows[0][2]), abs=1e-4)
+    session = onnxruntime.InferenceSession("m.onnx")
+    (theirs,) = session.run(None, {name: np.int32(x) for name, x in inputs.items()})
+    np.testing.assert_allclose(theirs, scores.asnumpy(), atol=1e-4)
+
+    # The first checkpoints kept the configuration of the model that they started from.
+    (saved / "config.json").write_text(json.dumps(SIZES | {"architectures": ["BertForMaskedLM"]}))
+    assert use(f"evaluate held {options}")[0] == "accuracy: 0.6667 (2 of 3)"
+    Path("held").write_text("yes\tgood\nmaybe\tfilm\n")
+    with pytest.raises(SystemExit, match="line 2: 'maybe' is not among"):
+        use(f"evaluate held {options}")
+    Path("finetune").write_text(LINES.replace("yes", "up") + "flat\tfilm\n")
+    other = json.loads((train("finetune", "b", "--steps 1 --model a") / "config.json").read_text())
+    assert list(other["id2label"].values()) == ["flat", "no", "up"]
+
+
+def test_masked_accuracy_is_the_share_of_chosen_tokens_that_are_guessed(train, use):
+    path = "model/model.safetensors"
+    bias = 50 * nd.one_hot(nd.array([WORDS.index("good")]), len(WORDS))[0]
+    nd.save_safetensors(path, nd.load_safetensors(path) | {"cls.predictions.bias": bias})
+    # Six words make a sequence, and one is chosen. The model always says "good".
+    Path("held").write_text("good " * 6 * 3 + "bad " * 6 * 2)
+    options = "--model model --length 8 --batch-size 2 --cpu"
+    assert use(f"evaluate held {options}")[0] == "masked-LM accuracy: 0.6000 (3 of 5)"
+    tokenizer = Tokenizer.from_file("model/tokenizer.json")
+    tokenizer.add_special_tokens(["[MASK]"])
+    tokenizer.save("model/tokenizer.json")
+    Path("texts").write_text("[MASK] film [MASK]\nvery [MASK]\n")
+    assert use(f"predict texts {options}") == [f"{line}\tgood\t1.0000" for line in (1, 1, 2)]
+    with pytest.raises(SystemExit, match="line 1: this model has no labels"):
+        use(f"predict held {options}")
 
 
 def test_a_missing_or_misshapen_tensor_is_refused_by_name(train):
