@@ -1,6 +1,6 @@
 # libjpeg-turbo and libpng are optional. Without them, decoding an image is an error that says so.
 
-option(MXRT_REQUIRE_CODECS "Fail without libjpeg-turbo and libpng, as a wheel for others must" OFF)
+option(MXRT_REQUIRE_CODECS "Fail without libjpeg-turbo and libpng" OFF)
 
 find_package(JPEG)
 find_package(PNG 1.6)
@@ -24,7 +24,12 @@ if(JPEG_FOUND AND jpeg_is_recent AND PNG_FOUND)
   set(codec_libraries ${JPEG_LIBRARIES} ${PNG_LIBRARIES})
   target_link_libraries(runtime_objects PRIVATE ${codec_libraries})
 elseif(MXRT_REQUIRE_CODECS)
-  message(FATAL_ERROR "This build needs libjpeg-turbo 2.1 or later, and libpng 1.6.")
+  message(FATAL_ERROR
+    "To decode images, mxrt needs the headers of libjpeg-turbo 2.1 or later, and of libpng 1.6:\n"
+    "  apt-get install libjpeg-dev libpng-dev libstb-dev libtiff-dev libwebp-dev\n"
+    "  dnf install libjpeg-turbo-devel libpng-devel stb-devel libtiff-devel libwebp-devel\n"
+    "The last three add BMP, TIFF and WebP. To do without images, give pip "
+    "`-C cmake.define.MXRT_REQUIRE_CODECS=OFF`.")
 else()
   message(WARNING "Without libjpeg-turbo 2.1 or later and libpng 1.6, this build cannot decode images.")
 endif()

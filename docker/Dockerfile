@@ -4,7 +4,7 @@ FROM debian:bookworm-slim AS python
 # Debian keeps one version of each package, so a pinned one would vanish with the next update.
 # hadolint ignore=DL3008
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends ca-certificates python3 python3-venv \
+ && apt-get install --yes --no-install-recommends ca-certificates libtiff6 libwebp7 python3 python3-venv \
  && rm -rf /var/lib/apt/lists/*
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 
@@ -13,7 +13,7 @@ WORKDIR /source
 COPY . .
 RUN tools/wheel \
  && python3 -m venv /opt/mxrt \
- && /opt/mxrt/bin/pip install "$(echo dist/*.whl)[examples]"
+ && /opt/mxrt/bin/pip install "$(echo dist/mxrt-*.whl)[examples]" dist/mxnet-*.whl
 
 FROM python AS runtime
 COPY --from=build /opt/mxrt /opt/mxrt

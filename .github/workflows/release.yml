@@ -9,6 +9,16 @@ permissions:
   contents: read
 
 jobs:
+  tests:
+    runs-on: ubuntu-latest
+    # Apache's wheels, which the tests compare with, need Python 3.11 or older.
+    container:
+      image: python:3.11-bookworm
+      options: --init --shm-size 2g
+    steps:
+      - uses: actions/checkout@v4
+      - run: git config --global --add safe.directory "$PWD" && .ci/run
+
   wheels:
     runs-on: ubuntu-latest
     container: quay.io/pypa/manylinux_2_28_x86_64
@@ -26,17 +36,17 @@ jobs:
             -DREQUIRE_SIMD=ON -DENABLE_STATIC=OFF -DWITH_TURBOJPEG=OFF
           cmake --build build --parallel "$(nproc)" --target install
           install -D --target-directory /usr/share/licenses/libjpeg-turbo LICENSE.md README.ijg
-      - run: tools/wheel /opt/python/cp3{10-cp310,11-cp311,12-cp312,13-cp313}/bin/python
+      - run: tools/wheel /opt/python/cp3{10-cp310,11-cp311,12-cp312,13-cp313,14-cp314}/bin/python
         env:
           CMAKE_PREFIX_PATH: /opt/jpeg
           # auditwheel looks the library up by a soname that the image's has too.
           LD_LIBRARY_PATH: /opt/jpeg/lib
       - name: Train and decode with each wheel
         run: |
-          for tag in cp310 cp311 cp312 cp313; do
+          for tag in cp310 cp311 cp312 cp313 cp314; do
             "/opt/python/$tag-$tag/bin/python" -m venv "/tmp/$tag"
             "/tmp/$tag/bin/pip" install --prefer-binary "$(echo dist/*-"$tag"-*.whl)[examples]" \
-              hypothesis pillow pytest
+              dist/mxnet-*.whl hypothesis pillow pytest
             "/tmp/$tag/bin/python" -m mxnet doctor
             "/tmp/$tag/bin/python" examples/digits.py --epochs 1 --out "/tmp/$tag/model"
             "/tmp/$tag/bin/pytest" tests/python/data/test_image_records.py -k decoding_only_the_crop
@@ -44,10 +54,15 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: dist
-          path: dist
+          path: dist/mxrt-*
+      # The distribution `mxnet` never goes to PyPI, where the name is Apache's.
+      - uses: actions/upload-artifact@v4
+        with:
+          name: mxnet-alias
+          path: dist/mxnet-*
 
   pypi:
-    needs: wheels
+    needs: [tests, wheels]
     runs-on: ubuntu-latest
     environment: pypi
     permissions:
@@ -60,7 +75,7 @@ jobs:
       - uses: pypa/gh-action-pypi-publish@release/v1
 
   images:
-    needs: wheels
+    needs: [tests, wheels]
     runs-on: ubuntu-latest
     permissions:
       contents: read

@@ -2,7 +2,6 @@
 cmake_minimum_required(VERSION 3.16)
 project(mxrt_examples LANGUAGES C CXX)
 
-set(CMAKE_CXX_STANDARD 20)
 if(NOT TARGET mxnet::mxnet)
   find_package(mxnet 1.9 REQUIRED)
 endif()

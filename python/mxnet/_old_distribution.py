@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-_RECORD = re.compile(r"(mxnet(?:_cu\d+\w*|_mkl|_native)?)-\d.*\.(?:dist|egg)-info")
+# Our own distribution `mxnet` has no files, and its version ends in "+mxrt".
+_RECORD = re.compile(r"(mxnet(?:_cu\d+\w*|_mkl|_native)?)-\d.*(?<!mxrt)\.(?:dist|egg)-info")
 
 
 def refuse() -> None:

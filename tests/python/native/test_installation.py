@@ -1,6 +1,7 @@
 """Projects outside the checkout, over what `cmake --install` leaves."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -54,3 +55,12 @@ def test_the_old_distribution_beside_ours_is_named(installed_last, old_package, 
     (tmp_path / "mxnet_cu112-1.9.1.dist-info").mkdir()
     done = subprocess.run([sys.executable, "-c", "import mxnet"], cwd=tmp_path, capture_output=True)
     assert b"run `pip uninstall --yes mxnet-cu112 mxrt`" in done.stderr
+
+
+def test_our_own_distribution_called_mxnet_is_not_taken_for_the_old_one(tmp_path):
+    version = re.search('version = "(.*)"', (ROOT / "mxnet-alias/pyproject.toml").read_text())[1]
+    (tmp_path / f"mxnet-{version}.dist-info").mkdir()
+    (tmp_path / "mxnet").symlink_to(ROOT / "python/mxnet")
+    source = "import mxnet; print(mxnet.__file__, mxnet.__version__)"
+    printed = subprocess.check_output([sys.executable, "-c", source], cwd=tmp_path, text=True)
+    assert printed.split() == [str(tmp_path / "mxnet/__init__.py"), version.removesuffix("+mxrt")]
