@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from . import libinfo
-from ._cli import checkpoints, doctor
+from ._cli import check, checkpoints, doctor
 from ._text import printable
 from .base import MXNetError
 
@@ -29,6 +29,7 @@ def main() -> None:
     doctor_parser.add_argument(
         "--extra", action="store_true", help="print only the extra that the GPUs lack, if any"
     )
+    check.add_to(commands)
     checkpoints.add_to(commands)
     options = parser.parse_args()
     if options.folder:

@@ -21,7 +21,9 @@ from .util import np_shape
 
 _ENDING = re.compile(r"([-_.]symbol)?\.json$|(-\d+)?\.(params|safetensors)$")
 _EPOCH = re.compile(r"-(\d+)\.\w+$")
-_ARRAYS_MAGIC = (0x112).to_bytes(8, "little")
+ARRAYS_MAGIC = (0x112).to_bytes(8, "little")
+# How the description begins of an operator that is only a name.
+POSTPONED = "Left for a later version"
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def _kind(path: Path) -> str | None:
     """Contents decide before names do, since real files are called anything."""
     with path.open("rb") as file:
         head = file.read(4096)
-    if head.startswith(_ARRAYS_MAGIC):
+    if head.startswith(ARRAYS_MAGIC):
         return "arrays"
     if b'"nodes"' in head or path.name.endswith("symbol.json"):
         return "symbol"
@@ -138,7 +140,7 @@ def operator_counts(path: FileName) -> Counter[str]:
 
 def is_implemented(operator: str) -> bool:
     try:
-        return not _core.find_operator(operator).doc.startswith("Left for a later version")
+        return not _core.find_operator(operator).doc.startswith(POSTPONED)
     except MXNetError:
         return False
 
