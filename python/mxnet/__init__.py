@@ -38,6 +38,7 @@ from . import (
     numpy,
     numpy_dispatch_protocol,
     numpy_extension,
+    numpy_op_fallback,
     onnx,
     operator,
     optimizer,
@@ -73,6 +74,7 @@ from .symbol import numpy as _symbolic_np
 from .symbol import numpy_extension as _symbolic_npx
 from .util import (
     is_np_array,
+    is_np_default_dtype,
     is_np_shape,
     np_array,
     np_shape,

@@ -4,8 +4,14 @@ Each module of the table finds those names where they really are, on first use.
 """
 
 import importlib
+import importlib.util
 import sys
+from collections.abc import Callable
+from types import ModuleType
 from typing import Any
+
+from . import _absent
+from ._unsupported import refusal
 
 # Where the things are that MXNet's modules import for their own use, and users then take from them.
 _COMMON = (
@@ -62,6 +68,30 @@ _IMPORTED = {
     "rnn": "symbol init ndarray save_checkpoint load_checkpoint DataIter DataBatch DataDesc",
     "test_utils": "use_np getenv setenv get_cuda_compute_capability",
 }
+_KEYS = (
+    "check_boolean_array_dimension get_indexing_dispatch_code get_oshape_of_gather_nd_op "
+    "indexing_key_expand_implicit_axes"
+)
+# Names that are in one other module here, as {their home in MXNet: (that module, names)}.
+_ELSEWHERE = {
+    "gluon.data.dataloader": (
+        "gluon.data.queues",
+        "ConnectionWrapper Queue SimpleQueue fetcher_loop_v1 rebuild_ndarray rebuild_np_ndarray "
+        "reduce_np_ndarray worker_loop_v1",
+    ),
+    "gluon.data.sampler": ("gluon.data", "IntervalSampler"),
+    "gluon.nn.basic_layers": ("gluon.nn", "Concatenate HybridConcatenate Identity SyncBatchNorm"),
+    "gluon.nn.conv_layers": (
+        "gluon.nn",
+        "DeformableConvolution ModulatedDeformableConvolution PixelShuffle1D PixelShuffle2D "
+        "PixelShuffle3D",
+    ),
+    "gluon.rnn.rnn_cell": ("gluon.rnn", "LSTMPCell VariationalDropoutCell dynamic_unroll"),
+    "numpy.fallback": ("numpy", "interp rollaxis"),
+    "numpy.fallback_linalg": ("numpy.linalg", "matrix_rank qr"),
+    "ndarray": ("ndarray.keys", _KEYS),
+    "ndarray.ndarray": ("dlpack", "DLContext DLDataType DLManagedTensor DLTensor"),
+}
 # These modules define in MXNet what their whole package offers.
 _PACKAGES = {
     "ndarray.ndarray": "ndarray",
@@ -105,21 +135,57 @@ _ALIASES = {
         for part in ("arrayprint", "function_base", "io", "stride_tricks", "utils")
     },
 }
+_OPTIMIZERS = """adabelief adadelta adagrad adamW adamax dcasgd ftml ftrl lamb lans lars nadam nag
+    rmsprop sgld signum"""
+# Modules that mxrt lacks, and the one that has their names.
+_VIEWS = {
+    **{f"optimizer.{name}": "optimizer" for name in _OPTIMIZERS.split()},
+    "gluon.data.vision.transforms.image": "gluon.data.vision.transforms",
+    "ndarray.numpy_extension.control_flow": "numpy_extension",
+    "numpy.set_functions": "numpy",
+    "numpy.type_functions": "numpy",
+}
+_DISTRIBUTIONS = """bernoulli beta binomial categorical cauchy chi2 dirichlet distribution
+    divergence exp_family exponential fishersnedecor gamma geometric gumbel half_cauchy half_normal
+    independent laplace multinomial multivariate_normal negative_binomial normal one_hot_categorical
+    pareto poisson relaxed_bernoulli relaxed_one_hot_categorical studentT transformed_distribution
+    uniform weibull"""
+_VIEWS_OF_PROBABILITY = {
+    "distributions": "",
+    **{f"distributions.{name}": "" for name in _DISTRIBUTIONS.split()},
+    "distributions.constraint": ".constraint",
+    "block.stochastic_block": ".block",
+    "transformation.domain_map": ".transformation",
+    "transformation.transformation": ".transformation",
+}
+_NOTHING = object()
 
 
 def _module(name: str) -> Any:
     return importlib.import_module(f"{__package__}.{name}".removesuffix("."))
 
 
-def _fall_back(name: str, sources: tuple[str, ...], wanted: str | None) -> None:
-    module = _module(name)
+def _module_or_new(name: str) -> Any:
+    """An empty one is made if there is none, along with its parents."""
+    full_name, (parent, _, last) = f"{__package__}.{name}", name.rpartition(".")
+    if full_name in sys.modules or not name:
+        return _module(name)
+    owner = _module_or_new(parent)
+    is_package = hasattr(owner, "__path__") and parent not in _ALIASES
+    if is_package and importlib.util.find_spec(full_name):
+        return _module(name)
+    sys.modules[full_name] = module = ModuleType(full_name)
+    vars(owner).setdefault(last, module)
+    return module
+
+
+def _search_also(module: Any, search: Callable[[str], Any]) -> None:
+    """``search`` is asked for each attribute that the module lacks, and may answer _NOTHING."""
     own_search = vars(module).get("__getattr__")
 
     def find(attribute: str) -> Any:
-        if not attribute.startswith("__") and (wanted is None or attribute in wanted.split()):
-            for source in map(_module, sources):
-                if attribute in vars(source):
-                    return vars(source)[attribute]
+        if not attribute.startswith("__") and (found := search(attribute)) is not _NOTHING:
+            return found
         if own_search is not None:
             return own_search(attribute)
         raise AttributeError(f"module {module.__name__!r} has no attribute {attribute!r}")
@@ -127,11 +193,35 @@ def _fall_back(name: str, sources: tuple[str, ...], wanted: str | None) -> None:
     module.__getattr__ = find
 
 
+def _fall_back(name: str, sources: tuple[str, ...], wanted: str | None) -> None:
+    def search(attribute: str) -> Any:
+        if wanted is None:
+            return getattr(_module(sources[0]), attribute, _NOTHING)
+        modules = map(_module, sources) if attribute in wanted.split() else ()
+        return next((vars(m)[attribute] for m in modules if attribute in vars(m)), _NOTHING)
+
+    _search_also(_module_or_new(name), search)
+
+
+def _refuse(place: str, entries: _absent.Entries) -> None:
+    name, _, class_name = place.partition(":")
+
+    def search(attribute: str) -> Any:
+        label = ".".join(filter(None, ("mx", name, class_name, attribute)))
+        found = (refusal(label, advice) for own, advice in entries if attribute in own.split())
+        return next(found, _NOTHING)
+
+    if not class_name:
+        return _search_also(_module_or_new(name), search)
+    for attribute in " ".join(own for own, _ in entries).split():
+        setattr(getattr(_module(name), class_name), attribute, search(attribute))
+
+
 def install() -> None:
     for name, wanted in _IMPORTED.items():
         _fall_back(name, _COMMON, wanted)
-    for name, package in _PACKAGES.items():
-        _fall_back(name, (package,), None)
+    for name, (source, wanted) in _ELSEWHERE.items():
+        _fall_back(name, (source,), wanted)
     for name, sources in _MOVED.items():
         for source, names in sources:
             for new, _, old in (entry.partition("=") for entry in names.split()):
@@ -140,3 +230,14 @@ def install() -> None:
         parent, _, last = alias.rpartition(".")
         sys.modules[f"{__package__}.{alias}"] = module = _module(name)
         vars(_module(parent)).setdefault(last, module)
+    for name, package in (_PACKAGES | _VIEWS).items():
+        _fall_back(name, (package,), None)
+    for place, entries in _absent.ABSENT.items():
+        _refuse(place, entries)
+
+
+def install_for_probability() -> None:
+    for name, source in _VIEWS_OF_PROBABILITY.items():
+        _fall_back(f"gluon.probability.{name}", (f"gluon.probability{source}",), None)
+    for place, entries in _absent.ABSENT_FROM_PROBABILITY.items():
+        _refuse(place, entries)

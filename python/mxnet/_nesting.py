@@ -22,7 +22,7 @@ def _members(item: Any) -> list[Any]:
     """A symbol with several outputs counts as a list."""
     if isinstance(item, list | tuple):
         return list(item)
-    return list(item) if hasattr(item, "list_outputs") and len(item) > 1 else []
+    return list(item) if hasattr(item, "list_outputs") and item.handle.output_count() > 1 else []
 
 
 def nested_like(model: Any, flat: Iterable[Any]) -> Any:

@@ -59,3 +59,8 @@ class AttrScope(metaclass=WithDefaults):
 
 
 AttrScope._current = _Current()
+
+
+def current() -> AttrScope:
+    """Return the thread's ``AttrScope``."""
+    return AttrScope._current.value

@@ -62,3 +62,8 @@ class Prefix(NameManager):
 
     def get(self, name: str | None, hint: str) -> str:
         return self._prefix + super().get(name, hint)
+
+
+def current() -> NameManager:
+    """Return the thread's ``NameManager``."""
+    return NameManager._current.value

@@ -316,6 +316,21 @@ class Marker(_Named):
 
 
 @contextmanager
+def scope(name: str = "<unk>:", append_mode: bool = True) -> Iterator[None]:
+    """Record a ``with`` block as a span of the profile.
+
+    Args:
+        name: The name of the span.
+        append_mode: Accepted, and ignored: the trace shows how spans nest.
+    """
+    (span := _Span("scope", name)).start()
+    try:
+        yield
+    finally:
+        span.stop()
+
+
+@contextmanager
 def _custom_operator(name: str) -> Iterator[None]:
     """Record a call of a Python operator, and the operators that it calls under its name."""
     outer, start = _core.profiler_set_custom_operator(name), _core.profiler_now()

@@ -133,6 +133,11 @@ def in_current_style(nested: Any) -> Any:
     return nested.as_np_ndarray() if is_dense else nested
 
 
+def is_np_default_dtype() -> bool:
+    """Return whether the default dtype of ``mx.np`` is float64. In mxrt it is always float32."""
+    return False
+
+
 def set_np(shape: bool = True, array: bool = True, dtype: bool = False) -> None:
     """Set both NumPy modes for this thread, as a program that uses ``mx.np`` does at its start.
 

@@ -28,12 +28,25 @@ void choose_number(SymbolAttributes& attributes, const char* name,
 }  // namespace
 
 void respell_from_version2(std::string& op, SymbolAttributes& attributes) {
+  require(op != "_npx_foreach" && op != "_npx_while_loop" && op != "_npx_cond", "MXNet 2.0 saves ",
+          op, " without its attributes, and cannot load it either. ",
+          "Load the parameters into the block's own code, and export that with mxrt.");
+  require(op != "_npi_lstsq" && op != "_npi_tril_indices", op,
+          " cannot be part of a graph. Load the parameters into the block's own code.");
   constexpr std::string_view kPrefix = "_npi_";
   const std::string name = op.starts_with(kPrefix) ? op.substr(kPrefix.size()) : "";
   if (!name.empty() && kMovedOperators.find(join_text(" ", name, " ")) != std::string::npos)
     op = "_np_" + name;
   if (name == "advanced_indexing_multiple") op = "gather_nd";
   if (name == "array_split") op = "_split_v2";
+  if (op == "Concat" && attributes.contains("dim") && attributes["dim"] == "None") {
+    op = "_npi_concatenate";
+    rename_attribute(attributes, "dim", "axis");
+  }
+  if (name == "around") rename_attribute(attributes, "decimal", "decimals");
+  if (name.starts_with("matrix_rank")) {
+    for (const char* unused : {"finfoEps32", "finfoEps64", "hermitian"}) attributes.erase(unused);
+  }
   if (name == "pad") rename_attribute(attributes, "constant_values", "constant_value");
   if (name == "full")
     choose_number(attributes, "value", {"int_value", "uint_value", "double_value"});

@@ -29,7 +29,7 @@ from ..kvstore.training import (
 )
 from ..ndarray import NDArray
 from ..optimizer.updater import load_states, save_states
-from ..symbol import Symbol
+from ..symbol import Symbol, old_pooling
 from .base_module import DEFAULT_INIT, DEFAULT_OPTIMIZER_PARAMS, BaseModule
 from .descriptions import _check_input_names, _parse_data_desc
 from .executor_group import DataParallelExecutorGroup, _columns
@@ -305,6 +305,7 @@ class Module(BaseModule):
         if self._keeps_params(force_init):
             return
         self._require(params=False)
+        self._fit_old_pooling(arg_params, allow_missing)
         if self._params_dirty:
             self._sync_params_from_devices()
         sources = (self._arg_params, arg_params), (self._aux_params, aux_params)
@@ -322,6 +323,16 @@ class Module(BaseModule):
         self._exec_group.set_params(self._arg_params, self._aux_params, allow_extra)
         self._refresh_store(self._arg_params)
         self.params_initialized = True
+
+    def _fit_old_pooling(self, weights: Any, allow_missing: bool) -> None:
+        """Bind again if the weights show that a graph of early 2016 rounds up."""
+        if self.optimizer_initialized or (self.params_initialized and allow_missing):
+            return  # values would be lost
+        shapes = {entry.name: entry.shape for entry in self._data_shapes}
+        if weights and old_pooling.settle(self._symbol, shapes | dict(weights)):
+            self.params_initialized = self._params_dirty = False
+            modes = self.for_training, self.inputs_need_grad
+            self.bind(self._data_shapes, self._label_shapes, *modes, True, None, self._grad_req)
 
     @staticmethod
     def _assign(name: str, value: NDArray, array: NDArray) -> None:
@@ -350,6 +361,7 @@ class Module(BaseModule):
         if self._keeps_params(force_init):
             return
         self._require(params=False)
+        self._fit_old_pooling(arg_params, allow_missing)
         self._exec_group.set_params(arg_params, aux_params, allow_extra)
         self._refresh_store(arg_params)
         self._params_dirty = self.params_initialized = True

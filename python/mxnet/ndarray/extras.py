@@ -9,6 +9,7 @@ Args:
 """
 
 import math
+from typing import Any
 
 from .._docstrings import explain_functions
 from .._sampling import zipfian
@@ -16,7 +17,14 @@ from ..context import Context, current_context
 from .ndarray import NDArray
 from .random import uniform
 
-__all__ = ["isfinite", "isinf", "isnan", "rand_zipfian"]
+__all__ = [
+    "backward_gradientmultiplier",
+    "backward_quadratic",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "rand_zipfian",
+]
 
 
 def isnan(data: NDArray) -> NDArray:
@@ -43,6 +51,27 @@ def rand_zipfian(
     """
     ctx = ctx or current_context()
     return zipfian(uniform, true_classes.as_in_context(ctx), num_sampled, range_max, ctx=ctx)
+
+
+def backward_gradientmultiplier(data: Any, scalar: float = 1) -> Any:
+    """Return the gradient that ``gradientmultiplier`` passes to its input.
+
+    Args:
+        data: The gradient of its output, as an array or a symbol.
+        scalar: Its factor.
+    """
+    return data * scalar
+
+
+def backward_quadratic(gradient: Any, data: Any, a: float = 0, b: float = 0, c: float = 0) -> Any:
+    """Return the gradient that ``quadratic`` passes to its input.
+
+    Args:
+        gradient: The gradient of its output, as an array or a symbol.
+        data: Its input.
+        a, b, c: Its coefficients.
+    """
+    return gradient * (2 * a * data + b)
 
 
 explain_functions(globals())

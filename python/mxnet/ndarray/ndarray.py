@@ -97,6 +97,11 @@ class NDArray(_core.Array):
             raise ValueError(f"an array of shape {self.shape} is neither true nor false")
         return self.size == 1 and bool(self.asscalar())
 
+    def _repr_html_(self) -> str | None:
+        from ..notebook import _display
+
+        return _display.of_array(self)
+
     def __repr__(self) -> str:
         values = (self.astype(np.float32) if self.dtype is bfloat16 else self).asnumpy()
         sizes = "x".join(map(str, self.shape))

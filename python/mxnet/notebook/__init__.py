@@ -1,1 +1,1 @@
-"""Helpers for notebooks. They need pandas."""
+"""Helpers for notebooks. The callbacks need pandas, and their charts matplotlib."""

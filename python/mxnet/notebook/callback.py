@@ -6,12 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._unsupported import refusal
-
-_ADVICE = "Plot the tables of a PandasLogger, or use mx.contrib.tensorboard."
-LiveBokehChart = refusal("notebook.callback.LiveBokehChart", _ADVICE)
-LiveLearningCurve = refusal("notebook.callback.LiveLearningCurve", _ADVICE)
-LiveTimeSeries = refusal("notebook.callback.LiveTimeSeries", _ADVICE)
+from .charts import *  # noqa: F403
 
 
 class PandasLogger:

@@ -57,6 +57,10 @@ globals().update(_FUNCTIONS)
 NAN = NaN = nan
 PINF, NINF, PZERO, NZERO = inf, -inf, 0.0, -0.0
 bool = bool
+boolean_dtypes = [dtype(bool_)]
+floating_dtypes = [dtype(f"float{bits}") for bits in (16, 32, 64)]
+integer_dtypes = [dtype(f"{kind}{bits}") for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
+numeric_dtypes = integer_dtypes + floating_dtypes
 
 if TYPE_CHECKING:
     from .creation import *

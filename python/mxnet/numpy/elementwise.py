@@ -199,4 +199,24 @@ def polyval(p: ArrayLike, x: ArrayLike) -> ndarray:
     return op.polyval(p, x)
 
 
+def interp(
+    x: ArrayLike,
+    xp: ArrayLike,
+    fp: ArrayLike,
+    left: float | None = None,
+    right: float | None = None,
+    period: float | None = None,
+) -> ndarray:
+    """Join some points by lines, and evaluate those. The result is float64.
+
+    Args:
+        x: The coordinates to evaluate at.
+        xp, fp: The rising coordinates of the points, and their values.
+        left, right: The results outside the points; by default, the nearest value.
+        period: If given, coordinates wrap around after this distance.
+    """
+    xp, fp, x = (a if isinstance(a, TENSOR) else np.asarray(a, np.float64) for a in (xp, fp, x))
+    return op.interp(xp, fp, x, left=left, right=right, period=period)
+
+
 explain_functions(globals(), _arguments)

@@ -4,4 +4,4 @@ import numpy as np
 
 from ._host import borrow
 
-__all__ = borrow(globals(), vars(np.linalg), "cond lstsq matrix_power matrix_rank multi_dot qr")
+__all__ = borrow(globals(), vars(np.linalg), "cond lstsq matrix_power multi_dot")

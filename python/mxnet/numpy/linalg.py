@@ -14,10 +14,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .._docstrings import explain_functions
 from .._typing import Dims
 from . import _arguments, products
 from ._dispatch import NUMBER, op
+from ._host import run_in_numpy
 from .fallback_linalg import *  # noqa: F403
 from .products import outer, tensordot  # noqa: F401
 
@@ -135,6 +138,32 @@ def solve(a: ArrayLike, b: ArrayLike) -> ndarray:
 def svd(a: ArrayLike) -> tuple[Any, ...]:
     """Return u, s and v for which a = u diag(s) v, like NumPy's without ``full_matrices``."""
     return tuple(op.svd(a))
+
+
+def qr(a: ArrayLike, mode: str = "reduced") -> Any:
+    """Return q, with orthonormal columns, and the upper triangular r, for which a = q r.
+
+    Args:
+        a: The matrices.
+        mode: Any other than "reduced" is NumPy's, which computes it on copies.
+    """
+    return tuple(op.qr(a)) if mode == "reduced" else run_in_numpy(np.linalg.qr, (a, mode), {})
+
+
+def matrix_rank(M: ArrayLike, tol: Any = None, hermitian: bool = False) -> Any:
+    """Count the singular values that exceed a tolerance.
+
+    Args:
+        M: The matrices.
+        tol: The tolerance; by default, the size of rounding errors.
+        hermitian: Accepted, and ignored.
+    """
+    M = op.atleast_2d(M)
+    if tol is None:
+        return op.matrix_rank_none_tol(M)
+    if isinstance(tol, NUMBER):
+        tol = op.full_like(op.sum(M), fill_value=tol, dtype="float64")
+    return op.matrix_rank(M, tol)
 
 
 def eig(a: ArrayLike) -> tuple[Any, ...]:

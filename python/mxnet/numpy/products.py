@@ -16,9 +16,7 @@ from typing import TYPE_CHECKING, Any
 from .._docstrings import explain_functions
 from . import _arguments
 from ._dispatch import NUMBER, op
-from .creation import zeros_like
-from .joining import stack
-from .rearrange import moveaxis, ravel
+from .rearrange import ravel
 
 if TYPE_CHECKING:
     from .._typing import ArrayLike
@@ -77,13 +75,7 @@ def trace(
 
 def kron(a: Any, b: Any) -> Any:
     """Return the Kronecker product."""
-    rank = max(a.ndim, b.ndim)
-    outer_sizes, inner_sizes = ((1,) * (rank - x.ndim) + x.shape for x in (a, b))
-    spread_a = a.reshape([n for size in outer_sizes for n in (size, 1)])
-    spread_b = b.reshape([n for size in inner_sizes for n in (1, size)])
-    return (spread_a * spread_b).reshape(
-        [m * n for m, n in zip(outer_sizes, inner_sizes, strict=True)]
-    )
+    return op.kron(a, b)
 
 
 def cross(
@@ -97,13 +89,7 @@ def cross(
     """Return the cross products of vectors of 3 elements, or of 2 whose third is 0."""
     if axis is not None:
         axisa = axisb = axisc = axis
-    u, v = list(moveaxis(a, axisa, 0)), list(moveaxis(b, axisb, 0))
-    if not {len(u), len(v)} <= {2, 3}:
-        raise ValueError(f"cross needs vectors of 2 or 3 elements, not of {len(u)} and {len(v)}")
-    if len(u) == len(v) == 2:
-        return u[0] * v[1] - u[1] * v[0]
-    u, v = ([*x, zeros_like(x[0])][:3] for x in (u, v))
-    return stack([u[i - 2] * v[i - 1] - u[i - 1] * v[i - 2] for i in range(3)], axisc)
+    return op.cross(a, b, axisa=axisa, axisb=axisb, axisc=axisc)
 
 
 explain_functions(globals(), _arguments)

@@ -143,9 +143,7 @@ def laplace(
     out: NDArray | None = None,
 ) -> ndarray:
     """Draw from a Laplace distribution."""
-    size, ones = size if out is None else out.shape, 1 + 0 * (loc + scale)
-    drawn = loc + scale * (exponential(ones, size, ctx) - exponential(ones, size, ctx))
-    return op.cast(drawn, dtype=getattr(out, "dtype", dtype or "float32"), out=out)
+    return _draw(op.laplace, {"loc": loc, "scale": scale}, size=size, dtype=dtype, ctx=ctx, out=out)
 
 
 def gumbel(

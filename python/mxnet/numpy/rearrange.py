@@ -112,6 +112,17 @@ def moveaxis(a: ArrayLike, source: Dims, destination: Dims) -> ndarray:
     return op.moveaxis(a, source=source, destination=destination)
 
 
+def rollaxis(a: ArrayLike, axis: int, start: int = 0) -> ndarray:
+    """Move one axis so that it lies before another.
+
+    Args:
+        a: The array.
+        axis: The axis to move.
+        start: The axis that then follows it; the rank moves it to the end.
+    """
+    return op.rollaxis(a, axis=axis, start=start)
+
+
 def flip(m: ArrayLike, axis: Dims | None = None, out: NDArray | None = None) -> ndarray:
     """Reverse the order along some axes, or all.
 

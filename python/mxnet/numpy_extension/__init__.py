@@ -3,12 +3,19 @@
 # ruff: noqa: F401
 from typing import TYPE_CHECKING, Any
 
-from .._unsupported import refusal
 from ..context import Context, cpu, cpu_pinned, current_context, gpu, gpu_memory_info, num_gpus
 from ..device import Device, current_device
 from ..ndarray import waitall
 from ..numpy._dispatch import accept_device
-from ..util import get_cuda_compute_capability, is_np_array, is_np_shape, reset_np, set_np, use_np
+from ..util import (
+    get_cuda_compute_capability,
+    is_np_array,
+    is_np_default_dtype,
+    is_np_shape,
+    reset_np,
+    set_np,
+    use_np,
+)
 from . import image, random
 from .control_flow import cond, foreach, while_loop
 from .operators import publish
@@ -24,11 +31,6 @@ from .utils import (
 
 publish(globals(), "_npx_")
 accept_device(random)
-
-_DENSE = "Use masked_softmax with a banded mask."
-sldwin_atten_context = refusal("npx.sldwin_atten_context", _DENSE)
-sldwin_atten_mask_like = refusal("npx.sldwin_atten_mask_like", _DENSE)
-sldwin_atten_score = refusal("npx.sldwin_atten_score", _DENSE)
 
 if TYPE_CHECKING:
 

@@ -32,13 +32,13 @@ def mark(graph: _core.Symbol, version: int) -> None:
             _any_marked = True
 
 
-def _is_marked(graph: _core.Symbol) -> bool:
+def is_marked(graph: _core.Symbol) -> bool:
     return _any_marked and any(_MARK in own for own in graph.all_attributes().values())
 
 
 def note_weights(symbol: Any, arrays: Mapping[str, Any]) -> None:
     """A Module is bound before it sees its weights, so their shapes go with the graph."""
-    for node in _nodes(symbol.handle) if _is_marked(symbol.handle) else ():
+    for node in _nodes(symbol.handle) if is_marked(symbol.handle) else ():
         if node.attribute("op_name") == "null" and (name := str(node.name())) in arrays:
             node.annotate({_SAVED_SHAPE: str(arrays[name].shape)})
 
@@ -51,10 +51,13 @@ def _fits(graph: _core.Symbol, shapes: Mapping[str, Any]) -> bool:
     return True
 
 
-def settle(symbol: Any, given: Mapping[str, Any]) -> None:
-    """Make the marked nodes round up if only that fits. ``given`` holds shapes or arrays."""
-    if not _is_marked(symbol.handle):
-        return
+def settle(symbol: Any, given: Mapping[str, Any]) -> bool:
+    """Make the marked nodes round up if only that fits, and say whether they now do.
+
+    ``given`` holds shapes or arrays.
+    """
+    if not is_marked(symbol.handle):
+        return False
     shapes = {
         name: ast.literal_eval(own[_SAVED_SHAPE])
         for name, own in symbol.attr_dict().items()
@@ -62,11 +65,12 @@ def settle(symbol: Any, given: Mapping[str, Any]) -> None:
     }
     shapes |= {name: getattr(x, "shape", x) for name, x in given.items() if x is not None}
     if _fits(symbol.handle, shapes):
-        return
+        return False
     graph = json.loads(symbol.tojson())
     for node in graph["nodes"]:
         if node.get("attrs", {}).pop(_MARK, None):
             node["attrs"]["pooling_convention"] = "full"
     rounding_up, _ = _core.symbol_from_json(json.dumps(graph))
-    if _fits(rounding_up, shapes):
+    if fits := _fits(rounding_up, shapes):
         symbol.handle = rounding_up
+    return fits

@@ -54,6 +54,11 @@ class Symbol(SymbolBase):
         """The name of the node that makes the outputs, or None for a group."""
         return self.handle.name()
 
+    def _repr_html_(self) -> str | None:
+        from ..notebook import _display
+
+        return _display.of_symbol(self)
+
     def __repr__(self) -> str:
         if self.name is not None:
             return f"<{type(self).__name__} {self.name}>"

@@ -118,6 +118,25 @@ struct MoveAxis final : Operator {
   }
 };
 
+struct RollAxis final : Operator {
+  int64_t axis = 0;
+  int64_t start = 0;
+
+  void declare(Declaration& d) override {
+    d.attribute("axis", &axis, "The axis to move.", kRequired);
+    d.attribute("start", &start, "The axis that it comes to lie before.");
+    d.input("data");
+  }
+  Values lower(Call& in) const override {
+    const int64_t rank = in[0].rank();
+    const int64_t from = normalize_axis(axis, rank);
+    const int64_t next = start == rank ? rank : normalize_axis(start, rank);
+    Ints order = other_axes({from}, rank);
+    order.insert(order.begin() + next - (from < next ? 1 : 0), from);
+    return {transpose(in[0], order)};
+  }
+};
+
 struct Roll final : Operator {
   std::optional<Ints> shift, axis;
 
@@ -196,6 +215,7 @@ const Family kFamily([] {
   define("_np_squeeze", "Removes axes of size 1.", AlongAxes("a", "axis", squeezed));
   define("_npi_flip", "Reverses the order along axes.", AlongAxes("data", "axis", mirrored));
   define<MoveAxis>("_np_moveaxis", "Moves some axes, and leaves the others in order.");
+  define<RollAxis>("_npi_rollaxis", "Moves an axis to lie before another.");
   define<Roll>("_np_roll", "Shifts the elements, with those that leave coming in again.");
   define<Rot90>("_npi_rot90", "Turns the array in a plane.");
   define<BroadcastTo>("_npi_broadcast_to", "Repeats the array to fill a shape.");

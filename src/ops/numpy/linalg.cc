@@ -74,6 +74,25 @@ struct SymmetricEigen final : Promoting {
 
 Values eigen(const Values& x) { return real_eigen(square_matrices(x[0])); }
 
+Values orthogonal_factors(const Values& x) {
+  expect_rank("a", x[0].shape(), 2);
+  const Value a = precise(x[0]);
+  const int64_t count = std::min(a.size(-2), a.size(-1));
+  const Values turned = lq_factors(transposed(slice_axis(a, -1, 0, count)));
+  const Value rest = exact_matmul(turned[0], slice_axis(a, -1, count, a.size(-1)));
+  return {transposed(turned[0]), concat({transposed(turned[1]), rest}, -1)};
+}
+
+/// 2.0 leaves the tolerance to a second input, or takes NumPy's.
+Values matrix_rank(const Values& x) {
+  const Value values = singular(x[0])[1];
+  const double epsilon = x[0].dtype() == DType::kFloat32 ? 0x1p-23 : 0x1p-52;
+  const double size = std::max(length_of(x[0], -2), length_of(x[0], -1));
+  const Value least =
+      x.size() > 1 ? expand_dims(precise(x[1]), -1) : slice_at(values, -1, 0) * (size * epsilon);
+  return {squeeze(sum(greater(values, least), {-1}), {-1})};
+}
+
 struct TensorInverse final : Promoting {
   int64_t leading = 2;
 
@@ -175,6 +194,13 @@ const Family kFamily([] {
          Formula("A", eigen, real_dtype, 2));
   define("_npi_eigvals", "The eigenvalues, which must be real.",
          Formula("A", [](const Values& x) -> Values { return {eigen(x)[0]}; }, real_dtype));
+  define("_npi_qr", "The q with orthonormal columns and the upper r of A = q r.",
+         Formula("A", orthogonal_factors, real_dtype, 2));
+  const Formula::Typer whole = [](DType /*common*/) { return DType::kInt64; };
+  define("_npi_matrix_rank", "How many singular values exceed tol.",
+         Formula("M tol", matrix_rank, whole));
+  define("_npi_matrix_rank_none_tol", "How many singular values are more than rounding.",
+         Formula("M", matrix_rank, whole));
   define<TensorInverse>("_npi_tensorinv", "The inverse for tensordot.");
   define<TensorSolve>("_npi_tensorsolve", "The x of tensordot(a, x) = b.");
   define<Norm>("_npi_norm", "A norm of vectors or of matrices.");

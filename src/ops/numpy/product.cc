@@ -88,6 +88,49 @@ struct TensorDotByCount final : Promoting {
   }
 };
 
+Values kronecker(const Values& x) {
+  const int64_t rank = std::max(x[0].rank(), x[1].rank());
+  const auto padded = [&](Value v) { return joined(Shape(rank - v.rank(), 1), v.shape()); };
+  const Shape outer = padded(x[0]);
+  const Shape inner = padded(x[1]);
+  Shape of_a;
+  Shape of_b;
+  Shape shape;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    of_a = joined(of_a, {outer[axis], 1});
+    of_b = joined(of_b, {1, inner[axis]});
+    shape.push_back(element_count({outer[axis], inner[axis]}));
+  }
+  return {reshape(reshape(x[0], of_a) * reshape(x[1], of_b), shape)};
+}
+
+struct CrossProduct final : Promoting {
+  int64_t axisa = -1;
+  int64_t axisb = -1;
+  int64_t axisc = -1;
+
+  void declare(Declaration& d) override {
+    d.attribute("axisa", &axisa, "The axis of the vectors in a.");
+    d.attribute("axisb", &axisb, "The axis of the vectors in b.");
+    d.attribute("axisc", &axisc, "The axis of the vectors in the result.");
+    operands(d, "a b");
+  }
+  static Values components(Value x, int64_t axis) {
+    require(x.size(axis) == 2 || x.size(axis) == 3, "the vectors of shape ", x.shape(),
+            " must have 2 or 3 elements along axis ", axis);
+    const auto part = [&](int64_t i) { return squeeze(slice_at(x, axis, i), {axis}); };
+    return {part(0), part(1), x.size(axis) == 3 ? part(2) : full_like(part(0), 0)};
+  }
+  Values compute(const Call& /*in*/, const Values& x) const override {
+    const Values u = components(x[0], axisa);
+    const Values v = components(x[1], axisb);
+    const auto area = [&](size_t i, size_t j) { return u[i] * v[j] - u[j] * v[i]; };
+    if (x[0].size(axisa) == 2 && x[1].size(axisb) == 2) return {area(0, 1)};
+    const auto part = [&](size_t i, size_t j) { return expand_dims(area(i, j), axisc); };
+    return {concat({part(1, 2), part(2, 0), part(0, 1)}, axisc)};
+  }
+};
+
 /// A label is a letter, or for the axes of an ellipsis their negative place from its end.
 struct Term {
   Value value;
@@ -232,6 +275,8 @@ const Family kFamily([] {
   define<MatrixProduct>("_npi_matmul", "The matrix product; leading axes broadcast.");
   define<TensorDot>("_npi_tensordot", "Sums products over pairs of axes.");
   define<TensorDotByCount>("_npi_tensordot_int_axes", "Sums products over the axes that meet.");
+  define("_npi_kron", "The Kronecker product.", Formula("a b", kronecker));
+  define<CrossProduct>("_npi_cross", "The cross products of vectors of 2 or 3 elements.");
   define<Einsum>("_npi_einsum", "Sums products over labelled axes.");
 });
 

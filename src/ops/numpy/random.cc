@@ -94,6 +94,10 @@ Value gumbel(const Values& p, const Shape& s) { return p[0] - log(unit_exponenti
 Value logistic(const Values& p, const Shape& s) {
   return p[0] + log(expm1(unit_exponential(p, s))) * p[1];
 }
+Value laplace(const Values& p, const Shape& s) {
+  const Value rise = unit_exponential(p, s);
+  return p[0] + (rise - unit_exponential(p, s)) * p[1];
+}
 Value rayleigh(const Values& p, const Shape& s) { return sqrt(unit_exponential(p, s) * 2) * p[0]; }
 Value weibull(const Values& p, const Shape& s) { return power(unit_exponential(p, s), 1 / p[0]); }
 Value pareto(const Values& p, const Shape& s) { return expm1(unit_exponential(p, s) / p[0]); }
@@ -203,6 +207,7 @@ const Family kFamily([] {
   sampler("normal_n", {draw_normal, {{"loc"}, scale}, true});
   sampler("gamma", {draw_gamma, {{"shape", Range::kPositive}, {"scale", Range::kPositive}}});
   sampler("gumbel", {gumbel, {{"loc"}, scale}});
+  sampler("laplace", {laplace, {{"loc"}, scale}});
   sampler("logistic", {logistic, {{"loc"}, scale}});
   sampler("exponential", {scaled_exponential, {scale}});
   sampler("rayleigh", {rayleigh, {scale}});

@@ -3,6 +3,8 @@
 import ctypes
 import importlib
 import json
+import multiprocessing
+import os
 import sys
 from types import SimpleNamespace
 
@@ -43,7 +45,116 @@ def test_the_public_names_of_the_wheel_are_there(reference):
     names = [(module, name) for module, own in by_module.items() for name in own]
     missing = [".".join(pair) for pair in names if not is_there(*pair)]
     print(len(missing), "of", len(names), "are missing:", *missing)
-    assert len(missing) < 0.025 * len(names)
+    assert sum("quantization" not in name for name in missing) < 0.01 * len(names)
+
+
+def test_every_public_name_of_2_0_is_there_or_refused_by_name(reference2):
+    by_module = json.loads(reference2(NAMES_OF_THE_WHEEL).splitlines()[-1])
+    unknown = {
+        name
+        for module, own in by_module.items()
+        for name in own
+        if not module.endswith("_doc") and not hasattr(importlib.import_module(module), name)
+    }
+    # These serve only MXNet's own modules. The last two are refused for symbols, with a reason.
+    assert unknown <= {
+        *("Bokeh_Failed_To_Import", "Pandas_Failed_To_Import", "add_fileline_to_docstring"),
+        *("bokeh", "dtype", "finfo_obj", "get_func", "iinfo_obj", "wrap_mxnp_np_ufunc"),
+        *("flatnonzero", "lstsq"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        ("mx.nd.mish()", "act_type"),
+        ("nd.ones(1).log_sigmoid()", "act_type"),
+        ("mx.npx.sldwin_atten_score()", "masked_softmax"),
+        ("mx.cuda.nvtx.range_push('a')", "profiler"),
+        ("mx.gluon.contrib.data.vision.ImageBboxDataLoader()", "ImageDetIter"),
+        ("mx.gluon.probability.distributions.utils.erf(1)", "npx"),
+    ],
+)
+def test_an_absent_name_says_what_to_use(call, advice):
+    name = call.rpartition("(")[0].rpartition(".")[2]
+    with pytest.raises(NotImplementedError, match=f"{name} is not supported.*{advice}"):
+        eval(call)
+
+
+HELPERS = """
+import ctypes, json, queue, numpy as np, mxnet as mx
+from mxnet.gluon.data import dataloader as d
+from mxnet.ndarray import ndarray as n
+keys = [(1,), (None, ..., 1), (slice(2), [1]), (np.ones((2, 3), bool),), ()]
+out = [repr(n.indexing_key_expand_implicit_axes(key, (2, 3, 4))) for key in keys]
+out += [n.get_indexing_dispatch_code(key) for key in keys[:1] + keys[2:]]
+out += [n.get_oshape_of_gather_nd_op((3, 4, 5), (2, 7))]
+out += [n.check_boolean_array_dimension((2, 3), 1, (3,))]
+x = mx.nd.array([[1, 2, 3]], dtype="int32")
+pointer = ctypes.pythonapi.PyCapsule_GetPointer
+pointer.restype, pointer.argtypes = ctypes.c_void_p, (ctypes.py_object, ctypes.c_char_p)
+capsule = x.to_dlpack_for_read()
+t = n.DLManagedTensor.from_address(pointer(capsule, b"dltensor")).dl_tensor
+out += [t.shape[: t.ndim], t.dtype.bits, t.ctx.device_type, ctypes.c_int.from_address(t.data).value]
+tasks, batches, buffer = queue.Queue(), d.SimpleQueue(), {}
+for task in (7, [2, 0]), (None, None): tasks.put(task)
+d.worker_loop_v1(np.arange(3.0), tasks, batches, d.default_mp_batchify_fn)
+batches.put((None, None))
+d.fetcher_loop_v1(batches, buffer)
+out += [buffer[7].asnumpy().tolist()]
+out += [mx.nd.contrib.backward_gradientmultiplier(mx.nd.ones(1), scalar=3).asnumpy().tolist()]
+print(json.dumps(out))
+"""
+
+
+def test_helpers_of_indexing_dlpack_and_loaders_agree_with_the_wheel(reference, fresh_process):
+    assert fresh_process(HELPERS) == reference(HELPERS)
+
+
+def test_shared_memory_passes_through_the_helpers_of_loaders():
+    loader, (theirs, ours) = mx.gluon.data.dataloader, multiprocessing.Pipe()
+    loader.ConnectionWrapper(theirs).send(x := nd.zeros(2, mx.Context("cpu_shared")))
+    loader.ConnectionWrapper(ours).recv()[1] = 5
+    assert_array_equal(x.asnumpy(), [0, 5])
+    with open(os.memfd_create("values"), "wb", buffering=0) as file:
+        file.write(np.float32([3, 4]).tobytes())
+        sent = multiprocessing.reduction.DupFd(file.fileno())
+        assert loader.rebuild_np_ndarray(0, sent, (2,), "float32").tolist() == [3, 4]
+
+
+def test_the_gradient_of_quadratic_and_a_financial_function():
+    gradient = nd.contrib.backward_quadratic(nd.array([10]), nd.array([2]), a=2, b=3)
+    assert gradient.asscalar() == 10 * (2 * 2 * 2 + 3)
+    assert mx.np.npv(1, mx.np.array([1, 2, 4])) == 3
+
+
+def test_graphs_with_the_python_operators_of_1_9_1(reference):
+    source = """
+        import json, mxnet as mx
+        mx.npx.set_np()
+        np, x, c = mx.sym.np, *(mx.sym.var(name).as_np_ndarray() for name in "xc")
+        heads = np.resize(x, (1, 3)), np.unravel_index(x.astype("int64"), (2, 3))
+        heads += np.empty_like(x, "int32"), np.random.multivariate_normal(x, c, (4000,))
+        print(mx.sym.Group([head.as_nd_ndarray() for head in heads]).tojson())
+    """
+    mx.random.seed(0)
+    covariance = [[2, 1], [1, 1]]
+    graph = sym.load_json(reference(source))
+    resized, places, empty, drawn = graph.eval(x=nd.array([1, 5]), c=nd.array(covariance))
+    assert_array_equal(resized.asnumpy(), [[1, 5, 1]])
+    assert_array_equal(places.asnumpy(), np.unravel_index([1, 5], (2, 3)))
+    assert (empty.shape, empty.dtype) == ((2,), np.int32)
+    assert_allclose(drawn.asnumpy().mean(0), [1, 5], atol=0.1)
+    assert_allclose(np.cov(drawn.asnumpy().T), covariance, atol=0.2)
+
+
+def test_an_onnx_graph_in_memory_is_imported():
+    from onnx import parser
+
+    graph = parser.parse_graph("g (float[2] x) => (float[2] y) { y = Neg(x) }")
+    importer = mx.contrib.onnx.onnx2mx.import_onnx.GraphProto()
+    assert importer.from_onnx(graph, 13)[0].list_arguments() == ["x"]
+    assert_array_equal(importer.graph_to_gluon(graph, mx.cpu(), 13)(nd.ones(2)).asnumpy(), [-1, -1])
 
 
 def test_every_name_in_the_table_of_homes_is_found():

@@ -6,6 +6,7 @@ import json
 import os
 import pickle
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -220,7 +221,21 @@ def test_old_pooling_rounds_the_way_that_the_weights_fit(features, total):
     module.bind([("data", x.shape)], for_training=False)
     assert module.predict(x).asscalar() == total
     weight = nd.ones((1, features))
+    for allow_missing in False, True:
+        module = mx.mod.Module(sym.load("old-symbol.json"), label_names=None)
+        module.bind([("data", x.shape)], for_training=False)
+        module.set_params({"fc_weight": weight}, {}, allow_missing)
+        assert module.predict(x).asscalar() == total
     assert sym.load("old-symbol.json").eval(data=x, fc_weight=weight)[0].asscalar() == total
+
+
+def test_parallel_branches_pickled_by_1_0():
+    from mxnet.gluon.model_zoo.custom_layers import HybridConcurrent, Identity
+
+    state = vars(gluon.nn.HybridSequential()) | {"concat_dim": 0, "_children": [Identity()] * 2}
+    state["_scope"] = SimpleNamespace(_block=None, _counter={})
+    (block := HybridConcurrent.__new__(HybridConcurrent)).__setstate__(state)
+    assert block(nd.ones((1, 3))).shape == (2, 3)
 
 
 def test_a_wrong_input_name_is_named():

@@ -96,6 +96,24 @@ def add_through_another_name(_, x):
     return x
 
 
+def running_sums(_, x):
+    sums, total = npx.foreach(
+        lambda row, s: ((s + row) * len(row), s + row), x, np.zeros_like(x[0])
+    )
+    return sums + total
+
+
+def doubled_thrice(block, x):
+    def step(count, y):
+        return [], [count + 1, y * block.gain.data()]
+
+    return npx.while_loop(lambda count, y: count < 3, step, [np.zeros(()), x], 5)[1][1]
+
+
+def branched(x):
+    return -x if x.sum() > 50 else x * x
+
+
 def scaled_rows(block, x):
     first, second = x
     assert isinstance(x, np.ndarray) and x.dtype == numpy.float32 and x.device == mx.cpu()
@@ -110,6 +128,13 @@ def scaled_rows(block, x):
         (add_through_another_name, lambda x: x + 1),
         (lambda _, x: x[[1, -2]][:, np.arange(1, dtype="int32")], lambda x: x[[1, -2]][:, :1]),
         (lambda _, x: x[np.arange(2, dtype="int32"), [1, 0]], lambda x: x[[0, 1], [1, 0]]),
+        (
+            lambda _, x: np.cross(x, x[::-1] + 1, axis=0),
+            lambda x: x[0] * (x[0] + 1) - x[1] * (x[1] + 1),
+        ),
+        (running_sums, lambda x: x.cumsum(0) * x.shape[1] + x.sum(0)),
+        (doubled_thrice, lambda x: x * 8),
+        (lambda _, x: npx.cond(lambda a: a.sum() > 50, np.negative, np.square, [x]), branched),
         (lambda _, x: np.kron(x, x[0]), lambda x: numpy.kron(x, x[0])),
         (
             lambda _, x: np.cross(x[:, :3], x[::-1, 1:3]),
@@ -122,6 +147,47 @@ def test_forward_is_traced_for_each_shape_that_it_reads(function, expected):
     for width in 3, 5, 3, 5:
         assert_array_equal(net(np.array(ramp(2, width))), expected(2 * ramp(2, width)))
     assert len(net.calls) <= 2
+
+
+@pytest.mark.parametrize("function", [running_sums, doubled_thrice])
+def test_traced_loops_train_and_export(function):
+    net, x, gradients = hybridized(Function(function)), np.array(ramp(2, 3)), []
+    for active in False, True:
+        net.hybridize(active)
+        with autograd.record():
+            y = net(x)
+        y.backward()
+        gradients.append(net.gain.grad().item())
+    assert gradients[0] == gradients[1] != 0
+    graph, values = net.export("m")
+    assert_array_equal(gluon.SymbolBlock.imports(graph, "data", values)(x), y)
+
+
+EXPORTED_BY_2_0 = """
+import sys
+from mxnet import gluon, np
+for number, text in enumerate(sys.argv[1:]):
+    class Expression(gluon.HybridBlock):
+        def forward(self, x):
+            from mxnet import npx
+            return eval(text, {"np": np, "npx": npx, "x": x})
+    (net := Expression()).hybridize()
+    net(np.ones((3, 3)))
+    net.export(str(number))
+"""
+
+
+def test_graphs_that_2_0_exports_give_numpys_results_or_a_reason(reference2):
+    texts = """np.kron(x, x[0]); np.cross(x, x.T, axis=0); np.rollaxis(x, 1); np.append(x, x)
+        np.around(x / 7, 1); np.interp(x, np.arange(3.), x[1], left=5); np.linalg.matrix_rank(x)"""
+    texts = [text.strip() for text in texts.replace("\n", ";").split(";")]
+    reference2(EXPORTED_BY_2_0, *texts, "npx.cond(lambda a: a.sum() > 0, np.sin, np.cos, [x])")
+    x = ramp(3, 3) - 2.5
+    for number, text in enumerate(texts):
+        net = gluon.SymbolBlock.imports(f"{number}-symbol.json", "data")
+        assert_allclose(net(np.array(x)), eval(text, {"np": numpy, "x": x}), 1e-6, err_msg=text)
+    with pytest.raises(mx.MXNetError, match=r"_npx_cond without its attributes.*export that with"):
+        mx.sym.load(f"{len(texts)}-symbol.json")
 
 
 def test_one_trace_serves_every_shape_if_none_is_read():
@@ -154,6 +220,14 @@ def change_a_slice(_, x):
     return x
 
 
+def change_in_a_branch(_, x):
+    def grow(y):
+        y += 1
+        return y
+
+    return npx.cond(lambda y: y.sum() < 0, grow, np.copy, [x])
+
+
 OUTSIDE = mx.np.zeros(1)
 
 
@@ -167,6 +241,7 @@ OUTSIDE = mx.np.zeros(1)
         (keep, "assigns to self.kept"),
         (paused, "recording"),
         (change_a_slice, "in place"),
+        (change_in_a_branch, "in a branch"),
     ],
 )
 def test_what_cannot_be_traced_says_so_once_and_runs_eagerly(function, reason):

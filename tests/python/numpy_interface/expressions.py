@@ -58,6 +58,10 @@ SMOOTH = """
 SMOOTH_SINCE_2_0 = """
     np.fmod(a, b); np.fmod(a, 0.7); np.fmod(3, b); np.fmax(a, b); np.fmin(a, 0.5); np.fmin(a, b)
     np.fmax(a, 0.5); np.logaddexp(a, b); np.logaddexp(a, 1); np.triu(a, 1); np.median(a, 1)
+    np.kron(a, b); np.kron(v, b); np.kron(s, v); np.cross(b, a, 0, 1, 1); np.cross(a, a * a, axis=1)
+    np.cross(b.T, v[:3]); np.rollaxis(a, 2); np.rollaxis(a, 0, 3); np.rollaxis(a, -3, -1)
+    np.interp(a, np.cumsum(b[0]) - 3, v); np.interp(a, v, c[0], period=1.5); np.linalg.qr(b.T)
+    np.interp(a, np.cumsum(b[0]) - 2, v, 5, 7); np.linalg.qr(a); np.linalg.qr(m)
 """
 OTHERS = """
     a == b; a != a; a < b; a <= b; a > b; a >= b; i == 7; i != 7; i < 0.5; i <= 1; 1.5 < i; i >= 7
@@ -80,7 +84,9 @@ SINCE_2_0 = """
     a // b; a // 0.25; 3 // b; i // 4; i // j[:1]; np.gcd(i, j); np.gcd(i, 6); i << j; i << 2
     3 << j; i >> j; i >> 1; 99 >> j; np.logical_and(i, k); np.logical_or(i, k); np.logical_xor(i, k)
     np.logical_and(i, 1); np.logical_or(i, 0); np.logical_xor(i, 1); np.tri(3, 4, 1) * b
-    np.fmax(n, 0); np.fmod(i, 5); np.logaddexp(n[1:], n[1:])
+    np.fmax(n, 0); np.fmod(i, 5); np.logaddexp(n[1:], n[1:]); np.kron(i, j)
+    np.interp(j, np.arange(4), n[1:]); np.interp(v, s[None], s[None]); np.linalg.matrix_rank(a)
+    np.linalg.matrix_rank(np.outer(v, v)); np.linalg.matrix_rank(m, 2.9); np.linalg.matrix_rank(v)
 """
 
 

@@ -24,6 +24,7 @@ COUNT = 20_000
         (random.beta, (2, 5), stats.beta(2, 5)),
         (random.chisquare, (3,), stats.chi2(3)),
         (random.gumbel, (1, 2), stats.gumbel_r(1, 2)),
+        (random.laplace, (1, 2), stats.laplace(1, 2)),
         (random.logistic, (1, 2), stats.logistic(1, 2)),
         (random.exponential, (2,), stats.expon(scale=2)),
         (random.rayleigh, (2,), stats.rayleigh(scale=2)),

@@ -120,6 +120,11 @@ class Block(Documented):
             names = {id(value): name for name, value in own.items()}
             self._children = {names.get(id(c), str(i)): c for i, c in enumerate(self._children)}
 
+    def _repr_html_(self) -> str | None:
+        from ...notebook import _display
+
+        return _display.of_block(self)
+
     def __repr__(self) -> str:
         lines = "".join(f"\n({key}): {child!r}" for key, child in self._children.items())
         indented = lines.replace("\n", "\n  ")

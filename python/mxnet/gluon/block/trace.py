@@ -37,6 +37,7 @@ class Trace:
         self.ctx = ctx
         # Whether the graph may depend on the sizes of the inputs.
         self.has_read_shapes = False
+        self.in_subgraph = False
         self.parameters: dict[str, Parameter] = {}
         self._root = root
         self._paths = {p: path for path, p in root._collect_params_with_prefix().items()}
@@ -99,6 +100,19 @@ class Trace:
             variable = symbol.var(name, **parameter._variable_attributes())
             self._variables[parameter] = variable.as_np_ndarray()
         return self._variables[parameter].as_nd_ndarray().as_np_ndarray()
+
+    @contextmanager
+    def subgraph(self) -> Iterator[None]:
+        """For a branch or a loop's body, which runs any number of times but is traced once."""
+        outer, self.in_subgraph = self.in_subgraph, True
+        try:
+            yield
+        finally:
+            self.in_subgraph = outer
+
+    def declare(self, name: str, own: TensorType) -> None:
+        """Give the type of a variable that is an argument of a loop's body."""
+        self._types[name] = own
 
     def constant(self, make: Any) -> Symbol:
         """Return a variable for the array that ``make()`` gives, which the graph then keeps."""

@@ -1,6 +1,7 @@
 """Probability distributions over ``mx.np`` arrays, as in MXNet 2.0."""
 
 # ruff: noqa: F401, F403
+from ... import _homes
 from . import constraint, transformation
 from .block import StochasticBlock, StochasticSequential
 from .continuous import *
@@ -10,3 +11,5 @@ from .distribution import Distribution, ExponentialFamily
 from .divergence import empirical_kl, kl_divergence, register_kl
 from .multivariate import *
 from .transformation import *
+
+_homes.install_for_probability()

@@ -32,6 +32,8 @@ def in_place(function: Callable[..., Any]) -> Callable[..., Any]:
             return result
         if self.attr("op_name") == "null" or self.handle in state.forward.viewed:
             raise Untraceable("it changes an input, a parameter or a slice in place")
+        if state.forward.in_subgraph:
+            raise Untraceable("it changes an array in place, in a branch or a loop of npx")
         self.handle = result.handle
         return self
 
