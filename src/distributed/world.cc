@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <future>
 #include <iostream>
 #include <sstream>
@@ -16,6 +17,7 @@
 #include "backend/registry.h"
 #include "distributed/channel.h"
 #include "runtime/call/launch.h"
+#include "runtime/call/state.h"
 #include "runtime/profiler/profiler.h"
 
 namespace mxrt::distributed {
@@ -64,7 +66,10 @@ class World {
     if (std::getenv("OMP_NUM_THREADS") == nullptr)
       cpu::limit_threads(std::max(CPU_COUNT(&cores_) / sharers_, 1));
     set_overlapped_backward(place.size > 1);
-    on_exit([](int status, void* world) { static_cast<World*>(world)->leave(status); }, this);
+    leave_at_exit();
+    // Exit handlers run newest first, so libraries would destroy their statics under the work that
+    // is still queued. A thread's own objects go before any handler, and make ours the newest.
+    thread_local const std::shared_ptr<World> renewal(this, std::mem_fn(&World::leave_at_exit));
   }
 
   void submit(Collective collective) {
@@ -82,6 +87,10 @@ class World {
     return result;
   }
 
+  void leave_at_exit() {
+    on_exit([](int status, void* world) { static_cast<World*>(world)->leave(status); }, this);
+  }
+
   /// After a failure it leaves MPI unfinished, for which the launcher ends the other ranks. Else it
   /// waits for them, however long: one may have hours of its own work left.
   void leave(int status) {
@@ -95,6 +104,10 @@ class World {
       static_cast<void>(std::fflush(nullptr));
       _exit(EXIT_FAILURE);
     }).wait();
+    try {
+      if (broken_.empty()) wait_for_all();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the program never read that result
+    }
   }
 
   /// Empty if every rank has these terms.

@@ -78,3 +78,16 @@ def test_a_rank_that_leaves_early_is_not_waited_for(kind, ending, message):
 def test_a_bad_time_limit_is_refused_at_the_start():
     output = run_source("mpich", 1, "", fails=True, MXRT_COLLECTIVE_TIMEOUT="soon")
     assert "MXRT_COLLECTIVE_TIMEOUT" in output
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_rank_may_end_with_products_queued_behind_its_collectives(kind):
+    source = """
+        x = nd.eye(32)
+        nd.dot(x, x).wait_to_read()
+        for _ in range(500):
+            x = nd.dot(hvd.allreduce(x), x)
+        if hvd.rank() == 0:
+            print("trace", x.sum().asscalar())
+    """
+    assert "trace 32.0" in run_source(kind, 2, source)
