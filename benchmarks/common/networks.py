@@ -76,11 +76,15 @@ def mobilenet_v2(nn: Layers) -> Any:
     return nn.chain(*layers, *head)
 
 
-def bert(nn: Layers) -> Any:
+def bert_folder() -> Path:
     from huggingface_hub import snapshot_download
 
     files = ["config.json", "model.safetensors"]
-    return nn.Bert(Path(snapshot_download("google-bert/bert-base-uncased", allow_patterns=files)))
+    return Path(snapshot_download("google-bert/bert-base-uncased", allow_patterns=files))
+
+
+def bert(nn: Layers) -> Any:
+    return nn.Bert(bert_folder())
 
 
 def lstm(nn: Layers) -> Any:
@@ -97,7 +101,7 @@ def initial_weight(position: int, shape: tuple[int, ...]) -> np.ndarray:
 @dataclass(frozen=True)
 class Case:
     title: str
-    # The function of use_*.py that prepares the work.
+    # The function of use_*.py that prepares the work, or "finetune" for bert_*.py.
     task: str
     input_shape: tuple[int, ...]
     network: Callable[[Layers], Any] | None = None
@@ -108,7 +112,7 @@ class Case:
 CASES = {
     "lenet": Case("LeNet training step, batch 128", "train", (128, 1, 28, 28), lenet),
     "resnet18": Case(
-        "ResNet-18 on 32x32, training step, batch 32", "train", (32, 3, 32, 32), resnet18_for_32x32
+        "ResNet-18 on 32x32 training step, batch 32", "train", (32, 3, 32, 32), resnet18_for_32x32
     ),
     "resnet50": Case("ResNet-50 v1.5 inference, batch 1", "predict", (1, 3, 224, 224), resnet50),
     "resnet50x8": Case("ResNet-50 v1.5 inference, batch 8", "predict", (8, 3, 224, 224), resnet50),
@@ -118,9 +122,10 @@ CASES = {
     "mobilenet": Case("MobileNetV2 inference, batch 1", "predict", (1, 3, 224, 224), mobilenet_v2),
     "bert": Case("BERT-base inference, 1 x 128", "predict", (1, 128), bert, takes_tokens=True),
     "bertx8": Case("BERT-base inference, 8 x 128", "predict", (8, 128), bert, takes_tokens=True),
-    "lstm": Case(
-        "Two-layer LSTM, 200 units, 35 steps, batch 20, training step", "train", (20, 35, 200), lstm
+    "berttrain": Case(
+        "BERT-base training step, 8 x 128", "finetune", (8, 128), bert, takes_tokens=True
     ),
+    "lstm": Case("Two-layer LSTM training step, 20 x 35 x 200", "train", (20, 35, 200), lstm),
     "add": Case("Eager `a + a` on 16 elements", "add", (16,), calls_per_sample=10_000),
     "recorded": Case("The same, recorded", "add_recorded", (16,), calls_per_sample=10_000),
 }

@@ -7,7 +7,6 @@ from statistics import median
 from typing import Any
 
 WARM_UP_CALLS = 3
-MIN_SAMPLES = 5
 
 
 def peak_mib() -> float:
@@ -17,12 +16,16 @@ def peak_mib() -> float:
 
 
 def median_seconds(
-    work: Callable[[], Any], finish: Callable[[Any], object], calls_per_sample: int, seconds: float
+    work: Callable[[], Any],
+    finish: Callable[[Any], object],
+    calls_per_sample: int,
+    seconds: float,
+    min_samples: int = 5,
 ) -> float:
     """The time of one call. A sample ends when `finish` has waited for its last result."""
     samples: list[float] = []
     deadline = time.perf_counter() + seconds
-    while len(samples) < MIN_SAMPLES or time.perf_counter() < deadline:
+    while len(samples) < min_samples or time.perf_counter() < deadline:
         started = time.perf_counter()
         for _ in range(calls_per_sample):
             result = work()

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common.bert_batches import make_batch
+from benchmarks.common.networks import bert_folder
 from benchmarks.common.processes import module, run
 from benchmarks.common.reports import cell
 from benchmarks.common.timing import peak_mib
@@ -46,16 +47,13 @@ def work(side: str, job: str, precision: str, folder: str, steps: str) -> None:
 
 
 def main() -> int:
-    from huggingface_hub import snapshot_download
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--torch-python", required=True)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--jobs", nargs="+", choices=["check", "time"], default=["check", "time"])
     parser.add_argument("--precisions", nargs="+", choices=PRECISIONS, default=PRECISIONS)
     options = parser.parse_args()
-    files = ["config.json", "model.safetensors"]
-    folder = snapshot_download("google-bert/bert-base-uncased", allow_patterns=files)
+    folder = bert_folder()
 
     def measure(side: str, job: str, precision: str, steps: int) -> Any:
         python = sys.executable if side == "mxrt" else options.torch_python
