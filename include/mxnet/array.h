@@ -12,8 +12,10 @@
 
 namespace mxnet {
 
+/// The size of each axis.
 using Shape = std::vector<int64_t>;
 
+/// The type of an array's elements.
 enum class DType : uint8_t {
   kFloat32 = 0,
   kFloat64 = 1,
@@ -26,6 +28,7 @@ enum class DType : uint8_t {
   kBfloat16 = 12,
 };
 
+/// The dtype whose elements are of type T.
 template <class T>
 constexpr DType dtype_of() {
   if constexpr (std::is_same_v<T, float>) return DType::kFloat32;
@@ -37,27 +40,37 @@ constexpr DType dtype_of() {
   throw Error("no dtype has elements of this type");
 }
 
+/// Where an array is. cpu() and gpu() make one.
 struct Device {
+  /// 1 for the CPU, and 2 for a GPU.
   int type = 1;
+  /// The number of the device, from 0.
   int id = 0;
 
   bool operator==(const Device&) const = default;
 };
 
+/// The CPU. All its numbers share the same cores and memory.
 constexpr Device cpu(int id = 0) { return {1, id}; }
+/// A GPU. Whether it exists is checked when an array is put on it.
 constexpr Device gpu(int id = 0) { return {2, id}; }
 
+/// The number of GPUs that can be used.
 inline int gpu_count() {
   int count = 0;
   check(MXGetGPUCount(&count));
   return count;
 }
 
+/// Restarts the random numbers of every device.
 inline void seed(int number) { check(MXRandomSeed(number)); }
-/// Also throws for a bad value that earlier work met.
+/// Waits for all work, and throws for a bad value that earlier work met.
 inline void wait_for_all() { check(MXNDArrayWaitAll()); }
 
 /// An array on some device. Copies of it share its memory, which the last one frees.
+///
+/// `+`, `-`, `*` and `/` take arrays and numbers, and broadcast as in NumPy. `+=` and its like work
+/// in place.
 class Array {
  public:
   /// No array, as for an input that is left out.
@@ -69,10 +82,12 @@ class Array {
       : Array(uninitialized(shape, dtype_of<T>(), device)) {
     check(MXNDArraySyncCopyFromCPU(handle(), elements.data(), elements.size()));
   }
+  /// The same, from a vector.
   template <class T = float>
   Array(const std::vector<T>& elements, const Shape& shape, Device device = cpu())
       : Array(std::span(elements), shape, device) {}
 
+  /// An array whose contents are undefined.
   static Array uninitialized(const Shape& shape, DType dtype = DType::kFloat32,
                              Device device = cpu()) {
     return made_by([&](NDArrayHandle* result) {
@@ -87,24 +102,30 @@ class Array {
     return array;
   }
 
+  /// Whether there is an array.
   explicit operator bool() const { return handle_ != nullptr; }
+  /// What the C ABI takes. It stays this array's.
   NDArrayHandle handle() const { return handle_.get(); }
 
+  /// The size of each axis.
   Shape shape() const {
     int rank = 0;
     const int64_t* sizes = nullptr;
     check(MXNDArrayGetShapeEx64(handle(), &rank, &sizes));
     return rank > 0 ? Shape(sizes, sizes + rank) : Shape();
   }
+  /// The number of elements.
   int64_t size() const {
     const Shape sizes = shape();
     return std::accumulate(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies());
   }
+  /// The type of the elements.
   DType dtype() const {
     int flag = 0;
     check(MXNDArrayGetDType(handle(), &flag));
     return static_cast<DType>(flag);
   }
+  /// Where the elements are.
   Device device() const {
     Device found;
     check(MXNDArrayGetContext(handle(), &found.type, &found.id));
@@ -126,19 +147,19 @@ class Array {
     return to_vector<T>()[0];
   }
 
-  // These three share the memory.
-
+  /// A view with another shape, one of whose sizes may be -1.
   Array reshape(Shape sizes) const {
     return made_by([&](NDArrayHandle* result) {
       return MXNDArrayReshape64(handle(), static_cast<int>(sizes.size()), sizes.data(), false,
                                 result);
     });
   }
+  /// A view of a range of the first axis, without `end`.
   Array rows(int64_t begin, int64_t end) const {
     return made_by(
         [&](NDArrayHandle* result) { return MXNDArraySlice64(handle(), begin, end, result); });
   }
-  /// No gradient passes through the result.
+  /// A view through which no gradient passes.
   Array detach() const {
     return made_by([&](NDArrayHandle* result) { return MXNDArrayDetach(handle(), result); });
   }
@@ -154,7 +175,9 @@ class Array {
   std::shared_ptr<void> handle_;
 };
 
+/// The inputs or outputs of an operator.
 using Arrays = std::vector<Array>;
+/// Arrays by name, as a .params file or a model has them.
 using NamedArrays = std::map<std::string, Array>;
 
 inline std::vector<NDArrayHandle> handles_of(const Arrays& arrays) {
@@ -182,6 +205,7 @@ inline NamedArrays load(const std::filesystem::path& path) {
   return named;
 }
 
+/// Writes a .params file. If that fails, an earlier one stays.
 inline void save(const std::filesystem::path& path, const NamedArrays& arrays) {
   std::vector<const char*> names;
   std::vector<NDArrayHandle> handles;

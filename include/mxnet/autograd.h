@@ -7,6 +7,7 @@ namespace mxnet {
 /// While it lives, the calling thread's work is recorded, and layers such as Dropout train.
 class Recording {
  public:
+  /// `Recording(false, false)` pauses both instead.
   explicit Recording(bool recording = true, bool training = true) {
     check(MXAutogradSetIsRecording(recording, &was_recording_));
     check(MXAutogradSetIsTraining(training, &was_training_));

@@ -27,6 +27,7 @@ class Attribute {
   }
   // NOLINTEND(google-explicit-constructor)
 
+  /// The value as the C ABI spells it, unless it is left at its default.
   const std::optional<std::string>& text() const { return text_; }
 
  private:
@@ -60,6 +61,7 @@ class Attribute {
   std::optional<std::string> text_;
 };
 
+/// An operator's attributes, as in `{{"axis", 1}, {"keepdims", true}}`.
 using Attributes = std::vector<std::pair<std::string, Attribute>>;
 
 /// Returns the operator's one output, or as `invoke<Arrays>` all of them. Inputs that hold no array
@@ -119,6 +121,7 @@ MXNET_ARITHMETIC(*, "broadcast_mul", "_mul_scalar", "_mul_scalar")
 MXNET_ARITHMETIC(/, "broadcast_div", "_div_scalar", "_rdiv_scalar")
 #undef MXNET_ARITHMETIC
 
+/// Negates each element.
 inline Array operator-(const Array& a) { return invoke("negative", {a}); }
 
 }  // namespace mxnet

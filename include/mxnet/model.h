@@ -32,6 +32,7 @@ class Model {
 
   /// The variables that a call must give: those that are neither parameters nor labels.
   const std::vector<std::string>& inputs() const { return inputs_; }
+  /// The weights and the auxiliary states, by name.
   const NamedArrays& parameters() const { return parameters_; }
 
   /// The first output of a model with one input.

@@ -57,7 +57,7 @@ def describe(
     function.__name__ = function.__qualname__ = name
     function.__module__ = module
     function.__doc__ = docstring(operator.name, extras)
-    vars(function)["__signature__"] = _signature(operator, extras)
+    vars(function).update(__signature__=_signature(operator, extras), _operator=operator.name)
 
 
 def publish(

@@ -58,7 +58,7 @@ def members(name: str) -> dict[str, Any]:
 
 def methods(kind: type) -> dict[str, Any]:
     """A class's public methods and properties, less those that a public base class explains."""
-    public = [base for base in kind.__mro__[1:] if base in _classes()]
+    public = [base for base in kind.__mro__[1:] if base in classes()]
     hidden = [base for base in kind.__mro__ if not any(issubclass(p, base) for p in public)]
     names = {name for base in hidden if _is_ours(base) for name in vars(base) if name[0] != "_"}
     found = {name: getattr(kind, name) for name in sorted(names)}
@@ -78,8 +78,9 @@ def everything() -> Iterator[tuple[str, Any]]:
 
 
 @functools.cache
-def _classes() -> set[type]:
-    return {value for _, value in everything() if isinstance(value, type)}
+def classes() -> dict[type, str]:
+    """Each public class, with the first of its names."""
+    return {value: name for name, value in reversed([*everything()]) if isinstance(value, type)}
 
 
 def arguments(value: Any) -> list[str]:

@@ -48,7 +48,7 @@ class Block(Documented):
 
     Args:
         prefix: What the names of its parameters start with. By default the class's name and a
-            number, as in "dense0_".
+            number, as in ``dense0_``.
         params: Another block's ``params`` or ``collect_params()``, to share that block's weights.
 
     Example:
