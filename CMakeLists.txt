@@ -61,6 +61,18 @@ file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/backend/cpu/*.cc)
 set_source_files_properties(${kernel_sources} PROPERTIES
   COMPILE_OPTIONS "${kernel_level};-fno-math-errno;-fno-trapping-math;-fwrapv")
 
+# The 8-bit loops are built for each instruction set. Without contraction, all give the same bits.
+function(build_int8_loops name)
+  set_property(SOURCE src/backend/cpu/int8/targets/${name}.cc APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=off ${ARGN})
+endfunction()
+build_int8_loops(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  build_int8_loops(avx2 -mavx2)
+  build_int8_loops(avx_vnni -mavx2 -mavxvnni)
+  build_int8_loops(avx512 -mavx512bw -mavx512vl -mavx512dq)
+  build_int8_loops(avx512_vnni -mavx512bw -mavx512vl -mavx512dq -mavx512vnni)
+endif()
+
 file(GLOB image_sources CONFIGURE_DEPENDS src/io/image/*.cc src/io/iterators/image_records.cc)
 set_source_files_properties(${image_sources} PROPERTIES COMPILE_OPTIONS "${kernel_level};-fno-trapping-math")
 include(cmake/ImageCodecs.cmake)

@@ -237,7 +237,21 @@ int MXSymbolCutSubgraph(SymbolHandle symbol, SymbolHandle** removed, int* count)
 /** The last operator alone, ready for MXSymbolCompose. */
 int MXGenAtomicSymbolFromSymbol(SymbolHandle symbol, SymbolHandle* result);
 int MXSymbolRemoveAmpCast(SymbolHandle symbol, SymbolHandle* result);
-/** For "MKLDNN" these give a copy and no new arrays, since every graph is fused when it runs. */
+/** Gives the INT8 form of a symbol, and the names of the arrays whose ranges it can use. Each of
+ * `parameters` that is needed in 8 bits becomes the variables NAME_quantize, NAME_quantize_min and
+ * NAME_quantize_max. `dtype` is "auto", "int8" or "uint8", `mode` is "full" or "smart", and
+ * `granularity` is "tensor-wise" or "channel-wise". The result suits every device. */
+int MXQuantizeSymbol(SymbolHandle symbol, SymbolHandle* result, const int* device_type,
+                     uint32_t layer_count, const char** excluded_layers, uint32_t operator_count,
+                     const char** excluded_operators, uint32_t parameter_count,
+                     const char** parameters, const char* dtype, bool calibrates, const char* mode,
+                     const char* granularity, uint32_t* name_count,
+                     const char*** calibration_names);
+/** Fixes the ranges of those arrays. One that is left out is measured at each call. */
+int MXSetCalibTableToQuantizedSymbol(SymbolHandle symbol, uint32_t count, const char** names,
+                                     const float* lows, const float* highs, SymbolHandle* result);
+/** "MKLDNN_QUANTIZE" fuses layers, both before and after quantizing. For "MKLDNN" these give a copy
+ * and no new arrays, since every graph is fused when it runs. */
 int MXGenBackendSubgraph(SymbolHandle symbol, const char* backend, SymbolHandle* result);
 int MXOptimizeForBackend(SymbolHandle symbol, const char* backend, int, SymbolHandle* result,
                          mx_uint, NDArrayHandle*, mx_uint, NDArrayHandle*, mx_uint, const char**,

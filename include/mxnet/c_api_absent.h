@@ -18,13 +18,6 @@ int MXLoadLib(const char*, unsigned);
 int MXLoadTVMOp(const char*);
 int MXLoadTVMConfig(void);
 
-/* INT8 quantization */
-int MXQuantizeSymbol(SymbolHandle, SymbolHandle*, const int*, uint32_t, const char**, uint32_t,
-                     const char**, uint32_t, const char**, const char*, bool, const char*,
-                     const char*, uint32_t*, const char***);
-int MXSetCalibTableToQuantizedSymbol(SymbolHandle, uint32_t, const char**, const float*,
-                                     const float*, SymbolHandle*);
-
 /* Rewriting a symbol for mixed precision */
 int MXReducePrecisionSymbol(SymbolHandle, SymbolHandle*, uint32_t, const int*, uint32_t, const int*,
                             const int*, int, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t,

@@ -1,6 +1,7 @@
 #include "bindings.h"
 #include "runtime/call/state.h"
 #include "symbol/infer.h"
+#include "symbol/quantization/quantize.h"
 
 namespace mxrt::python {
 namespace {
@@ -33,6 +34,7 @@ std::optional<std::string> symbol_name(const Symbol& symbol) {
 }  // namespace
 
 void bind_symbols(py::module_& module) {
+  using Names = std::set<std::string>;
   const auto names_of = [](Symbol::Inputs which) {
     return [which](const Symbol& symbol) { return symbol.input_names(which); };
   };
@@ -63,6 +65,15 @@ void bind_symbols(py::module_& module) {
       .def("same_as", [](const Symbol& a, const Symbol& b) { return a.outputs() == b.outputs(); })
       .def("renamed", &Symbol::renamed)
       .def("without_amp_casts", &Symbol::without_amp_casts)
+      .def("for_backend", for_backend)
+      .def("quantized",
+           [](const Symbol& symbol, const Names& layers, const Names& operators,
+              const Names& offline, const std::string& dtype, const std::string& mode,
+              const std::string& granularity) {
+             return quantize_symbol(symbol, {layers, operators, offline, dtype, mode, granularity});
+           })
+      .def("calibration_names", calibration_names)
+      .def("calibrated", calibrate_symbol)
       .def("describe", &Symbol::describe)
       .def("infer_shape", infer_shape)
       .def("infer_type", infer_type);

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from . import libinfo
-from ._cli import check, checkpoints, doctor
+from ._cli import check, checkpoints, doctor, quantize
 from ._text import printable
 from .base import MXNetError
 
@@ -31,6 +31,7 @@ def main() -> None:
     )
     check.add_to(commands)
     checkpoints.add_to(commands)
+    quantize.add_to(commands)
     options = parser.parse_args()
     if options.folder:
         folder = Path(libinfo.find_lib_path()[0]).parent / options.folder

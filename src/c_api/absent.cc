@@ -16,8 +16,6 @@ using namespace mxrt::c;
 ABSENT(MXLoadLib, "extension libraries")
 ABSENT(MXLoadTVMOp, "TVM operators")
 ABSENT(MXLoadTVMConfig, "TVM operators")
-ABSENT(MXQuantizeSymbol, "INT8 quantization")
-ABSENT(MXSetCalibTableToQuantizedSymbol, "INT8 quantization")
 ABSENT(MXReducePrecisionSymbol, "rewriting of symbols for mixed precision")
 ABSENT(MXSymbolGrad, "gradients as symbols")
 ABSENT(MXInitPSEnv, "parameter servers")

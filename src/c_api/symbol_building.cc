@@ -4,6 +4,7 @@
 #include "io/symbol_json.h"
 #include "nnvm/c_api.h"
 #include "runtime/procedures/procedure.h"
+#include "symbol/quantization/quantize.h"
 
 using namespace mxrt;
 using namespace mxrt::c;
@@ -61,12 +62,6 @@ std::vector<Symbol> variables_of(const Symbol& symbol, int which) {
       found.push_back(Symbol({{index.nodes()[index.position(*variable.node)], 0}}));
   }
   return found;
-}
-
-SymbolHandle for_backend(SymbolHandle symbol, std::string_view backend) {
-  require(backend == "MKLDNN" || backend == "ONEDNN" || backend == "default" || backend == "NONE",
-          "mxrt has no backend '", backend, "', only 'MKLDNN'");
-  return new_handle(symbol_of(symbol).copy());
 }
 
 }  // namespace
@@ -188,7 +183,8 @@ int MXSymbolRemoveAmpCast(SymbolHandle symbol, SymbolHandle* result) {
 }
 
 int MXGenBackendSubgraph(SymbolHandle symbol, const char* backend, SymbolHandle* result) {
-  return guard(NEEDS(symbol, backend, result), [&] { *result = for_backend(symbol, backend); });
+  return guard(NEEDS(symbol, backend, result),
+               [&] { *result = new_handle(for_backend(symbol_of(symbol), backend)); });
 }
 
 int MXOptimizeForBackend(SymbolHandle symbol, const char* backend, int, SymbolHandle* result,
@@ -198,7 +194,7 @@ int MXOptimizeForBackend(SymbolHandle symbol, const char* backend, int, SymbolHa
                          bool, int* new_argument_count, NDArrayHandle**, char***,
                          int* new_state_count, NDArrayHandle**, char***) {
   return guard(NEEDS(symbol, backend, result, new_argument_count, new_state_count), [&] {
-    *result = for_backend(symbol, backend);
+    *result = new_handle(for_backend(symbol_of(symbol), backend));
     *new_argument_count = *new_state_count = 0;
   });
 }

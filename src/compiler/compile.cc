@@ -16,6 +16,8 @@ Plan compile(Graph graph, Interface interface, const Options& options, const Nam
   interface.outputs.resize(graph.outputs().size());
   Trace trace(options, names);
 
+  make_integer_products(graph, fuses ? &backend : nullptr);
+  trace.after("integer products", graph);
   decompose_unless(graph, [&](const ir::Node& node, const ir::Values& operands) {
     return options.optimization != Optimization::kDecomposed && backend.accepts(node, operands);
   });

@@ -16,6 +16,10 @@ void pool_first(ir::Graph& graph);
 /// parameter's gradient is in mixed precision, it is written so at once and never rounded.
 void widen_sums(ir::Graph& graph);
 
+/// Turns a product of dequantized bytes into one of integers. Given a back end, it offers that the
+/// product with the work up to the next quantization.
+void make_integer_products(ir::Graph& graph, const Backend* backend);
+
 /// Replaces each heavy node that `keep` declines by its decomposition.
 void decompose_unless(ir::Graph& graph,
                       const std::function<bool(const ir::Node&, const ir::Values&)>& keep);

@@ -11,6 +11,7 @@
 #include "io/symbol_version2.h"
 #include "runtime/call/state.h"
 #include "symbol/infer.h"
+#include "symbol/quantization/fused.h"
 
 namespace mxrt::io {
 namespace {
@@ -118,33 +119,23 @@ std::map<std::string, SymbolAttributes> take_input_annotations(SymbolAttributes&
 }
 
 /// What `optimize_for` leaves in a file: some ordinary operators, as the subgraph of one node.
-bool is_fused(std::string_view op) {
-  return op.starts_with("_sg_mkldnn_") || op.starts_with("_sg_onednn_") || op == "_CachedOp";
+bool is_fused(std::string_view op, const SymbolAttributes& attributes) {
+  if (!op.starts_with("_sg_mkldnn_") && !op.starts_with("_sg_onednn_")) return op == "_CachedOp";
+  bool is_quantized = false;
+  if (attributes.contains("quantized")) ops::assign(&is_quantized, attributes.at("quantized"));
+  return !is_quantized;
 }
 
 /// Puts those operators back into the graph, where they are fused like any others.
-Symbol unfused(const SymbolAttributes& attributes, const std::vector<Symbol>& inputs,
+Symbol unfused(std::string_view op, const std::vector<Symbol>& inputs,
                const std::vector<Symbol>& subgraphs) {
-  const auto is_set = [&](const char* key) {
-    bool flag = false;
-    if (attributes.contains(key)) ops::assign(&flag, attributes.at(key));
-    return flag;
-  };
-  require(!is_set("quantized"), "it computes in INT8. Load the model that was quantized instead.");
   require(subgraphs.size() == 1, "it takes 1 subgraph, not ", subgraphs.size());
-  std::vector<std::string> names = subgraphs[0].input_names(Symbol::Inputs::kAll);
-  require(names.size() == inputs.size(), "its subgraph has ", names.size(), " inputs, but it has ",
-          inputs.size());
-  // What is added to a convolution is the node's last input, on either side of the sum.
-  const SymbolIndex index(subgraphs[0]);
-  for (const SymbolNodePointer& node : index.nodes()) {
-    if (!is_set("with_sum") || !node->op || node->op->instance.definition().name != "elemwise_add")
-      continue;
-    const std::string& first = node->inputs[0].node->name;
-    std::ranges::stable_partition(names, [&](const std::string& name) { return name != first; });
-  }
+  const std::vector<const SymbolNode*> variables =
+      fused_inputs(subgraphs[0], op.ends_with("_conv"));
+  require(variables.size() == inputs.size(), "its subgraph has ", variables.size(),
+          " inputs, but it has ", inputs.size());
   Symbol::Named replacements;
-  for (size_t i = 0; i < names.size(); ++i) replacements.emplace(names[i], inputs[i]);
+  for (size_t i = 0; i < inputs.size(); ++i) replacements.emplace(variables[i]->name, inputs[i]);
   return subgraphs[0].substitute(replacements);
 }
 
@@ -213,10 +204,10 @@ class Reader {
           op = member(node, "op", Json::value_t::string).get<std::string>();
           attributes = attributes_of(node);
           if (version_ >= kVersion2) respell_from_version2(op, attributes);
-          if (op != "null" && !is_fused(op)) definition = &ops::find_operator(op);
+          if (op != "null" && !is_fused(op, attributes)) definition = &ops::find_operator(op);
           inputs = read_entries(node, "inputs");
-          if (is_fused(op)) {
-            inlined = unfused(attributes, inputs, read_subgraphs(node));
+          if (is_fused(op, attributes)) {
+            inlined = unfused(op, inputs, read_subgraphs(node));
             return;
           }
           require(definition != nullptr || inputs.empty(), "a variable cannot have inputs");

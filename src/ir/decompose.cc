@@ -5,6 +5,7 @@
 
 #include "ir/attention.h"
 #include "ir/gradient.h"
+#include "ir/integers.h"
 #include "ir/recurrence.h"
 
 namespace mxrt::ir {
@@ -109,6 +110,11 @@ Values decompose(const Node& node, const Values& operands) {
     for (const Value operand : in) wide.push_back(widen(operand));
     return {
         cast(in[0].graph().add(node.primitive, wide, {shape, DType::kFloat32}), node.type.dtype)};
+  }
+  if (is_integer_product(node, in[0].dtype()) && !is<Fused>(node.primitive)) {
+    // Libraries multiply float64, which holds these sums exactly.
+    const Values wide{cast(in[0], DType::kFloat64), cast(in[1], DType::kFloat64)};
+    return {cast(in[0].graph().add(node.primitive, wide, {shape, DType::kFloat64}), DType::kInt32)};
   }
   return match_kind(
       node.primitive,

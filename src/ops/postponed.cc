@@ -39,11 +39,7 @@ void postpone(Missing family, std::string_view prefix, const std::string& names)
 
 const Family kFamily([] {
   constexpr std::string_view kFloat = "Use the float model, if need be in bfloat16 with mx.amp.";
-  postpone({"INT8", kFloat}, "_contrib_",
-           "quantize quantize_v2 quantize_asym dequantize requantize calibrate_entropy");
-  postpone({"INT8", kFloat}, "_contrib_quantized_",
-           "act batch_norm concat conv elemwise_add elemwise_mul embedding flatten "
-           "fully_connected pooling rnn");
+  postpone({"Recurrent INT8", kFloat}, "_contrib_", "quantize_asym quantized_rnn");
   postpone({"intgemm", kFloat}, "_contrib_intgemm_",
            "fully_connected maxabsolute prepare_data prepare_weight take_weight");
   postpone({"DGL", "The package dgl samples graphs itself, and runs on mxrt."}, "_contrib_",

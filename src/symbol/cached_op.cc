@@ -33,7 +33,9 @@ Ints indices_in(const SymbolAttributes& flags, const std::string& name, size_t i
 
 bool takes_parameter(const ops::Signature::Input& input) {
   return input.port.auxiliary || input.name == "weight" || input.name == "bias" ||
-         input.name == "gamma" || input.name == "beta" || input.name == "parameters";
+         input.name == "min_weight" || input.name == "max_weight" || input.name == "min_bias" ||
+         input.name == "max_bias" || input.name == "gamma" || input.name == "beta" ||
+         input.name == "parameters";
 }
 
 std::vector<bool> find_parameters(const SymbolIndex& index, const SymbolAttributes& flags) {

@@ -23,7 +23,7 @@ _WITHOUT_ONNX_FORM = """
     _linalg_trsm _npi_solve _npi_svd _npi_pinv* _npi_eig* _npi_tensorinv _npi_tensorsolve _npi_lcm*
     _npi_percentile _npi_insert_scalar _npi_insert_tensor _npi_delete _npi_unique _npi_bincount
     _npx_nonzero _npx_constraint_check _npi_share_memory _npi_boolean_mask_assign_* _npi_choice
-    _npi_multinomial _onnx_loop _onnx_nms _onnx_read_sizes
+    _npi_multinomial _onnx_loop _onnx_nms _onnx_read_sizes _contrib_calibrate_entropy
 """.split()  # noqa: SIM905
 
 

@@ -13,7 +13,7 @@ from .._docstrings import shares_arguments
 from .._files import drafting
 from .._typing import FileName, GradReq
 from ..attribute import require_strings
-from ..base import MXNetError, NotImplementedForSymbol
+from ..base import NotImplementedForSymbol
 from ..context import Context, current_context
 from ..executor import Executor
 from ..ndarray.ndarray import NDArray, _reflected
@@ -342,13 +342,12 @@ class Symbol(SymbolBase):
         """Return a copy. Every graph is fused when it runs, so there is nothing to do ahead.
 
         Args:
-            backend: The name of one of 1.9.1's back ends, such as "MKLDNN".
+            backend: The name of one of 1.9.1's back ends, such as "MKLDNN". "MKLDNN_QUANTIZE" does
+                fuse layers, which ``contrib.quantization`` then treats as one.
             args, aux, ctx, shape_dict, type_dict, stype_dict, skip_infer: Accepted, and not needed.
             **kwargs: Likewise.
         """
-        if backend not in ("MKLDNN", "ONEDNN", "default", "NONE"):
-            raise MXNetError(f"optimize_for: mxrt has no backend {backend!r}, only 'MKLDNN'")
-        return self.__copy__()
+        return Symbol(self.handle.for_backend(backend))
 
     @shares_arguments(optimize_for)
     def get_backend_symbol(self, backend: str) -> Symbol:

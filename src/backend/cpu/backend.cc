@@ -4,9 +4,11 @@
 #include <omp.h>
 
 #include "backend/cpu/allocator.h"
+#include "backend/cpu/int8/kernels.h"
 #include "backend/cpu/isa.h"
 #include "backend/cpu/select.h"
 #include "base/fork.h"
+#include "ir/integers.h"
 
 namespace mxrt::cpu {
 namespace {
@@ -32,6 +34,7 @@ class CpuBackend final : public compiler::Backend {
 
   int claim(const ir::Graph& offer, bool has_stable_weight) const override {
     const int product = offer.input_count();
+    if (ir::is_integer_product(offer, product)) return offer.outputs()[0];
     if (ir::is<ir::Convolution>(offer[product].primitive))
       return PostOps::claim(offer, PostOps::UpTo::kCappedRelu);
     return has_stable_weight && packs_weight(offer, product)
@@ -44,6 +47,10 @@ class CpuBackend final : public compiler::Backend {
   }
 
   compiler::Layouts layouts(const ir::Node& node, bool /*has_packed_weight*/) const override {
+    const auto* fused = std::get_if<ir::Fused>(&node.primitive);
+    const ir::Node& core = fused != nullptr ? (*fused->body)[fused->body->input_count()] : node;
+    if (ir::is<ir::Convolution, ir::MatMul>(core.primitive) && core.type.dtype == DType::kInt32)
+      return int8::layouts(node);
     return usual_layouts(node, compiler::Layout::kRowMajor);
   }
 

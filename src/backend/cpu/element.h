@@ -41,6 +41,9 @@ To convert(From number) {
     if constexpr (!std::is_integral_v<From>) {
       // C++ leaves NaN and the huge undefined. This is what x86 and so NumPy give.
       const auto real = static_cast<Working<From>>(number);
+      // The low byte of a float32 past int32's range is 0. This way is vector code on any ISA.
+      if constexpr (sizeof(To) == 1 && std::is_same_v<From, float>)
+        return static_cast<To>(static_cast<int32_t>(real > -0x1p31F && real < 0x1p31F ? real : 0));
       if (!(real > -0x1p63F && real < 0x1p63F)) return static_cast<To>(INT64_MIN);
     }
     return static_cast<To>(static_cast<int64_t>(number));  // out-of-range values wrap, as in NumPy

@@ -100,7 +100,9 @@ void pool_lines(const Geometry* geometry, const Launch* launch, int64_t begin, i
   T* y = launch->operand<T>(1);
   for_each_window<T>(*geometry, begin, end, [&]<int kLanes>(const Patch& patch, int64_t output) {
     using Vector = typename VectorOf<T, kLanes>::Type;
-    Vector total = Vector{} - (kMax ? std::numeric_limits<T>::infinity() : 0);
+    using Limits = std::numeric_limits<T>;
+    constexpr T kLeast = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+    Vector total = Vector{} + (kMax ? kLeast : T{0});
     patch.for_each([&](int64_t input) {
       const Vector next = *reinterpret_cast<const Vector*>(x + input);
       if constexpr (kMax) {
@@ -146,8 +148,10 @@ std::unique_ptr<Kernel> make_typed(const Step& step, const ir::Window& window, b
   const View& large = backward ? step.outputs[0] : step.inputs[0];
   const View& small = backward ? step.inputs[0] : step.outputs[0];
   const Geometry geometry(window, large.shape, small.shape);
-  const auto body =
-      backward ? vectorized<spread_gradient<T, kMax>>() : vectorized<pool_lines<T, kMax>>();
+  auto body = vectorized<pool_lines<T, kMax>>();
+  if constexpr (std::is_floating_point_v<T>) {
+    if (backward) body = vectorized<spread_gradient<T, kMax>>();
+  }
   // Windows overlap, so going backward a thread takes whole images.
   const int64_t count = geometry.batch * (backward ? 1 : geometry.lines_per_image());
   return kernel_from([=, threads = threads_for(large.size())](const Launch& launch) {
@@ -161,6 +165,10 @@ template <class Primitive>
 std::unique_ptr<Kernel> make_for(const Step& step, const Primitive& pool) {
   const bool backward = std::is_same_v<Primitive, ir::PoolGradient>;
   const bool max = pool.reducer == ir::Reducer::kMax;
+  if (step.outputs[0].dtype == DType::kUint8)
+    return make_typed<uint8_t, true>(step, pool.window, false);
+  if (step.outputs[0].dtype == DType::kInt8)
+    return make_typed<int8_t, true>(step, pool.window, false);
   if (step.outputs[0].dtype == DType::kFloat64) {
     return max ? make_typed<double, true>(step, pool.window, backward)
                : make_typed<double, false>(step, pool.window, backward);

@@ -5,7 +5,9 @@
 #include "backend/cpu/backend.h"
 #include "backend/cpu/conv/im2col.h"
 #include "backend/cpu/gemm/block_gemm.h"
+#include "backend/cpu/int8/kernels.h"
 #include "compiler/schedule/matrices.h"
+#include "ir/integers.h"
 
 namespace mxrt::cpu {
 namespace {
@@ -128,11 +130,17 @@ Pointer select_matmul(const Step& step) {
   return by("BLAS", make_matmul(step));
 }
 
+Pointer select_integer_product(const Step& step) {
+  return int8::suits_depthwise(step) ? by("INT8 depthwise", int8::make_depthwise(step))
+                                     : by("INT8 GEMM", int8::make_gemm(step));
+}
+
 }  // namespace
 
 bool accepts(const ir::Node& node, const ir::Values& operands) {
   const DType dtype = operands[0].dtype();
   const bool is_single = dtype == DType::kFloat32;
+  if (ir::is_integer_product(node, dtype)) return true;
   return ir::match_kind(
       node.primitive, [](const ir::ArgReduce&) { return true; },
       [&](const ir::MatMul&) {
@@ -143,8 +151,10 @@ bool accepts(const ir::Node& node, const ir::Values& operands) {
                                                       operands[1].size(-1)}) <= kBlasLimit);
       },
       [&](const ir::Convolving auto&) { return is_single; },
-      [&](const ir::Pooling auto& pool) {
-        return (is_single || dtype == DType::kFloat64) &&
+      [&]<ir::Pooling Pool>(const Pool& pool) {
+        const bool picks_bytes =
+            std::same_as<Pool, ir::Pool> && ir::is_byte(dtype) && pool.reducer == ir::Reducer::kMax;
+        return (is_single || dtype == DType::kFloat64 || picks_bytes) &&
                std::ranges::max(pool.window.dilation) == 1;
       },
       [&](const ir::Recurring auto&) {
@@ -160,12 +170,15 @@ bool packs_weight(const ir::Graph& graph, int product) {
   const ir::Node& node = graph[product];
   const Shape& shape = node.type.shape;
   return ir::is<ir::Convolution>(ir::core_of(node.primitive)) ||
+         ir::is_integer_product(graph, product) ||
          (graph[node.operands[1]].type.dtype == DType::kFloat32 && shape.size() == 2 &&
           shape[0] >= kLeastRows);
 }
 
 Pointer select_kernel(const Step& step) {
   if (std::holds_alternative<compiler::Loop>(step.work)) return make_loop(step);
+  if (ir::is<ir::Convolution, ir::MatMul>(step.primitive()) && ir::is_byte(step.inputs[0].dtype))
+    return select_integer_product(step);
   return ir::match_kind(
       step.primitive(), [&](const ir::MatMul&) { return select_matmul(step); },
       [&](const ir::Convolution& c) { return select_forward(step, c); },

@@ -22,6 +22,8 @@ enum class Tally : uint8_t {
   kRecurrenceByUnits,
   kOneDnnConvolution,
   kOneDnnMatmul,
+  kInt8Gemm,
+  kInt8Depthwise,
   kCount,
 };
 

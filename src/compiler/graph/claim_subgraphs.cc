@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "compiler/passes.h"
+#include "ir/integers.h"
 #include "ir/match.h"
 
 namespace mxrt::compiler {
@@ -140,7 +141,8 @@ void claim_subgraphs(Graph& graph, const Interface& interface, const Backend& ba
   std::vector<bool> taken(graph.size());
   std::unordered_map<int, Claim> by_last_node;
   for (int product = 0; product < graph.size(); ++product) {
-    if (!is<Convolution, MatMul>(graph[product].primitive)) continue;
+    if (!is<Convolution, MatMul>(graph[product].primitive) || is_integer_product(graph, product))
+      continue;
     Claim claim{product};
     find_stages(graph, readers, taken, claim);
     if (!claim.stages.empty())

@@ -1,6 +1,7 @@
 // A convolution is linear, so shifting and scaling its channels is a change of its bias and weight.
 
 #include "compiler/passes.h"
+#include "ir/integers.h"
 #include "ir/match.h"
 
 namespace mxrt::compiler {
@@ -85,7 +86,7 @@ void fold_into_weights(Graph& graph, const Interface& interface) {
   // For each node that is folded, its convolution.
   std::vector<int> owner(graph.size(), -1);
   graph = rewrite(graph, [&](const Copier& to, int id) {
-    if (is<Convolution>(graph[id].primitive)) {
+    if (is<Convolution>(graph[id].primitive) && !is_integer_product(graph, id)) {
       const InlineVector<Link> links = find_links(graph, id, readers, stability);
       // Two convolutions of a single pixel may each be the other's bias.
       if (links.empty() ||

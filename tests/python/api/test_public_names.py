@@ -248,7 +248,7 @@ def test_adamw_as_a_symbol():
     assert step.eval(**{name: nd.array([4]) for name in names})[0].asscalar() == 3.5
 
 
-@pytest.mark.parametrize("function", [mx.library.load, mx.contrib.quantization.quantize_net])
+@pytest.mark.parametrize("function", [mx.library.load])
 def test_what_is_not_supported_says_what_to_use(function):
     with pytest.raises(NotImplementedError, match=rf"{function.__name__} is not supported.*mx\."):
         function("model")

@@ -49,6 +49,7 @@ def run():
     for dtype in ["float32", "float64", "int32"]:
         fused(every_function)(empty(64, dtype=dtype), empty(64, dtype=dtype))
     fused(every_dtype)(*[empty(64, dtype=dtype) for dtype in DTYPES])
+    nd.contrib.quantize_v2(empty(64), min_calib_range=0, max_calib_range=1)
     nd.relu(empty(65)[1:])  # not aligned
 
     for dtype in ["float16", "float64", "int8"]:

@@ -75,10 +75,12 @@ def test_a_graph_with_seeded_weights_agrees(model, shared, tmp_path):
     assert_agree(session_for(path)(data=data), predict(symbol, parameters | labels, data=data))
 
 
-def test_a_quantized_graph_is_refused_with_all_its_operators(shared, tmp_path):
-    symbol_file = only(shared / "files/ssd-int8", "*.json")
+def test_a_graph_is_refused_with_all_the_operators_that_mxrt_lacks(tmp_path):
+    symbol_file = tmp_path / "model-symbol.json"
+    text = mx.sym.cos(mx.sym.sin(mx.sym.var("data"))).tojson()
+    symbol_file.write_text(text.replace('"sin"', '"_TensorRT"').replace('"cos"', '"plugin"'))
     with pytest.raises(mx.MXNetError) as caught:
-        mx.onnx.export_model(symbol_file, {}, [(1, 3, 512, 512)], "float32", tmp_path / "m.onnx")
+        mx.onnx.export_model(symbol_file, {}, [(1, 3)], "float32", tmp_path / "m.onnx")
     named = {line.split(":")[0].strip() for line in str(caught.value).splitlines()[1:]}
-    assert named == {"_contrib_quantize_v2", "_sg_mkldnn_conv", "_contrib_dequantize"}
-    assert not list(tmp_path.iterdir())
+    assert named == {"_TensorRT", "plugin"}
+    assert list(tmp_path.iterdir()) == [symbol_file]

@@ -183,11 +183,6 @@ def test_oldest_inception_gets_pooling_that_rounds_up(shared):
     assert graph.infer_shape(data=(1, 3, 224, 224))[1] == [(1, 1000)]
 
 
-def test_quantized_graph_is_refused_as_left_for_later(shared):
-    with pytest.raises(NotImplementedError, match=r"ssd_512.*node \d+.*INT8 operators are left"):
-        mx.sym.load(only(shared / "files" / "ssd-int8", "*.json"))
-
-
 def test_oldest_array_file_holds_the_numbers_its_source_states(shared):
     arrays = mx.nd.load(shared / "files" / "legacy" / "legacy_ndarray.v0")
     assert [array.asnumpy().tolist() for array in arrays] == [list(range(128))] * 6

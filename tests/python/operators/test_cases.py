@@ -58,6 +58,11 @@ def test_every_operator_has_a_case():
     # These take code, or have no fixed result, and are tested in other files.
     elsewhere = {"Custom", "_cond", "_foreach", "_while_loop", "_sample_unique_zipfian", *POSTPONED}
     elsewhere |= {"_onnx_loop", "_onnx_read_sizes"}
+    elsewhere |= {  # in tests/python/quantization
+        operator.name
+        for operator in _core.all_operators()
+        if any(word in operator.name for word in ("quantize", "calibrate", "_sg_mkldnn_"))
+    }
     covered = {case.operator for case in (*CASES, *SAMPLERS)}
     names = {operator.name for operator in _core.all_operators()}
     # Those of mx.np have a list of their own.

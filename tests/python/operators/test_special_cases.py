@@ -13,7 +13,15 @@ POSTPONED = [
     for operator in _core.all_operators()
     if any(
         word in operator.name
-        for word in ("quantiz", "calibrate", "intgemm", "dgl", "edge_id", "tvm", "TensorRT")
+        for word in (
+            "quantize_asym",
+            "quantized_rnn",
+            "intgemm",
+            "dgl",
+            "edge_id",
+            "tvm",
+            "TensorRT",
+        )
     )
 ]
 

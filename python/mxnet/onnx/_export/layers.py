@@ -232,8 +232,22 @@ def _attention(
     return f("Mul", y, g.cast(has_keys, BOOL, query.dtype))
 
 
+def _quantize(g: Builder, a: Attributes, x: Tensor) -> Ref:
+    zero = number(a.zero_point, np.dtype(a.dtype))
+    return g("QuantizeLinear", x, number(a.scale, x.dtype), zero) if x.dtype == np.float32 else None
+
+
+def _dequantize(g: Builder, a: Attributes, x: Tensor, scale: Tensor) -> Ref:
+    if isinstance(scale.ref, str) or x.dtype.itemsize > 1 or scale.dtype != np.float32:
+        return None
+    steps = scale.ref.reshape(()) if scale.ref.size == 1 else scale.ref
+    return g("DequantizeLinear", x, steps, np.zeros(steps.shape, x.dtype), axis=0)
+
+
 _RULES: dict[str, Callable[..., Ref]] = {
     "Convolution": _convolution,
+    "_onnx_quantize": _quantize,
+    "_onnx_dequantize": _dequantize,
     "Pooling": _pooling,
     "FullyConnected": _dense,
     "Embedding": _embedding,
@@ -272,4 +286,5 @@ def rule_for(operator: str, dtype: DType) -> Callable[..., Ref] | None:
     rule = _RULES.get(operator)
     if dtype == np.float64 and rule in _ROUNDING:
         return None
-    return rule if is_float(dtype) or operator in (*LOSS_LAYERS, "Embedding") else None
+    takes_integers = operator in (*LOSS_LAYERS, "Embedding", "_onnx_dequantize")
+    return rule if is_float(dtype) or takes_integers else None

@@ -18,6 +18,7 @@ from ...symbol.symbol import Symbol
 from ...util import is_np_shape
 from .._support import ATTENTION_OPSET, USUAL_OPSET, check_opset, read_exportable, refusal
 from .builder import Builder, Tensor, onnx_dtype
+from .quantized import in_qdq_form
 from .sampling import Sampler
 from .signature import Signature
 from .sizes import merged_shape
@@ -97,7 +98,10 @@ def export(
     if not local_path(path).parent.is_dir():
         raise FileNotFoundError(f"there is no folder {local_path(path).parent} to write {path} in")
     symbol, arrays = _symbol_of(sym), _arrays_of(params)
-    steps = Steps(symbol, is_np_shape() if symbol is sym else _saved_models.is_numpy_graph(sym))
+    numpy_shape = is_np_shape() if symbol is sym else _saved_models.is_numpy_graph(sym)
+    output_names = symbol.list_outputs()
+    symbol, arrays = in_qdq_form(symbol, arrays)
+    steps = Steps(symbol, numpy_shape)
     weights = {n: _values_of(n, arrays[n]) for n in steps.variables.values() if n in arrays}
     signature = Signature(
         steps.inputs(arrays), [n for n in symbol.list_inputs() if n not in arrays]
@@ -120,7 +124,7 @@ def export(
         for name, dtype in input_dtypes.items()
     }
     graph.begin("", inputs.values())
-    names = [graph.unique(re.sub(r"_output(?=\d*$)", "", name)) for name in symbol.list_outputs()]
+    names = [graph.unique(re.sub(r"_output(?=\d*$)", "", name)) for name in output_names]
     variables = dict(inputs)
     for name, values in weights.items():
         graph.constant(values, name)

@@ -16,6 +16,7 @@ from .tensor import MOST_KNOWN, Tensor, check_dtype, constant, held, is_float
 
 _LAYERS = {"Conv", "ConvTranspose", "Gemm", "MatMul", "Gather", "LSTM", "GRU", "RNN"}
 _FORMULAS = {"Sub", "Div", "Pow", "Where", "Clip", "Min", "Max", "Equal", "Less", "Greater", "Pad"}
+_FORMULAS |= {"QuantizeLinear", "DequantizeLinear"}
 _BEFORE_WAVES = {"Mul", "MatMul", "Cast", "Identity", "Expand", "Unsqueeze", "Reshape"}
 _BEFORE_WAVES |= {"Transpose", "Concat"}
 # Only a mask holds a number this far below zero.

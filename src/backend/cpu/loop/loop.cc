@@ -6,6 +6,7 @@
 #include "backend/cpu/element.h"
 #include "backend/cpu/loop/tiling.h"
 #include "backend/cpu/parallel.h"
+#include "ir/integers.h"
 
 namespace mxrt::cpu {
 namespace {
@@ -31,12 +32,40 @@ std::unique_ptr<Kernel> make_copy(const Step& step) {
   });
 }
 
+/// Bytes that are only cast to float32 are loaded as that, and those that are only cast from it and
+/// stored stay float32 until then. Other integers take int64 tiles, which are slow to convert.
+Loop with_bytes_as_floats(Loop loop) {
+  auto& program = loop.program;
+  if (std::ranges::none_of(program, ir::is_byte, &Loop::Instruction::dtype)) return loop;
+  std::vector<bool> is_read(program.size());
+  std::vector<bool> is_needed_as_integer(program.size());
+  for (const auto& [primitive, operands, dtype] : program) {
+    for (const int operand : operands) {
+      is_read[operand] = true;
+      if (!ir::is<ir::Cast>(primitive) || dtype != DType::kFloat32)
+        is_needed_as_integer[operand] = true;
+    }
+  }
+  for (const auto& [instruction, reducer] : loop.results) {
+    is_needed_as_integer[instruction] = true;
+    if (reducer) is_read[instruction] = true;
+  }
+  for (size_t i = 0; i < program.size(); ++i) {
+    const auto& [primitive, operands, dtype] = program[i];
+    const bool is_loaded = ir::is<ir::Input>(primitive) && !is_needed_as_integer[i];
+    const bool is_stored =
+        ir::is<ir::Cast>(primitive) && !is_read[i] && program[operands[0]].dtype == DType::kFloat32;
+    if (ir::is_byte(dtype) && (is_loaded || is_stored)) program[i].dtype = DType::kFloat32;
+  }
+  return loop;
+}
+
 class LoopKernel final : public Kernel {
  public:
   explicit LoopKernel(const Step& step) : tiling_(step) {
-    const auto& loop = std::get<Loop>(step.work);
+    const Loop loop = with_bytes_as_floats(std::get<Loop>(step.work));
     require(loop.program.size() <= Loop::kMaxInstructions, "a fused loop is too long");
-    translate(loop);
+    translate(step, loop);
     route_results(step, loop);
     assign_registers(loop);
     spread_prefetches(step);
@@ -118,7 +147,7 @@ class LoopKernel final : public Kernel {
     TileShape previous_shape{0, 0};
   };
 
-  void translate(const Loop& loop) {
+  void translate(const Step& step, const Loop& loop) {
     int inputs = 0;
     for (const auto& [primitive, operands, dtype] : loop.program) {
       Instruction& next = program_.emplace_back();
@@ -129,7 +158,9 @@ class LoopKernel final : public Kernel {
         next.input = inputs++;
         next.invariant = false;
         next.repeats = tiling_.strides(next.input).row == 0;
-        if (tiling_.is_dense(next.input) && working_dtype(dtype) == dtype) {
+        if (const DType held = step.inputs[next.input].dtype; held != dtype) {
+          next.load = load_as_float_function(held);
+        } else if (tiling_.is_dense(next.input) && working_dtype(dtype) == dtype) {
           next.home = next.input;
         } else {
           next.load = load_function(dtype);
@@ -167,6 +198,8 @@ class LoopKernel final : public Kernel {
       const DType dtype = step.outputs[i].dtype;
       if (reducer) {
         reductions_.push_back({index, operand, reduction_functions(*reducer, dtype)});
+      } else if (loop.program[index].dtype == DType::kFloat32 && ir::is_byte(dtype)) {
+        stores_.push_back({index, operand, store_from_float_function(dtype)});
       } else if (index >= last_read && !program_[index].invariant && tiling_.is_dense(operand) &&
                  working_dtype(dtype) == dtype) {
         program_[index].home = static_cast<int>(operand);

@@ -32,6 +32,9 @@ using TileTransfer = void (*)(void* to, TileStrides to_strides, const void* from
                               TileStrides from_strides, TileShape shape);
 TileTransfer load_function(DType dtype);
 TileTransfer store_function(DType dtype);
+/// For int8 and uint8, to and from a tile of float32.
+TileTransfer load_as_float_function(DType dtype);
+TileTransfer store_from_float_function(DType dtype);
 TileTransfer copy_function(DType dtype);
 
 using TileFill = void (*)(void* result, double number, int64_t count);

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ....symbol.register import compose
 from ..._support import Unsupported
 from .. import arrays
 from ..elementwise import apply, bitwise, cast, clamp, equal, round_to_even, where, widened
 from ..node import Node, Rule
-from ..tensor import BOOL, FLOAT32, FLOAT64, INT64, Tensor, constant, is_float
+from ..tensor import BOOL, FLOAT32, FLOAT64, INT64, Tensor, constant, is_float, like
 from . import idioms
 
 _CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
@@ -112,6 +113,12 @@ def _per_slice(node: Node, x: Tensor, setting: Tensor) -> Tensor:
 def _quantize(node: Node, x: Tensor, scale: Tensor, zero: Tensor | None = None) -> Tensor:
     node.ignore("saturate")
     dtype = node.dtype("output_dtype", zero.dtype if zero else np.dtype(np.uint8))
+    offset = zero.number if zero else 0
+    if dtype in (np.int8, np.uint8) and None not in (scale.number, offset):
+        # In this form, a product before it rounds its own result.
+        settings = {"scale": scale.number, "zero_point": offset, "dtype": dtype.name}
+        y = compose("_onnx_quantize", "quantize", cast(x, scale.dtype).symbol, **settings)
+        return Tensor(y, dtype, x.shape)
     steps = cast(x, scale.dtype) / _per_slice(node, x, scale)
     steps = round_to_even(cast(steps, FLOAT32))
     if zero:
@@ -120,9 +127,11 @@ def _quantize(node: Node, x: Tensor, scale: Tensor, zero: Tensor | None = None) 
 
 
 def _dequantize(node: Node, x: Tensor, scale: Tensor, zero: Tensor | None = None) -> Tensor:
-    steps = (
-        cast(x, FLOAT32) - cast(_per_slice(node, x, zero), FLOAT32) if zero else cast(x, FLOAT32)
-    )
+    if x.dtype.itemsize == 1 and x.rank > 1:
+        x = like(x, x.symbol)  # a small weight stays 8-bit too, where it would be folded
+    steps = cast(x, FLOAT32)
+    if zero and (zero.known is None or zero.known.any()):
+        steps = steps - cast(_per_slice(node, x, zero), FLOAT32)
     y = steps * cast(_per_slice(node, x, scale), FLOAT32)
     return cast(y, node.dtype("output_dtype", scale.dtype))
 

@@ -9,8 +9,8 @@ from .... import symbol as sym
 from ....symbol.register import compose
 from .. import arrays
 from ..elementwise import broadcast_shape, cast
-from ..node import Node, Rule
-from ..sizes import Size, product
+from ..node import Node, Rule, inputs_of
+from ..sizes import Size, is_fixed, product
 from ..tensor import FLOAT64, Tensor
 from .attention import recognise_attention
 from .idioms import dense
@@ -49,6 +49,8 @@ def _product(a: Tensor, b: Tensor) -> Tensor:
 def _matmul(node: Node, a: Tensor, b: Tensor) -> Tensor:
     if b.as_transposed:
         return dense(a, b.as_transposed)
+    if b.rank == 2 and a.rank > 1 and is_fixed(*b.shape) and inputs_of(b, "DequantizeLinear"):
+        return dense(a, arrays.transpose(b, (1, 0)))
     return recognise_attention(a, b) or _product(a, b)
 
 
