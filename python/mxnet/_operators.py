@@ -1,6 +1,7 @@
 """Turns the library's operator definitions into the functions of ``mx.nd`` and ``mx.sym``."""
 
 import ast
+import functools
 import inspect
 from collections.abc import Callable, Iterator, MutableMapping
 from typing import Any
@@ -41,8 +42,9 @@ def _default(spelled: str | None) -> Any:
         return spelled
 
 
-def _signature(operator: _core.Operator, extras: tuple[str, ...]) -> inspect.Signature:
-    parameter = inspect.Parameter
+@functools.cache
+def _signature(name: str, extras: tuple[str, ...]) -> inspect.Signature:
+    operator, parameter = _core.find_operator(name), inspect.Parameter
     named = dict.fromkeys(operator.inputs)
     named |= {info.name: _default(info.default) for info in operator.attributes}
     named |= dict.fromkeys(extras)
@@ -57,7 +59,7 @@ def describe(
     function.__name__ = function.__qualname__ = name
     function.__module__ = module
     function.__doc__ = docstring(operator.name, extras)
-    vars(function).update(__signature__=_signature(operator, extras), _operator=operator.name)
+    vars(function).update(__signature__=_signature(operator.name, extras), _operator=operator.name)
 
 
 def publish(

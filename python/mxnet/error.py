@@ -10,7 +10,12 @@ error_types: dict[str, type[Exception]] = {}
 
 
 def register(func_name: Any = None, cls: type[Exception] | None = None) -> Any:
-    """Enter a class in ``error_types``. As a decorator it may be given another name."""
+    """Enter an exception's class in ``error_types``. It also works as a decorator.
+
+    Args:
+        func_name: The name to enter it under, or the class itself.
+        cls: The class, if a name is given.
+    """
     if callable(func_name):
         return register(func_name.__name__, func_name)
     if cls is None:

@@ -28,6 +28,12 @@ def get_register_func(base_class: type, nickname: str) -> Callable[..., Any]:
     table = _REGISTRY[base_class]
 
     def register(klass: Class, name: str | None = None) -> Class:
+        """Decorate a subclass so that ``create`` finds it by its name, in any case.
+
+        Args:
+            klass: The subclass.
+            name: Another name to file it under, in place of its own.
+        """
         if not issubclass(klass, base_class):
             raise AssertionError(f"{klass.__name__} does not derive from {base_class.__name__}")
         key = (name or klass.__name__).lower()
@@ -36,6 +42,7 @@ def get_register_func(base_class: type, nickname: str) -> Callable[..., Any]:
         table[key] = klass
         return klass
 
+    register.__module__ = base_class.__module__
     return register
 
 
@@ -44,6 +51,12 @@ def get_alias_func(base_class: type, nickname: str) -> Callable[..., Callable[[C
     register = get_register_func(base_class, nickname)
 
     def alias(*aliases: str) -> Callable[[Class], Class]:
+        """Return a class decorator that files a subclass under further names.
+
+        Args:
+            *aliases: Those names.
+        """
+
         def decorate(klass: Class) -> Class:
             for name in aliases:
                 register(klass, name)
@@ -51,6 +64,7 @@ def get_alias_func(base_class: type, nickname: str) -> Callable[..., Callable[[C
 
         return decorate
 
+    alias.__module__ = base_class.__module__
     return alias
 
 
@@ -63,6 +77,12 @@ def get_create_func(base_class: type, nickname: str) -> Callable[..., Any]:
     table = _REGISTRY[base_class]
 
     def create(*args: Any, **kwargs: Any) -> Any:
+        """Make an instance of a registered class. An instance that is given is returned as it is.
+
+        Args:
+            *args: The class's name and its arguments, or the JSON text that ``dumps`` gives.
+            **kwargs: More arguments for the class.
+        """
         wanted, *rest = args or (kwargs.pop(nickname),)
         if isinstance(wanted, str) and not wanted.startswith(("[", "{")):
             if wanted.lower() not in table:
@@ -79,6 +99,7 @@ def get_create_func(base_class: type, nickname: str) -> Callable[..., Any]:
                 return create(name, **settings)
         raise AssertionError(f"expected a name or {base_class.__name__} object, but got {wanted!r}")
 
+    create.__module__ = base_class.__module__
     return create
 
 

@@ -1,5 +1,6 @@
 """Gathers the pages, writes those of the reference, and has Sphinx build the site."""
 
+import gc
 import re
 import shutil
 import sys
@@ -43,6 +44,7 @@ def main() -> int:
         (SOURCE / "reference" / f"{name}.rst").write_text(text)
     options = ["--conf-dir", str(Path(__file__).parent), "--fail-on-warning", "--quiet"]
     options += ["--doctree-dir", str(SOURCE.parent / "doctrees"), "--jobs", "auto"]
+    gc.disable()  # the documents are kept anyway, and searching them takes a third of the time
     status = sphinx([*options, str(SOURCE), str(HTML)])
     if status == 0:
         print(f"Open {HTML / 'index.html'}")

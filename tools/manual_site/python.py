@@ -11,7 +11,9 @@ from . import surface
 
 _STYLE = Config(napoleon_use_param=False, napoleon_custom_sections=[("Shapes", "returns_style")])
 _INTRODUCTION = """\
-``help()`` shows the same text. The examples assume ``import mxnet as mx``.
+``help()`` shows the same text. The examples assume ``import mxnet as mx``. Some modules have short
+names: ``mx.nd``, ``mx.np``, ``mx.npx``, ``mx.sym``, ``mx.mod``, ``mx.init``, ``mx.kv``, ``mx.amp``
+and ``mx.viz``.
 
 Each operator of ``mx.nd`` is also in ``mx.sym``, where it takes symbols, and many are methods of
 arrays and symbols too. It is described once, on the first page that has it."""
@@ -28,7 +30,8 @@ def _is_operator(value: Any) -> bool:
 def _text(value: Any) -> str:
     doc = inspect.getdoc(value) or ""
     # The library's texts are plain, and have |x| for a magnitude.
-    return str(GoogleDocstring(doc.replace("|", r"\|") if _is_operator(value) else doc, _STYLE))
+    text = str(GoogleDocstring(doc.replace("|", r"\|") if _is_operator(value) else doc, _STYLE))
+    return text.replace(" -- ", " \N{EN DASH} ")
 
 
 class _Shown:
@@ -63,8 +66,7 @@ def _directive(kind: str, signatures: list[str], body: str) -> str:
 def _class_body(kind: type) -> str:
     public = surface.classes()
     base = next((base for base in kind.__mro__[1:] if base in public), None)
-    parts = [f"A subclass of :py:class:`{public[base]}`.\n"] if base else []
-    parts.append(_text(kind))
+    parts = [_text(kind), f"It is a subclass of :py:class:`{public[base]}`." if base else ""]
     members = surface.methods(kind)
     if operators := [name for name, value in members.items() if _is_operator(value)]:
         links = ", ".join(f":py:func:`~mxnet.ndarray.{name}`" for name in operators)

@@ -21,10 +21,10 @@ SECTIONS = {
     "Data": "gluon.data gluon.data.batchify gluon.data.vision gluon.data.vision.transforms "
     "gluon.contrib.data gluon.contrib.data.text io image recordio contrib.io contrib.text.vocab "
     "contrib.text.embedding contrib.text.utils",
-    "Symbols and modules": "symbol symbol.contrib executor module model callback monitor rnn name "
-    "attribute contrib.svrg_optimization.svrg_module",
+    "Symbols and modules": "symbol symbol.random symbol.contrib executor module model callback "
+    "monitor rnn name attribute contrib.svrg_optimization.svrg_module",
     "Tools": "onnx contrib.quantization profiler visualization operator rtc runtime engine "
-    "registry log test_utils contrib.tensorboard",
+    "registry log error test_utils contrib.tensorboard",
 }
 MODULES = [f"mxnet.{name}" for names in SECTIONS.values() for name in names.split()]
 
@@ -35,6 +35,10 @@ _INTERNAL = """checked_shapes every_period in_current_style lend refuse_ufunc_op
 
 def _is_ours(value: Any) -> bool:
     return callable(value) and str(getattr(value, "__module__", "")).startswith("mxnet.")
+
+
+def _only_refuses(value: Any) -> bool:
+    return (value.__doc__ or "").startswith("Not supported")
 
 
 def _belongs(value: Any, module: str) -> bool:
@@ -53,6 +57,7 @@ def members(name: str) -> dict[str, Any]:
         for n, value in found.items()
         if n[0] != "_" and n not in _INTERNAL
         if _belongs(value, name) or (listed and _is_ours(value))
+        if not _only_refuses(value)
     }
 
 
@@ -67,6 +72,7 @@ def methods(kind: type) -> dict[str, Any]:
         for name, value in found.items()
         if isinstance(value, property) or inspect.isroutine(value)
         if value.__doc__ or not any(hasattr(base, name) for base in public)
+        if not _only_refuses(value)
     }
 
 

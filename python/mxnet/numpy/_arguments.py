@@ -3,7 +3,7 @@
 Args:
     a, x, m, A, ar, arr, ary, array: The array.
     b: The second array.
-    axis: The axis to work along. With None, the array counts as flattened.
+    axis: The axis to work along. Where None is allowed, it stands for the flattened array.
     axis1, axis2: The two axes.
     dtype: The type of the result.
     ctx: The device of the result, by default the current one. It may be given as ``device``.

@@ -1,7 +1,7 @@
 """Functions that reduce, count or order along axes.
 
 Args:
-    axis: The axis or axes to work along. With None, the array counts as flattened.
+    axis: The axis or axes to work along. None stands for the flattened array.
     initial: A number to start from.
     ddof, correction: What is taken off the count before dividing by it.
     weights: A weight for each element.
