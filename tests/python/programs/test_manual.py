@@ -23,6 +23,15 @@ NOT_RUN = {
 }
 # What the fragments of a page take for granted.
 CONTEXT = {
+    "quantization.md": """
+import mxnet as mx, numpy as np
+net = mx.gluon.nn.Dense(4)
+net.initialize()
+net.hybridize()
+net(mx.nd.ones((1, 8)))
+net.export("model")
+np.save("examples.npy", np.random.rand(50, 8).astype("float32"))
+""",
     "transformers.md": """
 import mxnet as mx
 from mxnet import autograd, gluon, nd as F
