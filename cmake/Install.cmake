@@ -60,3 +60,13 @@ write_basic_package_version_file(mxnet-config-version.cmake COMPATIBILITY SameMa
 install(FILES ${PROJECT_BINARY_DIR}/mxnet-config.cmake ${PROJECT_BINARY_DIR}/mxnet-config-version.cmake
   DESTINATION ${library_dir}/cmake/mxnet)
 install(FILES ${PROJECT_BINARY_DIR}/mxnet.pc DESTINATION ${library_dir}/pkgconfig)
+
+# The same for the build's own folder, so that a checkout serves a project without an installation.
+function(describe_build_folder)
+  set(to_include include)
+  set(other_headers ";${PROJECT_SOURCE_DIR}/include")
+  set(MXRT_STATIC OFF)
+  configure_file(cmake/mxnet-config.cmake.in cmake/mxnet/mxnet-config.cmake @ONLY)
+  configure_file(${PROJECT_BINARY_DIR}/mxnet-config-version.cmake cmake/mxnet COPYONLY)
+endfunction()
+describe_build_folder()

@@ -4,8 +4,8 @@ import ctypes
 import importlib
 import json
 import multiprocessing
-import os
 import sys
+import tempfile
 from types import SimpleNamespace
 
 import numpy as np
@@ -45,7 +45,7 @@ def test_the_public_names_of_the_wheel_are_there(reference):
     names = [(module, name) for module, own in by_module.items() for name in own]
     missing = [".".join(pair) for pair in names if not is_there(*pair)]
     print(len(missing), "of", len(names), "are missing:", *missing)
-    assert sum("quantization" not in name for name in missing) < 0.01 * len(names)
+    assert len(missing) < 0.01 * len(names)
 
 
 def test_every_public_name_of_2_0_is_there_or_refused_by_name(reference2):
@@ -116,7 +116,7 @@ def test_shared_memory_passes_through_the_helpers_of_loaders():
     loader.ConnectionWrapper(theirs).send(x := nd.zeros(2, mx.Context("cpu_shared")))
     loader.ConnectionWrapper(ours).recv()[1] = 5
     assert_array_equal(x.asnumpy(), [0, 5])
-    with open(os.memfd_create("values"), "wb", buffering=0) as file:
+    with tempfile.TemporaryFile(buffering=0) as file:
         file.write(np.float32([3, 4]).tobytes())
         sent = multiprocessing.reduction.DupFd(file.fileno())
         assert loader.rebuild_np_ndarray(0, sent, (2,), "float32").tolist() == [3, 4]

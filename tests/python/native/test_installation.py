@@ -46,6 +46,21 @@ def test_projects_link_a_moved_installation_and_predict_as_python_does(
     assert mx.nd.load(tmp_path / "weights")["w1"].shape == (32, 2)
 
 
+def test_a_project_in_c_alone_finds_the_checkouts_library(run, tmp_path):
+    shutil.copy(EXAMPLES / "predict.c", tmp_path)
+    (tmp_path / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.16)
+        project(app C)
+        find_package(mxnet 1.9 REQUIRED)
+        add_executable(app predict.c)
+        target_link_libraries(app PRIVATE mxnet::mxnet)
+    """)
+    folder = run(sys.executable, "-m", "mxnet", "--cmake-dir").strip()
+    run("cmake", "-S", tmp_path, "-B", tmp_path, f"-Dmxnet_DIR={folder}")
+    run("cmake", "--build", tmp_path)
+    assert "libmxnet.so.1" in run("ldd", tmp_path / "app")
+
+
 @pytest.mark.parametrize("installed_last", ["mxrt", "mxnet"])
 def test_the_old_distribution_beside_ours_is_named(installed_last, old_package, tmp_path):
     sources = [old_package, ROOT / "python/mxnet"]
