@@ -10,6 +10,7 @@ import numpy
 
 from . import ndarray, registry  # noqa: F401 (GluonTS imports ndarray from here)
 from ._docstrings import Documented, shares_arguments
+from ._metric_totals import Totals, on_gpu
 from .base import _as_list
 from .ndarray import NDArray
 
@@ -53,7 +54,18 @@ def _chosen(label: Values, pred: Values, axis: int = -1) -> Values:
     return rows[numpy.arange(len(rows)), _classes(label, len(rows))].astype(numpy.float64)
 
 
-class EvalMetric(Documented):
+def _classes_on_gpu(label: NDArray, count: int) -> NDArray:
+    return check_label_shapes(label.reshape(-1).astype("int64"), range(count))[0]
+
+
+def _chosen_on_gpu(label: NDArray, pred: NDArray, axis: int, mode: str) -> NDArray:
+    places = pred.size // pred.shape[axis]
+    others = [1 if i == axis % pred.ndim else size for i, size in enumerate(pred.shape)]
+    index = _classes_on_gpu(label, places).reshape(others)
+    return ndarray.pick(pred, index, axis, True, mode).reshape(-1).astype("float64")
+
+
+class EvalMetric(Totals, Documented):
     """The mean ``sum_metric / num_inst``. A subclass defines ``update``.
 
     The global totals are the same, except that ``reset_local`` leaves them.
@@ -111,18 +123,11 @@ class EvalMetric(Documented):
         """
         self.update(*(list(arrays.values()) for arrays in self._select(label, pred)))
 
-    def _add(self, total: Any, count: int) -> None:
-        self.sum_metric += total
-        self.global_sum_metric += total
-        self.num_inst += count
-        self.global_num_inst += count
-
     def reset(self) -> None:
         """Forget all batches."""
-        self.sum_metric: Any = 0.0
-        self.num_inst: Any = 0
-        self.global_sum_metric: Any = 0.0
-        self.global_num_inst: Any = 0
+        vars(self).pop("_pending", None)
+        self.sum_metric = self.global_sum_metric = 0.0
+        self.num_inst = self.global_num_inst = 0
 
     def reset_local(self) -> None:
         """Start ``get`` afresh, but not ``get_global``."""
@@ -244,12 +249,19 @@ class _Summed(EvalMetric):
     def _measure(self, label: Values, pred: Values) -> tuple[Any, int]:
         raise NotImplementedError
 
+    def _measure_on_gpu(self, label: NDArray, pred: NDArray) -> tuple[Any, ...]:
+        """The same, as the arguments of ``_add_later``."""
+        raise NotImplementedError
+
     def update(
         self, labels: NDArray | Sequence[NDArray] | None, preds: NDArray | Sequence[NDArray]
     ) -> None:
-        for label, pred in _pairs(labels, preds):
-            total, count = self._measure(label, pred)
-            self._add(float(total), count)
+        for pair in zip(*check_label_shapes(_as_list(labels), _as_list(preds)), strict=True):
+            if there := on_gpu(*pair):
+                self._add_later(*self._measure_on_gpu(*there))
+            else:
+                total, count = self._measure(*map(numpy.asarray, pair))
+                self._add(float(total), count)
 
 
 @register
@@ -281,6 +293,12 @@ class Accuracy(_Summed):
         guess = pred.astype(numpy.int64) if pred.shape == label.shape else pred.argmax(self.axis)
         return numpy.count_nonzero(guess.ravel() == _classes(label, guess.size)), guess.size
 
+    def _measure_on_gpu(self, label: NDArray, pred: NDArray) -> tuple[Any, ...]:
+        if pred.shape != label.shape:
+            # A position comes in the dtype of the scores.
+            pred = (pred if pred.dtype == "float64" else pred.astype("float32")).argmax(self.axis)
+        return (pred.reshape(-1).astype("int64") == _classes_on_gpu(label, pred.size),)
+
 
 @register
 @alias("top_k_accuracy", "top_k_acc")
@@ -304,11 +322,18 @@ class TopKAccuracy(_Summed):
         super().__init__(f"{name}_{top_k}", output_names, label_names, top_k=top_k)
 
     def _measure(self, label: Values, pred: Values) -> tuple[Any, int]:
-        if pred.ndim != 2:
-            raise AssertionError(f"expected scores of shape (samples, classes), not {pred.shape}")
-        first = max(pred.shape[1] - self.top_k, 0)
+        first = -self._kept_of(pred.shape)
         best = pred.argpartition(first, axis=1)[:, first:]
         return numpy.count_nonzero(best == _classes(label, len(pred))[:, None]), len(pred)
+
+    def _measure_on_gpu(self, label: NDArray, pred: NDArray) -> tuple[Any, ...]:
+        best = ndarray.topk(pred, k=self._kept_of(pred.shape), dtype="int64")
+        return best == _classes_on_gpu(label, len(pred)).expand_dims(1), len(pred)
+
+    def _kept_of(self, shape: tuple[int, ...]) -> int:
+        if len(shape) != 2:
+            raise AssertionError(f"expected scores of shape (samples, classes), not {shape}")
+        return min(shape[1], self.top_k)
 
 
 @register
@@ -338,6 +363,13 @@ class Perplexity(_Summed):
         probabilities = _chosen(classes, pred, self.axis)[counted.ravel()]
         return -numpy.log(probabilities.clip(1e-10)).sum(), probabilities.size
 
+    def _measure_on_gpu(self, label: NDArray, pred: NDArray) -> tuple[Any, ...]:
+        terms = -ndarray.maximum(_chosen_on_gpu(label, pred, self.axis, "clip"), 1e-10).log()
+        if self.ignore_label is None:
+            return (terms,)
+        counted = label.reshape(-1).astype("float64") != self.ignore_label
+        return ndarray.where(counted, terms, terms.zeros_like()), counted
+
     def _score(self, total: Any, count: Any) -> Any:
         return math.exp(super()._score(total, count))
 
@@ -364,6 +396,11 @@ class CrossEntropy(_Summed):
     def _measure(self, label: Values, pred: Values) -> tuple[Any, int]:
         return -numpy.log(_chosen(label, pred) + self.eps).sum(), label.size
 
+    def _measure_on_gpu(self, label: NDArray, pred: NDArray) -> tuple[Any, ...]:
+        terms = -(_chosen_on_gpu(label, pred, -1, "wrap") + self.eps).log()
+        classes = label.astype("int64")
+        return terms, None, (classes >= pred.shape[-1]) + (classes < -pred.shape[-1])
+
 
 @register
 @alias("nll_loss")
@@ -389,8 +426,13 @@ class _Regression(_Summed):
         builtin = next(base for base in type(self).__mro__ if base.__module__ == __name__)
         super().__init__(name or builtin.__name__.lower(), output_names, label_names)
 
-    def _of_errors(self, errors: Values) -> float:
+    def _of_errors(self, errors: Any) -> Any:
+        """For a NumPy array, or one of ours."""
         raise NotImplementedError
+
+    def _measure_on_gpu(self, label: NDArray, pred: NDArray) -> tuple[Any, ...]:
+        wanted, got = (x.expand_dims(1) if x.ndim == 1 else x for x in (label, pred))
+        return self._of_errors(got.astype("float64") - wanted.astype("float64")), 1
 
     def _measure(self, label: Values, pred: Values) -> tuple[Any, int]:
         wanted, got = (x[:, None] if x.ndim == 1 else x for x in (label, pred))
@@ -401,7 +443,7 @@ class _Regression(_Summed):
 class MAE(_Regression):
     """The mean absolute error."""
 
-    def _of_errors(self, errors: Values) -> float:
+    def _of_errors(self, errors: Any) -> Any:
         return abs(errors).mean()
 
 
@@ -409,7 +451,7 @@ class MAE(_Regression):
 class MSE(_Regression):
     """The mean squared error."""
 
-    def _of_errors(self, errors: Values) -> float:
+    def _of_errors(self, errors: Any) -> Any:
         return (errors * errors).mean()
 
 
@@ -417,8 +459,8 @@ class MSE(_Regression):
 class RMSE(_Regression):
     """The root of each batch's mean squared error."""
 
-    def _of_errors(self, errors: Values) -> float:
-        return math.sqrt((errors * errors).mean())
+    def _of_errors(self, errors: Any) -> Any:
+        return (errors * errors).mean() ** 0.5
 
 
 class _Pooled(EvalMetric):
@@ -597,8 +639,12 @@ class Loss(EvalMetric):
     def update(
         self, labels: NDArray | Sequence[NDArray] | None, preds: NDArray | Sequence[NDArray]
     ) -> None:
-        for losses in map(numpy.asarray, _as_list(preds)):
-            self._add(float(losses.sum(dtype=numpy.float64)), losses.size)
+        for given in _as_list(preds):
+            if there := on_gpu(given):
+                self._add_later(*there)
+            else:
+                losses = numpy.asarray(given)
+                self._add(float(losses.sum(dtype=numpy.float64)), losses.size)
 
 
 @register
