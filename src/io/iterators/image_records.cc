@@ -21,7 +21,7 @@ void extract(const uint8_t* __restrict source, int64_t step, int64_t count,
 
 }  // namespace
 
-ImageRecordReader::ImageRecordReader() { batching.threads = 4; }
+ImageRecordReader::ImageRecordReader() { batching.threads = 64; }
 
 void ImageRecordReader::declare_source(Declaration& d) {
   d.attribute("path_imgrec", &record_path_, "The RecordIO file, or a folder of such.", kRequired);
@@ -29,7 +29,8 @@ void ImageRecordReader::declare_source(Declaration& d) {
               "Its .idx file. Without one, the records are found by a pass over their headers.");
   d.attribute("path_imglist", &list_path_, "An .lst file whose labels replace the records'.");
   d.attribute("data_shape", &data_shape_, "(channels, height, width) of an image.", kRequired);
-  d.attribute("preprocess_threads", &batching.threads, "The most threads that decode.");
+  d.attribute("preprocess_threads", &batching.threads,
+              "The most threads that decode. There is never more than one for each core.");
   d.attribute("shuffle", &batching.shuffle, "Gives each pass a new order.");
   d.attribute("seed", &batching.seed, "The seed of the order, and by default of augmentation.");
   d.attribute("seed_aug", &batching.augmentation_seed, "The seed of augmentation.");
@@ -58,7 +59,8 @@ int64_t ImageRecordReader::open_records(int64_t label_count) {
           data_shape_);
   data_type.shape = batch_of("data_shape", data_shape_);
   // Small images are handed out a few at a time, so that the threads seldom meet at the queue.
-  batching.portion = std::clamp<int64_t>(batching.batch_size / (4 * batching.threads), 1, 8);
+  const int64_t threads = std::clamp<int64_t>(batching.threads, 1, usable_cores());
+  batching.portion = std::clamp<int64_t>(batching.batch_size / (4 * threads), 1, 8);
   files_ = open_all(record_path_);
   if (index_path_.empty()) {
     for (size_t file = 0; file < files_.size(); ++file) {

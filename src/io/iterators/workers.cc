@@ -3,15 +3,12 @@
 #include <sched.h>
 
 namespace mxrt::io {
-namespace {
 
 int64_t usable_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores)
                                                           : std::thread::hardware_concurrency();
 }
-
-}  // namespace
 
 Workers::Workers(const Reader& reader) : reader_(&reader) {
   try {

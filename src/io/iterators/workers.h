@@ -8,6 +8,9 @@
 
 namespace mxrt::io {
 
+/// Those that this process may run on.
+int64_t usable_cores();
+
 /// Threads that fill batches in the order in which they were asked for.
 class Workers {
  public:
