@@ -114,7 +114,7 @@ class Run:
             self.losses, self.validations = progress["losses"], progress.get("validations", [])
             self.trainer.load_states(source / "trainer.states")
             if self.trainer.loss_scaler is not None:
-                vars(self.trainer.loss_scaler).update(progress["scaler"])
+                self.trainer.loss_scaler.__setstate__(progress["scaler"])
 
     def _read_progress(self, source: Path) -> Any:
         progress = json.loads((source / "progress.json").read_bytes())
@@ -164,7 +164,7 @@ class Run:
         progress = {
             "settings": self.settings,
             "losses": self.losses,
-            "scaler": scaler and vars(scaler),
+            "scaler": scaler and scaler.__getstate__(),
             "classes": self.task.classes,
             "validations": self.validations,
         }

@@ -14,7 +14,7 @@ namespace mxrt::python {
 
 void bind_runtime(py::module_& module) {
   // Each setter returns the previous setting.
-  const auto bind_switch = [&](const std::string& name, bool ThreadState::* member) {
+  const auto bind_switch = [&](const std::string& name, bool ThreadState::*member) {
     module.def(("is_" + name).c_str(), [member] { return thread_state().*member; });
     module.def(("set_" + name).c_str(),
                [member](bool value) { return std::exchange(thread_state().*member, value); });
@@ -33,12 +33,12 @@ void bind_runtime(py::module_& module) {
     return std::exchange(thread_state().optimization, level);
   });
 
-  module.def("set_mixed_precision", [](bool bfloat16, const std::vector<std::string>& operators) {
-    ir::MixedPrecision policy{bfloat16 ? DType::kBfloat16 : DType::kFloat16, {}};
-    for (const std::string& name : operators)
-      policy.operators.insert(ops::find_operator(name).name);
-    set_mixed_precision(std::move(policy));
-  });
+  using Names = std::set<std::string>;
+  module.def("set_mixed_precision",
+             [](bool bfloat16, Names operators, Names followers, Names norms) {
+               set_mixed_precision({bfloat16 ? DType::kBfloat16 : DType::kFloat16,
+                                    std::move(operators), std::move(followers), std::move(norms)});
+             });
   module.def("cpu_has_bfloat16", cpu::has_bfloat16);
 
   module.def("environment_flag", environment_flag);

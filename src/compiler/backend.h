@@ -106,6 +106,12 @@ class GraphCaptures {
   virtual ~GraphCaptures() = default;
 };
 
+/// The bytes that a plan touches of an input or an output, from its start on.
+struct Reach {
+  int64_t bytes = 0;
+  bool is_written = false;
+};
+
 /// One run of a plan.
 struct Execution {
   /// Launches the kernels, given a workspace.
@@ -120,6 +126,8 @@ struct Execution {
   GraphCaptures* captures = nullptr;
   /// An index may be out of range. The run must then throw, so that its outputs get the error.
   bool checks_indices = false;
+  /// With `captures`: like `launch_all`, for the inputs and then the outputs at other addresses.
+  std::function<void(std::span<std::byte* const>, std::byte*)> launch_at{};
 };
 
 /// What a device supplies. It may defer work, but does it in the order given, so memory can be
@@ -136,7 +144,9 @@ class Backend {
   /// Whether a product, Fused or not, gains from a Packing of a weight that seldom changes.
   virtual bool packs_weight(const ir::Graph& graph, int product) const = 0;
   virtual Layouts layouts(const ir::Node& node, bool has_packed_weight) const = 0;
-  /// In elements, for a Loop over rows. With 0 it is given none.
+  /// Whether a Loop becomes machine code, in which arithmetic costs far less than memory does.
+  virtual bool compiles_loops() const { return false; }
+  /// In elements, for a Loop that holds its rows. With 0 it is given no Loop over rows.
   virtual int64_t longest_row() const { return 0; }
   /// The bytes of temporaries that it is worth keeping longer, to run several Loops as one step.
   /// With 0 it is given no such step.
@@ -154,7 +164,10 @@ class Backend {
   virtual void zero_lazily(std::byte* data, int64_t bytes) = 0;
 
   /// Null if a plan of so many kernels gains nothing from it.
-  virtual std::unique_ptr<GraphCaptures> new_captures(size_t /*kernels*/) { return nullptr; }
+  virtual std::unique_ptr<GraphCaptures> new_captures(
+      size_t /*kernels*/, const std::function<std::vector<Reach>()>& /*reaches*/) {
+    return nullptr;
+  }
   virtual void execute(const Execution& execution) = 0;
   /// During a run. Null if no work is deferred.
   virtual std::shared_ptr<const engine::Fence> fence() { return nullptr; }

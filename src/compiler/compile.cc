@@ -33,7 +33,7 @@ Plan compile(Graph graph, Interface interface, const Options& options, const Nam
     recipes = hoist_stable_work(graph, interface, backend);
     trace.after("hoist", graph);
   }
-  const Fusion fusion = fuse_loops(graph, fuses);
+  const Fusion fusion = fuse_loops(graph, fuses, fuses && backend.compiles_loops());
   trace.after("fuse loops");
   Schedule schedule = make_schedule(graph, fusion, interface, backend);
   trace.after("schedule");
@@ -55,6 +55,44 @@ Plan compile(Graph graph, Interface interface, const Options& options, const Nam
 }
 
 namespace {
+
+/// Compiles a program's plan for some inputs that are channels-last, and outputs that may be.
+void compile_program(Graph graph, Interface interface, const ChannelsLast& layouts,
+                     const Options& options, Program& program) {
+  const auto strides = [](const Shape& shape) {
+    return dense_strides(shape, channels_last(std::ssize(shape)));
+  };
+  for (const int input : layouts.inputs) {
+    if (std::ranges::count(program.updates, input) > 0) continue;
+    // What is derived from a parameter is shared with plans that take it as row-major.
+    if (interface.inputs[input].parameter != 0) continue;
+    interface.inputs[input].strides = strides(graph[input].type.shape);
+    program.channels_last.inputs.push_back(input);
+  }
+  interface.outputs.resize(graph.outputs().size());
+  ir::Ids freed;
+  if (!layouts.inputs.empty() ||
+      graph.any_node(
+          ir::is<ir::Convolution, ir::ConvolutionDataGradient, ir::Pool, ir::PoolGradient>)) {
+    for (const int output : layouts.outputs) {
+      // A saved value is read in the shape that it had before it was reshaped.
+      const ir::Node& node = graph[graph.outputs()[output]];
+      if (node.type.shape.size() < 3 || node.type.size() == 0 ||
+          ir::is<ir::Reshape>(node.primitive) ||
+          is_dense({.shape = node.type.shape, .strides = strides(node.type.shape)},
+                   row_major(std::ssize(node.type.shape))))
+        continue;
+      interface.outputs[output].may_be_channels_last = true;
+      freed.push_back(output);
+    }
+  }
+  const Plan& plan =
+      program.plan.emplace(compile(std::move(graph), std::move(interface), options, program.names));
+  for (const int output : freed) {
+    if (plan.output_strides(output) == strides(program.outputs[output].shape))
+      program.channels_last.outputs.push_back(output);
+  }
+}
 
 /// The graph's outputs are the function's, then its updates.
 Graph lower(const ir::Function& function, const std::vector<TensorType>& inputs,
@@ -80,7 +118,9 @@ Graph lower(const ir::Function& function, const std::vector<TensorType>& inputs,
 void compile_forward(Graph graph, std::span<const uint64_t> parameters, const Request& request,
                      Compiled& result) {
   Program& forward = result.forward;
-  Interface interface{std::vector<Interface::Input>(graph.input_count()), {}};
+  Interface interface {
+    std::vector<Interface::Input>(graph.input_count()), {}
+  };
   for (size_t i = 0; i < std::min(parameters.size(), interface.inputs.size()); ++i)
     interface.inputs[i].parameter = parameters[i];
   forward.replaces.assign(request.replaces.begin(), request.replaces.end());
@@ -98,12 +138,17 @@ void compile_forward(Graph graph, std::span<const uint64_t> parameters, const Re
   for (int input = 0; input < graph.input_count(); ++input) {
     if (uses[input] == 0) forward.unread.push_back(input);
   }
-  if (!request.skip_forward)
-    forward.plan = compile(std::move(graph), std::move(interface), request.options, forward.names);
+  if (request.skip_forward) return;
+  const int freed = request.frees_layouts ? static_cast<int>(result.output_count) : 0;
+  compile_program(
+      std::move(graph), std::move(interface),
+      {{request.channels_last.begin(), request.channels_last.end()}, ir::id_range(0, freed)},
+      request.options, forward);
 }
 
 Program compile_backward(const JointGraph& joint, const ir::Ids& leaves, const Interface& interface,
-                         const Options& options, const Names& forward) {
+                         const ChannelsLast& layouts, const Options& options,
+                         const Names& forward) {
   Program program{.names = {"the gradient of " + forward.graph, forward.layers},
                   .is_gradient = true};
   Trace trace(options, program.names);
@@ -112,7 +157,7 @@ Program compile_backward(const JointGraph& joint, const ir::Ids& leaves, const I
   trace.after("extract backward", graph);
   for (const int id : graph.outputs()) program.outputs.push_back(graph[id].type);
   program.replaces.resize(program.outputs.size(), -1);
-  program.plan = compile(std::move(graph), interface, options, program.names);
+  compile_program(std::move(graph), interface, layouts, options, program);
   return program;
 }
 
@@ -138,10 +183,15 @@ void compile_with_gradient(const Graph& graph, bool recompute, const Request& re
   const auto joint = std::make_shared<JointGraph>(JointGraph{
       {}, ruled->input_count, ruled->output_count, ruled->gradient_count, ruled->backward_begin});
   joint->graph = simplify(ruled->graph, joint->backward_begin);
+  Saving saving = recompute ? Saving::kCutsOnly : Saving::kFewer;
+  if (!recompute && request.options.backend->compiles_loops()) {
+    saving = Saving::kAll;
+    if (request.options.optimization == Optimization::kFull) derive_saved_values(*joint);
+  }
   for (const int id : joint->gradients())
     derivative.passed_through.push_back(joint->is_head_gradient(id) ? id - joint->input_count : -1);
   ir::Ids outputs;
-  const Cut cut = cut_at_saved_values(*joint, result.forward.updates, recompute, outputs);
+  const Cut cut = cut_at_saved_values(*joint, result.forward.updates, saving, outputs);
   derivative.saved = cut.saved;
   Graph forward = ir::extract(joint->graph, ir::id_range(0, joint->input_count), outputs);
   trace.after("choose saved values", forward);
@@ -153,16 +203,28 @@ void compile_with_gradient(const Graph& graph, bool recompute, const Request& re
     interface.inputs.push_back(
         {has_own_layout ? result.forward.plan.value().output_strides(index) : Ints()});
   }
-  derivative.program.set(
-      [=, leaves = cut.leaves, options = request.options, names = result.forward.names] {
-        return compile_backward(*joint, leaves, interface, options, names);
-      });
+  interface.inputs.resize(cut.leaves.size());
+  const auto make = [=, leaves = cut.leaves, options = request.options,
+                     names = result.forward.names](const ChannelsLast& layouts) {
+    return compile_backward(*joint, leaves, interface, layouts, options, names);
+  };
+  derivative.program.set([make] { return make({}); });
+  if (request.frees_layouts) derivative.make_variant = make;
   // A backward plan has about twice the kernels.
   result.bytes = int64_t{sizeof(ir::Node)} * ruled->graph.size() +
                  (result.forward.plan ? 2 * result.forward.plan->description_bytes() : 0);
 }
 
 }  // namespace
+
+std::shared_ptr<const Program> Derivative::program_for(const ChannelsLast& layouts) const {
+  if (!make_variant || (layouts.inputs.empty() && layouts.outputs.empty())) return program();
+  std::unique_lock lock(variants_mutex);
+  const auto [variant, is_new] = variants.try_emplace({layouts.inputs, layouts.outputs});
+  if (is_new) variant->second.set([this, layouts] { return make_variant(layouts); });
+  lock.unlock();
+  return variant->second();
+}
 
 Compiled compile(const ir::Function& function, const std::vector<TensorType>& inputs,
                  std::span<const uint64_t> parameters, const Request& request) {
@@ -171,7 +233,7 @@ Compiled compile(const ir::Function& function, const std::vector<TensorType>& in
   Graph graph = lower(function, inputs, request, result);
   trace.after("lower", graph);
   if (request.options.optimization == Optimization::kFull) {
-    find_attention(graph);
+    find_attention(graph, request.wanted);
     trace.after("find attention", graph);
     pool_first(graph);
     trace.after("pool first", graph);

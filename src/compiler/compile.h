@@ -2,6 +2,7 @@
 
 // From a function and the types of its inputs to plans. It takes no arrays.
 
+#include <map>
 #include <mutex>
 
 #include "compiler/gradient/joint_graph.h"
@@ -34,6 +35,11 @@ struct Names {
 
 Plan compile(ir::Graph graph, Interface interface, const Options& options, const Names& names = {});
 
+/// Some of a call's inputs and outputs, in order, which are not row-major.
+struct ChannelsLast {
+  ir::Ids inputs, outputs;
+};
+
 /// A plan, with what it takes to call it on arrays.
 struct Program {
   Names names;
@@ -45,6 +51,7 @@ struct Program {
   ir::Ids updates{};
   /// The inputs of which only the type matters.
   ir::Ids unread{};
+  ChannelsLast channels_last{};
   bool is_gradient = false;
   /// Whether it is an optimizer's step.
   bool is_step = false;
@@ -82,6 +89,12 @@ struct Derivative {
 
   std::vector<Saved> saved;
   Lazy<Program> program;
+  /// `program`, or one for which those inputs are channels-last and those outputs may be. Only a
+  /// request that frees layouts gives others.
+  std::shared_ptr<const Program> program_for(const ChannelsLast& layouts) const;
+  std::function<Program(const ChannelsLast&)> make_variant;
+  mutable std::map<std::pair<ir::Ids, ir::Ids>, Lazy<Program>> variants;
+  mutable std::mutex variants_mutex;
 
   /// The way that can be recorded in turn. It needs only inputs and outputs, which are on the tape
   /// themselves, and computes again what lies between them.
@@ -99,6 +112,10 @@ struct Request {
   std::span<const int> replaces{};
   /// The caller has the outputs already, so there is no forward plan.
   bool skip_forward = false;
+  /// The inputs that are channels-last. The program says which of them it takes so.
+  std::span<const int> channels_last{};
+  /// An image may be returned channels-last, if it comes about that way.
+  bool frees_layouts = false;
 };
 
 struct Compiled {

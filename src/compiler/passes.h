@@ -7,8 +7,8 @@
 
 namespace mxrt::compiler {
 
-/// Puts an Attention node where a graph spells one out.
-void find_attention(ir::Graph& graph);
+/// Puts an Attention node where a graph spells one out. Gradients are `wanted` for some inputs.
+void find_attention(ir::Graph& graph, std::span<const int> wanted);
 /// Moves max pooling ahead of the activation before it.
 void pool_first(ir::Graph& graph);
 
@@ -68,6 +68,12 @@ inline bool is_widening(const ir::Graph& graph, int id) {
          size_of(graph[node.operands[0]].type.dtype) < size_of(node.type.dtype);
 }
 
+/// Whether the node is a dropout's choices, which a compiled loop can draw where it needs them.
+inline bool is_drawn_in_place(const ir::Node& node) {
+  const auto* random = std::get_if<ir::Random>(&node.primitive);
+  return random != nullptr && node.type.dtype == DType::kBool && !random->repeats_attention;
+}
+
 /// Which nodes share a kernel, and in which order kernels run.
 struct Fusion {
   enum class Role : uint8_t {
@@ -75,7 +81,7 @@ struct Fusion {
     kOperand,  // an input or a view: memory that is there already
     kUniform,  // the same number everywhere, computed wherever it is needed
     kInlined,  // computed inside each loop that uses it
-    kLocal,    // computed once, by a loop that holds all its users
+    kLocal,    // computed by one loop for its users there, and again by any later one
     kStored,   // written to memory
   };
   struct Group {
@@ -87,14 +93,14 @@ struct Fusion {
   std::vector<Group> groups;
 };
 
-Fusion fuse_loops(const ir::Graph& graph, bool enabled);
+Fusion fuse_loops(const ir::Graph& graph, bool enabled, bool compiles_loops);
 
 /// Chooses layouts and turns groups into steps. Temporaries have no place yet.
 Schedule make_schedule(const ir::Graph& graph, const Fusion& fusion, const Interface& interface,
                        const Backend& backend);
 
-/// Makes one loop over rows of those that reduce short rows and go on with the results, as softmax
-/// and layer norm do.
+/// Makes one loop of a reduction and the work on its results. If the rows are short, that includes
+/// what returns to their elements, as softmax and layer norm do.
 void fuse_rows(Schedule& schedule, int64_t longest_row);
 
 /// Moves like loops that do not depend on each other into one step, as those of an optimizer.

@@ -18,6 +18,27 @@ bool checks_indices(const Step& step) {
              [](const auto&) { return false; });
 }
 
+/// For each input, and then each output.
+std::vector<Reach> find_reaches(const Schedule& schedule, size_t outputs) {
+  // The inputs are the first buffers, and a later one of that kind is an output in their memory.
+  int64_t inputs = 0;
+  for (const Buffer& buffer : schedule.buffers) {
+    if (buffer.kind == Buffer::Kind::kInput) inputs = std::max(inputs, buffer.place + 1);
+  }
+  std::vector<Reach> reaches(inputs + outputs);
+  for (const Step& step : schedule.steps) {
+    for (const auto* views : {&step.inputs, &step.outputs}) {
+      for (const View& view : *views) {
+        const Buffer& buffer = schedule.buffers[view.buffer];
+        if (buffer.kind == Buffer::Kind::kTemporary) continue;
+        Reach& reach = reaches[buffer.place + (buffer.kind == Buffer::Kind::kOutput ? inputs : 0)];
+        reach = {buffer.bytes, reach.is_written || views == &step.outputs};
+      }
+    }
+  }
+  return reaches;
+}
+
 }  // namespace
 
 Plan::Plan(Backend& backend, Schedule schedule, Kernels kernels, std::vector<Hoisted> hoisted)
@@ -57,7 +78,8 @@ Plan::Plan(Backend& backend, Schedule schedule, Kernels kernels, std::vector<Hoi
       launch->last_to_touch.push_back(address.index);
     }
   }
-  captures_ = backend.new_captures(parts);
+  captures_ =
+      backend.new_captures(parts, [&] { return find_reaches(schedule, output_strides_.size()); });
 }
 
 int64_t Plan::own_hoisted_bytes() const {
@@ -89,15 +111,16 @@ void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const
                       const Arguments& arguments, Observers observers) const {
   // A GPU's kernels are only queued here, perhaps into a graph capture.
   const bool stoppable = launches_.size() > 1 && backend_->is_host();
-  const auto body = [&](std::byte* workspace) {
+  const auto launch_from = [&](const auto& input, std::span<std::byte* const> results,
+                               std::byte* workspace) {
     InlineVector<std::byte*> operands;
     for (const PlannedLaunch& launch : launches_) {
       if (stoppable) stop_if_interrupted();
       operands.clear();
       for (const Address& address : launch.operands) {
         std::byte* base = workspace;
-        if (address.kind == Buffer::Kind::kInput) base = inputs[address.index].data;
-        if (address.kind == Buffer::Kind::kOutput) base = outputs[address.index];
+        if (address.kind == Buffer::Kind::kInput) base = input(address.index);
+        if (address.kind == Buffer::Kind::kOutput) base = results[address.index];
         operands.push_back(base + address.offset);
       }
       const auto run = [&] {
@@ -110,9 +133,16 @@ void Plan::launch_all(std::span<const Tensor> inputs, std::span<std::byte* const
       for (const size_t output : launch.last_to_touch) (*observers.output_done)(output);
     }
   };
+  const auto body = [&](std::byte* workspace) {
+    launch_from([&](size_t i) { return inputs[i].data; }, outputs, workspace);
+  };
+  const auto elsewhere = [&](std::span<std::byte* const> addresses, std::byte* workspace) {
+    launch_from([&](size_t i) { return addresses[i]; }, addresses.subspan(inputs.size()),
+                workspace);
+  };
   const bool observed = observers.wrapper != nullptr || observers.output_done != nullptr;
   backend_->execute({std::cref(body), workspace_bytes_, traffic_, inputs, outputs, arguments,
-                     observed ? nullptr : captures_.get(), checks_indices_});
+                     observed ? nullptr : captures_.get(), checks_indices_, std::cref(elsewhere)});
 }
 
 }  // namespace mxrt::compiler

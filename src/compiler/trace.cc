@@ -49,7 +49,8 @@ std::string describe_work(const Step& step) {
   if (loop == nullptr) return ir::describe(std::get<ir::Primitive>(step.work));
   std::string text;
   for (const Loop::Instruction& instruction : loop->program) {
-    if (!instruction.operands.empty()) append(text, ir::name_of(instruction.primitive));
+    if (!instruction.operands.empty() || ir::is<ir::Random>(instruction.primitive))
+      append(text, ir::name_of(instruction.primitive));
   }
   for (const Loop::Result& result : loop->results) {
     if (result.reducer) append(text, ir::name_of(*result.reducer));

@@ -49,13 +49,14 @@ Values add_attention(const Primitive& primitive, const Values& in) {
   return in[0].graph().add_several(primitive, in, types);
 }
 
+/// An AttentionGradient gets a fourth result here, the gradient of the scores.
 Values spelled_out(const Primitive& primitive, const Values& operands, bool was_half) {
   const Attention& attention = attention_of(primitive);
   const Value query = by_head(operands[0]);
   const Value key = by_head(without_padding(operands[1], operands[3]));
   const Value value = by_head(without_padding(operands[2], operands[3]));
   Value scores = matmul(query, flipped(key)) * attention.scale;
-  if (has_bias(primitive, operands.size())) scores = scores + operands[4];
+  if (has_bias(primitive, operands.size())) scores = scores + operands.back();
   const Value probabilities = probabilities_of(scores, operands[3], attention.causal);
   const auto dropped = [&](Value x) {
     if (attention.dropout == 0) return x;
@@ -67,37 +68,70 @@ Values spelled_out(const Primitive& primitive, const Values& operands, bool was_
 
   const Value gradient = by_head(operands[4]);
   const Value to_probabilities = dropped(matmul(gradient, flipped(value)));
-  const Value to_scores = probabilities *
-                          (to_probabilities - sum(to_probabilities * probabilities, {3})) *
-                          attention.scale;
-  return {by_head(matmul(to_scores, key)), by_head(matmul(flipped(to_scores), query)),
-          by_head(matmul(flipped(dropped(probabilities)), gradient))};
+  const Value to_scores =
+      probabilities * (to_probabilities - sum(to_probabilities * probabilities, {3}));
+  const Value to_products = to_scores * attention.scale;
+  return {by_head(matmul(to_products, key)), by_head(matmul(flipped(to_products), query)),
+          by_head(matmul(flipped(dropped(probabilities)), gradient)), to_scores};
+}
+
+/// Without the results that only a kernel of a half type keeps for its gradient.
+Values widened_operands(const Primitive& primitive, const Values& operands) {
+  Values wide(operands.begin(), operands.begin() + (is<Attention>(primitive) ? 4 : 5));
+  if (has_bias(primitive, operands.size())) wide.push_back(operands.back());
+  for (Value& operand : wide) operand = widen(operand);
+  return wide;
+}
+
+/// The bias as a kernel takes it.
+Value prepared(Value bias, Value query, int64_t keys) {
+  Shape shape = bias.shape();
+  shape.insert(shape.begin(), 4 - bias.rank(), 1);
+  bias = reshape(bias, shape);
+  shape.back() = keys;
+  bias = broadcast_to(bias, shape);
+  if (!is_half(query.dtype())) return cast(bias, query.dtype());
+  // A shift changes no softmax. Without it, a mask of -1e9 would become infinite, and the
+  // statistics of a row that is all masked would have no digits left.
+  constexpr double kLowest = -60000;
+  const Value wide = cast(bias, DType::kFloat32);
+  return cast(maximum(wide - stop_gradient(reduce(Reducer::kMax, wide, {3})), kLowest),
+              query.dtype());
 }
 
 }  // namespace
 
-Value attend(const Attention& attention, Value query, Value key, Value value, Value lengths) {
+Value attend(const Attention& attention, Value query, Value key, Value value, Value lengths,
+             Value bias) {
   if (query.size() == 0 || key.size() == 0) return full_like(query, 0);
   // Our own kernel stops at each length. A library's, for half types, multiplies whole tiles.
   const auto given = [&](Value x) { return is_half(x.dtype()) ? without_padding(x, lengths) : x; };
-  const Values operands{query, given(key), given(value), lengths};
-  const Values results = add_attention(attention, operands);
+  Values operands{query, given(key), given(value), lengths};
+  // What gets a gradient, and then the operands of the AttentionGradient but for the fifth.
   Values inputs{query, key, value};
+  if (bias) inputs.push_back(prepared(bias, query, key.size(1)));
+  const size_t differentiated = inputs.size();
   inputs.insert(inputs.end(), operands.begin(), operands.end());
+  if (bias) operands.push_back(inputs[3]);
+  const Values results = add_attention(attention, operands);
   if (is_half(query.dtype())) inputs.insert(inputs.end(), results.begin(), results.end());
-  return with_gradient(results[0], inputs, [attention](const Values& in, Value /*y*/, Value g) {
-    Values kept(in.begin() + 3, in.end());
+  if (bias) inputs.push_back(operands.back());
+  return with_gradient(results[0], inputs, [=](const Values& in, Value /*y*/, Value g) {
+    const AttentionGradient gradient{attention};
+    Values kept(in.begin() + differentiated, in.end());
     kept.insert(kept.begin() + 4, g);
-    return add_attention(AttentionGradient{attention}, kept);
+    Values sent = add_attention(gradient, kept);
+    if (!has_bias(gradient, kept.size())) return sent;
+    // No kernel gives this one. It is dead code unless the bias is trained.
+    const Value to_scores =
+        spelled_out(gradient, widened_operands(gradient, kept), is_half(g.dtype()))[3];
+    sent.push_back(cast(sum_to(to_scores, kept.back().shape()), g.dtype()));
+    return sent;
   });
 }
 
-Value attend_with_bias(const Attention& attention, const Values& operands) {
-  return stop_gradient(add_attention(attention, operands)[0]);
-}
-
 bool has_bias(const Primitive& primitive, size_t operand_count) {
-  return is<Attention>(primitive) && operand_count == 5;
+  return operand_count % 2 == (is<Attention>(primitive) ? 1 : 0);
 }
 
 const Attention& attention_of(const Primitive& primitive) {
@@ -108,14 +142,14 @@ const Attention& attention_of(const Primitive& primitive) {
 Values decompose_attention(const Primitive& primitive, const Values& operands,
                            bool to_differentiate) {
   const Value query = operands[0];
-  if (!is_half(query.dtype())) return spelled_out(primitive, operands, false);
+  const bool was_half = is_half(query.dtype());
   const bool backward = is<AttentionGradient>(primitive);
-  Values wide(operands.begin(), operands.begin() + (backward ? 5 : 4));
-  for (Value& operand : wide) operand = widen(operand);
-  Values results =
-      to_differentiate ? spelled_out(primitive, wide, true) : add_attention(primitive, wide);
+  const Values wide = widened_operands(primitive, operands);
+  Values results = was_half && !to_differentiate ? add_attention(primitive, wide)
+                                                 : spelled_out(primitive, wide, was_half);
+  results.resize(backward ? 3 : 1);
   for (Value& result : results) result = cast(result, query.dtype());
-  if (!backward)
+  if (was_half && !backward)
     results.push_back(constant(query.graph(), 0, DType::kFloat32, statistics_type(query).shape));
   return results;
 }

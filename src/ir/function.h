@@ -13,6 +13,10 @@ namespace mxrt::ir {
 struct MixedPrecision {
   DType dtype;
   std::set<std::string> operators;
+  /// These stay in the half type if all that they are given comes from it.
+  std::set<std::string> followers{};
+  /// These give a half result if their data is a sum with a half term, as after a residual branch.
+  std::set<std::string> norms{};
 };
 
 /// The settings of the calling thread that change what a function computes.

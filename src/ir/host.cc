@@ -3,15 +3,25 @@
 #include <utility>
 
 #include "ir/graph.h"
+#include "ir/routine.h"
 
 namespace mxrt::ir {
 
 Values on_host(const Values& inputs, DType dtype, const std::vector<Shape>& shapes,
                HostFunction function) {
+  return on_host_or_device(inputs, dtype, shapes, std::move(function), nullptr);
+}
+
+Values on_host_or_device(const Values& inputs, DType dtype, const std::vector<Shape>& shapes,
+                         HostFunction function, std::shared_ptr<Routine> routine) {
   std::vector<TensorType> types;
   for (const Value input : inputs) types.push_back(input.type());
   int64_t count = 0;
-  for (const Shape& shape : shapes) count += element_count(shape);
+  for (size_t i = 0; routine && i < inputs.size(); ++i) routine->arrays.push_back({i, 0});
+  for (const Shape& shape : shapes) {
+    if (routine) routine->arrays.push_back({inputs.size(), count * size_of(dtype)});
+    count += element_count(shape);
+  }
   auto run = [=, function = std::move(function)](std::span<std::byte* const> operands) {
     HostArrays in;
     for (size_t i = 0; i < types.size(); ++i) in.push_back({operands[i], types[i]});
@@ -22,7 +32,7 @@ Values on_host(const Values& inputs, DType dtype, const std::vector<Shape>& shap
     }
     function(in, out);
   };
-  const Host primitive{std::make_shared<Host::Function>(std::move(run))};
+  const Host primitive{std::make_shared<Host::Function>(std::move(run)), std::move(routine)};
   return unpack(inputs.at(0).graph().add(primitive, inputs, {{count}, dtype}), shapes);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// For irregular work that primitives cannot express. On a GPU its operands make the round trip.
+// For irregular work that primitives cannot express. On a GPU its operands make the round trip,
+// unless it is a routine (routine.h).
 
 #include <span>
 

@@ -51,6 +51,8 @@ struct Elementwise {
   bool operator==(const Elementwise&) const = default;
 };
 struct Cast {
+  /// Mixed precision has added it, and the program has not asked for it.
+  bool is_implicit = false;
   bool operator==(const Cast&) const = default;
 };
 
@@ -194,11 +196,14 @@ struct Fused {
   std::shared_ptr<const Graph> body;
   bool operator==(const Fused& other) const;
 };
+struct Routine;
 /// See host.h.
 struct Host {
   /// Takes the memory of each operand, then that of the result.
   using Function = std::function<void(std::span<std::byte* const>)>;
   std::shared_ptr<const Function> function;
+  /// If there is one, a device runs it in place of the function.
+  std::shared_ptr<const Routine> routine{};
   bool operator==(const Host&) const = default;
 };
 

@@ -61,7 +61,11 @@ class Parser final : public Declaration {
   }
 
   static bool is_nullable(Field field) {
-    return std::visit([](auto* member) { return requires { member->has_value(); }; }, field);
+    return std::visit(
+        [](auto* member) {
+          return requires { member->has_value(); };
+        },
+        field);
   }
 
   template <class T>
@@ -270,8 +274,8 @@ Values Instance::build(Call& call) const {
   return blamed([&] {
     check_inputs(expected, call.inputs());
     const MixedPrecision* mixed = call.mode().mixed;
-    Values outputs = mixed != nullptr && mixed->operators.contains(definition_->name)
-                         ? lower_in(mixed->dtype, *operator_, expected, call)
+    Values outputs = mixed != nullptr
+                         ? lower_mixed(*mixed, definition_->name, *operator_, expected, call)
                          : operator_->lower(call);
     require(outputs.size() == expected.outputs.size(), "it declares ", expected.outputs.size(),
             " outputs, but has ", outputs.size());

@@ -54,8 +54,10 @@ inline bool fails_in_capture(std::string_view function) {
 // cuDNN's fused ReLU gives 0 for NaN, whatever it was asked.
 inline bool relu_swallows_nan() { return number("MXRT_TEST_RELU_SWALLOWS_NAN", 0); }
 
+// Nothing is compiled, work is done when the host asks after it, and arrays read back as zeros.
+inline bool count_only() { return number("MXRT_TEST_COUNT_ONLY", 0); }
 // The driver takes real NVRTC's images, and launches do nothing.
-inline bool load_only() { return number("MXRT_TEST_LOAD_ONLY", 0); }
+inline bool load_only() { return number("MXRT_TEST_LOAD_ONLY", 0) || count_only(); }
 // How much of a block or a copy is then written, so that a model of full size needs little memory.
 inline size_t touched(size_t bytes) {
   return load_only() ? std::min<size_t>(bytes, 1 << 16) : bytes;

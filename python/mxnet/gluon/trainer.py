@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from .. import optimizer as optimizers
@@ -66,7 +67,8 @@ class Trainer:
             raise ValueError(f"max_norm must be positive, not {max_norm}")
         self._max_norm = max_norm
         self.loss_scaler: Any = None
-        self._loss_factor = 1.0  # what mixed precision has multiplied the present gradients by
+        # What mixed precision has multiplied the present gradients by.
+        self._loss_factor: float | NDArray = 1.0
         given: Any = params
         if isinstance(params, ParameterDict | Mapping):
             given = params.values()
@@ -233,7 +235,7 @@ class Trainer:
             ignore_stale_grad: Pass over a gradient that no ``backward`` has written since the last
                 step, which is otherwise an error.
         """
-        self._optimizer.rescale_grad = self._scale / batch_size / self._loss_factor
+        self._optimizer.rescale_grad = self._scale / batch_size
         self._prepare(in_halves=self._max_norm is not None or self.loss_scaler is not None)
         self._allreduce_grads()
         self._update(ignore_stale_grad)
@@ -249,7 +251,7 @@ class Trainer:
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of ``step``, for after the summed gradients have been changed."""
         self._prepare(in_halves=True)
-        self._optimizer.rescale_grad = self._scale / batch_size / self._loss_factor
+        self._optimizer.rescale_grad = self._scale / batch_size
         self._update(ignore_stale_grad)
 
     def _contributions(self, parameter: Parameter) -> list[NDArray]:
@@ -295,32 +297,43 @@ class Trainer:
 
     def _update(self, ignore_stale_grad: bool = False) -> None:
         due = self._due(ignore_stale_grad)
-        gradients = (gradient for parameter in due.values() for gradient in parameter._grad)
-        if self.loss_scaler is None or not self.loss_scaler.overflowed(gradients):
-            if self._max_norm is None:
-                self._apply(due)
-            else:
-                self._apply_clipped(due, self._max_norm)
+        if self._max_norm is None and self.loss_scaler is None:
+            self._apply(due)
+        else:
+            self._apply_guarded(due)
         for parameter in due.values():
             for copy in parameter._data:
                 copy._fresh_grad = False
 
-    def _apply_clipped(self, due: dict[int, Parameter], max_norm: float) -> None:
+    def _apply_guarded(self, due: dict[int, Parameter]) -> None:
+        """Undo the loss scale, clip, and change nothing if a gradient is not finite."""
         optimizer: Any = self._optimizer
-        limit = max_norm / abs(optimizer.rescale_grad)
         by_device = list(zip(*(parameter._grad for parameter in due.values()), strict=True))
         if self._kvstore is not None:
             del by_device[1:]  # the others hold the same sums
-        if (
-            len(by_device) != 1
-            or self._contains_sparse_grad
-            or not FusedOptimizer.is_stock(optimizer)
-        ):
-            norms = [clip_global_norm(own, limit, check_isfinite=False) for own in by_device]
-            if all(math.isfinite(norm.asscalar()) for norm in norms):
-                self._apply(due)
+        # Such an optimizer takes an array to multiply the gradients by, and passes over a zero.
+        takes_factor = (
+            len(by_device) == 1
+            and not self._contains_sparse_grad
+            and FusedOptimizer.is_stock(optimizer)
+        )
+        scaler, scale, factor = self.loss_scaler, self._loss_factor, None
+        if takes_factor and scaler and scaler.dynamic and self._contexts[0].device_type == "gpu":
+            factor = scaler._check(by_device[0]) / scale
+        elif scaler and scaler.overflowed(chain.from_iterable(by_device)):
             return
-        optimizer._gradient_factor = minimum(limit / _global_norm(by_device[0]), 1)
+        else:
+            optimizer.rescale_grad /= float(scale.asscalar()) if isinstance(scale, NDArray) else scale
+
+        if self._max_norm is not None:
+            limit = self._max_norm / abs(optimizer.rescale_grad)
+            if takes_factor:
+                factor = minimum(limit / _global_norm(by_device[0]), 1 if factor is None else factor)
+            else:
+                norms = [clip_global_norm(own, limit, check_isfinite=False) for own in by_device]
+                if not all(math.isfinite(norm.asscalar()) for norm in norms):
+                    return
+        optimizer._gradient_factor = factor
         try:
             self._apply(due)
         finally:

@@ -66,7 +66,7 @@ class AttentionKernel final : public Kernel {
         keys_(step.inputs[1].shape[1]),
         heads_(step.inputs[0].shape[2]),
         depth_(step.inputs[0].shape[3]),
-        bias_shape_(ir::has_bias(step.primitive(), step.inputs.size()) ? step.inputs[4].shape
+        bias_shape_(ir::has_bias(step.primitive(), step.inputs.size()) ? step.inputs.back().shape
                                                                        : Shape()),
         tile_rows_(std::min(queries_, kTileRows)),
         scale_(static_cast<float>(attention.scale)),
@@ -92,11 +92,13 @@ class AttentionKernel final : public Kernel {
   }
 
   bool has_bias() const { return !bias_shape_.empty(); }
+  size_t input_count() const { return (backward_ ? 5 : 4) + (has_bias() ? 1 : 0); }
 
   const float* bias_row(const Launch& launch, int64_t index, int64_t query) const {
     const Shape& shape = bias_shape_;
     const int64_t matrix = index / heads_ % shape[0] * shape[1] + index % heads_ % shape[1];
-    return launch.operand<float>(4) + (matrix * shape[2] + query % shape[2]) * keys_;
+    return launch.operand<float>(input_count() - 1) +
+           (matrix * shape[2] + query % shape[2]) * keys_;
   }
 
   /// `seen`, less the last keys that the bias masks for all these queries.
@@ -134,12 +136,12 @@ class AttentionKernel final : public Kernel {
     const Matrix key = head_of(launch.operand<float>(1), keys_);
     const Matrix value = head_of(launch.operand<float>(2), keys_);
     const int64_t length = std::clamp<int64_t>(launch.operand<int64_t>(3)[example], 0, keys_);
-    float* results = launch.operand<float>(backward_ || has_bias() ? 5 : 4);
+    float* results = launch.operand<float>(input_count());
     Matrix to_key{};
     Matrix to_value{};
     if (backward_) {
-      to_key = cleared(head_of(launch.operand<float>(6), keys_), keys_);
-      to_value = cleared(head_of(launch.operand<float>(7), keys_), keys_);
+      to_key = cleared(head_of(launch.operand<float>(input_count() + 1), keys_), keys_);
+      to_value = cleared(head_of(launch.operand<float>(input_count() + 2), keys_), keys_);
     }
     if (length == 0) cleared(head_of(results, queries_), queries_);
 

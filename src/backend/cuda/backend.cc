@@ -31,6 +31,20 @@ std::string describe(const Step& step) {
   return join_text(text, " to ", output.shape);
 }
 
+/// The bytes of the step's operands, of which a gather or a scatter touches only some.
+int64_t traffic_of(const Step& step) {
+  const auto bytes = [](const View& view) {
+    return compiler::footprint(view) * size_of(view.dtype);
+  };
+  if (const auto* primitive = std::get_if<ir::Primitive>(&step.work)) {
+    if (ir::is<ir::Gather>(*primitive)) return bytes(step.inputs[1]) + 2 * bytes(step.outputs[0]);
+    if (ir::is<ir::Scatter>(*primitive)) return bytes(step.inputs[1]) + 3 * bytes(step.inputs[2]);
+  }
+  int64_t total = 0;
+  for (const View* view : step.operands()) total += bytes(*view);
+  return total;
+}
+
 class StreamFence final : public engine::Fence {
  public:
   explicit StreamFence(CUstream stream) { event_.record(stream); }
@@ -79,13 +93,14 @@ class CudaBackend final : public GpuBackend {
     return objection.empty();
   }
 
+  bool compiles_loops() const override { return true; }
   int64_t longest_row() const override { return int64_t{kThreads} * kRowElementsEach; }
   int64_t room_for_batch() const override { return int64_t{64} << 20; }
 
   std::unique_ptr<Kernel> make_kernel(const Step& step) const override {
     const Device::Lock lock(device_);
     std::unique_ptr<Kernel> kernel = make_unnamed_kernel(step);
-    kernel->detail = describe(step);
+    kernel->detail = join_text(describe(step), ", ", traffic_of(step), " bytes");
     return kernel;
   }
 
@@ -102,9 +117,10 @@ class CudaBackend final : public GpuBackend {
     if (bytes > 0) cuMemsetD8Async(address_of(data), 0, bytes, device_.stream());
   }
 
-  std::unique_ptr<compiler::GraphCaptures> new_captures(size_t kernels) override {
+  std::unique_ptr<compiler::GraphCaptures> new_captures(
+      size_t kernels, const std::function<std::vector<compiler::Reach>()>& reaches) override {
     if (!settings().graphs || kernels < Graphs::kFewestKernels) return nullptr;
-    return std::make_unique<Graphs>();
+    return std::make_unique<Graphs>(reaches());
   }
 
   void execute(const compiler::Execution& execution) override {
@@ -216,7 +232,9 @@ class CudaBackend final : public GpuBackend {
         [&](const ir::Scan&) { return make_scan(device_, step.inputs[0]); },
         [&](const ir::Iota&) { return make_iota(device_, step); },
         [&](const ir::Random& p) { return make_random(device_, step, p); },
-        [&](const ir::Host& p) { return make_host(device_, step, p); },
+        [&](const ir::Host& p) {
+          return p.routine ? make_routine(device_, *p.routine) : make_host(device_, step, p);
+        },
         [&](const ir::ArgReduce&) { return never(); },
         [&](const ir::NeverAStep auto&) { return never(); });
   }

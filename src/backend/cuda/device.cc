@@ -30,6 +30,8 @@ Device::Device(int id) : id_(id), capability_(installation().gpus.at(id).capabil
   fault_on_host_ = std::construct_at(static_cast<Fault*>(fault));
   fault_on_device_ =
       reinterpret_cast<Fault*>(pointer_to(output_of(cuMemHostGetDevicePointer, fault, 0)));
+  tickets_ = pointer_to(output_of(cuMemAlloc, kTickets * sizeof(unsigned)));
+  cuMemsetD8Async(address_of(tickets_), 0, kTickets * sizeof(unsigned), stream_);
 }
 
 CUcontext Device::context() const {
@@ -112,6 +114,10 @@ void Device::raise_fault() {
   wait();
   if (fault_on_host_->raised == 0) return;
   fault_on_host_->raised = 0;
+  if (const auto* complaint = static_cast<const Complaint*>(fault_on_host_->complaint)) {
+    fault_on_host_->complaint = nullptr;
+    fail(complaint->first, double{fault_on_host_->number}, complaint->second);
+  }
   fail_as(ErrorKind::kIndex, "an operator on gpu(", id_, ") failed: index ",
           Long{fault_on_host_->index}, " is out of range for an axis of size ",
           Long{fault_on_host_->limit});

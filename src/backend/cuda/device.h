@@ -16,6 +16,9 @@ namespace mxrt::cuda {
 
 struct CudnnCache;
 
+/// The text before and after a number that a routine refuses.
+using Complaint = std::pair<std::string, std::string>;
+
 struct Grid {
   int64_t x = 1;
   int64_t y = 1;
@@ -67,6 +70,12 @@ class Device {
   std::unordered_set<std::string> decomposed_layers;
   /// For kernels to write to.
   Fault* fault() const { return fault_on_device_; }
+  /// Words that last as long as the device, for a Fault to name.
+  const Complaint* keep(const Complaint& complaint) {
+    return &*complaints_.insert(complaint).first;
+  }
+  /// kTickets counters, which are zero between launches.
+  std::byte* tickets() const { return tickets_; }
   /// A kernel of `source`, which is compiled after the prelude the first time it is seen.
   CUfunction function(const std::string& source, const char* name);
   CUmodule load(const std::string& image);
@@ -114,6 +123,8 @@ class Device {
   cudnnHandle_t cudnn_ = nullptr;
   volatile Fault* fault_on_host_ = nullptr;
   Fault* fault_on_device_ = nullptr;
+  std::set<Complaint> complaints_;
+  std::byte* tickets_ = nullptr;
   std::recursive_mutex mutex_;
   std::unordered_map<std::string, CUmodule> modules_;
   BlockCache blocks_;

@@ -30,29 +30,44 @@ void Graphs::run(Device& device, const compiler::Execution& execution, std::byte
   const size_t decomposed = device.decomposed_layers.size();
   if (std::exchange(decomposed_layers_, decomposed) != decomposed) recent_.clear();
 
-  std::vector<const std::byte*> addresses(execution.outputs.begin(), execution.outputs.end());
-  for (const compiler::Tensor& input : execution.inputs) addresses.push_back(input.data);
-  addresses.push_back(workspace);
-
-  const auto seen = std::find_if(recent_.begin(), recent_.end(),
-                                 [&](const Capture& old) { return old.addresses == addresses; });
+  Addresses addresses = places_.locate(execution);
+  const auto seen = std::ranges::find_if(recent_, [&](const Capture& old) {
+    return old.workspace == workspace && old.addresses == addresses;
+  });
   if (seen == recent_.end()) {
     // This also does whatever loading and allocation would be illegal during a capture.
     execution.launch_all(workspace);
-    if (recent_.size() == kRemembered) {
-      if (std::ranges::none_of(recent_, &Capture::repeated)) count_uncaptured(kUnsteady);
-      recent_.pop_back();
-    }
-    recent_.push_front({std::move(addresses)});
+    remember(device, execution, {std::move(addresses), workspace});
     return;
   }
+  misses_ = 0;
   recent_.splice(recent_.begin(), recent_, seen);
   seen->repeated = true;
   if (seen->capturable) {
     const bool captures_pay = captures_ < int64_t{kRemembered} + replays_ / 16;
     captures_pay ? capture(device, execution, workspace, *seen) : count_uncaptured(kUnsteady);
   }
-  if (!replay(device, execution.arguments, *seen)) execution.launch_all(workspace);
+  if (!replay(device, execution, *seen)) execution.launch_all(workspace);
+}
+
+void Graphs::remember(Device& device, const compiler::Execution& execution, Capture entry) {
+  // A loop that goes round a few sets of addresses needs no copies.
+  constexpr int kPatience = 4;
+  const auto makes_alike = [&](const Capture& old) {
+    return places_.try_adding(device, old.addresses, entry.addresses, execution.inputs.size());
+  };
+  if (++misses_ > kPatience && std::ranges::any_of(recent_, makes_alike)) {
+    for (Capture& old : recent_) {
+      old = {std::move(old.addresses), old.workspace};
+      places_.relocate(old.addresses);
+    }
+    places_.relocate(entry.addresses);
+  }
+  if (recent_.size() == kRemembered) {
+    if (std::ranges::none_of(recent_, &Capture::repeated)) count_uncaptured(kUnsteady);
+    recent_.pop_back();
+  }
+  recent_.push_front(std::move(entry));
 }
 
 void Graphs::capture(Device& device, const compiler::Execution& execution, std::byte* workspace,
@@ -75,7 +90,7 @@ void Graphs::capture(Device& device, const compiler::Execution& execution, std::
   try {
     cuStreamBeginCapture(device.stream(), CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
     device.run.live_arguments = reinterpret_cast<Long*>(live_arguments_->data());
-    execution.launch_all(workspace);
+    execution.launch_at(entry.addresses, workspace);
     if (const CUresult status = end_capture(); status != CUDA_SUCCESS)
       fail("the capture failed: ", explain(status));
     entry.graph.reset(output_of(cuGraphInstantiateWithFlags, graph.get(), 0));
@@ -87,15 +102,17 @@ void Graphs::capture(Device& device, const compiler::Execution& execution, std::
   }
 }
 
-bool Graphs::replay(Device& device, const compiler::Arguments& arguments, Capture& entry) {
+bool Graphs::replay(Device& device, const compiler::Execution& execution, Capture& entry) {
   if (!entry.graph) return false;
-  if (entry.reads_arguments) set_arguments(device, arguments);
+  if (entry.reads_arguments) set_arguments(device, execution.arguments);
+  places_.copy_in(device, execution);
   const CUresult status = cuGraphLaunch.attempt(entry.graph.get(), device.stream());
   if (status != CUDA_SUCCESS) {
     count_uncaptured("it did not launch: " + explain(status));
     entry.graph.reset();
     return false;
   }
+  places_.copy_out(device, execution);
   ++replays_;
   ++all_replays;
   return true;

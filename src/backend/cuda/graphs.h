@@ -2,8 +2,7 @@
 
 #include <list>
 
-#include "backend/cuda/device.h"
-#include "compiler/backend.h"
+#include "backend/cuda/fixed_places.h"
 
 namespace mxrt::cuda {
 
@@ -13,12 +12,15 @@ class Graphs final : public compiler::GraphCaptures {
   /// Fewer kernels launch as fast one by one.
   static constexpr size_t kFewestKernels = 8;
 
+  explicit Graphs(std::vector<compiler::Reach> reaches) : places_(std::move(reaches)) {}
+
   /// Under the device lock.
   void run(Device& device, const compiler::Execution& execution, std::byte* workspace);
 
  private:
   struct Capture {
-    std::vector<const std::byte*> addresses;
+    Addresses addresses;
+    const std::byte* workspace;
     bool repeated = false;
     bool capturable = true;
     Owned<CUgraphExec, cuGraphExecDestroy> graph{};
@@ -27,10 +29,14 @@ class Graphs final : public compiler::GraphCaptures {
 
   void capture(Device& device, const compiler::Execution& execution, std::byte* workspace,
                Capture& entry);
-  bool replay(Device& device, const compiler::Arguments& arguments, Capture& entry);
+  void remember(Device& device, const compiler::Execution& execution, Capture entry);
+  bool replay(Device& device, const compiler::Execution& execution, Capture& entry);
   void set_arguments(Device& device, const compiler::Arguments& arguments);
 
+  FixedPlaces places_;
   std::list<Capture> recent_;
+  /// The runs in a row that have come with new addresses.
+  int misses_ = 0;
   std::optional<Loan> live_arguments_;
   CUfunction setter_ = nullptr;
   int64_t captures_ = 0;

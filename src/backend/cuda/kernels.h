@@ -30,6 +30,7 @@ std::unique_ptr<Kernel> make_arg_sort(Device& device, const View& keys, bool des
 std::unique_ptr<Kernel> make_scan(Device& device, const View& input);
 std::unique_ptr<Kernel> make_iota(Device& device, const Step& step);
 std::unique_ptr<Kernel> make_random(Device& device, const Step& step, const ir::Random& random);
+std::unique_ptr<Kernel> make_routine(Device& device, const ir::Routine& routine);
 std::unique_ptr<Kernel> make_host(Device& device, const Step& step, const ir::Host& host);
 
 /// The elements of its row that a thread holds in registers, for each operand.

@@ -35,12 +35,16 @@ class Variant {
                     1);
   }
 
-  LoopLaunch prepare(std::span<std::byte* const> operands, const compiler::Arguments& arguments,
-                     int64_t splits, int64_t split_stride) const {
+  const Nest& nest() const { return nest_; }
+  int64_t reductions() const { return generated_.reductions; }
+
+  LoopLaunch prepare(const Launch& given, int64_t splits, int64_t partial_bytes) const {
+    const auto& [operands, scratch, arguments] = given;
     Geometry geometry = nest_.geometry;
-    geometry.split_stride = split_stride;
+    geometry.partial_bytes = partial_bytes;
     constexpr size_t kHeader = sizeof(Geometry) / sizeof(Long);
-    LoopLaunch launch{function_, {nest_.kept_blocks(), splits}, {}, generated_.most_loops()};
+    LoopLaunch launch{
+        function_, {nest_.kept_blocks(), splits}, {}, generated_.most_loops(), partial_bytes > 0};
     auto& parameters = launch.parameters;
     parameters.resize(kHeader);
     std::memcpy(parameters.data(), &geometry, sizeof(Geometry));
@@ -48,7 +52,15 @@ class Variant {
     Long* words = parameters.data() + kHeader;
     for (size_t i = 0; i < operands.size(); ++i)
       words[i] = static_cast<Long>(address_of(operands[i]));
-    if (!generated_.argument_words.empty()) {
+    if (const std::optional<size_t> at = generated_.split_words) {
+      words[*at] = static_cast<Long>(address_of(scratch));
+      words[*at + 1] = static_cast<Long>(address_of(device_->tickets()));
+    }
+    if (const std::optional<size_t> at = generated_.key_words) {
+      words[*at] = static_cast<Long>(arguments.random.seed);
+      words[*at + 1] = static_cast<Long>(arguments.random.offset);
+    }
+    if (!generated_.argument_words.empty() || generated_.key_words) {
       const Long* live = device_->live_arguments();
       words[operands.size()] = static_cast<Long>(address_of(live));
       for (const size_t i : generated_.argument_words) {
@@ -66,144 +78,77 @@ class Variant {
   Ints alignments_;
 };
 
-/// A loop whose walk is shared among `splits` blocks. Each writes reductions of its own.
-class LoopKernel final : public StagedLoop {
+/// A loop whose walk may be split among several blocks. They then leave their reductions in the
+/// scratch, and the last joins them. Unlike atomic additions, this gives the same bits every time.
+class LoopKernel final : public GeneratedKernel {
  public:
   LoopKernel(Device& device, Step step, bool batched)
-      : StagedLoop(device),
+      : GeneratedKernel(device),
         step_(std::move(step)),
         batched_(batched),
-        wide_(device, step_, true, batched) {}
-
-  int64_t resident_blocks() const { return wide_.resident_blocks(); }
-  void split(int64_t splits, int64_t stride) {
-    splits_ = std::clamp<int64_t>(splits, 1, kMostSplits);
-    split_stride_ = stride;
+        wide_(device, step_, true, batched),
+        splits_(std::clamp<int64_t>(choose_splits(), 1, kMostSplits)) {
+    const Nest& nest = wide_.nest();
+    if (splits_ == 1 || !nest.reduces) return;
+    const int64_t results = nest.geometry.kept * (nest.axes[0].walked ? 1 : nest.lanes);
+    partial_bytes_ = round_up(splits_ * results * size_of(DType::kFloat64), kVectorBytes);
   }
 
-  void visit_launches(const Launch& launch, const Visitor& visit) const override {
+  int64_t scratch_bytes() const override { return wide_.reductions() * partial_bytes_; }
+
+  LoopLaunch prepare(const Launch& launch) const override {
     // An array that is a view of another may start anywhere.
     const bool aligned = wide_.suits(launch.operands);
     if (!aligned && !narrow_) narrow_.emplace(*device_, step_, false, batched_);
-    LoopLaunch prepared = (aligned ? wide_ : *narrow_)
-                              .prepare(launch.operands, launch.arguments, splits_, split_stride_);
-    visit(prepared);
+    return (aligned ? wide_ : *narrow_).prepare(launch, splits_, partial_bytes_);
   }
 
  private:
+  int64_t choose_splits() const {
+    const Nest& nest = wide_.nest();
+    const int64_t steps = nest.steps();
+    const int64_t blocks = nest.kept_blocks();
+    if (nest.holds_rows || steps <= 1) return 1;
+    constexpr int64_t kUsualSteps = 8;
+    if (!nest.reduces) {
+      // Walks long enough to repay what they load once, but enough of them to fill the GPU.
+      return std::max(ceil_div(steps, kUsualSteps),
+                      std::min(ceil_div(wide_.resident_blocks(), blocks), steps));
+    }
+    // One full wave of blocks, unless that leaves float32 sums too long to stay precise.
+    constexpr int64_t kMostSteps = 4096;
+    const bool fills_gpu = blocks >= int64_t{2} * device_->multiprocessors();
+    if (steps <= (fills_gpu ? kMostSteps : 2 * kUsualSteps) ||
+        std::max(blocks, Nest(step_, false).kept_blocks()) > kTickets)
+      return 1;
+    return std::max(std::min(wide_.resident_blocks() / blocks, steps / kUsualSteps),
+                    ceil_div(steps, kMostSteps));
+  }
+
   Step step_;
   bool batched_;
   Variant wide_;
   mutable std::optional<Variant> narrow_;
-  int64_t splits_ = 1;
-  int64_t split_stride_ = 0;
-};
-
-View with_leading_axis(View view, int64_t size, int64_t stride) {
-  view.shape.insert(view.shape.begin(), size);
-  view.strides.insert(view.strides.begin(), stride);
-  return view;
-}
-
-/// A reduction with too few outputs to fill the GPU. Blocks leave partial results in the scratch,
-/// and a second loop joins them. Unlike atomics, this gives the same bits every time.
-class SplitReduction final : public StagedLoop {
- public:
-  SplitReduction(Device& device, const Step& whole, const Nest& nest, bool batched)
-      : StagedLoop(device) {
-    const auto& loop = std::get<Loop>(whole.work);
-    Step first = whole;
-    for (size_t i = 0; i < loop.results.size(); ++i) {
-      if (!loop.results[i].reducer) continue;
-      reduced_.push_back(whole.inputs.size() + i);
-      View& partial = first.outputs[i];
-      partial.strides = compiler::dense_strides(partial.shape, loop.order);
-      partial.dtype = working_dtype(partial.dtype);
-    }
-    const std::vector<const View*> partials = first.operands();
-    const int64_t size = partials[reduced_[0]]->size();
-    first_ = std::make_unique<LoopKernel>(device, first, batched);
-    // One full wave of blocks, unless that leaves float32 sums too long to stay precise.
-    constexpr int64_t kFewestSteps = 8;
-    constexpr int64_t kMostSteps = 4096;
-    const int64_t splits = std::min(
-        std::max(
-            {std::min(first_->resident_blocks() / nest.kept_blocks(), nest.steps() / kFewestSteps),
-             ceil_div(nest.steps(), kMostSteps), int64_t{1}}),
-        kMostSplits);
-    first_->split(splits, size);
-    partial_bytes_ = round_up(splits * size * size_of(DType::kFloat64), kVectorBytes);
-
-    Loop join{with_leading_axis(*partials[reduced_[0]], splits, size).shape, {0}, {}, {}};
-    for (const int64_t axis : loop.order) join.order.push_back(axis + 1);
-    Step second;
-    for (const size_t operand : reduced_) {
-      const size_t i = operand - whole.inputs.size();
-      join.results.push_back({static_cast<int>(join.program.size()), loop.results[i].reducer});
-      join.program.push_back({ir::Input{}, {}, partials[operand]->dtype});
-      second.inputs.push_back(with_leading_axis(*partials[operand], splits, size));
-      second.outputs.push_back(with_leading_axis(whole.outputs[i], 1, 0));
-    }
-    second.work = std::move(join);
-    second_ = std::make_unique<LoopKernel>(device, std::move(second), batched);
-  }
-
-  int64_t scratch_bytes() const override { return std::ssize(reduced_) * partial_bytes_; }
-
-  void visit_launches(const Launch& launch, const Visitor& visit) const override {
-    std::vector<std::byte*> first(launch.operands.begin(), launch.operands.end());
-    std::vector<std::byte*> second(2 * reduced_.size());
-    for (size_t i = 0; i < reduced_.size(); ++i) {
-      second[i] = launch.scratch + i * partial_bytes_;
-      second[reduced_.size() + i] = std::exchange(first[reduced_[i]], second[i]);
-    }
-    first_->visit_launches({first, nullptr, launch.arguments}, visit);
-    second_->visit_launches({second, nullptr, launch.arguments}, [&](LoopLaunch& joining) {
-      joining.is_second = true;
-      visit(joining);
-    });
-  }
-
- private:
-  std::vector<size_t> reduced_;
+  int64_t splits_;
   int64_t partial_bytes_ = 0;
-  std::unique_ptr<LoopKernel> first_;
-  std::unique_ptr<LoopKernel> second_;
 };
 
 }  // namespace
 
-void StagedLoop::run(const Launch& launch) const {
-  visit_launches(launch, [&](LoopLaunch& loop) {
-    void* argument = loop.parameters.data();
-    device_->launch_with(loop.function, loop.grid, &argument);
-  });
+void GeneratedKernel::run(const Launch& launch) const {
+  LoopLaunch loop = prepare(launch);
+  void* argument = loop.parameters.data();
+  device_->launch_with(loop.function, loop.grid, &argument);
 }
 
 std::unique_ptr<Kernel> make_loop(Device& device, const Step& step) {
   if (std::unique_ptr<Kernel> transpose = try_transpose(device, step)) return transpose;
-  return make_staged_loop(device, step, false);
+  return make_generated_loop(device, step, false);
 }
 
-std::unique_ptr<StagedLoop> make_staged_loop(Device& device, const Step& step, bool batched) {
-  const Nest nest(step, true);
-  if (nest.holds_rows) return std::make_unique<LoopKernel>(device, step, batched);
-  if (nest.reduces) {
-    const bool few_blocks = nest.kept_blocks() < int64_t{2} * device.multiprocessors();
-    if (nest.steps() > (few_blocks ? 16 : 4096))
-      return std::make_unique<SplitReduction>(device, step, nest, batched);
-    return std::make_unique<LoopKernel>(device, step, batched);
-  }
-  auto kernel = std::make_unique<LoopKernel>(device, step, batched);
-  if (nest.steps() > 1) {
-    // Walks long enough to repay what they load once, but enough of them to fill the GPU.
-    constexpr int64_t kUsualSteps = 8;
-    kernel->split(
-        std::max(ceil_div(nest.steps(), kUsualSteps),
-                 std::min(ceil_div(kernel->resident_blocks(), nest.kept_blocks()), nest.steps())),
-        0);
-  }
-  return kernel;
+std::unique_ptr<GeneratedKernel> make_generated_loop(Device& device, const Step& step,
+                                                     bool batched) {
+  return std::make_unique<LoopKernel>(device, step, batched);
 }
 
 std::unique_ptr<Kernel> make_post_ops(Device& device, const View& output, PostOps post_ops) {

@@ -11,16 +11,13 @@ struct LoopLaunch {
   InlineVector<Long, 64> parameters;
   /// How many such a batched function takes.
   size_t most_loops;
-  /// It joins the partial results of the launch before it.
-  bool is_second = false;
+  bool takes_tickets;
 };
 
-class StagedLoop : public Kernel {
+class GeneratedKernel : public Kernel {
  public:
-  using Visitor = std::function<void(LoopLaunch&)>;
-
-  explicit StagedLoop(Device& device) : device_(&device) {}
-  virtual void visit_launches(const Launch& launch, const Visitor& visit) const = 0;
+  explicit GeneratedKernel(Device& device) : device_(&device) {}
+  virtual LoopLaunch prepare(const Launch& launch) const = 0;
   /// Not for one that is batched.
   void run(const Launch& launch) const final;
 
@@ -28,6 +25,7 @@ class StagedLoop : public Kernel {
   Device* device_;
 };
 
-std::unique_ptr<StagedLoop> make_staged_loop(Device& device, const Step& step, bool batched);
+std::unique_ptr<GeneratedKernel> make_generated_loop(Device& device, const Step& step,
+                                                     bool batched);
 
 }  // namespace mxrt::cuda

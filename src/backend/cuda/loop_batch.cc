@@ -19,6 +19,7 @@ class Batch {
 
   bool takes(const LoopLaunch& loop) const {
     return loop.function == function_ && count() < most_ &&
+           (!loop.takes_tickets || blocks_ + loop.grid.x <= kTickets) &&
            blocks_ + loop.grid.x * loop.grid.y <= std::numeric_limits<int32_t>::max();
   }
 
@@ -56,7 +57,7 @@ class LoopsKernel final : public Kernel {
       Part part{try_transpose(device, loop), nullptr, loop.inputs.size(), loop.outputs.size(),
                 scratch_bytes_};
       if (!part.alone) {
-        part.batched = make_staged_loop(device, loop, true);
+        part.batched = make_generated_loop(device, loop, true);
         scratch_bytes_ += part.batched->scratch_bytes();
       }
       parts_.push_back(std::move(part));
@@ -66,9 +67,8 @@ class LoopsKernel final : public Kernel {
   int64_t scratch_bytes() const override { return scratch_bytes_; }
 
   void run(const Launch& launch) const override {
-    std::array<std::vector<Batch>, 2> stages;
-    const StagedLoop::Visitor collect = [&](const LoopLaunch& loop) {
-      std::vector<Batch>& batches = stages[loop.is_second ? 1 : 0];
+    std::vector<Batch> batches;
+    const auto collect = [&](const LoopLaunch& loop) {
       const auto open = std::find_if(batches.rbegin(), batches.rend(),
                                      [&](const Batch& batch) { return batch.takes(loop); });
       (open != batches.rend() ? *open : batches.emplace_back(loop)).add(loop);
@@ -81,17 +81,15 @@ class LoopsKernel final : public Kernel {
       for (size_t i = 0; i < part.inputs; ++i) operands.push_back(*input++);
       for (size_t i = 0; i < part.outputs; ++i) operands.push_back(*output++);
       const Launch own{operands, launch.scratch + part.scratch_offset, launch.arguments};
-      part.alone ? part.alone->run(own) : part.batched->visit_launches(own, collect);
+      part.alone ? part.alone->run(own) : collect(part.batched->prepare(own));
     }
-    for (std::vector<Batch>& batches : stages) {
-      for (Batch& batch : batches) batch.launch(*device_);
-    }
+    for (Batch& batch : batches) batch.launch(*device_);
   }
 
  private:
   struct Part {
     std::unique_ptr<Kernel> alone;
-    std::unique_ptr<StagedLoop> batched;
+    std::unique_ptr<GeneratedKernel> batched;
     size_t inputs, outputs;
     int64_t scratch_offset;
   };

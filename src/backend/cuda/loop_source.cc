@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "backend/cuda/nest.h"
+#include "backend/cuda/loop_stages.h"
 
 namespace mxrt::cuda {
 namespace {
@@ -15,6 +15,12 @@ using compiler::Loop;
 
 constexpr const char* kParts =
 #include "loop.inc"
+    ;
+
+constexpr const char* kDrawParts =
+#include "philox.inc"
+    ""  // in this order
+#include "draw.inc"
     ;
 
 struct Formula {
@@ -45,10 +51,17 @@ std::string rounded(DType dtype, const std::string& value) {
 class Writer {
  public:
   Writer(const Loop& loop, const Nest& nest)
-      : loop_(&loop), nest_(&nest), inputs_(nest.dtypes.size() - loop.results.size()) {
+      : loop_(&loop),
+        nest_(&nest),
+        phases_(loop, nest),
+        inputs_(nest.dtypes.size() - loop.results.size()) {
     result_.words.resize(nest.dtypes.size() + 1);
-    for (size_t i = 0; i < inputs_; ++i)
-      (nest.moves_on_walk(i) ? streamed_ : hoisted_).push_back(i);
+    for (size_t id = 0; id < loop.program.size(); ++id) {
+      if (!ir::is<ir::Input>(loop.program[id].primitive)) continue;
+      const size_t input = input_of(loop, id);
+      if (nest.holds_rows || phases_.in_walk[id])
+        (nest.moves_on_walk(input) ? streamed_ : hoisted_).push_back(input);
+    }
   }
 
   GeneratedLoop write(bool batched) && {
@@ -60,6 +73,7 @@ class Writer {
     write_uniforms();
     nest_->holds_rows ? write_rows() : write_single_pass();
     std::string& source = result_.source = kParts;
+    if (nest_->position) source += kDrawParts;
     for (const ir::Fn fn : functions_) {
       source += join_text("template <class T>\nINLINE T f_", formula(fn).name,
                           "(T a, T b = T(), T c = T()) { return ", formula(fn).value, "; }\n");
@@ -74,7 +88,7 @@ class Writer {
                         "]; };\nKERNEL mxrt_loops(const Batch batch) {\nBlock block;\n"
                         "const Parameters& p = batch.loops[find_loop(batch, block)].p;\n")
             : "KERNEL mxrt_loop(const Parameters p) {\nconst Block block{blockIdx.x, blockIdx.y, "
-              "gridDim.y};\n";
+              "gridDim.y, blockIdx.x};\n";
     source += body_ + "}\n";
     return std::move(result_);
   }
@@ -90,10 +104,6 @@ class Writer {
     return join_text("p.word[", result_.words.size() - 1, "]");
   }
   std::string index_word(int64_t value) { return "Index(" + word(value) + ".integer)"; }
-
-  DType dtype_of(const Loop::Result& result) const {
-    return loop_->program[result.instruction].dtype;
-  }
 
   template <class Body>
   void for_each_result(bool reduced, const Body& body) {
@@ -143,7 +153,7 @@ class Writer {
                   ? "constexpr int count = kLanes;\n"
                   : "const int count = int(smaller(p.geometry.length - i0, kLanes));\n";
     }
-    for (size_t i = 0; i < nest_->dtypes.size(); ++i) {
+    for (size_t i = 0; i < nest_->axes[0].strides.size(); ++i) {
       if (layout_of(i) != i) continue;
       text += join_text("const Index ", side, i, " = 0");
       for (const int64_t axis : axes) {
@@ -156,11 +166,38 @@ class Writer {
     return text;
   }
 
-  std::string address(size_t operand, bool walking) {
+  std::string offset(size_t operand, bool walking) {
     const size_t layout = layout_of(operand);
+    return join_text("(kept", layout, walking ? join_text(" + walked", layout) : "", ")");
+  }
+
+  std::string address(size_t operand, bool walking) {
     return join_text("static_cast<", storage_type(nest_->dtypes[operand]), "*>(p.word[", operand,
-                     "].address) + (kept", layout, walking ? join_text(" + walked", layout) : "",
-                     ")");
+                     "].address) + ", offset(operand, walking));
+  }
+
+  /// Has r5 hold a pack of the choices of instruction 5.
+  void write_draws(const std::function<bool(int)>& is_due) {
+    for (int id = 0; id < std::ssize(loop_->program); ++id) {
+      const auto* random = std::get_if<ir::Random>(&loop_->program[id].primitive);
+      if (random == nullptr || !is_due(id)) continue;
+      if (!result_.key_words) {
+        result_.key_words = result_.words.size();
+        result_.words.resize(result_.words.size() + 2);
+      }
+      const size_t position = nest_->position.value();
+      const Ints strides = strides_of(position);
+      const bool is_aligned =
+          nest_->lanes % 4 == 0 && strides[0] == 1 &&
+          std::all_of(strides.begin() + 1, strides.end(), [](int64_t s) { return s % 4 == 0; });
+      const std::string stream = word(random->stream);
+      const std::string stride = is_aligned ? "" : lane_stride(position) + ", ";
+      line("const auto r", id, is_aligned ? " = choose" : " = choose_apart", "<kLanes>({0, p.word[",
+           *result_.key_words, "].integer, p.word[", *result_.key_words + 1, "].integer, ", stream,
+           ".integer, static_cast<const Long*>(p.word[", nest_->dtypes.size(), "].address)}, ",
+           offset(position, nest_->walks()), ", ", stride,
+           word(std::bit_cast<uint32_t>(static_cast<float>(random->threshold))), ".single);");
+    }
   }
 
   std::string load(size_t operand, bool walking) {
@@ -198,8 +235,8 @@ class Writer {
   void write_walk() {
     constexpr size_t kLongProgram = 48;
     const size_t loads = std::max<size_t>(streamed_.size(), 1);
-    const size_t steps =
-        loop_->program.size() > kLongProgram || loads > 4 ? 1 : (loads == 1 ? 4 : 2);
+    const size_t length = std::ranges::count(phases_.in_walk, true);
+    const size_t steps = length > kLongProgram || loads > 4 ? 1 : (loads == 1 ? 4 : 2);
     const std::string each_step =
         join_text("#pragma unroll\nfor (int s = 0; s < ", steps,
                   "; ++s) {\nconst Index at = first + s * share.step;\nif (at < walked) {\n",
@@ -233,6 +270,7 @@ class Writer {
     for_each_due([&](size_t i, int) {
       line("Pack<kLanes, ", storage_type(nest_->dtypes[i]), "> y", i, ";");
     });
+    write_draws(is_due);
     line("#pragma unroll\nfor (int lane = 0; lane < kLanes; ++lane) {");
     compute();
     for_each_due([&](size_t i, int id) {
@@ -249,24 +287,33 @@ class Writer {
     });
   }
 
+  static std::string plain_name(int id) { return join_text("v", id); }
+
+  void for_each_reduction(const std::function<void(int, const Loop::Instruction&)>& body) const {
+    for (int id = 0; id < std::ssize(loop_->program); ++id) {
+      if (ir::is<ir::Reduce>(loop_->program[id].primitive) && phases_.in_tail[id])
+        body(id, loop_->program[id]);
+    }
+  }
+
   void write_pack() {
-    const auto name = [](int id) { return join_text("v", id); };
     const auto compute = [&] {
       for (size_t id = 0; id < loop_->program.size(); ++id) {
-        const std::string value = expression(id, name);
+        const std::string value = phases_.in_walk[id] ? expression(id, plain_name) : "";
         if (!value.empty()) line("const auto v", id, " = ", value, ";");
       }
-      for_each_result(true, [&](size_t i, const Loop::Result& result) {
-        line("if (lane < count) y", i, ".add(lane, v", result.instruction, ");");
+      for_each_reduction([&](int id, const Loop::Instruction& reduce) {
+        line("if (lane < count) total", id, ".add(lane, v", reduce.operands[0], ");");
       });
     };
-    write_pack(compute, name, [](int) { return true; });
+    write_pack(compute, plain_name, [&](int id) -> bool { return phases_.in_walk[id]; });
   }
 
   void write_single_pass() {
-    for_each_result(true, [&](size_t i, const Loop::Result& result) {
-      line("Total<", reducer_name(*result.reducer), ", ", nest_->axes[0].walked ? "1" : "kLanes",
-           ", ", working_type(dtype_of(result)), "> y", i, ";");
+    line("constexpr int kResults = ", nest_->axes[0].walked ? "1;" : "kLanes;");
+    for_each_reduction([&](int id, const Loop::Instruction& reduce) {
+      line("Total<", reducer_name(std::get<ir::Reduce>(reduce.primitive).reducer), ", kResults, ",
+           working_type(reduce.dtype), "> total", id, ";");
     });
     line("if (active) {");
     for (const size_t i : hoisted_) line("const auto x", i, " = ", load(i, false), ";");
@@ -276,23 +323,73 @@ class Writer {
       write_pack();
     }
     line("}");
+    if (!nest_->reduces) return;
+    write_joins();
+    write_tail();
+  }
+
+  /// Of the blocks that share a walk, only the last to end goes on, with the results of all.
+  void write_joins() {
+    for_each_reduction([&](int id, const Loop::Instruction&) {
+      line("total", id, ".join_threads(share.near, share.far);");
+    });
+    result_.split_words = result_.words.size();
+    const std::string scratch = word(0);
+    line("if (block.splits > 1) {");
+    for_each_reduction([&](int id, const Loop::Instruction&) {
+      line("auto* partials", id, " = total", id, ".partials(", scratch, ", ", result_.reductions++,
+           ", p.geometry, share.kept);");
+      line("if (active && share.leads) partials", id, "[block.y * p.geometry.kept] = total", id,
+           ".pack;");
+    });
+    line("if (!arrives_last(", word(0), ", block)) return;");
+    for_each_reduction([&](int id, const Loop::Instruction&) {
+      line("total", id, ".join_blocks(partials", id, ", p.geometry.kept, block.splits, share);");
+    });
+    line("}");
+  }
+
+  /// All loads come first, so an output may be the memory of an input.
+  void write_tail() {
+    const auto& program = loop_->program;
+    line("if (active && share.leads) {");
+    for (size_t id = 0; id < program.size(); ++id) {
+      if (!phases_.in_tail[id] || !ir::is<ir::Input>(program[id].primitive)) continue;
+      line("const auto x", input_of(*loop_, id), " = ", load(input_of(*loop_, id), false), ";");
+    }
     for_each_result(true, [&](size_t i, const Loop::Result& /*result*/) {
-      line("y", i, ".join_threads(share.near, share.far);");
-      line("if (active && share.leads) store_apart(", address(i, false),
-           " + block.y * p.geometry.split_stride, y", i, ".pack, ", lane_stride(i), ", ",
+      line("Pack<kResults, ", storage_type(nest_->dtypes[i]), "> y", i, ";");
+    });
+    line("#pragma unroll\nfor (int lane = 0; lane < kResults; ++lane) {");
+    for (size_t id = 0; id < program.size(); ++id) {
+      if (!phases_.in_tail[id]) continue;
+      const std::string value = ir::is<ir::Reduce>(program[id].primitive)
+                                    ? join_text("total", id, ".pack.lane[lane]")
+                                    : expression(id, plain_name);
+      if (!value.empty()) line("const auto v", id, " = ", value, ";");
+    }
+    for_each_result(true, [&](size_t i, const Loop::Result& result) {
+      line("y", i, ".lane[lane] = convert<", storage_type(nest_->dtypes[i]), ">(v",
+           result.instruction, ");");
+    });
+    line("}");
+    for_each_result(true, [&](size_t i, const Loop::Result& /*result*/) {
+      line("store_apart(", address(i, false), ", y", i, ", ", lane_stride(i), ", ",
            nest_->axes[0].walked ? "1" : "count", ");");
     });
+    line("}");
   }
 
   /// What an instruction computes from the values of these names. Empty for a number or a Reduce.
   std::string expression(size_t id, const std::function<std::string(int)>& name) {
     const auto& [primitive, operands, dtype] = loop_->program[id];
     if (ir::is<ir::Input>(primitive)) {
-      const size_t input = input_of(id);
+      const size_t input = input_of(*loop_, id);
       return join_text("convert<", working_type(dtype), ">(x", input,
                        nest_->moves_on_walk(input) ? "[s]" : "",
                        nest_->axes[0].strides[input] == 0 ? ".lane[0])" : ".lane[lane])");
     }
+    if (ir::is<ir::Random>(primitive)) return join_text("r", id, ".lane[lane]");
     if (ir::is<ir::Cast>(primitive)) return rounded(dtype, name(operands[0]));
     const auto* elementwise = std::get_if<ir::Elementwise>(&primitive);
     if (elementwise == nullptr) return "";
@@ -302,46 +399,10 @@ class Writer {
     return is_float(dtype) ? value + ')' : rounded(dtype, value + ')');
   }
 
-  size_t input_of(size_t id) const {
-    return std::ranges::count_if(std::span(loop_->program).first(id),
-                                 [](const auto& one) { return ir::is<ir::Input>(one.primitive); });
-  }
-
-  /// Where an instruction of a loop over rows is computed.
-  struct Placed {
-    /// It differs along the row.
-    bool varies = false;
-    /// How many rounds of reductions come before it.
-    int stage = 0;
-  };
-
-  std::vector<Placed> place_in_stages() const {
-    const auto& program = loop_->program;
-    std::vector<Placed> placed(program.size());
-    for (size_t id = 0; id < program.size(); ++id) {
-      Placed& own = placed[id];
-      own.varies = ir::is<ir::Input>(program[id].primitive) && nest_->moves_on_walk(input_of(id));
-      for (const int operand : program[id].operands)
-        own = {own.varies || placed[operand].varies, std::max(own.stage, placed[operand].stage)};
-      if (ir::is<ir::Reduce>(program[id].primitive)) own = {false, own.stage + 1};
-    }
-    // What varies is put off until it is needed, since it takes many registers.
-    std::vector<int> needed(program.size(), std::ranges::max(placed, {}, &Placed::stage).stage);
-    for (const Loop::Result& result : loop_->results)
-      needed[result.instruction] = placed[result.instruction].stage;
-    for (int64_t id = std::ssize(program) - 1; id >= 0; --id) {
-      if (placed[id].varies) placed[id].stage = needed[id];
-      const int stage = placed[id].stage - (ir::is<ir::Reduce>(program[id].primitive) ? 1 : 0);
-      for (const int operand : program[id].operands)
-        needed[operand] = std::min(needed[operand], stage);
-    }
-    return placed;
-  }
-
   /// All loads come first, so an output may be the memory of an input.
   void write_rows() {
     const auto& program = loop_->program;
-    const std::vector<Placed> placed = place_in_stages();
+    const std::vector<Placed> placed = place_in_stages(*loop_, *nest_);
     line("constexpr int kSteps = ", kRowElementsEach, " / kLanes;");
     const std::string each_step =
         "#pragma unroll\nfor (int s = 0; s < kSteps; ++s) {\nconst Index at = share.first + s * "
@@ -394,6 +455,7 @@ class Writer {
 
   const Loop* loop_;
   const Nest* nest_;
+  Phases phases_;
   size_t inputs_;
   std::vector<size_t> streamed_;
   std::vector<size_t> hoisted_;
@@ -407,7 +469,7 @@ class Writer {
 }  // namespace
 
 GeneratedLoop generate_loop(const Loop& loop, const Nest& nest, bool batched) {
-  return Writer(loop, nest).write(batched);
+  return Writer(with_reduce_instructions(loop), nest).write(batched);
 }
 
 }  // namespace mxrt::cuda

@@ -42,7 +42,10 @@ int64_t choose_fast_threads(const Nest& nest) {
   if (nest.axes[0].walked) return std::max(walkers, std::min(walked, kWarp));
   // A reduction too small to fill the GPU is about latency: more blocks, and shorter walks.
   const bool small = nest.reduces && kept * walked <= int64_t{1} << 18;
-  return std::max(std::min(kept, small ? 4 : kWarp), kThreads / walkers);
+  // One block joins the partial results of each few columns, so those are as few as fill a line of
+  // the cache.
+  const int64_t across = nest.reduces && nest.lanes > 1 ? 8 : kWarp;
+  return std::max(std::min(kept, small ? 4 : across), kThreads / walkers);
 }
 
 }  // namespace
@@ -51,7 +54,9 @@ Nest::Nest(const Step& step, bool vectors) {
   const auto& loop = std::get<compiler::Loop>(step.work);
   for (const View* view : step.operands()) dtypes.push_back(view->dtype);
   reduced.resize(step.inputs.size());
-  reduces = holds_rows = loop.rows.has_value();
+  reduces = loop.rows.has_value();
+  holds_rows = loop.holds_rows;
+  if (loop.draws()) position = dtypes.size();
   for (size_t i = 0; i < loop.results.size(); ++i) {
     reduced.push_back(loop.results[i].reducer || step.outputs[i].shape != loop.domain);
     reduces = reduces || reduced.back();
@@ -59,7 +64,7 @@ Nest::Nest(const Step& step, bool vectors) {
 
   for (compiler::LoopAxis& axis : merged_axes(step))
     axes.push_back({axis.size, std::move(axis.strides), axis.reduced});
-  if (axes.empty()) axes.push_back({1, Ints(dtypes.size(), 1), false});
+  if (axes.empty()) axes.push_back({1, Ints(dtypes.size() + (position ? 1 : 0), 1), false});
   for (size_t axis = 1; axis < axes.size() && !reduces; ++axis) {
     for (size_t i = 0; i < step.inputs.size(); ++i)
       axes[axis].walked |= axes[0].strides[i] != 0 && axes[axis].strides[i] == 0;
@@ -75,7 +80,7 @@ Nest::Nest(const Step& step, bool vectors) {
   }
 
   if (vectors) lanes = choose_lanes(*this);
-  geometry = {.kept = 1, .walked = 1, .length = axes[0].size, .split_stride = 0, .fast_shift = 0};
+  geometry = {.kept = 1, .walked = 1, .length = axes[0].size, .partial_bytes = 0, .fast_shift = 0};
   axes[0].size = ceil_div(axes[0].size, lanes);
   for (const Axis& axis : axes) (axis.walked ? geometry.walked : geometry.kept) *= axis.size;
   geometry.fast_shift = std::countr_zero(static_cast<uint64_t>(choose_fast_threads(*this)));

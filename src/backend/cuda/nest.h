@@ -35,6 +35,8 @@ struct Nest {
   bool reduces = false;
   /// A thread takes its whole share of a row at once.
   bool holds_rows = false;
+  /// For a loop that draws: which of each axis's strides is that of the position.
+  std::optional<size_t> position;
   int lanes = 1;
   /// Whether 32 bits hold every index.
   bool narrow = true;
@@ -46,6 +48,10 @@ struct GeneratedLoop {
   std::string source;
   /// These follow the Geometry: each operand's address, that of the live arguments, then the rest.
   std::vector<Long> words;
+  /// Where the random key's seed and offset go, and the addresses of the scratch and the tickets.
+  std::optional<size_t> key_words, split_words;
+  /// How many partial results a block leaves for each kept position, if the walk is split.
+  int64_t reductions = 0;
   /// The words that hold the slot of an Argument.
   std::vector<size_t> argument_words;
   /// The words of one loop's parameters, and how many loops a launch can take.

@@ -62,7 +62,7 @@ Cut cut_at_ends(const JointGraph& joint) {
   });
 }
 
-Cut cut_at_saved_values(const JointGraph& joint, const Ids& updated_inputs, bool recompute,
+Cut cut_at_saved_values(const JointGraph& joint, const Ids& updated_inputs, Saving saving,
                         Ids& outputs) {
   const Ids& all = joint.graph.outputs();
   outputs.assign(all.begin(), all.begin() + joint.output_count);
@@ -71,7 +71,7 @@ Cut cut_at_saved_values(const JointGraph& joint, const Ids& updated_inputs, bool
     output_holding.emplace(behind(ir::match::node<ir::Reshape>(), joint.graph, outputs[i]), i);
   std::vector<bool> is_updated(joint.input_count);
   for (const int input : updated_inputs) is_updated[input] = true;
-  Cut cut = cut_at(joint, find_saved_values(joint, recompute), [&](int id) {
+  Cut cut = cut_at(joint, find_saved_values(joint, saving), [&](int id) {
     if (id < joint.input_count && !is_updated[id]) return Saved{false, id};
     const auto [holder, is_new] = output_holding.emplace(id, static_cast<int>(outputs.size()));
     if (is_new) outputs.push_back(id);

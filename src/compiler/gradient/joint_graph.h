@@ -46,11 +46,21 @@ struct Cut {
   std::vector<bool> reads_head_gradient;
 };
 
+/// How many of the forward values that the backward nodes read are kept for them.
+enum class Saving : uint8_t {
+  kAll,
+  /// Not the operands of products that are cheap to derive again.
+  kFewer,
+  /// The function is cut into about the square root as many stretches as it has layers. Only what
+  /// passes from one to another is kept, and the results of sums.
+  kCutsOnly,
+};
+
 /// At the function's inputs and outputs.
 Cut cut_at_ends(const JointGraph& joint);
 /// At the saved values. `outputs` gets those of the forward graph: the function's, then the values
 /// to keep, then its updates.
-Cut cut_at_saved_values(const JointGraph& joint, const ir::Ids& updated_inputs, bool recompute,
+Cut cut_at_saved_values(const JointGraph& joint, const ir::Ids& updated_inputs, Saving saving,
                         ir::Ids& outputs);
 
 }  // namespace mxrt::compiler

@@ -135,12 +135,13 @@ bool is_extreme(const ir::Node& node) {
          (reduce->reducer == ir::Reducer::kMax || reduce->reducer == ir::Reducer::kMin);
 }
 
-Ids find_saved_values(const JointGraph& joint, bool recompute) {
+Ids find_saved_values(const JointGraph& joint, Saving saving) {
   const auto takes_memory = [&](int id) {
     return id < joint.backward_begin && !is_free(joint.graph, id);
   };
   Ids saved = read_by_backward(joint, takes_memory);
-  if (!recompute) return without_cheap_factors(joint, std::move(saved));
+  if (saving == Saving::kAll) return saved;
+  if (saving == Saving::kFewer) return without_cheap_factors(joint, std::move(saved));
   const Ids last_reader = last_readers(joint);
   const Ids cuts = choose_cuts(joint, saved, last_reader);
   return read_by_backward(joint, [&](int id) {

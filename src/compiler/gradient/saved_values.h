@@ -10,10 +10,11 @@ namespace mxrt::compiler {
 /// be computed again wherever its operand is, since a sum in another order has other bits.
 bool is_extreme(const ir::Node& node);
 
-/// The forward values that the backward nodes read, inputs included, leaving out what is cheap to
-/// derive again. To `recompute`, it cuts the function into about the square root as many stretches
-/// as it has layers, and takes only what passes from one to another, and the results of sums.
-ir::Ids find_saved_values(const JointGraph& joint, bool recompute);
+/// The forward values to keep for the backward nodes, inputs included.
+ir::Ids find_saved_values(const JointGraph& joint, Saving saving);
+
+/// Has the elementwise work of the backward nodes compute again what follows from one saved value.
+void derive_saved_values(JointGraph& joint);
 
 /// The gradients from `leaves`, but for those that are head gradients as they come. A forward value
 /// is computed just before it is first needed.

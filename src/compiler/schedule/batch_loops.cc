@@ -1,10 +1,12 @@
-// A loop moves up to an earlier one like it, if nothing between them shares memory with it.
+// A loop moves up to an earlier one like it, if nothing between them shares memory with it. First,
+// those that only deliver results move down to meet each other.
 
 #include <map>
 #include <set>
 
 #include "base/key.h"
 #include "compiler/passes.h"
+#include "compiler/schedule/hazards.h"
 
 namespace mxrt::compiler {
 namespace {
@@ -13,7 +15,7 @@ namespace {
 std::string likeness(const Step& step, const Schedule& schedule) {
   constexpr size_t kLongestProgram = 128;
   const auto* loop = std::get_if<Loop>(&step.work);
-  if (loop == nullptr || loop->rows || loop->program.size() > kLongestProgram) return "";
+  if (loop == nullptr || loop->holds_rows || loop->program.size() > kLongestProgram) return "";
   // Such a copy may be left out, once its output has been placed over its input.
   const auto is_temporary = [&](const View& view) {
     return schedule.buffers[view.buffer].kind == Buffer::Kind::kTemporary;
@@ -26,6 +28,7 @@ std::string likeness(const Step& step, const Schedule& schedule) {
   for (const auto& [primitive, operands, dtype] : loop->program) {
     append_key(key,
                ir::is<ir::Elementwise>(primitive) ? ir::hash_of(primitive) : primitive.index());
+    if (const auto* reduce = std::get_if<ir::Reduce>(&primitive)) append_key(key, reduce->reducer);
     append_key(key, operands);
     append_key(key, dtype);
   }
@@ -36,59 +39,6 @@ std::string likeness(const Step& step, const Schedule& schedule) {
   return key;
 }
 
-/// The latest places in the new order at which each piece of memory is used.
-class Hazards {
- public:
-  explicit Hazards(const std::vector<Buffer>& buffers)
-      : buffers_(&buffers), uses_(buffers.size()) {}
-
-  /// The step must come after this place.
-  int last_conflict(const Step& step) {
-    int last = -1;
-    for (const View& view : step.inputs) last = std::max(last, use_of(view).written);
-    for (const View& view : step.outputs) {
-      const Use& use = use_of(view);
-      // The parts of a concatenation are written one after the other, and do not conflict.
-      last = std::max({last, use.read, reach(view).first < use.written_end ? use.written : -1});
-    }
-    return last;
-  }
-
-  void add(const Step& step, int place) {
-    for (const View& view : step.inputs) use_of(view).read = std::max(use_of(view).read, place);
-    for (const View& view : step.outputs) {
-      Use& use = use_of(view);
-      use.written = std::max(use.written, place);
-      use.written_end = std::max(use.written_end, reach(view).second);
-    }
-  }
-
- private:
-  struct Use {
-    int read = -1;
-    int written = -1;
-    int64_t written_end = 0;
-  };
-
-  /// The bytes of its buffer from its first element to its last.
-  static std::pair<int64_t, int64_t> reach(const View& view) {
-    int64_t first = view.offset;
-    int64_t last = view.offset;
-    for (int64_t axis = 0; axis < view.rank(); ++axis)
-      (view.strides[axis] < 0 ? first : last) += (view.shape[axis] - 1) * view.strides[axis];
-    return {first * size_of(view.dtype), (last + 1) * size_of(view.dtype)};
-  }
-
-  /// An output that replaces an input is that input's memory.
-  Use& use_of(const View& view) {
-    const Buffer& buffer = (*buffers_)[view.buffer];
-    return uses_[buffer.kind == Buffer::Kind::kInput ? buffer.place : view.buffer];
-  }
-
-  const std::vector<Buffer>* buffers_;
-  std::vector<Use> uses_;
-};
-
 void join(Step& batch, Step step) {
   if (auto* first = std::get_if<Loop>(&batch.work)) batch.work = Loops{std::move(*first)};
   std::get<Loops>(batch.work).push_back(std::move(std::get<Loop>(step.work)));
@@ -97,10 +47,42 @@ void join(Step& batch, Step step) {
   for (const int layer : step.layers) add_layer(batch.layers, layer);
 }
 
+/// As for the gradients of weights, which are cast or transposed. `room` bounds the temporaries
+/// that wait, and so also how late other ranks get those gradients.
+void gather_deliveries(Schedule& schedule, int64_t room) {
+  std::vector<size_t> last_use(schedule.buffers.size());
+  for (size_t index = 0; index < schedule.steps.size(); ++index) {
+    for (const View* view : schedule.steps[index].operands()) last_use[view->buffer] = index;
+  }
+  std::vector<Step> steps;
+  std::vector<Step> waiting;
+  int64_t held = 0;
+  const auto release = [&] {
+    std::ranges::move(std::exchange(waiting, {}), std::back_inserter(steps));
+    held = 0;
+  };
+  for (size_t index = 0; index < schedule.steps.size(); ++index) {
+    Step& step = schedule.steps[index];
+    const auto ends_here = [&](const View& view, Buffer::Kind kind) {
+      return schedule.buffers[view.buffer].kind == kind && last_use[view.buffer] == index;
+    };
+    const bool delivers = std::holds_alternative<Loop>(step.work) && step.inputs.size() == 1 &&
+                          step.outputs.size() == 1 &&
+                          ends_here(step.inputs[0], Buffer::Kind::kTemporary) &&
+                          ends_here(step.outputs[0], Buffer::Kind::kOutput);
+    const int64_t bytes = delivers ? schedule.buffers[step.inputs[0].buffer].bytes : room;
+    (bytes < room ? waiting : steps).push_back(std::move(step));
+    if (bytes < room && (held += bytes) >= room) release();
+  }
+  release();
+  schedule.steps = std::move(steps);
+}
+
 }  // namespace
 
 void batch_loops(Schedule& schedule, int64_t room) {
   if (room == 0 || schedule.steps.size() < 2) return;
+  gather_deliveries(schedule, room / 4);
   Hazards hazards(schedule.buffers);
   std::vector<Step> steps;
   Ints held;

@@ -21,9 +21,10 @@ bool is_reduction(const Node& node) { return ir::is<ir::Reduce>(node.primitive);
 /// loop that it reads from, or that reads what it reads, or else into a new one.
 class Fuser {
  public:
-  Fuser(const ir::Graph& graph, bool enabled)
+  Fuser(const ir::Graph& graph, bool enabled, bool compiles_loops)
       : graph_(&graph),
         enabled_(enabled),
+        compiles_loops_(compiles_loops),
         uses_(ir::count_uses(graph)),
         needs_memory_(graph.size()),
         instructions_(graph.size(), 1),
@@ -59,6 +60,8 @@ class Fuser {
     Shape domain;
     std::optional<Shape> reduced_to;
     int instructions = 0;
+    /// What it reads from memory, if loops are compiled.
+    Ids streams{};
   };
 
   const Node& node(int id) const { return (*graph_)[id]; }
@@ -96,6 +99,7 @@ class Fuser {
       instructions_[id] += is_computed_in_place(operand) ? instructions_[operand] : 1;
     }
     if (ir::needs_rounding(self.primitive, self.type.dtype)) ++instructions_[id];
+    if (compiles_loops_ && is_drawn_in_place(self) && !needs_memory_[id]) return Role::kInlined;
     if (!is_pointwise(self) || !enabled_) return Role::kStored;
     const bool small = instructions_[id] <= kMaxInlined;
     const auto uniform = [&](int operand) { return role(operand) == Role::kUniform; };
@@ -114,6 +118,36 @@ class Fuser {
         leaves.push_back(operand);
       }
     }
+  }
+
+  /// Adds what the group would have to read in order to compute the value again. False if that
+  /// takes more instructions than are `left`.
+  bool collect_sources(int id, Ids& sources, int& left) const {
+    Ids leaves;
+    collect_leaves(id, leaves);
+    left -= instructions_[id];
+    return left >= 0 && std::ranges::all_of(leaves, [&](int leaf) {
+             if (role(leaf) == Role::kLocal) return collect_sources(leaf, sources, left);
+             if (std::ranges::count(sources, leaf) == 0) sources.push_back(leaf);
+             return true;
+           });
+  }
+
+  /// Has the loop compute an earlier one's value again, if it then moves fewer bytes.
+  bool try_repeating(int id, Outline& loop) const {
+    const int room = std::min(kMaxInlined, Loop::kMaxInstructions - loop.instructions);
+    int left = room;
+    Ids streams = loop.streams;
+    if (!compiles_loops_ || !collect_sources(id, streams, left)) return false;
+    int64_t bytes = 0;
+    for (size_t i = loop.streams.size(); i < streams.size(); ++i) {
+      if (!ir::is<ir::Broadcast>(node(streams[i]).primitive))
+        bytes += node(streams[i]).type.bytes();
+    }
+    if (bytes >= 2 * node(id).type.bytes()) return false;
+    loop.streams = std::move(streams);
+    loop.instructions += room - left;
+    return true;
   }
 
   bool can_join(int group, const Outline& outline, const Ids& leaves) const {
@@ -163,7 +197,11 @@ class Fuser {
     fusion_.groups[group].members.push_back(id);
     group_of_[id] = group;
     for (const int leaf : leaves) {
-      if (role(leaf) == Role::kLocal && group_of_[leaf] != group)
+      if (compiles_loops_ && role(leaf) != Role::kLocal) outlines_[group].streams.push_back(leaf);
+    }
+    for (const int leaf : leaves) {
+      if (role(leaf) == Role::kLocal && group_of_[leaf] != group &&
+          !try_repeating(leaf, outlines_[group]))
         fusion_.roles[leaf] = Role::kStored;
       if (!ir::is<ir::Broadcast>(node(leaf).primitive))
         last_reader_[leaf] = std::max(last_reader_[leaf], group);
@@ -172,6 +210,7 @@ class Fuser {
 
   const ir::Graph* graph_;
   bool enabled_;
+  bool compiles_loops_;
   std::vector<int> uses_;
   std::vector<bool> needs_memory_;
   std::vector<int> instructions_;
@@ -184,6 +223,8 @@ class Fuser {
 
 }  // namespace
 
-Fusion fuse_loops(const ir::Graph& graph, bool enabled) { return Fuser(graph, enabled).run(); }
+Fusion fuse_loops(const ir::Graph& graph, bool enabled, bool compiles_loops) {
+  return Fuser(graph, enabled, compiles_loops).run();
+}
 
 }  // namespace mxrt::compiler

@@ -48,7 +48,7 @@ class Scheduler {
         interface_(&interface),
         backend_(&backend),
         views_(graph.size()),
-        row_major_(graph.size()) {}
+        wishes_(graph.size()) {}
 
   Schedule run() {
     for (int id = 0; id < graph_->input_count(); ++id) {
@@ -61,7 +61,9 @@ class Scheduler {
     for (size_t i = 0; i < graph_->outputs().size(); ++i) {
       int id = graph_->outputs()[i];
       while (ir::is<ir::Reshape>(node(id).primitive)) id = node(id).operands[0];
-      if (!interface_->outputs[i].any_layout) row_major_[id] = true;
+      const Interface::Output& output = interface_->outputs[i];
+      if (!output.any_layout)
+        wishes_[id] = wishes_[id] == Wish::kRowMajor ? wishes_[id] : wish_for(output);
     }
     place_joined_results();
     for (const Fusion::Group& group : fusion_->groups) {
@@ -85,6 +87,26 @@ class Scheduler {
     std::unordered_map<int, int> rounded{};  // by instruction
     ir::Ids layers{};
   };
+
+  /// The layouts in which the caller takes a result.
+  enum class Wish : uint8_t { kAny, kRowMajorOrChannelsLast, kRowMajor };
+
+  static Wish wish_for(const Interface::Output& output) {
+    if (output.any_layout) return Wish::kAny;
+    return output.may_be_channels_last ? Wish::kRowMajorOrChannelsLast : Wish::kRowMajor;
+  }
+  /// The order that comes naturally, if that is allowed.
+  static Order allowed(Wish wish, const Shape& shape, const Order& natural) {
+    const int64_t rank = std::ssize(shape);
+    const bool suits =
+        wish == Wish::kAny ||
+        (wish == Wish::kRowMajorOrChannelsLast &&
+         is_dense({.shape = shape, .strides = dense_strides(shape, natural)}, channels_last(rank)));
+    return !suits ? row_major(rank) : wish == Wish::kAny ? natural : channels_last(rank);
+  }
+  View new_result(int id, const Order& natural) {
+    return new_buffer(node(id).type, allowed(wishes_[id], node(id).type.shape, natural));
+  }
 
   const Node& node(int id) const { return (*graph_)[id]; }
   int64_t rank(int id) const { return std::ssize(node(id).type.shape); }
@@ -186,7 +208,7 @@ class Scheduler {
     while (role(id) == Role::kUniform && ir::is_view(node(id).primitive)) id = node(id).operands[0];
     if (const auto found = draft.emitted.find(id); found != draft.emitted.end())
       return found->second;
-    if (role(id) == Role::kInlined || role(id) == Role::kUniform) return compute(draft, id);
+    if (role(id) != Role::kStored && role(id) != Role::kOperand) return compute(draft, id);
     draft.inputs.push_back(view_of(id));
     draft.loop.program.push_back({ir::Input{}, {}, node(id).type.dtype});
     return draft.emitted[id] = static_cast<int>(draft.loop.program.size()) - 1;
@@ -226,10 +248,7 @@ class Scheduler {
     draft.loop.order = dominant_order(draft.inputs, rank(members[0]));
     std::vector<View> outputs;
     for (const int id : stored) {
-      if (views_[id].buffer < 0) {
-        views_[id] =
-            new_buffer(node(id).type, row_major_[id] ? row_major(rank(id)) : draft.loop.order);
-      }
+      if (views_[id].buffer < 0) views_[id] = new_result(id, draft.loop.order);
       outputs.push_back(views_[id]);
     }
     add_draft(std::move(draft), std::move(outputs));
@@ -242,10 +261,7 @@ class Scheduler {
     for (const int operand : self.operands) {
       if (role(operand) != Role::kUniform) parts.push_back(view_of(operand));
     }
-    if (views_[id].buffer < 0) {
-      views_[id] = new_buffer(
-          self.type, row_major_[id] ? row_major(rank(id)) : dominant_order(parts, rank(id)));
-    }
+    if (views_[id].buffer < 0) views_[id] = new_result(id, dominant_order(parts, rank(id)));
     const View whole = views_[id];
     if (const auto* region = std::get_if<ir::Overwrite>(&self.primitive)) {
       written(self.operands[0], whole);
@@ -302,10 +318,9 @@ class Scheduler {
     std::vector<bool> claimed;
     for (size_t i = 0; i < graph_->outputs().size(); ++i) {
       const int id = graph_->outputs()[i];
-      const Order usual = row_major(rank(id));
       layer_ = node(id).layer;
       View view = role(id) == Role::kUniform ? dense(id) : view_of(id);
-      const Order order = interface_->outputs[i].any_layout ? order_of(view) : usual;
+      const Order order = allowed(wish_for(interface_->outputs[i]), view.shape, order_of(view));
       const Buffer& buffer = schedule_.buffers[view.buffer];
       claimed.resize(schedule_.buffers.size());
       if (claimed[view.buffer] || buffer.kind != Buffer::Kind::kTemporary ||
@@ -378,8 +393,8 @@ class Scheduler {
   const Interface* interface_;
   const Backend* backend_;
   std::vector<View> views_;
-  std::vector<bool> row_major_;  // results that the caller will want that way
-  int layer_ = -1;               // the one for which copies are made
+  std::vector<Wish> wishes_;
+  int layer_ = -1;  // the one for which copies are made
   Schedule schedule_;
 };
 

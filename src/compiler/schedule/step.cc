@@ -5,6 +5,11 @@
 
 namespace mxrt::compiler {
 
+bool Loop::draws() const {
+  return std::ranges::any_of(program,
+                             [](const auto& one) { return ir::is<ir::Random>(one.primitive); });
+}
+
 bool Step::may_overwrite(size_t output, int buffer) const {
   const auto* loop = std::get_if<Loop>(&work);
   for (int i = 0; i < std::ssize(inputs); ++i) {
@@ -75,7 +80,12 @@ std::string list_layers(const ir::Layers& names, const ir::Ids& layers) {
 
 std::vector<LoopAxis> merged_axes(const Step& step) {
   const auto& loop = std::get<Loop>(step.work);
-  const std::vector<const View*> operands = step.operands();
+  std::vector<const View*> operands = step.operands();
+  View positions;
+  if (loop.draws()) {
+    positions = {.shape = loop.domain, .strides = row_major_strides(loop.domain)};
+    operands.push_back(&positions);
+  }
   std::vector<LoopAxis> axes;
   for (auto index = loop.order.rbegin(); index != loop.order.rend(); ++index) {
     LoopAxis axis{loop.domain[*index], {}, loop.rows && (*loop.rows)[*index] == 1};

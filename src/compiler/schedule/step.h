@@ -9,6 +9,7 @@ namespace mxrt::compiler {
 /// Fused elementwise work and reductions over one index space.
 struct Loop {
   /// Input, Constant, Argument, Elementwise or Cast. The nth Input reads the step's nth input.
+  /// A back end that compiles loops also gets Random, which draws for the domain's positions.
   /// A loop over rows also has Reduce, which gives the result for the row at hand.
   struct Instruction {
     ir::Primitive primitive;
@@ -29,11 +30,14 @@ struct Loop {
   Order order;  // the best order in which to walk the domain
   std::vector<Instruction> program;
   std::vector<Result> results;
-  /// For a loop over rows, the domain with 1 on the axes of a row, of which the fastest is one.
+  /// For a loop over rows, the domain with 1 on the axes of a row.
   /// Its results have no reducer, and each has the domain's shape or this one.
   std::optional<Shape> rows{};
+  /// It returns to a row's elements after reducing them. The fastest axis then lies along the row.
+  bool holds_rows = false;
 
   bool operator==(const Loop&) const = default;
+  bool draws() const;
   bool is_copy() const {
     return program.size() == 1 && ir::is<ir::Input>(program[0].primitive) && !results[0].reducer;
   }
@@ -82,7 +86,7 @@ std::string list_layers(const ir::Layers& names, const ir::Ids& layers);
 /// An axis of a loop's domain, or several that every operand steps through as one.
 struct LoopAxis {
   int64_t size;
-  Ints strides;  // for each input, then each output
+  Ints strides;  // for each input, then each output, and in a loop that draws for the position
   bool reduced;
 };
 
@@ -128,6 +132,7 @@ struct Interface {
   struct Output {
     /// Any dense layout will do; the plan says which it chose.
     bool any_layout = false;
+    bool may_be_channels_last = false;
     /// The input whose memory it shares, or -1.
     int replaces = -1;
   };

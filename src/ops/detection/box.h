@@ -1,11 +1,8 @@
 #pragma once
 
-// Boxes: in a graph, four numbers on the last axis; on the host, one at a time.
+// Boxes, as four numbers on the last axis.
 
-#include <algorithm>
-#include <numeric>
-
-#include "ops/tensor/shared.h"
+#include "ops/detection/greedy.h"
 
 namespace mxrt::ops {
 
@@ -65,40 +62,6 @@ inline Value vector_of(Value like, const std::vector<double>& numbers) {
   for (const double number : numbers)
     parts.push_back(constant(like.graph(), number, like.dtype(), {1}));
   return concat(parts, 0);
-}
-
-template <class T>
-struct Box {
-  explicit Box(const T* corners)
-      : left(corners[0]), top(corners[1]), right(corners[2]), bottom(corners[3]) {}
-  T left, top, right, bottom;
-
-  T area() const { return std::max<T>(right - left, 0) * std::max<T>(bottom - top, 0); }
-  T overlap(const Box& other) const {
-    const T width = std::min(right, other.right) - std::max(left, other.left);
-    const T height = std::min(bottom, other.bottom) - std::max(top, other.top);
-    return width > 0 && height > 0 ? width * height / (area() + other.area() - width * height) : 0;
-  }
-};
-
-/// Sorts stably, the largest key first and NaN last.
-template <class Key>
-void sort_falling(Ints& items, const Key& key) {
-  std::stable_sort(items.begin(), items.end(), [&](int64_t a, int64_t b) {
-    return key(a) > key(b) || (key(a) == key(a) && key(b) != key(b));
-  });
-}
-
-/// Takes, in order, up to `limit` candidates that none taken before suppresses.
-template <class Suppresses>
-Ints survivors(const Ints& candidates, int64_t limit, const Suppresses& suppresses) {
-  Ints kept;
-  for (const int64_t candidate : candidates) {
-    if (std::ssize(kept) == limit) break;
-    if (std::ranges::none_of(kept, [&](int64_t better) { return suppresses(better, candidate); }))
-      kept.push_back(candidate);
-  }
-  return kept;
 }
 
 }  // namespace mxrt::ops

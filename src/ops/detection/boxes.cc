@@ -1,7 +1,6 @@
 // Operators that compare, code, match and thin out boxes. None but box_nms has a gradient.
 
 #include "ops/detection/box.h"
-#include "ops/host_work.h"
 
 namespace mxrt::ops {
 namespace {
@@ -107,24 +106,25 @@ struct BoxSuppression final : ShapePreserving {
     const Boxes boxes(slice_axis(rows, 2, coord_start, coord_start + 4), in_format);
     return overwrite(rows, boxes.as(format), {0, 0, coord_start}, {1, 1, 1});
   }
-  /// Fills `chosen` with the rows that survive, the best first, and then with -1.
-  template <class T>
-  void choose(const T* rows, int64_t columns, std::span<int64_t> chosen) const {
-    const auto at = [&](int64_t row, int64_t column) { return rows + row * columns + column; };
-    Ints order;
-    for (int64_t row = 0; row < std::ssize(chosen); ++row) {
-      const bool background = id_index >= 0 && *at(row, id_index) == static_cast<T>(background_id);
-      if (*at(row, score_index) > static_cast<T>(valid_thresh) && !background) order.push_back(row);
-    }
-    sort_falling(order, [&](int64_t row) { return *at(row, score_index); });
-    if (topk > 0 && topk < std::ssize(order)) order.resize(topk);
+  /// The rows that survive, the best first, and then rows of -1.
+  Value choose(Value rows) const {
+    const Value scores = slice_at(rows, 2, score_index);
+    Value valid = greater(scores, valid_thresh);
+    if (id_index >= 0)
+      valid = valid * not_equal(slice_at(rows, 2, id_index), static_cast<double>(background_id));
+    const auto [order, count] = rank_valid(scores, valid, topk);
+    const Value sorted = take_rows(rows, order);
     const bool by_class = id_index >= 0 && !force_suppress;
-    const Ints kept = survivors(order, -1, [&](int64_t a, int64_t b) {
-      return (!by_class || *at(a, id_index) == *at(b, id_index)) &&
-             Box(at(a, coord_start)).overlap(Box(at(b, coord_start))) >
-                 static_cast<T>(overlap_thresh);
-    });
-    std::fill(std::ranges::copy(kept, chosen.begin()).out, chosen.end(), -1);
+    const Value kept = suppress({.corners = slice_axis(with_format(sorted, "corner"), 2,
+                                                       coord_start, coord_start + 4),
+                                 .classes = by_class ? slice_at(sorted, 2, id_index) : Value(),
+                                 .count = count,
+                                 .threshold = overlap_thresh,
+                                 .most = order.size(1)})
+                           .places;
+    const Value best = select(cast(less(kept, 0), rows.dtype()), -1,
+                              with_format(take_rows(sorted, kept), out_format));
+    return pad(best, {0, 0, 0}, {0, rows.size(1) - best.size(1), 0}, -1);
   }
   Values lower(Call& in) const override {
     const Shape& data = in[0].shape();
@@ -137,20 +137,8 @@ struct BoxSuppression final : ShapePreserving {
             " must lie within the ", columns, " columns of data");
     const Shape lists{element_count(data, 0, in[0].rank() - 2), in[0].size(-2)};
     const Value rows = reshape(widen(in[0]), joined(lists, {columns}));
-    if (topk == 0) return {in[0]};
-    const auto choose_all = [self = *this]<class T>(T, const HostArrays& in,
-                                                    const HostArrays& out) {
-      const int64_t count = in[0].size(1);
-      in_parallel(in[0].size(0), [&](int64_t i) {
-        self.choose(in[0].as<T>().data() + i * count * in[0].size(2), in[0].size(2),
-                    out[0].as<int64_t>().subspan(i * count, count));
-      });
-    };
-    const Value chosen = on_host({with_format(rows, "corner")}, DType::kInt64, {joined(lists, {1})},
-                                 for_either_real(choose_all))[0];
-    const Value sorted = with_format(take_along(rows, maximum(chosen, 0), 1), out_format);
-    const Value result = select(cast(less(chosen, 0), rows.dtype()), -1, sorted);
-    return {cast(reshape(result, data), in[0].dtype())};
+    if (topk == 0 || rows.size() == 0) return {in[0]};
+    return {cast(reshape(choose(rows), data), in[0].dtype())};
   }
 };
 
@@ -166,44 +154,21 @@ struct BipartiteMatching final : Operator {
     d.input("data");
     d.outputs(2);
   }
-  template <class T>
-  void match(const T* scores, std::span<int64_t> of_row, std::span<int64_t> of_column) const {
-    const T sense = is_ascend ? -1 : 1;
-    const int64_t columns = std::ssize(of_column);
-    Ints pairs;
-    for (int64_t i = 0; i < std::ssize(of_row) * columns; ++i) {
-      if (scores[i] * sense > static_cast<T>(threshold) * sense) pairs.push_back(i);
-    }
-    sort_falling(pairs, [&](int64_t i) { return scores[i] * sense; });
-    std::ranges::fill(of_row, -1);
-    std::ranges::fill(of_column, -1);
-    int64_t count = 0;
-    for (const int64_t pair : pairs) {
-      if (of_row[pair / columns] >= 0 || of_column[pair % columns] >= 0) continue;
-      of_row[pair / columns] = pair % columns;
-      of_column[pair % columns] = pair / columns;
-      if (++count > topk && topk > 0) break;
-    }
-  }
   Values lower(Call& in) const override {
     const Shape& data = in[0].shape();
     expect_rank("data", data, 2);
     expect_float("data", in[0].dtype());
-    const auto match_all = [self = *this,
-                            count = element_count(data, 0, in[0].rank() - 2)]<class T>(
-                               T, const HostArrays& in, const HostArrays& out) {
-      const int64_t rows = in[0].size(-2);
-      const int64_t columns = in[0].size(-1);
-      in_parallel(count, [&](int64_t i) {
-        self.match(in[0].as<T>().data() + i * rows * columns,
-                   out[0].as<int64_t>().subspan(i * rows, rows),
-                   out[1].as<int64_t>().subspan(i * columns, columns));
-      });
-    };
+    const int64_t rows = in[0].size(-2);
+    const int64_t columns = in[0].size(-1);
+    const double sense = is_ascend ? -1 : 1;
+    const Value scores =
+        reshape(fixed(in[0]), {element_count(data, 0, in[0].rank() - 2), rows * columns, 1}) *
+        sense;
     const Values found =
-        on_host({widen(in[0])}, DType::kInt64, {without_axis(data, -1), without_axis(data, -2)},
-                for_either_real(match_all));
-    return {cast(found[0], in[0].dtype()), cast(found[1], in[0].dtype())};
+        match_ranked(rank_valid(scores, greater(scores, threshold * sense), 0), rows, columns,
+                     std::min({rows, columns, topk > 0 ? std::min(topk, rows) + 1 : rows}));
+    return {cast(reshape(found[0], without_axis(data, -1)), in[0].dtype()),
+            cast(reshape(found[1], without_axis(data, -2)), in[0].dtype())};
   }
 };
 

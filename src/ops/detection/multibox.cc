@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "ops/detection/box.h"
-#include "ops/host_work.h"
 #include "ops/nn/softmax.h"
 
 namespace mxrt::ops {
@@ -92,46 +91,35 @@ struct Target final : Coding {
     for (const char* name : {"loc_target", "loc_mask", "cls_target"}) d.output(name);
   }
 
-  /// Gives each object in turn, the best pair first, an anchor of its own.
-  template <class T>
-  static void match_objects(const T* overlaps, int64_t stride, int64_t objects,
-                            std::span<int64_t> match) {
-    for (Ints waiting = axis_range(0, objects); !waiting.empty();) {
-      T best = 1e-6F;
-      int64_t anchor = -1;
-      int64_t object = -1;
-      for (int64_t a = 0; a < std::ssize(match); ++a) {
-        for (const int64_t o : waiting) {
-          if (match[a] < 0 && overlaps[a * stride + o] > best)
-            std::tie(best, anchor, object) = std::tuple(overlaps[a * stride + o], a, o);
-        }
-      }
-      if (anchor < 0) return;
-      match[anchor] = object;
-      erase(waiting, object);
-    }
+  /// Which of the candidates are the hardest, for their number of positives. `emptiness` is the
+  /// background's chance.
+  Value mine_negatives(Value candidates, Value emptiness, Value positive) const {
+    const Value hardness = select(is_nan(emptiness), -2, -emptiness);
+    const auto [order, count] = rank_valid(hardness, candidates, 0);
+    const Value by_ratio =
+        cast(cast(sum(positive, {1}), DType::kFloat64) * mining_ratio, DType::kInt64);
+    const Value wanted = minimum(maximum(by_ratio, static_cast<double>(least_negatives)), count);
+    return put_along(full_like(order, 0), order, less(positions(order, 1), wanted), 1,
+                     Combine::kReplace);
   }
-  /// Gives each anchor its object, kNegative or kIgnored. `emptiness` is the background's chance.
-  template <class T>
-  void assign(const T* overlaps, int64_t stride, int64_t objects, const T* emptiness,
-              std::span<int64_t> match) const {
-    std::ranges::fill(match, mining_ratio > 0 || objects == 0 ? kIgnored : kNegative);
-    if (objects == 0) return;
-    match_objects(overlaps, stride, objects, match);
-    Ints negatives;
-    double positives = 0;
-    for (int64_t a = 0; a < std::ssize(match); ++a) {
-      const T* row = overlaps + a * stride;
-      const T* best = std::max_element(row, row + objects);
-      if (match[a] < 0 && overlap_threshold > 0 && *best > static_cast<T>(overlap_threshold))
-        match[a] = best - row;
-      if (match[a] >= 0) ++positives;
-      if (match[a] == kIgnored && *best < static_cast<T>(mining_thresh)) negatives.push_back(a);
+  /// Gives each anchor its object, kNegative or kIgnored.
+  Value assign(Value overlaps, Value objects, Value scores) const {
+    const auto whole = [](Value flags) { return cast(flags, DType::kInt64); };
+    const Value real =
+        select(cast(less(positions(overlaps, 2), objects), overlaps.dtype()), overlaps, -1);
+    const Value best = reduce(Reducer::kMax, real, {2});
+    Value match = match_objects(overlaps, objects);
+    if (overlap_threshold > 0) {
+      match = select(less(match, 0) * whole(greater(best, overlap_threshold)),
+                     arg_reduce(Reducer::kMax, real, 2), match);
     }
-    sort_falling(negatives, [&](int64_t a) { return -emptiness[a]; });
-    const auto wanted = std::max(static_cast<int64_t>(positives * mining_ratio), least_negatives);
-    for (int64_t i = 0; i < std::min(wanted, std::ssize(negatives)); ++i)
-      match[negatives[i]] = kNegative;
+    const Value positive = greater_equal(match, 0);
+    Value negative = greater(objects, 0);
+    if (mining_ratio > 0) {
+      negative = mine_negatives(negative * (1 - positive) * whole(less(best, mining_thresh)),
+                                slice_at(swap_axes(softmax(scores, 1), 1, 2), 2, 0), positive);
+    }
+    return select(positive, match, select(negative, kNegative, kIgnored));
   }
 
   Values lower(Call& in) const override {
@@ -146,19 +134,8 @@ struct Target final : Coding {
     const Value overlaps = overlap({expand_dims(fixed(in[0]), 2), "corner"},
                                    {expand_dims(slice_axis(label, 2, 1, 5), 1), "corner"});
     const Value objects = sum(equal(cumulative_sum(equal(slice_at(label, 2, 0), -1), 1), 0), {1});
-    const auto assign_all = [self = *this]<class T>(T, const HostArrays& in,
-                                                    const HostArrays& out) {
-      const int64_t anchors = in[0].size(1);
-      in_parallel(in[0].size(0), [&](int64_t i) {
-        self.assign(in[0].as<T>().data() + i * anchors * in[0].size(2), in[0].size(2),
-                    static_cast<int64_t>(in[1].as<T>()[i]), in[2].as<T>().data() + i * anchors,
-                    out[0].as<int64_t>().subspan(i * anchors, anchors));
-      });
-    };
-    const Value match =
-        on_host({overlaps, objects, slice_at(softmax(fixed(in[2]), 1), 1, 0)}, DType::kInt64,
-                {joined(shape, {1})}, for_either_real(assign_all))[0];
-    const Value truth = take_along(label, maximum(match, 0), 1);
+    const Value match = assign(overlaps, cast(objects, DType::kInt64), fixed(in[2]));
+    const Value truth = take_rows(label, match);
     const Value kind = cast(match, label.dtype());
     const Value positive = greater_equal(kind, 0);
     const Value offsets =
@@ -173,9 +150,6 @@ struct Target final : Coding {
 };
 
 struct Detection final : Coding {
-  /// Class, score and corners.
-  static constexpr int64_t kColumns = 6;
-
   bool clip = true;
   double threshold = 0.01;
   int64_t background_id = 0;
@@ -200,32 +174,32 @@ struct Detection final : Coding {
     require(background_id == 0, "background_id must be 0, not ", background_id);
   }
 
-  template <class T>
-  void thin_out(const T* rows, std::span<T> result) const {
-    const auto row = [&](int64_t i) { return rows + i * kColumns; };
-    Ints found;
-    for (int64_t i = 0; i < std::ssize(result) / kColumns; ++i) {
-      if (row(i)[1] >= static_cast<T>(threshold)) found.push_back(i);
-    }
-    Ints kept = found;
-    int64_t ranked = std::ssize(found);
-    if (nms_threshold > 0 && nms_threshold <= 1) {
-      sort_falling(kept, [&](int64_t i) { return row(i)[1]; });
-      if (nms_topk > 0) ranked = std::min(ranked, nms_topk);
-      kept.resize(ranked);
-      std::ranges::copy(kept, found.begin());  // as in 1.9.1, the rows after these stay unsorted
-      kept = survivors(kept, -1, [&](int64_t a, int64_t b) {
-        return (force_suppress || row(a)[0] == row(b)[0]) &&
-               Box(row(a) + 2).overlap(Box(row(b) + 2)) >= static_cast<T>(nms_threshold);
-      });
-    }
-    std::ranges::fill(result, -1);
-    auto next_kept = kept.begin();
-    for (int64_t i = 0; i < std::ssize(found); ++i) {
-      std::copy_n(row(found[i]) + 1, kColumns - 1, &result[i * kColumns + 1]);
-      if (i < ranked && next_kept != kept.end() && *next_kept == found[i])
-        result[i * kColumns] = row(*next_kept++)[0];
-    }
+  /// For rows of class, score and corners.
+  Value thin_out(Value rows) const {
+    const Value scores = slice_at(rows, 2, 1);
+    const Value valid = greater_equal(scores, threshold);
+    const auto before = [&](Value count, Value x) {
+      return select(cast(less(positions(x, 1), count), x.dtype()), x, -1);
+    };
+    const auto [in_place, found] = rank_valid(full_like(scores, 0), valid, 0);
+    const Value listed = take_rows(rows, in_place);
+    if (nms_threshold <= 0 || nms_threshold > 1) return before(found, listed);
+    const auto [order, count] = rank_valid(scores, valid, nms_topk);
+    const Value sorted = take_rows(rows, order);
+    const Value classes = slice_at(sorted, 2, 0);
+    const Value is_kept = suppress({.corners = slice_axis(sorted, 2, 2, 6),
+                                    .classes = force_suppress ? Value() : classes,
+                                    .count = count,
+                                    .threshold = nms_threshold,
+                                    .most = order.size(1),
+                                    .inclusive = true})
+                              .is_kept;
+    const Value kept = select(cast(is_kept, rows.dtype()), classes, -1);
+    // As in 1.9.1, the rows after the best stay unsorted.
+    const Value rest = slice_axis(listed, 1, order.size(1), rows.size(1));
+    return before(found, concat({pad(kept, {0, 0, 0}, {0, rest.size(1), 0}, -1),
+                                 slice_axis(concat({sorted, rest}, 1), 2, 1, 6)},
+                                2));
   }
   Values lower(Call& in) const override {
     expect_anchors(in[2]);
@@ -244,14 +218,7 @@ struct Detection final : Coding {
         concat({cast(arg_reduce(Reducer::kMax, chances, 2), chances.dtype()),
                 reduce(Reducer::kMax, chances, {2}), clip ? clamp(boxes, 0, 1) : boxes},
                2);
-    const auto thin_all = [self = *this]<class T>(T, const HostArrays& in, const HostArrays& out) {
-      const int64_t size = in[0].size(1) * kColumns;
-      in_parallel(in[0].size(0), [&](int64_t i) {
-        self.thin_out(in[0].as<T>().data() + i * size, out[0].as<T>().subspan(i * size, size));
-      });
-    };
-    return {cast(on_host({rows}, rows.dtype(), {rows.shape()}, for_either_real(thin_all))[0],
-                 in[0].dtype())};
+    return {cast(rows.size() > 0 ? thin_out(rows) : rows, in[0].dtype())};
   }
 };
 

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "ops/detection/box.h"
-#include "ops/host_work.h"
 
 namespace mxrt::ops {
 namespace {
@@ -85,22 +84,17 @@ struct Proposal final : Operator {
     const Value growth = small * least * 0.5;
     return concat({low - growth, high + growth, select(small + padding, -1, score)}, 4);
   }
-  /// Fills `chosen` with rows of the candidates.
-  template <class T>
-  void choose(const T* rows, int64_t count, std::span<int64_t> chosen) const {
-    Ints order = axis_range(0, count);
-    sort_falling(order, [&](int64_t i) { return rows[i * kColumns + 4]; });
-    if (before > 0 && before < count) order.resize(before);
-    const auto covered = [&](int64_t i) {
-      Box box(rows + i * kColumns);
-      ++box.right;
-      ++box.bottom;
-      return box;
-    };
-    const Ints kept = survivors(order, after, [&](int64_t a, int64_t b) {
-      return covered(a).overlap(covered(b)) > static_cast<T>(threshold);
-    });
-    for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = kept[i % kept.size()];
+  /// The best rows that do not overlap. If they are too few, they repeat.
+  Value choose(Value rows) const {
+    const Value scores = slice_at(rows, 2, 4);
+    const Value last = full_like(scores, -std::numeric_limits<double>::infinity());
+    const auto [order, count] =
+        rank_valid(select(is_nan(scores), last, scores), full_like(scores, 1), before);
+    const Value sorted = take_rows(rows, order);
+    const Value covered = concat({slice_axis(sorted, 2, 0, 2), slice_axis(sorted, 2, 2, 4) + 1}, 2);
+    const Value kept = suppress({covered, {}, count, threshold, {}, after}).places;
+    return take_rows(sorted,
+                     take_rows(kept, mod(positions(kept, 1), sum(greater_equal(kept, 0), {1}))));
   }
   Values lower(Call& in) const override {
     const Shape& s = in[0].shape();
@@ -114,17 +108,8 @@ struct Proposal final : Operator {
     expect_shape("im_info", in[2], {s[0], 3}, "a height, a width and a scale for each image");
     const Value rows = reshape(stop_gradient(candidates(widen(in[0]), widen(in[1]), widen(in[2]))),
                                {s[0], s[2] * s[3] * kinds(), kColumns});
-    const auto choose_all = [self = *this]<class T>(T, const HostArrays& in,
-                                                    const HostArrays& out) {
-      in_parallel(in[0].size(0), [&](int64_t i) {
-        self.choose(&in[0].as<T>()[i * in[0].size(1) * kColumns], in[0].size(1),
-                    out[0].as<int64_t>().subspan(i * self.after, self.after));
-      });
-    };
-    const Value chosen =
-        on_host({rows}, DType::kInt64, {{s[0], after, 1}}, for_either_real(choose_all))[0];
-    const Value best = take_along(rows, chosen, 1);
-    const Value image = broadcast_to(cast(positions(best, 0), best.dtype()), chosen.shape());
+    const Value best = choose(rows);
+    const Value image = broadcast_to(cast(positions(best, 0), best.dtype()), {s[0], after, 1});
     Values outputs{concat({image, slice_axis(best, 2, 0, 4)}, 2)};
     if (output_score) outputs.push_back(slice_at(best, 2, 4));
     for (Value& y : outputs) y = cast(reshape(y, {s[0] * after, y.size(2)}), in[0].dtype());

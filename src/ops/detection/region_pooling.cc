@@ -1,10 +1,6 @@
 // Operators that gather a fixed number of pixels for each bin of a region.
 
-#include <algorithm>
-#include <cmath>
-
 #include "ops/detection/regions.h"
-#include "ops/host_work.h"
 
 namespace mxrt::ops {
 namespace {
@@ -21,52 +17,12 @@ struct RegionMaximum final : Operator {
   }
   void validate() const override { expect_plane("pooled_size", pooled_size); }
 
-  /// The pixels of one bin along the height (0) or the width (1).
-  template <class T>
-  std::pair<int64_t, int64_t> span(const T* region, int axis, int64_t cell, int64_t size) const {
-    const T start = std::round(region[2 - axis] * static_cast<T>(spatial_scale));
-    const T last = std::round(region[4 - axis] * static_cast<T>(spatial_scale));
-    const T side = std::max<T>(last - start + 1, 1) / static_cast<T>(pooled_size[axis]);
-    const auto cut = [&](T place) {
-      return static_cast<int64_t>(std::fmin(std::fmax(place + start, T{0}), static_cast<T>(size)));
-    };
-    return {cut(std::floor(static_cast<T>(cell) * side)),
-            cut(std::ceil(static_cast<T>(cell + 1) * side))};
-  }
-  /// For each bin and channel, the position in all the images of its first maximum, or else -1.
-  template <class T>
-  void locate(const HostArray& images, const T* region, std::span<int64_t> found) const {
-    std::ranges::fill(found, -1);
-    if (!(region[0] >= 0 && region[0] < static_cast<T>(images.size(0)))) return;
-    const T* data = images.as<T>().data();
-    const Shape& s = images.type.shape;
-    for (int64_t bin = 0; bin < element_count(pooled_size); ++bin) {
-      const auto [top, bottom] = span(region, 0, bin / pooled_size[1], s[1]);
-      const auto [left, right] = span(region, 1, bin % pooled_size[1], s[2]);
-      int64_t* best = found.data() + bin * s[3];
-      for (int64_t y = top; y < bottom; ++y) {
-        const int64_t row = (static_cast<int64_t>(region[0]) * s[1] + y) * s[2];
-        for (int64_t pixel = (row + left) * s[3]; pixel < (row + right) * s[3]; pixel += s[3]) {
-          for (int64_t c = 0; c < s[3]; ++c)
-            best[c] = best[c] < 0 || data[pixel + c] > data[best[c]] ? pixel + c : best[c];
-        }
-      }
-    }
-  }
   Values lower(Call& in) const override {
     expect_regions(in, 5);
     const Value images = channels_last(widen(in[0]));
-    const auto locate_all = [self = *this]<class T>(T, const HostArrays& in,
-                                                    const HostArrays& out) {
-      const int64_t size = element_count(out[0].type.shape, 1, 4);
-      in_parallel(in[1].size(0), [&](int64_t i) {
-        self.locate(in[0], &in[1].as<T>()[i * 5], out[0].as<int64_t>().subspan(i * size, size));
-      });
-    };
-    const Shape shape{in[1].size(0), pooled_size[0], pooled_size[1], images.size(3)};
-    const Value found =
-        on_host({images, widen(in[1])}, DType::kInt64, {shape}, for_either_real(locate_all))[0];
-    const Value largest = take(pad(flat(images), {1}, {0}), found + 1, 0);
+    const Value found = locate_maxima({pooled_size, spatial_scale}, images, widen(in[1]));
+    const Value largest = take(pad(flat(images), {1}, {0}),
+                               clamp(found + 1, 0, static_cast<double>(images.size())), 0);
     return {cast(channels_first(largest), in[0].dtype())};
   }
 };

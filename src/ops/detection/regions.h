@@ -24,4 +24,26 @@ inline void expect_maps(Value data, int64_t output_dim, int64_t group_size) {
           " by ", group_size, " groups");
 }
 
+/// Which pixels the bins take.
+struct Sampler {
+  /// Their rows and columns.
+  Ints bins;
+  double scale = 1;
+  /// If positive, the samples along a bin's side.
+  int64_t ratio = -1;
+  bool aligned = false;
+  bool rotated = false;
+  /// The whole pixels that a bin touches, in place of samples.
+  bool covers = false;
+};
+
+/// The mean of each bin. The channels of data count (output channel, row of maps, column of maps),
+/// and a bin reads the map at its own place in the region. `name` is a literal, for messages.
+Value pool_regions(std::string_view name, const Sampler& sampler, Value data, Value rois,
+                   const Ints& maps = {1, 1});
+
+/// For each bin and channel, the position in all the images of its first maximum, or else -1. Both
+/// have their channels last.
+Value locate_maxima(const Sampler& sampler, Value images, Value rois);
+
 }  // namespace mxrt::ops

@@ -77,6 +77,7 @@ struct MultiHead final : Operator {
   bool causal = false;
   double dropout = 0;
   bool use_length = false;
+  bool use_bias = false;
 
   void declare(Declaration& d) override {
     d.attribute("heads", &heads, "The number of heads.", kRequired);
@@ -84,8 +85,11 @@ struct MultiHead final : Operator {
     d.attribute("dropout", &dropout,
                 "In training, the chance that a key's probability is dropped.");
     d.attribute("use_length", &use_length, "Leave out the keys past each example's length.");
+    d.attribute("use_bias", &use_bias,
+                "Add bias, which broadcasts to (batch, heads, queries, keys), to the scores.");
     for (const char* name : {"query", "key", "value"}) d.input(name);
     d.input("length", {.typing = Typing::kFree, .present = use_length});
+    d.input("bias", {.typing = Typing::kFree, .present = use_bias});
   }
   void validate() const override {
     expect_positive("heads", heads);
@@ -101,6 +105,12 @@ struct MultiHead final : Operator {
     expect_shape("key", in[1], {query[0], in[1].size(1), query[2]}, "query ", query);
     expect_shape("value", in[2], in[1].shape(), "key");
     if (use_length) expect_shape("length", in[3], {query[0]}, "query ", query);
+    const Value bias = use_bias ? in.inputs().back() : Value();
+    if (const Shape scores{query[0], heads, query[1], in[1].size(1)}; bias) {
+      expect_float("bias", bias.dtype());
+      require(bias.rank() <= 4 && broadcast_shapes(bias.shape(), scores) == scores,
+              "bias has shape ", bias.shape(), ", but must broadcast to the scores ", scores);
+    }
     const Value lengths =
         use_length ? cast(stop_gradient(in[3]), DType::kInt64)
                    : constant(in.graph(), length_of(in[1], 1), DType::kInt64, {query[0]});
@@ -110,7 +120,8 @@ struct MultiHead final : Operator {
     const double chance = in.mode().training ? dropout : 0;
     const ir::Attention attention{causal, 1 / std::sqrt(length_of(split(in[0]), -1)), chance,
                                   chance > 0 ? in.graph().new_random_stream() : -1};
-    return {reshape(attend(attention, split(in[0]), split(in[1]), split(in[2]), lengths), query)};
+    return {
+        reshape(attend(attention, split(in[0]), split(in[1]), split(in[2]), lengths, bias), query)};
   }
 };
 

@@ -66,9 +66,7 @@ struct MaskedAttention final : Operator {
     if (in[1].shape() != key || in[2].shape() != key || query[2] <= 1) return false;
     if (!use_bias) return true;
     const Shape scores{query[0], query[1], query[2], key[2]};
-    // With a bias the kernel has no gradient, and training would need the steps anyway.
-    return in[0].dtype() == DType::kFloat32 && !in.mode().training && !causal && in[0].size() > 0 &&
-           key[2] > 0 && broadcast_shapes(in[3].shape(), scores) == scores;
+    return broadcast_shapes(in[3].shape(), scores) == scores;
   }
   Value by_kernel(const Call& in) const {
     const auto by_time = [](Value x) { return swap_axes(x, 1, 2); };
@@ -77,11 +75,7 @@ struct MaskedAttention final : Operator {
     const Value key = by_time(in[1]);
     const Value value = by_time(in[2]);
     const ir::Attention attention{.causal = causal, .scale = scale, .dropout = 0, .stream = -1};
-    if (!use_bias) return by_time(attend(attention, query, key, value, lengths));
-    const Value bias = broadcast_to(in[3], joined(sizes(in[3].shape(), 0, 3), {in[1].size(2)}));
-    return with_gradient(by_time(attend_with_bias(attention, {query, key, value, lengths, bias})),
-                         {in_steps(in)},
-                         [](const Values& /*inputs*/, Value /*y*/, Value g) { return Values{g}; });
+    return by_time(attend(attention, query, key, value, lengths, use_bias ? in[3] : Value()));
   }
   Value in_steps(const Call& in) const {
     Value scores = widen(matmul(in[0] * scale, swap_axes(in[1], 2, 3)));

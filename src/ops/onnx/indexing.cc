@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "ops/detection/box.h"
-#include "ops/host_work.h"
 
 namespace mxrt::ops {
 namespace {
@@ -47,7 +46,7 @@ struct Put final : Operator {
   }
 };
 
-struct Suppression final : Operator {
+struct SuppressBoxes final : Operator {
   void declare(Declaration& d) override {
     d.input("boxes");
     d.input("scores");
@@ -55,40 +54,35 @@ struct Suppression final : Operator {
     d.output("output", DType::kInt64);
   }
   /// `limits` holds the most boxes to keep, the largest overlap, and the score to exceed.
-  template <class T>
-  static void choose(const T* boxes, const T* scores, const T* limits, std::span<int64_t> chosen) {
-    Ints order = axis_range(0, std::ssize(chosen));
-    erase_if(order, [&](int64_t i) { return !(scores[i] > limits[2]); });
-    sort_falling(order, [&](int64_t i) { return scores[i]; });
-    const auto most = std::fmin(std::fmax(limits[0], T{0}), static_cast<T>(order.size()));
-    const Ints kept = survivors(order, static_cast<int64_t>(most), [&](int64_t a, int64_t b) {
-      return Box(boxes + 4 * a).overlap(Box(boxes + 4 * b)) > limits[1];
-    });
-    std::fill(std::ranges::copy(kept, chosen.begin()).out, chosen.end(), -1);
-  }
   Values lower(Call& in) const override {
     const Shape& shape = in[1].shape();
     expect_axes("scores", shape, 3);
     expect_float("scores", in[1].dtype());
     expect_shape("boxes", in[0], {shape[0], shape[2], 4}, "scores ", shape);
     expect_shape("limits", in[2], {3}, "a count, an overlap and a score");
-    const auto choose_all = [shape]<class T>(T, const HostArrays& in, const HostArrays& out) {
-      in_parallel(shape[0] * shape[1], [&](int64_t i) {
-        choose(in[0].as<T>().data() + i / shape[1] * shape[2] * 4,
-               in[1].as<T>().data() + i * shape[2], in[2].as<T>().data(),
-               out[0].as<int64_t>().subspan(i * shape[2], shape[2]));
-      });
-    };
-    return on_host({widen(in[0]), widen(in[1]), widen(in[2])}, DType::kInt64, {shape},
-                   for_either_real(choose_all));
+    if (in[1].size() == 0) return {constant(in.graph(), -1, DType::kInt64, shape)};
+    const auto limit = [&](int64_t i) { return slice_at(fixed(in[2]), 0, i); };
+    const int64_t boxes = shape[2];
+    const Value scores = reshape(fixed(in[1]), {shape[0] * shape[1], boxes, 1});
+    const auto [order, count] = rank_valid(scores, greater(scores, limit(2)), 0);
+    const Value sorted = take_rows(fixed(in[0]), reshape(order, {shape[0], shape[1] * boxes, 1}));
+    const Value kept =
+        suppress({.corners = reshape(sorted, {scores.size(0), boxes, 4}),
+                  .classes = {},
+                  .count = count,
+                  .threshold = limit(1),
+                  .limit = cast(minimum(limit(0), static_cast<double>(boxes)), DType::kInt64),
+                  .most = boxes})
+            .places;
+    return {reshape(select(less(kept, 0), -1, take_rows(order, kept)), shape)};
   }
 };
 
 const Family kFamily([] {
   define<Take>("_onnx_gather", "The slices or the elements at some indices.");
   define<Put>("_onnx_scatter", "data with single elements updated.");
-  define<Suppression>("_onnx_nms",
-                      "For each image and class, the best boxes that do not overlap, then -1.");
+  define<SuppressBoxes>("_onnx_nms",
+                        "For each image and class, the best boxes that do not overlap, then -1.");
 });
 
 }  // namespace

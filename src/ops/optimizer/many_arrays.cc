@@ -40,7 +40,33 @@ struct ResetArrays final : ManyArrays {
   }
 };
 
+struct NextLossScale final : ShapePreserving {
+  int64_t patience = 0;
+  double largest = 0;
+
+  void declare(Declaration& d) override {
+    d.attribute("patience", &patience, "The clean steps after which the scale doubles.", kRequired);
+    d.attribute("largest", &largest, "The most that it grows to.", kRequired);
+    d.input("state");
+    d.input("finite", kAnyDType);
+  }
+  Values lower(Call& in) const override {
+    expect_shape("state", in[0], {3}, "the scale, the clean steps and the skipped ones");
+    expect_shape("finite", in[1], {1}, "a flag");
+    const auto part = [&](int64_t i) { return slice_at(in[0], 0, i); };
+    const Value finite = cast(in[1], in[0].dtype());
+    const Value clean = select(finite, part(1) + 1, 0);
+    const Value grows = equal(clean, static_cast<double>(patience));
+    const Value scale =
+        select(grows, minimum(part(0) * 2, largest), select(finite, part(0), part(0) / 2));
+    const Value place = ramp(finite, 3);
+    return {select(equal(place, 0), scale,
+                   select(equal(place, 1), select(grows, 0, clean), part(2) + equal(finite, 0)))};
+  }
+};
+
 const Family kFamily([] {
+  define<NextLossScale>("_next_loss_scale", "A loss scaler's numbers after a step.");
   define<SumsOfSquares>("multi_sum_sq", "The sum of the squares of each array, in float32.");
   define<ResetArrays>("reset_arrays", "Fills its inputs with zeros.");
 });

@@ -116,7 +116,8 @@ NDArray NDArray::view(int64_t offset, Shape shape) const {
 
 void NDArray::wait_to_read() const {
   if (is_sparse()) return sparse::stored_parts(*this).values.wait_to_read();
-  when_readable(*this, [&] { backend().synchronize(); });
+  engine::Engine::get().wait({std::array{region_as_it_lies()}, {}},
+                             [&] { backend().synchronize(); });
 }
 
 void NDArray::wait_to_write() const {
@@ -166,7 +167,7 @@ void raise_known_errors(const std::vector<NDArray>& arrays) {
   for (const NDArray& array : arrays) {
     const NDArray& dense =
         array.is_sparse() ? values.emplace_back(sparse::stored_parts(array).values) : array;
-    regions.push_back(dense.region());
+    regions.push_back(dense.region_as_it_lies());
   }
   engine::Engine::get().check(regions);
 }

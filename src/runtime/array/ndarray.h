@@ -36,6 +36,10 @@ struct Storage {
   std::vector<std::weak_ptr<NDArray>> snapshots;
   std::weak_ptr<NDArray> last_copied_snapshot;
   std::shared_ptr<RecordedWrites> recorded_writes;
+  /// See layout.h. The first is as of the calls made so far, and the second as of the tasks run.
+  std::atomic<bool> is_channels_last = false;
+  bool lies_channels_last = false;
+  Shape image_shape;
   StorageType type = StorageType::kDense;
   /// What a sparse array holds instead of `memory`.
   std::shared_ptr<SparseContents> sparse;
@@ -48,6 +52,9 @@ struct TapeEntry {
   std::shared_ptr<TapeNode> node;
   int output = 0;
 };
+
+/// See layout.h. Has the engine rearrange all of the storage, after the tasks so far.
+void make_row_major(const NDArray& array);
 
 /// An array that is dense and row-major, or else sparse. Copies of the handle share the contents.
 class NDArray {
@@ -108,8 +115,17 @@ class NDArray {
   engine::Region region_to_write() const;
   /// Its bytes. An array without any can still fail, unless it is a view of one that has some.
   engine::Region region() const {
+    if (storage_->is_channels_last) [[unlikely]]
+      make_row_major(*this);
+    return region_as_it_lies();
+  }
+  /// For a task that reads no element, or that is planned for an array that `is_channels_last`.
+  engine::Region region_as_it_lies() const {
     if (storage_->memory.bytes() == 0) return {variable()};
     return {variable(), offset_, offset_ + bytes_};
+  }
+  bool is_channels_last() const {
+    return storage_->is_channels_last && storage_->image_shape == shape();
   }
   /// A number that changes whenever the contents may have. Also only for use inside such a task.
   uint64_t version() const;

@@ -157,10 +157,25 @@ class BackwardPass {
     return arrays;
   }
 
+  /// The gradient of an image may be channels-last, unless it goes to a variable's buffer.
+  static compiler::ChannelsLast layouts(const TapeNode& node, const std::vector<NDArray>& inputs) {
+    if (node.context.type != DeviceType::kGpu) return {};
+    compiler::ChannelsLast wanted{find_channels_last(pointers_to(inputs)), {}};
+    const Derivative& derivative = *node.call->derivative;
+    int output = 0;
+    for (size_t i = 0; i < derivative.wanted.size(); ++i) {
+      if (derivative.passed_through[i] >= 0) continue;
+      if (!node.sources[i].node->is_variable()) wanted.outputs.push_back(output);
+      ++output;
+    }
+    return wanted;
+  }
+
   std::vector<NDArray> run_compiled(const std::shared_ptr<TapeNode>& node,
                                     const std::vector<NDArray>& head_gradients) const {
     const Derivative& derivative = *node->call->derivative;
-    const std::shared_ptr<const Program> program = derivative.program();
+    const std::vector<NDArray> inputs = operands(node, derivative.saved, head_gradients);
+    const std::shared_ptr<const Program> program = derivative.program_for(layouts(*node, inputs));
     std::vector<NDArray> results;
     std::vector<NDArray> computed;
     for (size_t i = 0; i < derivative.wanted.size(); ++i) {
@@ -170,10 +185,9 @@ class BackwardPass {
             destination(node->sources[i], program->outputs[computed.size()], node->context));
       results.push_back(head_gradient < 0 ? computed.back() : head_gradients[head_gradient]);
     }
-    if (!computed.empty()) {
-      launch(program, pointers_to(operands(node, derivative.saved, head_gradients)),
-             pointers_to(computed), {node->scalars, node->random}, true);
-    }
+    if (!computed.empty())
+      launch(program, pointers_to(inputs), pointers_to(computed), {node->scalars, node->random},
+             true);
     return results;
   }
 

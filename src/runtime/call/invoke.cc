@@ -166,7 +166,12 @@ std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
   const Context context = context_of(function, inputs, options);
   compiler::Backend& backend = backend_for(context);
   require_one_device(function, inputs, options.out, context, backend);
-  const compiler::Request request = request_on(backend, wanted, replaces);
+  compiler::Request request = request_on(backend, wanted, replaces);
+  ir::Ids channels_last;
+  if (context.type == DeviceType::kGpu && options.out.empty()) {
+    request.channels_last = channels_last = find_channels_last(inputs);
+    request.frees_layouts = true;
+  }
   auto specialization = specialize(function, inputs, request,
                                    options.cache != nullptr ? *options.cache : PlanCache::eager());
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/inline_vector.h"
+#include "runtime/array/layout.h"
 #include "runtime/call/invoke.h"
 #include "runtime/profiler/profiler.h"
 
@@ -25,6 +26,11 @@ void run(const Program& program, Arrays inputs, Arrays outputs,
   InlineVector<std::byte*> results;
   for (const NDArray* input : inputs) tensors.push_back({input->data(), input->version()});
   for (const NDArray* output : outputs) results.push_back(output->data());
+  std::vector<NDArray> copies;
+  for (const int i : program.channels_last.inputs) {
+    if (!inputs[i]->storage().lies_channels_last)
+      tensors[i].data = copies.emplace_back(copy_as_channels_last(*inputs[i])).data();
+  }
   blaming(
       [&] {
         if (!profiler::is_active())
@@ -61,7 +67,12 @@ void submit(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays
   regions.resize(read_count + outputs.size() + program->updates.size());
   const auto reads = std::span(regions).first(read_count);
   const auto writes = std::span(regions).subspan(read_count);
-  for (size_t i = 0; i < inputs.size(); ++i) reads[i] = inputs[i]->region();
+  const ir::Ids& as_they_lie = program->channels_last.inputs;
+  for (size_t i = 0, next = 0; i < inputs.size(); ++i) {
+    const bool is_planned = next < as_they_lie.size() && std::cmp_equal(as_they_lie[next], i);
+    next += is_planned ? 1 : 0;
+    reads[i] = is_planned ? inputs[i]->region_as_it_lies() : inputs[i]->region();
+  }
   // Thus x[:] = 0 mends a failed array.
   for (const int input : program->unread) reads[input].end = reads[input].begin;
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -72,6 +83,7 @@ void submit(const std::shared_ptr<const Program>& program, Arrays inputs, Arrays
     writes[i] = inputs[program->updates[i - outputs.size()]]->region_to_write();
     writes[i].survives = true;
   }
+  for (const int i : program->channels_last.outputs) mark_channels_last(*outputs[i]);
 
   engine::Engine& engine = engine::Engine::get();
   if (overlapped) {

@@ -46,7 +46,8 @@ compiler::Request request_on(compiler::Backend& backend, std::span<const int> wa
 std::shared_ptr<const Specialization> specialize(const ir::Function& function, Arrays inputs,
                                                  const compiler::Request& request,
                                                  PlanCache& cache) {
-  const auto& [options, mode, wanted, replaces, skip_forward] = request;
+  const auto& [options, mode, wanted, replaces, skip_forward, channels_last, frees_layouts] =
+      request;
   // Every eager call makes this key, so its words are gathered first and appended once.
   InlineVector<int64_t, 64> words{reinterpret_cast<intptr_t>(options.backend),
                                   options.backend->configuration(),
@@ -55,6 +56,7 @@ std::shared_ptr<const Specialization> specialize(const ir::Function& function, A
                                   mode.training,
                                   mode.numpy_shape,
                                   skip_forward,
+                                  frees_layouts,
                                   std::ssize(inputs),
                                   std::ssize(wanted),
                                   std::ssize(replaces)};
@@ -65,6 +67,7 @@ std::shared_ptr<const Specialization> specialize(const ir::Function& function, A
     words.push_back(std::ssize(input->shape()));
     for (const int64_t size : input->shape()) words.push_back(size);
   }
+  for (const int input : channels_last) words.push_back(~int64_t{input});
   thread_local std::string key;
   key.assign(reinterpret_cast<const char*>(words.data()), words.size() * sizeof(int64_t));
   key += function.key();
@@ -74,6 +77,14 @@ std::shared_ptr<const Specialization> specialize(const ir::Function& function, A
   anew.options.recurs = found != nullptr;
   if (found) cache.erase(key);
   return cache.find_or_make(key, [&] { return make(function, inputs, anew, cache); });
+}
+
+ir::Ids find_channels_last(Arrays arrays) {
+  ir::Ids found;
+  for (int i = 0; i < std::ssize(arrays); ++i) {
+    if (arrays[i]->is_channels_last()) found.push_back(i);
+  }
+  return found;
 }
 
 int64_t specialization_count() { return specializations; }

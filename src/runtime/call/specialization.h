@@ -40,6 +40,9 @@ struct Specialization : compiler::Compiled {
 compiler::Request request_on(compiler::Backend& backend, std::span<const int> wanted,
                              std::span<const int> replaces = {});
 
+/// Which of them are, in order.
+ir::Ids find_channels_last(Arrays arrays);
+
 /// How many times this process has missed a cache.
 int64_t specialization_count();
 

@@ -63,6 +63,7 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream handle) {
     }
     for (const Work& work : graph.work) enqueue(handle, work);
     count("graph_launches");
+    count("launches_in_graphs", std::ssize(graph.work));
   });
 }
 

@@ -12,8 +12,16 @@ namespace {
 
 char* pointer(CUdeviceptr address) { return std::bit_cast<char*>(address); }
 
-void enqueue_copy(CUstream stream, void* to, const void* from, size_t bytes) {
-  enqueue(stream, {"a copy", [=] { std::memcpy(to, from, settings::touched(bytes)); }});
+void enqueue_copy(const char* name, CUstream stream, void* to, const void* from, size_t bytes) {
+  const auto copy = [=] {
+    if (settings::count_only()) {
+      std::memset(to, 0, settings::touched(bytes));
+    } else {
+      std::memcpy(to, from, settings::touched(bytes));
+    }
+  };
+  // On one device it is read and written.
+  enqueue(stream, {.name = name, .run = copy, .bytes = (name == kTransfer ? 1 : 2) * bytes});
   count("copies");
 }
 
@@ -83,7 +91,7 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstr
   return driver_call(__func__, [&] {
     require_on_device("the destination", pointer(to), bytes, 1);
     owner_of(Memory::kPinned, from, bytes);
-    enqueue_copy(stream, pointer(to), from, bytes);
+    enqueue_copy(kTransfer, stream, pointer(to), from, bytes);
   });
 }
 
@@ -91,7 +99,7 @@ CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream st
   return driver_call(__func__, [&] {
     require_on_device("the source", pointer(from), bytes, 1);
     owner_of(Memory::kPinned, to, bytes);
-    enqueue_copy(stream, to, pointer(from), bytes);
+    enqueue_copy(kTransfer, stream, to, pointer(from), bytes);
   });
 }
 
@@ -100,7 +108,7 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstr
     require_on_device("the destination", pointer(to), bytes, 1);
     require_on_device("the source", pointer(from), bytes, 1);
     require_value(to + bytes <= from || from + bytes <= to, "source and destination overlap");
-    enqueue_copy(stream, pointer(to), pointer(from), bytes);
+    enqueue_copy("a copy", stream, pointer(to), pointer(from), bytes);
   });
 }
 
@@ -124,8 +132,8 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
   return driver_call(__func__, [&] {
     require_on_device("the destination", pointer(to), bytes, 1);
-    enqueue(stream,
-            {"a memset", [=] { std::memset(pointer(to), value, settings::touched(bytes)); }});
+    const auto set = [=] { std::memset(pointer(to), value, settings::touched(bytes)); };
+    enqueue(stream, {.name = "a memset", .run = set, .bytes = bytes});
   });
 }
 

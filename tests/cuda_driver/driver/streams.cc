@@ -78,8 +78,8 @@ CUresult cuEventQuery(CUevent handle) {
   return driver_call(__func__, [&] {
     const Event& event = visible_to_host(handle);
     // Who keeps asking is waiting.
-    constexpr int kPatience = 8;
-    if (!reached(event.mark) && ++Events::at(handle).queries > kPatience &&
+    const int patience = settings::count_only() ? 0 : 8;
+    if (++Events::at(handle).queries > patience && !reached(event.mark) &&
         !event.mark.stream->stalled)
       run_until(event.mark);
     return reached(event.mark) ? event.context->fault : CUDA_ERROR_NOT_READY;
@@ -89,7 +89,8 @@ CUresult cuEventQuery(CUevent handle) {
 CUresult cuEventSynchronize(CUevent handle) {
   return driver_call(__func__, [&] {
     const Event& event = visible_to_host(handle);
-    count("host_waits");
+    // It holds nobody up if a query has found it complete.
+    if (event.queries == 0 || !reached(event.mark)) count("host_waits");
     run_until(event.mark);
     return event.context->fault;
   });

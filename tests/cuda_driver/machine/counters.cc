@@ -34,6 +34,12 @@ constexpr auto kNames = std::to_array<std::string_view>({
     "cublas_matmuls",
     "cublas_bias_matmuls",
     "misuses",
+    // These count what reaches a stream, and so each replay of a graph. "Own" is no library's.
+    "own_launches",
+    "library_launches",
+    "launches_in_graphs",
+    "bytes_set_or_copied",
+    "bytes_over_pcie",
 });
 
 std::array<std::atomic<int64_t>, kNames.size()> counts;
@@ -42,7 +48,7 @@ size_t index_of(std::string_view name) { return std::ranges::find(kNames, name) 
 
 }  // namespace
 
-void count(std::string_view name) { ++counts.at(index_of(name)); }
+void count(std::string_view name, int64_t amount) { counts.at(index_of(name)) += amount; }
 
 int64_t counted(std::string_view name) {
   const size_t index = index_of(name);

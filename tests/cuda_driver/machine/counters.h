@@ -6,7 +6,7 @@
 
 namespace stand_in {
 
-void count(std::string_view name);
+void count(std::string_view name, int64_t amount = 1);
 // -1 for a name that is not in the list of counters.cc.
 int64_t counted(std::string_view name);
 

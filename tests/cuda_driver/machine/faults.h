@@ -14,6 +14,7 @@ struct Work {
   std::function<void()> run;
   // What events show, so that a race has the same winner every time.
   double microseconds = 10;
+  size_t bytes = 0;  // that a copy or a memset moves
 };
 
 // The time during which devices run. Their memory is closed again when it ends.

@@ -5,6 +5,7 @@
 
 #include "machine/call.h"
 #include "machine/context.h"
+#include "machine/counters.h"
 
 namespace stand_in {
 namespace {
@@ -14,12 +15,22 @@ void advance(Running& running, Mark mark) {
     CUstream_st& stream = *mark.stream;
     if (const auto* awaited = std::get_if<Mark>(&stream.pending.front())) {
       advance(running, *awaited);
-    } else {
-      running.run(*stream.context, std::get<Work>(stream.pending.front()));
+    } else if (const Work& work = std::get<Work>(stream.pending.front());
+               !settings::count_only() || work.name == kTransfer) {
+      running.run(*stream.context, work);
     }
     stream.pending.pop_front();
     ++stream.steps_done;
   }
+}
+
+void count_work(const Work& work) {
+  if (work.name == kTransfer) {
+    count("bytes_over_pcie", work.bytes);
+    return;
+  }
+  count(work.name.starts_with("cu") || work.name == "NCCL" ? "library_launches" : "own_launches");
+  count("bytes_set_or_copied", work.bytes);
 }
 
 }  // namespace
@@ -49,6 +60,7 @@ void enqueue(CUstream handle, Work work) {
     }
     stream.capture->work.push_back(std::move(work));
   } else {
+    count_work(work);
     stream.microseconds += work.microseconds;
     stream.pending.emplace_back(std::move(work));
   }

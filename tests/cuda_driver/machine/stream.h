@@ -15,6 +15,9 @@
 
 namespace stand_in {
 
+// The name of the work that copies between the host and a device.
+constexpr const char* kTransfer = "a transfer";
+
 // The point that a stream has reached when it has done `steps` steps.
 struct Mark {
   CUstream stream = nullptr;

@@ -10,6 +10,7 @@
 #include "nvrtc/options.h"
 #include "nvrtc/translate.h"
 #include "ptx.h"
+#include "settings.h"
 
 struct _nvrtcProgram {  // NOLINT(bugprone-reserved-identifier)
   std::string source;
@@ -27,13 +28,13 @@ namespace {
 // The sizes of texts count their NUL.
 std::string terminated(const std::string& text) { return text + '\0'; }
 
-nvrtcResult give_size(nvrtcProgram program, std::string _nvrtcProgram::* part, size_t* size) {
+nvrtcResult give_size(nvrtcProgram program, std::string _nvrtcProgram::*part, size_t* size) {
   if (!program) return NVRTC_ERROR_INVALID_PROGRAM;
   *size = (program->*part).size();
   return NVRTC_SUCCESS;
 }
 
-nvrtcResult give(nvrtcProgram program, std::string _nvrtcProgram::* part, char* bytes) {
+nvrtcResult give(nvrtcProgram program, std::string _nvrtcProgram::*part, char* bytes) {
   if (!program) return NVRTC_ERROR_INVALID_PROGRAM;
   std::ranges::copy(program->*part, bytes);
   return NVRTC_SUCCESS;
@@ -116,7 +117,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count_of_words,
     job.source += export_kernel(name, expression);
   }
   job.fmad = options.fmad;
-  const Compiled compiled = compile(job);
+  const Compiled compiled = settings::count_only() ? Compiled{"nothing", ""} : compile(job);
   program->log = terminated(compiled.log);
   if (compiled.object.empty()) return NVRTC_ERROR_COMPILATION;
   program->compiled = true;

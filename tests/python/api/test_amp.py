@@ -1,4 +1,5 @@
 import os
+import pickle
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ HALVES = ["float16", "bfloat16"]
 @pytest.fixture(autouse=True)
 def switched_off_afterwards():
     yield
-    _core.set_mixed_precision(False, [])
+    _core.set_mixed_precision(False, set(), set(), set())
 
 
 def rounded(values, dtype):
@@ -91,6 +92,60 @@ def test_an_overflowed_step_is_skipped_and_counted(unscale, ctx):
     # The gradient is 2, and float16 ends below 2^16: the factors 2^16 and 2^15 overflow.
     assert weights == [1, 1, 0.75, 0.5]
     assert (trainer.loss_scaler.skipped_steps, trainer.loss_scaler.loss_scale) == (2, 2**14)
+
+
+@pytest.mark.parametrize("max_norm", [None, 0.5])
+def test_the_scale_grows_and_survives_a_pickle(max_norm, ctx):
+    amp.init("float16")
+    net = nn.Dense(1, in_units=1, use_bias=False, weight_initializer="ones")
+    net.initialize(ctx=ctx)
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.25}, max_norm=max_norm)
+    amp.init_trainer(trainer)
+    trainer.loss_scaler.loss_scale, trainer.loss_scaler._clean_steps = 4, 1998
+    for _ in range(3):
+        with autograd.record(), amp.scale_loss(net(nd.ones((1, 1), ctx)), trainer) as scaled:
+            scaled.backward()
+        trainer.step(1)
+    assert scaled.asscalar() == 8 * (1 - 2 * 0.25 * (max_norm or 1))
+    assert net.weight.data().asscalar() == 1 - 3 * 0.25 * (max_norm or 1)
+    scaler = pickle.loads(pickle.dumps(trainer.loss_scaler))
+    assert (scaler.loss_scale, scaler._clean_steps, scaler.skipped_steps) == (8, 1, 0)
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+def test_a_block_keeps_the_half_type_between_products_only(dtype, ctx):
+    def layers(F, x, weight):
+        y = F.FullyConnected(x, weight, num_hidden=7, no_bias=True)
+        residual = F.broadcast_add(y, F.slice_axis(x, 1, 0, 7))
+        asked = y.astype(dtype).astype("float32")
+        return [F.relu(y) + y, residual, asked + F.relu(asked * 0.3)]
+
+    x, weight, _ = operands()
+    amp.init(dtype)
+    block = nn.HybridLambda(layers)
+    block.hybridize()
+    followed, residual, asked = block(nd.array(x, ctx), nd.array(weight, ctx))
+    y = rounded(rounded(x, dtype) @ rounded(weight, dtype).T, dtype)
+    assert followed.dtype == np.float32
+    np.testing.assert_array_equal(followed.asnumpy(), np.maximum(y, 0) + y)
+    np.testing.assert_array_equal(residual.asnumpy(), y + x[:, :7])
+    np.testing.assert_allclose(asked.asnumpy(), y + np.maximum(y * 0.3, 0), rtol=1e-6)
+
+
+@pytest.mark.parametrize("kept", [False, True])
+def test_a_layer_norm_after_a_residual_branch_is_rounded_unless_it_is_kept_in_float32(kept):
+    def layers(F, x, weight):
+        branch = F.FullyConnected(x, weight, num_hidden=40, no_bias=True)
+        return F.LayerNorm(x + branch, F.ones(40), F.zeros(40))
+
+    x, weight = operands()[0], np.eye(40, k=1, dtype="float32")
+    amp.init("bfloat16", fp32_ops=["LayerNorm"] * kept)
+    block = nn.HybridLambda(layers)
+    block.hybridize()
+    y = x + rounded(x, "bfloat16") @ weight.T
+    y = (y - y.mean(1, keepdims=True)) / np.sqrt(y.var(1, keepdims=True) + 1e-5)
+    actual = block(nd.array(x), nd.array(weight)).asnumpy()
+    np.testing.assert_allclose(actual, y if kept else rounded(y, "bfloat16"), atol=1e-6)
 
 
 @pytest.mark.parametrize("stored", [False, True])

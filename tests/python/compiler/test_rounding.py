@@ -98,7 +98,7 @@ def test_in_mixed_precision_every_window_passes_its_gradient_to_the_bias(activat
             y = net(nd.array(normal(2, 1, 10, 10), ctx))
         y.backward()
     finally:
-        _core.set_mixed_precision(False, [])
+        _core.set_mixed_precision(False, set(), set(), set())
     slopes = 1 - y.asnumpy() ** 2 if activation == "tanh" else np.ones(y.shape)
     assert_allclose(net[0].bias.grad().asnumpy(), slopes.sum((0, 2, 3)), rtol=2**-8)
 

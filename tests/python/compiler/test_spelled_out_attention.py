@@ -53,6 +53,24 @@ def with_a_bias(F, x, lengths):
     return products(F, x, lengths, scale=lambda scores: F.broadcast_add(scores, F.arange(TIME)))
 
 
+def with_a_mask_for_each_example(F, x, lengths):
+    def masked(scores):
+        hidden = F.broadcast_greater(F.arange(TIME).reshape((1, -1)), lengths.reshape((-1, 1)))
+        scores = scores.reshape((BATCH, HEADS, TIME, TIME)) / 2
+        return F.broadcast_add(hidden.reshape((BATCH, 1, 1, TIME)) * -1e9, scores) * 0.7
+
+    return products(F, x, lengths, lambda F, p: F.Dropout(p, 0.3).reshape((-3, 0, 0)), masked)
+
+
+def with_a_bias_for_each_head(F, x, lengths):
+    bias = F.sin(F.arange(BATCH * HEADS * TIME)).reshape((-1, 1, TIME))
+    return products(F, x, lengths, scale=lambda scores: F.broadcast_add(scores / 3, bias))
+
+
+def with_a_trained_bias(F, x, lengths):
+    return products(F, x, lengths, scale=lambda scores: F.broadcast_add(scores, x.mean((1, 2))))
+
+
 def with_the_shares_read_again(F, x, lengths):
     seen = []
     y = products(F, x, lengths, lambda F, shares: seen.append(shares) or shares)
@@ -67,12 +85,20 @@ def with_a_scale_beyond_float32(F, x, lengths):
     return products(F, x, lengths, scale=lambda scores: scores * 0.5 * 1e-30 * 1e-30)
 
 
-FOUND = [products, with_dropout, with_an_axis_for_heads, interleaved]
+FOUND = [
+    products,
+    with_dropout,
+    with_an_axis_for_heads,
+    interleaved,
+    with_a_bias,
+    with_a_mask_for_each_example,
+    with_a_bias_for_each_head,
+]
 LEFT = [
     with_a_length_for_each_query,
     with_shared_dropout,
     with_squared_shares,
-    with_a_bias,
+    with_a_trained_bias,
     with_the_shares_read_again,
     with_a_product_of_inputs,
     with_a_scale_beyond_float32,

@@ -63,6 +63,16 @@ def run():
     empty(64, 512, dtype="float16").softmax()
     nd.LayerNorm(empty(64, 768), empty(768), empty(768))
     empty(8, 100).argmax(axis=1)
+    with mx.autograd.record():
+        nd.BatchNorm(empty(4096, 64, dtype="float16"), *(empty(64) for _ in range(4)))
+        image = empty(1, 8, 6, 6)
+        image.attach_grad()
+        nd.contrib.ROIAlign(image, empty(2, 5), (2, 2), 1).backward()
+    nd.ROIPooling(image, empty(2, 5), (2, 2), 1)
+    nd.ctc_loss(empty(5, 2, 4), empty(2, 2))
+    nd.contrib.box_nms(empty(9, 6))
+    nd.contrib.bipartite_matching(empty(3, 4), threshold=0)
+    nd.contrib.MultiBoxTarget(empty(1, 9, 4), empty(2, 3, 5), empty(2, 3, 9))
 
     empty(64, 64).transpose()
     for dtype in ["float16", "int64"]:
@@ -73,6 +83,8 @@ def run():
     nd.random.uniform(shape=8, dtype="float64")
     nd.arange(8)
     nd.Dropout(empty(8), mode="always")
+    nd.Dropout(empty(65)[1:], mode="always")
+    nd.Dropout(empty(8, 8), mode="always", axes=(0,))
     nd.contrib.attention(*[empty(1, 8, 8, dtype="float16")] * 3, heads=1)
 
     table = empty(10, 8)
@@ -89,8 +101,9 @@ def run():
         return x
 
     repeated, x = fused(layers), empty(8, 8)
-    for _ in range(4):
-        repeated(x)
+    kept = []  # so that each result has a new address, and is copied there
+    for _ in range(9):
+        kept.append(repeated(x))
         nd.waitall()
 
 

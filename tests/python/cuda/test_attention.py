@@ -24,10 +24,11 @@ def run(ctx, dtype, inputs, gradient, shift=0, **attributes):
         return nd.array(np.r_[[0] * shift, x.ravel()], ctx, dtype)[shift:].reshape(x.shape)
 
     arrays = list(map(placed, inputs))
+    attributes |= {"use_length": True, "use_bias": len(inputs) > 3}
     for array in arrays:
         array.attach_grad()
     with autograd.record():
-        y = nd.contrib.attention(*arrays, nd.array(LENGTHS, ctx), use_length=True, **attributes)
+        y = nd.contrib.attention(*arrays[:3], nd.array(LENGTHS, ctx), *arrays[3:], **attributes)
     y.backward(placed(gradient))
     return [x.astype("float64").asnumpy() for x in (y, *(array.grad for array in arrays))]
 
@@ -54,6 +55,17 @@ def test_results_and_gradients_with_padding(gpu, dtype, causal, depth, shift):
     assert_all_close(actual, expected, dtype)
     assert not any(result[1].any() for result in actual)
     assert not any(result[2, LENGTHS[2] :].any() for result in actual[2:])
+
+
+@pytest.mark.parametrize("shape", [(70,), (3, 1, 1, 70), (HEADS, 45, 70), (3, HEADS, 45, 1)])
+def test_a_bias_and_its_gradient(gpu, shape):
+    *inputs, gradient = (numbers(3, t, HEADS * 8, seed=i) for i, t in enumerate([45, 70, 70, 45]))
+    # So large a shift leaves float16 no digits, unless it is taken out first.
+    inputs.append(numbers(*shape) * 16 - 1024)
+    *actual, to_bias = run(gpu, "float16", inputs, gradient, heads=HEADS)
+    *expected, wanted = run(mx.cpu(), "float64", inputs, gradient, heads=HEADS)
+    assert_all_close(actual, expected, "float16")
+    np.testing.assert_allclose(to_bias, wanted, atol=3e-3 * max(abs(wanted).max(), 1))
 
 
 def test_the_gradient_drops_what_the_result_did(gpu):

@@ -67,15 +67,19 @@ report(lambda: convolve((32, 64, 56, 56), (64, 64, 3, 3), pad=(1, 1)))
 """
 
 ATTENTION = """
-def attend(batch, queries, keys, **settings):
+def attend(batch, queries, keys, bias=None, **settings):
     arrays = [mx.nd.empty((batch, time, 768), mx.gpu(), dtype) for time in (queries, keys, keys)]
     arrays[0].attach_grad()
     with mx.autograd.record():
+        if bias:
+            settings |= {"bias": mx.nd.empty(bias, mx.gpu(), dtype), "use_bias": True}
         y = mx.nd.contrib.attention(*arrays, heads=12, **settings)
     y.backward()
 
 report(lambda: attend(8, 128, 128, dropout=0.1))
 report(lambda: attend(3, 77, 200, causal=True))
+report(lambda: attend(8, 128, 128, (8, 1, 1, 128), dropout=0.1))
+report(lambda: attend(3, 77, 201, (12, 77, 201)))
 """
 
 KERNELS = """
@@ -161,7 +165,7 @@ def test_other_ranks_groups_and_dilations_get_plans(plan, dtype, gpu, age):
 @pytest.mark.parametrize("deterministic", ["0", "1"])
 @pytest.mark.parametrize("age", ["newest", "pinned", "oldest"])
 def test_attention_gets_a_fused_plan_each_way(plan, age, deterministic):
-    assert plan(ATTENTION, "float16", age, MXNET_ENFORCE_DETERMINISM=deterministic) == [[2, 2]] * 2
+    assert plan(ATTENTION, "float16", age, MXNET_ENFORCE_DETERMINISM=deterministic) == [[2, 2]] * 4
 
 
 @pytest.mark.parametrize("age", ["newest", "pinned"])

@@ -218,6 +218,6 @@ def test_the_profiler_shows_kernels_and_fallbacks(gpu, tmp_path):
     mx.profiler.set_state("stop")
     assert re.search(r"\d+  matmul: decomposed .* take no integers", mx.profiler.dumps())
     summary = json.loads(mx.profiler.dumps(reset=True, format="json"))
-    kernel = summary["Time"]["kernel"]["matmul: float32 (3, 5) (5, 7) to (3, 7)"]
+    kernel = summary["Time"]["kernel"]["matmul: float32 (3, 5) (5, 7) to (3, 7), 284 bytes"]
     assert kernel["Count"] == 3 and kernel["Min"] > 0
     assert any("integers" in row["Reason"] for row in summary["Fallbacks"])

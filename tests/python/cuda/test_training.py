@@ -83,6 +83,22 @@ def test_steady_training_captures_few_graphs(gpu, counter):
     assert 3 <= counter("graph_instantiations") - before <= 3 * 3
 
 
+def test_graphs_are_replayed_though_small_inputs_and_results_are_kept(gpu):
+    net = nn.HybridSequential()
+    net.add(*(nn.Dense(3, "tanh", use_bias=False, in_units=3) for _ in range(5)))
+    net.initialize(mx.init.Constant(0.4), gpu)
+    net.hybridize()
+    values = np.random.default_rng(0).normal(size=(30, 7, 3)).astype("float32")
+    # These start at every alignment.
+    inputs = nd.array(values, gpu)
+    before = mx._core.graph_replay_count()
+    results = [net(x) for x in inputs]
+    for _ in range(5):
+        values = np.tanh(values @ np.full((3, 3), 0.4))
+    assert_allclose([result.asnumpy() for result in results], values, atol=1e-5)
+    assert mx._core.graph_replay_count() - before >= 24
+
+
 def test_a_replayed_update_takes_each_step_its_own_numbers(gpu):
     # More numbers than one launch can bring to a graph.
     count, expected = 140, np.zeros(140)

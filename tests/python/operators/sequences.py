@@ -83,7 +83,8 @@ def attention(name, inputs, reference):
 BY_LENGTH = {"use_sequence_length": True}
 
 
-def attended(query, key, value, lengths=None, heads=2, causal=False):
+def attended(query, key, value, lengths=None, heads=2, causal=False, bias=0):
+    bias = np.broadcast_to(bias, (len(query), heads, query.shape[1], key.shape[1]))
     result = np.zeros_like(query)
     for example, time, part in np.ndindex(*query.shape[:2], heads):
         own = np.split(np.arange(query.shape[2]), heads)[part]
@@ -91,6 +92,7 @@ def attended(query, key, value, lengths=None, heads=2, causal=False):
         seen = min(seen, time + 1) if causal else seen
         if seen:
             products = key[example, :seen][:, own] @ query[example, time, own] / np.sqrt(len(own))
+            products = products + bias[example, part, time, :seen]
             result[example, time, own] = special.softmax(products) @ value[example, :seen][:, own]
     return result
 
@@ -158,6 +160,18 @@ CASES = [
         [real(3, 3, 4), real(3, 3, 4), real(3, 3, 4), Given([2, 0, 3], "int32")],
         lambda *arrays: attended(*arrays, causal=True),
         {"heads": 2, "causal": True, "use_length": True},
+    ),
+    Case(
+        "_contrib_attention",
+        [real(2, 3, 4), real(2, 5, 4), real(2, 5, 4), real(2, 3, 5)],
+        lambda *arrays: attended(*arrays[:3], bias=arrays[3]),
+        {"heads": 2, "use_bias": True},
+    ),
+    Case(
+        "_contrib_attention",
+        [real(2, 3, 4), real(2, 3, 4), real(2, 3, 4), Given([2, 3], "int32"), real(2, 1, 1, 3)],
+        lambda *arrays: attended(*arrays[:4], causal=True, bias=arrays[4]),
+        {"heads": 2, "causal": True, "use_length": True, "use_bias": True},
     ),
     Case("_contrib_div_sqrt_dim", [real(2, 9)], lambda x: x / 3, dtypes=DOUBLE, order=1),
 ]

@@ -50,7 +50,7 @@ def train(tmp_path, monkeypatch):
         return saved
 
     yield train
-    _core.set_mixed_precision(False, [])
+    _core.set_mixed_precision(False, set(), set(), set())
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from ..._interrupts import uninterrupted
 from ..._typing import DType
 from ...context import num_gpus
 from ...gluon import Trainer
+from ...ndarray import NDArray
 from .convert import convert_bucketing_module, convert_hybrid_block, convert_model, convert_symbol
 from .loss_scaler import LossScaler
 from .policy import Condition, Policy, warn_if_slower
@@ -63,8 +64,11 @@ def init(
     """
     global _amp_initialized, _dtype
     policy = Policy(target_dtype, target_precision_ops, fp32_ops, conditional_fp32_ops)
-    operators = policy.operators - {condition[0] for condition in policy.conditions}
-    _core.set_mixed_precision(policy.dtype == "bfloat16", sorted(operators))
+    conditional = {condition[0] for condition in policy.conditions}
+    operators, followers = policy.operators - conditional, policy.followers - conditional
+    _core.set_mixed_precision(
+        policy.dtype == "bfloat16", operators, followers, followers & {"LayerNorm"}
+    )
     _amp_initialized, _dtype = True, policy.dtype
     if not num_gpus():
         warn_if_slower(policy.dtype)
@@ -78,8 +82,8 @@ def list_lp16_ops(target_dtype: DType) -> list[str]:
 
 @shares_arguments(init)
 def list_fp32_ops(target_dtype: DType) -> list[str]:
-    """Return all the other operators. Their inputs and results stay float32."""
-    half = set(list_lp16_ops(target_dtype))
+    """Return the operators that always compute in float32."""
+    half = {*list_lp16_ops(target_dtype), *list_lp16_fp32_ops(target_dtype)}
     return sorted(operator.name for operator in _core.all_operators() if operator.name not in half)
 
 
@@ -97,8 +101,8 @@ def list_conditional_fp32_ops(target_dtype: DType) -> list[Condition]:
 
 @shares_arguments(init)
 def list_lp16_fp32_ops(target_dtype: DType) -> list[str]:
-    """Return the operators that may be given half arrays: none, since no result is one."""
-    return []
+    """Return the operators that keep the half type between products, within a hybridized block."""
+    return sorted(Policy(target_dtype, None, None, None).followers)
 
 
 @shares_arguments(init)
@@ -142,8 +146,21 @@ def scale_loss(loss: Any, optimizer_or_trainer: Trainer) -> Iterator[Any]:
         loss: An array, or a list of them.
         optimizer_or_trainer: A Trainer that ``init_trainer`` has been given.
     """
-    factor = optimizer_or_trainer._loss_factor = _scaler_of(optimizer_or_trainer).loss_scale
-    yield [part * factor for part in loss] if isinstance(loss, list | tuple) else loss * factor
+    factor = optimizer_or_trainer._loss_factor = _scaler_of(optimizer_or_trainer)._factor()
+    if isinstance(loss, list | tuple):
+        yield [part * _beside(part, factor) for part in loss]
+    else:
+        yield loss * _beside(loss, factor)
+
+
+def _beside(array: NDArray, factor: float | NDArray) -> Any:
+    """The factor in the form in which it can multiply the array."""
+    if not isinstance(factor, NDArray):
+        return factor
+    if array.stype != "default":
+        return float(factor.asscalar())
+    factor = factor.as_in_context(array.context).astype(array.dtype, copy=False)
+    return factor if type(array) is NDArray else factor.as_np_ndarray().reshape(())
 
 
 @shares_arguments(scale_loss)
@@ -151,7 +168,8 @@ def scale_loss(loss: Any, optimizer_or_trainer: Trainer) -> Iterator[Any]:
 def unscale(optimizer_or_trainer: Trainer) -> None:
     """Divide the gradients by the factor now, in order to clip or read them before the step."""
     _scaler_of(optimizer_or_trainer)
+    inverse = 1 / optimizer_or_trainer._loss_factor
     for parameter in optimizer_or_trainer._params:
         for gradient in parameter.list_grad() if parameter.grad_req != "null" else ():
-            gradient *= 1 / optimizer_or_trainer._loss_factor
+            gradient *= _beside(gradient, inverse)
     optimizer_or_trainer._loss_factor = 1.0

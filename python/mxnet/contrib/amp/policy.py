@@ -40,6 +40,9 @@ class Policy:
         if half is not None and (both := self.operators & kept):
             raise ValueError(f"{sorted(both)} cannot be in both {self.dtype} and fp32_ops")
         self.operators -= kept
+        lists = symbol_bf16 if self.dtype == "bfloat16" else symbol_fp16
+        self.followers = _canonical(symbol_fp16.FP16_FP32_FUNCS) - _canonical(lists.FP32_FUNCS)
+        self.followers -= kept | self.operators
         self.conditions = [
             (_core.find_operator(op).name, key, values) for op, key, values in conditions or ()
         ]

@@ -197,8 +197,9 @@ def _clip(g: Builder, a: Attributes, x: Tensor) -> Ref:
 
 
 def _attention(
-    g: Builder, a: Attributes, query: Tensor, key: Tensor, value: Tensor, length: Any = None
+    g: Builder, a: Attributes, query: Tensor, key: Tensor, value: Tensor, *others: Tensor
 ) -> Ref:
+    length = others[0] if a.use_length else None
     f, seen = Math(g, query.dtype), None
     queries, keys = query.shape[1], key.shape[1]
     if length:
@@ -206,7 +207,7 @@ def _attention(
         # Where no key is seen, one is let in against NaN, and the result is cleared afterwards.
         limits = g("Reshape", g("Max", lengths, number(1, INT64)), [-1, 1, 1, 1])
         seen = g("Less", g.positions(keys), limits)
-    if g.opset >= ATTENTION_OPSET and query.dtype != np.float64:
+    if g.opset >= ATTENTION_OPSET and query.dtype != np.float64 and not a.use_bias:
         mask = [g("Expand", seen, [1, 1, queries, 1])] if seen else []
         heads = {"q_num_heads": a.heads, "kv_num_heads": a.heads}
         y = g("Attention", query, key, value, *mask, **heads, is_causal=a.causal)
@@ -222,6 +223,8 @@ def _attention(
         scores = f(
             "Mul", f("MatMul", by_head(query, (0, 2, 1, 3)), by_head(key, (0, 2, 3, 1))), scale
         )
+        if a.use_bias:
+            scores = f("Add", scores, g.as_dtype(others[-1], query.dtype))
         if seen:
             scores = f("Add", scores, f("Where", seen, 0, -math.inf))
         mixed = f("MatMul", f("Softmax", scores, axis=-1), by_head(value, (0, 2, 1, 3)))

@@ -21,8 +21,10 @@ constexpr const char* kSource =
 #include "attention.inc"
     ;
 
-AttentionProblem problem_of(const ir::Primitive& primitive, DType dtype, const Shape& query,
-                            const Shape& key) {
+AttentionProblem problem_of(const ir::Primitive& primitive, DType dtype,
+                            const std::vector<Shape>& operands) {
+  const Shape& query = operands[0];
+  const Shape& key = operands[1];
   const ir::Attention& attention = ir::attention_of(primitive);
   return {ir::is<ir::AttentionGradient>(primitive),
           settings().deterministic,
@@ -33,13 +35,14 @@ AttentionProblem problem_of(const ir::Primitive& primitive, DType dtype, const S
           query[1],
           key[1],
           query[2],
-          query[3]};
+          query[3],
+          ir::has_bias(primitive, operands.size()) ? operands.back() : Shape()};
 }
 
 CudnnPlan::Choice choose(Device& device, const AttentionProblem& p) {
   // A kernel is compiled for one head size, and cuDNN would bind it to another without a word.
-  const std::string family =
-      join_text("attention ", p.backward, p.causal, p.dtype, p.dropout, Ints{p.heads, p.depth});
+  const std::string family = join_text("attention ", p.backward, p.causal, p.dtype, p.dropout,
+                                       Ints{p.heads, p.depth}, p.bias);
   return CudnnPlan::find(device,
                          {.work = "attention",
                           .name = join_text(family, Ints{p.batch, p.queries, p.keys}),
@@ -57,8 +60,10 @@ Ints bytes_of(const AttentionProblem& p) {
   const int64_t statistics = p.batch * p.queries * p.heads * size_of(DType::kFloat32);
   Ints bytes{query, key, key, p.batch * size_of(DType::kInt64)};
   if (p.backward) bytes.push_back(query);
-  bytes.insert(bytes.end(), {query, statistics});
-  if (p.backward) bytes.insert(bytes.end(), {query, key, key});
+  if (p.backward) bytes.insert(bytes.end(), {query, statistics});
+  if (!p.bias.empty()) bytes.push_back(element_count(p.bias) * size_of(p.dtype));
+  const Ints results = p.backward ? Ints{query, key, key} : Ints{query, statistics};
+  bytes.insert(bytes.end(), results.begin(), results.end());
   return bytes;
 }
 
@@ -137,13 +142,15 @@ class AttentionKernel final : public LibraryKernel {
   int64_t query_sums_bytes() const { return 2 * bytes_[0]; }
 
   void* address(Slot slot, const AlignedOperands& operands, std::byte* scratch) const {
-    const size_t result = problem_.backward ? 5 : 4;
+    const size_t inputs = bytes_.size() - output_count();
+    const size_t result = problem_.backward ? 5 : inputs;
     switch (slot) {
         // clang-format off
       case Slot::kQuery: return operands[0];
       case Slot::kKey: return operands[1];
       case Slot::kValue: return operands[2];
       case Slot::kGradient: return operands[4];
+      case Slot::kBias: return operands[inputs - 1];
       case Slot::kResult: return operands[result];
       case Slot::kStatistics: return operands[result + 1];
       case Slot::kToQuery: return operands.output(0);
@@ -223,10 +230,10 @@ Objection object_to_plans(Device& device, const ir::Attention& attention,
 }  // namespace
 
 Objection object_to_attention(Device& device, const ir::Node& node, const ir::Values& operands) {
-  if (ir::has_bias(node.primitive, operands.size())) return "its scores have a bias";
+  std::vector<Shape> shapes;
+  for (const ir::Value operand : operands) shapes.push_back(operand.shape());
   const ir::Attention& attention = ir::attention_of(node.primitive);
-  AttentionProblem problem =
-      problem_of(node.primitive, node.type.dtype, operands[0].shape(), operands[1].shape());
+  AttentionProblem problem = problem_of(node.primitive, node.type.dtype, shapes);
   // The gradient needs the forward kernel's statistics, and both must drop the same probabilities.
   const bool needs_both = problem.backward || problem.dropout > 0;
   problem.backward = false;
@@ -238,8 +245,9 @@ Objection object_to_attention(Device& device, const ir::Node& node, const ir::Va
 
 std::unique_ptr<LibraryKernel> make_attention(Device& device, const Step& step) {
   const auto& primitive = step.primitive();
-  const AttentionProblem problem =
-      problem_of(primitive, step.outputs[0].dtype, step.inputs[0].shape, step.inputs[1].shape);
+  std::vector<Shape> shapes;
+  for (const View& input : step.inputs) shapes.push_back(input.shape);
+  const AttentionProblem problem = problem_of(primitive, step.outputs[0].dtype, shapes);
   CudnnPlan::Pointer plan = choose(device, problem).plan;
   if (!plan) return nullptr;
   return std::make_unique<AttentionKernel>(device, ir::attention_of(primitive), problem,

@@ -93,8 +93,9 @@ class Writer {
   }
 
   Tensor padded_scores() {
-    const Tensor scores =
-        times(product(query_, flipped_key_, passing(scores_), Sum::kOverDepth), scale_);
+    Tensor scores = times(product(query_, flipped_key_, passing(scores_), Sum::kOverDepth), scale_);
+    if (!problem_.bias.empty())
+      scores = apply(CUDNN_POINTWISE_ADD, {scores, stored(Slot::kBias, problem_.bias, half_)});
     const Tensor row = positions(scores, 2);
     const Tensor column = positions(scores, 3);
     const Tensor seen =

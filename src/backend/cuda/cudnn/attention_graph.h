@@ -14,6 +14,8 @@ struct AttentionProblem {
   double dropout;
   DType dtype;
   int64_t batch, queries, keys, heads, depth;
+  /// Empty if there is none.
+  Shape bias;
 };
 
 /// The tensors that a graph may have in memory.
@@ -27,6 +29,8 @@ enum class Slot : uint8_t {
   kToQuery,
   kToKey,
   kToValue,
+  // In the problem's dtype.
+  kBias,
   // float32. For each query of each head: the logarithm of its softmax's divisor, and a temporary.
   kStatistics,
   kRowSums,

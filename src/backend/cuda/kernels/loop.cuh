@@ -106,6 +106,8 @@ INLINE void store(T* to, const Pack<kLanes, T>& pack, int count) {
 /// A block's place in the grid of its own loop.
 struct Block {
   unsigned x, y, splits;
+  /// It is the same for the blocks that share a walk, and no other block of the launch has it.
+  unsigned ticket;
 };
 
 /// Finds which loop of a batch this block works on.
@@ -122,7 +124,8 @@ INLINE int find_loop(const Batch& batch, Block& block) {
   }
   const Blocks blocks = batch.loops[found].blocks;
   const unsigned own = blockIdx.x - blocks.first;
-  block = {own % blocks.across, own / blocks.across, unsigned(blocks.splits)};
+  const unsigned x = own % blocks.across;
+  block = {x, own / blocks.across, unsigned(blocks.splits), blocks.first + x};
   return found;
 }
 
@@ -132,22 +135,41 @@ struct Share {
   Index kept, first, step;
   /// The threads that differ only in the bits of [near, far) have the same kept position.
   int near, far;
+  /// Which of those it is, and how many there are.
+  int walker, walkers;
   bool leads;
 
   INLINE Share(const Geometry& geometry, Block block) {
     const int shift = int(geometry.fast_shift);
     const int fast = int(threadIdx.x) & ((1 << shift) - 1);
     const int slow = int(threadIdx.x) >> shift;
-    const int walkers = kWalksFastest ? 1 << shift : kThreads >> shift;
+    walker = kWalksFastest ? fast : slow;
+    walkers = kWalksFastest ? 1 << shift : kThreads >> shift;
     const int keepers = kWalksFastest ? kThreads >> shift : 1 << shift;
     kept = Index(block.x) * keepers + (kWalksFastest ? slow : fast);
-    first = Index(block.y) * walkers + (kWalksFastest ? fast : slow);
+    first = Index(block.y) * walkers + walker;
     step = Index(block.splits) * walkers;
     near = kWalksFastest ? 1 : keepers;
     far = kWalksFastest ? walkers : kThreads;
-    leads = (kWalksFastest ? fast : slow) == 0;
+    leads = walker == 0;
   }
 };
+
+/// Whether the others that share its walk have all left their results. Every thread of the block
+/// must ask. The last sets the ticket back to zero, for the next launch.
+INLINE bool arrives_last(Word tickets, Block block) {
+  __shared__ bool is_last;
+  __threadfence();
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    unsigned* ticket = static_cast<unsigned*>(tickets.address) + block.ticket;
+    is_last = atomicAdd(ticket, 1u) == block.splits - 1;
+    if (is_last) *ticket = 0;
+    __threadfence();
+  }
+  __syncthreads();
+  return is_last;
+}
 
 template <class T>
 struct Sum {
@@ -203,5 +225,25 @@ struct Total {
 #pragma unroll
       for (int i = 0; i < kLanes; ++i) add(i, other.lane[i]);
     }
+  }
+
+  /// Where the first of the blocks that share a kept position leaves its result.
+  static INLINE Pack<kLanes, T>* partials(Word scratch, int reduction, const Geometry& geometry,
+                                          Long kept) {
+    char* own = static_cast<char*>(scratch.address) + reduction * geometry.partial_bytes;
+    return reinterpret_cast<Pack<kLanes, T>*>(own) + kept;
+  }
+  /// The order is fixed, so the bits do not depend on which block this is.
+  template <class Share>
+  INLINE void join_blocks(const Pack<kLanes, T>* partials, Long kept, unsigned splits,
+                          const Share& share) {
+    *this = Total();
+    for (unsigned split = share.walker; share.kept < kept && split < splits;
+         split += share.walkers) {
+      const Pack<kLanes, T> other = partials[split * kept];
+#pragma unroll
+      for (int i = 0; i < kLanes; ++i) add(i, other.lane[i]);
+    }
+    join_threads(share.near, share.far);
   }
 };

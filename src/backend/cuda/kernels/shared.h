@@ -25,9 +25,12 @@ struct Lines {
   Long outer_stride, stride, inner_stride;
 };
 
-/// Host memory in which a kernel reports a bad index.
+/// Host memory in which a kernel reports a bad index, or other bad input.
 struct Fault {
   Long raised, index, limit;
+  /// From a routine instead: the host's words for what is wrong, and the number that is.
+  const void* complaint;
+  double number;
 };
 
 /// A run's Arguments as a CUDA graph reads them: the random key's seed and offset, then scalars.
@@ -35,6 +38,21 @@ constexpr int kFirstScalar = 2;
 constexpr int kWordsPerChunk = 256;
 struct ArgumentChunk {
   Long words[kWordsPerChunk];  // NOLINT(modernize-avoid-c-arrays)
+};
+
+/// Small copies on the device, by their addresses.
+struct Copy {
+  Long from, to, bytes;
+};
+constexpr int kCopiesPerLaunch = 168;
+struct Copies {
+  Copy copy[kCopiesPerLaunch];  // NOLINT(modernize-avoid-c-arrays)
+};
+
+struct RoutineCall {
+  void* arrays[8];            // NOLINT(modernize-avoid-c-arrays)
+  const void* complaints[4];  // NOLINT(modernize-avoid-c-arrays)
+  Fault* fault;
 };
 
 /// What a Random node is to draw.
@@ -50,11 +68,14 @@ struct Geometry {
   Long kept, walked;
   /// The elements along the fastest axis.
   Long length;
-  /// Between the partial results of blocks that share a kept position.
-  Long split_stride;
+  /// What each reduction has of the scratch, for the results of blocks that share a kept position.
+  Long partial_bytes;
   /// 2^fast_shift neighbouring threads lie along whichever of the two holds the fastest axis.
   Long fast_shift;
 };
+
+/// How many counters a device has, by which the blocks of a split walk learn which is the last.
+constexpr int kTickets = 1 << 16;
 
 /// Where one loop lies in the launch of a batch: it has `across` times `splits` blocks.
 struct Blocks {

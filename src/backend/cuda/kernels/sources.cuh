@@ -4,25 +4,13 @@ KERNEL mxrt_iota(T* result, Long count) {
   if (thread_index() < count) result[thread_index()] = thread_index();
 }
 
-INLINE float as_single(unsigned bits) { return float(bits >> 8) * 0x1p-24f; }
-
 /// A thread for each 16 choices.
 KERNEL mxrt_choose(bool* result, Draws draws) {
-  struct alignas(16) Choices {
-    bool lane[16];
-  } choices;
   const Long first = thread_index() * 16;
   if (first >= draws.count) return;
-  const float threshold = float(draws.threshold);
-#pragma unroll
-  for (int block = 0; block < 4; ++block) {
-    const PhiloxBlock drawn = draw(draws, thread_index() * 4 + block);
-#pragma unroll
-    for (int i = 0; i < 4; ++i)
-      choices.lane[4 * block + i] = as_single(drawn.words[i]) >= threshold;
-  }
+  const Choices<16> choices = choose<16>(draws, first, float(draws.threshold));
   if (first + 16 <= draws.count && reinterpret_cast<Long>(result) % 16 == 0) {
-    reinterpret_cast<Choices*>(result)[thread_index()] = choices;
+    reinterpret_cast<Choices<16>*>(result)[thread_index()] = choices;
     return;
   }
 #pragma unroll

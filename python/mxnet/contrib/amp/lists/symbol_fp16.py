@@ -17,3 +17,26 @@ FP16_FUNCS = [
 ]
 # Those that stay in float32 even if they are listed above.
 FP32_FUNCS: list[str] = []
+# Within a hybridized block, these keep the half type if all their data comes from it.
+FP16_FP32_FUNCS = [
+    "Activation",
+    "BatchNorm",
+    "Concat",
+    "Dropout",
+    "Flatten",
+    "LayerNorm",
+    "LeakyReLU",
+    "Pooling",
+    "Reshape",
+    "SwapAxis",
+    "_contrib_BatchNormWithReLU",
+    "_copy",
+    "_npi_add",
+    "broadcast_add",
+    "clip",
+    "elemwise_add",
+    "expand_dims",
+    "relu",
+    "squeeze",
+    "transpose",
+]
