@@ -23,8 +23,8 @@ WAYS: dict[str, dict[str, Any]] = {
     "none": {"calib_mode": "none"},
     "naive": {"calib_mode": "naive"},
     "entropy": {"calib_mode": "entropy"},
-    "naive, smart": {"calib_mode": "naive", "quantize_mode": "smart"},
-    "entropy, smart": {"calib_mode": "entropy", "quantize_mode": "smart"},
+    # The defaults of quantize_model_mkldnn.
+    "entropy, int8": {"calib_mode": "entropy", "quantize_mode": "smart", "quantized_dtype": "int8"},
 }
 
 

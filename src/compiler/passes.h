@@ -16,6 +16,8 @@ void pool_first(ir::Graph& graph);
 /// parameter's gradient is in mixed precision, it is written so at once and never rounded.
 void widen_sums(ir::Graph& graph);
 
+/// Drops the work on pixels that only strided 1x1 convolutions would have been given, and skipped.
+void subsample_first(ir::Graph& graph);
 /// Turns a product of dequantized bytes into one of integers. Given a back end, it offers that the
 /// product with the work up to the next quantization.
 void make_integer_products(ir::Graph& graph, const Backend* backend);

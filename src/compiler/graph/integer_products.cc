@@ -2,9 +2,13 @@
 // and the layers up to the next quantization fold into one form, which a back end may claim:
 //
 //   clamp(sums * scale + bias + residual * residual_scale), as float32 or rounded to 8 bits
+//
+// or, with a GELU, saturate(gelu(sums * scale + bias) * factor).
 
 #include <cmath>
 #include <limits>
+#include <numbers>
+#include <ranges>
 #include <unordered_map>
 
 #include "compiler/passes.h"
@@ -80,6 +84,8 @@ class IntegerProduct {
   /// Takes in the node, which reads the result so far as operand `place`, if it can.
   /// `rounds_to_bytes` says that it is a saturation on the way to an 8-bit type.
   bool absorb(const Node& node, const Values& operands, size_t place, bool rounds_to_bytes);
+  /// Takes in a GELU and the division by `step` after it, if it can.
+  bool absorb_gelu(double step);
   /// Adds it to the graph. With a back end, as one node if that claims it.
   Value finish(const Backend* backend) const;
 
@@ -116,6 +122,8 @@ class IntegerProduct {
   /// Vectors of one number, or one for each channel. The bias is int32 while the sums are.
   Value scale_, bias_;
   Value residual_, residual_scale_;
+  /// 0 if there is no GELU.
+  double after_gelu_ = 0;
   double low_ = -kUnbounded, high_ = kUnbounded;
 };
 
@@ -241,6 +249,24 @@ bool IntegerProduct::absorb(const Node& node, const Values& operands, size_t pla
   return absorbs;
 }
 
+bool IntegerProduct::absorb_gelu(double step) {
+  constexpr double kMostErrorInSteps = 0.1;
+  if (stage_ != Stage::kLinear || residual_ || !(kGeluError < kMostErrorInSteps * step) ||
+      !std::isnormal(static_cast<float>(1 / step)))
+    return false;
+  after_gelu_ = 1 / step;
+  return true;
+}
+
+Value approximate_gelu(Value x) {
+  const Value near = minimum(maximum(x, -kGeluReach), kGeluReach);
+  const Value squared = near * near;
+  Value series = full_like(x, kGeluTerms.back());
+  for (const float term : kGeluTerms | std::views::reverse | std::views::drop(1))
+    series = series * squared + term;
+  return x * minimum(maximum(series * near + 0.5, 0), 1);
+}
+
 /// From (x, weight, scale, bias), and perhaps (residual, its scale).
 Value IntegerProduct::build(Graph& graph, const Values& in) const {
   const Value sums = graph.add(product_.primitive, {in[0], in[1]}, product_.type);
@@ -248,6 +274,7 @@ Value IntegerProduct::build(Graph& graph, const Values& in) const {
   if (stage_ == Stage::kSums) return bias_ ? sums + per_channel(bias_) : sums;
   Value y = cast(sums, DType::kFloat32) * per_channel(in[2]) + per_channel(in[3]);
   if (residual_) y = y + cast(in[4], DType::kFloat32) * in[5];
+  if (after_gelu_ != 0) y = approximate_gelu(y) * after_gelu_;
   if (stage_ == Stage::kNarrowed) return cast(saturate(y, low_, high_), type_.dtype);
   if (low_ > -kUnbounded) y = maximum(y, low_);
   return high_ < kUnbounded ? minimum(y, high_) : y;
@@ -290,7 +317,41 @@ bool rounds_to_bytes(const Graph& graph, const std::vector<int>& readers, int id
   const auto fits = [&](int bound) {
     return holds(graph[next].type.dtype, number_in(graph, bound).value_or(kUnbounded) + zero);
   };
-  return zero == std::rint(zero) && fits(graph[id].operands[1]) && fits(graph[id].operands[2]);
+  return number_in(graph, graph[id].operands[1]) <= number_in(graph, graph[id].operands[2]) &&
+         zero == std::rint(zero) && fits(graph[id].operands[1]) && fits(graph[id].operands[2]);
+}
+
+/// A GELU whose result is only quantized, with no zero point.
+struct RoundedGelu {
+  int input;
+  /// The division by the step. Its reader saturates.
+  int last;
+  double step;
+  Ids nodes;
+};
+
+/// The one that starts at this node, if any.
+std::optional<RoundedGelu> rounded_gelu(const Graph& graph, const std::vector<int>& readers,
+                                        const std::vector<int>& uses, int id) {
+  if (!call(Fn::multiply, kAny, number(1 / std::numbers::sqrt2))(graph, id)) return std::nullopt;
+  RoundedGelu gelu{graph[id].operands[0], id, 0, {id}};
+  const auto so_far = [&](const Graph& /*graph*/, int node) { return node == gelu.last; };
+  const auto follow = [&](auto pattern) {
+    const int next = readers[gelu.last];
+    if (next < 0 || !pattern(graph, next)) return false;
+    gelu.nodes.push_back(gelu.last = next);
+    return true;
+  };
+  const bool found = uses[gelu.input] == 2 && follow(call(Fn::erf)) &&
+                     follow(call(Fn::add, so_far, number(1))) &&
+                     follow(call(Fn::multiply, so_far, number(0.5))) &&
+                     follow(call(Fn::multiply, exactly(gelu.input))) &&
+                     follow(call(Fn::divide, so_far, positive_number(gelu.step)));
+  const int next = readers[gelu.last];
+  if (!found || next < 0 || !rounds_to_bytes(graph, readers, next) ||
+      graph[next].operands[0] != gelu.last || !is<Cast>(graph[readers[next]].primitive))
+    return std::nullopt;
+  return gelu;
 }
 
 }  // namespace
@@ -302,8 +363,11 @@ void make_integer_products(Graph& graph, const Backend* backend) {
   if (!graph.any_node(is<Convolution, MatMul>) ||
       std::ranges::none_of(id_range(0, graph.size()), reads_bytes))
     return;
-  const Graph source = simplify(graph);
+  Graph source = simplify(graph);
+  if (backend != nullptr) subsample_first(source);
   const std::vector<int> readers = sole_readers(source);
+  const std::vector<int> uses = count_uses(source);
+  std::vector<bool> is_absorbed(source.size());
   graph = Graph();
   Copier to(source, graph);
   to.add_inputs(id_range(0, source.input_count()));
@@ -314,6 +378,12 @@ void make_integer_products(Graph& graph, const Backend* backend) {
   };
   for (int id = source.input_count(); id < source.size(); ++id) {
     const Node& node = source[id];
+    if (const std::optional<RoundedGelu> gelu = rounded_gelu(source, readers, uses, id);
+        gelu && open.contains(gelu->input) && open.at(gelu->input).absorb_gelu(gelu->step)) {
+      open.emplace(gelu->last, std::move(open.extract(gelu->input).mapped()));
+      for (const int part : gelu->nodes) is_absorbed[part] = true;
+    }
+    if (is_absorbed[id]) continue;
     const auto* chained = std::ranges::find_if(node.operands, [&](int operand) {
       return open.contains(operand) && readers[operand] == id;
     });

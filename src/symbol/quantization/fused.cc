@@ -22,6 +22,22 @@ std::vector<const SymbolNode*> fused_inputs(const Symbol& subgraph, bool is_conv
   return variables;
 }
 
+bool is_never_negative(const SymbolNode& node) {
+  if (node.is_variable()) return false;
+  const ops::Instance& op = node.op->instance;
+  const std::string& name = op.definition().name;
+  if (name.starts_with("_sg_mkldnn_")) return is_never_negative(*node.op->subgraphs[0].head());
+  if (name == "clip") return op.number("a_min") >= 0;
+  if (name != "Activation") return name == "relu" || name == "abs" || name == "square";
+  const auto& function = op.attribute<std::string>("act_type");
+  return function == "relu" || function == "sigmoid" || function == "softrelu";
+}
+
+ir::Value step_by_channel(ir::Value weight) {
+  const ir::Value top = reduce(ir::Reducer::kMax, abs(weight), axis_range(1, weight.rank()));
+  return select(top, top, 1) / 127;
+}
+
 namespace {
 
 using ir::Value;
@@ -31,17 +47,8 @@ using ops::Declaration;
 /// The weight, as int8 with a step for each output channel.
 Value rounded_by_channel(Value weight) {
   if (weight.size() == 0) return weight;
-  const Value top = reduce(ir::Reducer::kMax, abs(weight), axis_range(1, weight.rank()));
-  const Value step = select(top, top, 1) / 127;
+  const Value step = step_by_channel(weight);
   return cast(ops::round_to(weight / step, DType::kInt8), DType::kFloat32) * step;
-}
-
-bool is_never_negative(const ops::Instance& op) {
-  const std::string& name = op.definition().name;
-  if (name == "clip") return op.number("a_min") >= 0;
-  if (name != "Activation") return name == "relu" || name == "abs" || name == "square";
-  const auto& function = op.attribute<std::string>("act_type");
-  return function == "relu" || function == "sigmoid" || function == "softrelu";
 }
 
 struct FusedNode : ops::QuantizedOperator, HasSubgraphs {
@@ -94,7 +101,7 @@ struct FusedNode : ops::QuantizedOperator, HasSubgraphs {
   DType result_type(const std::vector<DType>& /*given*/) const override {
     if (gives_reals()) return DType::kFloat32;
     if (!calibration) return DType::kInt32;
-    return is_never_negative(index().symbol().head()->op->instance) ? DType::kUint8 : DType::kInt8;
+    return is_never_negative(*index().symbol().head()) ? DType::kUint8 : DType::kInt8;
   }
 
   void complete_arrays(ops::PartialShapes& shapes) const override {

@@ -5,6 +5,7 @@
 
 #include "base/suggest.h"
 #include "symbol/infer.h"
+#include "symbol/quantization/fused.h"
 #include "symbol/quantization/rewriting.h"
 
 namespace mxrt {
@@ -77,7 +78,7 @@ class Quantizer {
 
   Symbol run() {
     choose_layers();
-    if (options_->mode == "smart") keep_those_between_products();
+    drop_those_that_spare_nothing();
     for (const SymbolNodePointer& node : rewrite_.index().nodes()) {
       if (forms_.contains(node.get())) {
         add_quantized(*node, forms_.at(node.get()));
@@ -90,6 +91,13 @@ class Quantizer {
 
  private:
   bool by_channel() const { return options_->granularity == "channel-wise"; }
+
+  /// uint8 would lose what is negative, so it is taken only where the operator or the calibration
+  /// shows that nothing is.
+  const char* out_type(const SymbolNode& source) const {
+    if (options_->dtype == "int8") return "int8";
+    return is_never_negative(source) ? "uint8" : "auto";
+  }
 
   void choose_layers() {
     const SymbolIndex& index = rewrite_.index();
@@ -115,7 +123,10 @@ class Quantizer {
     }
   }
 
-  void keep_those_between_products() {
+  /// In the smart mode, a layer must lie between products. In either, a sum that only float32
+  /// layers read is not rounded: that gains no speed, and ruins the residuals of a transformer.
+  void drop_those_that_spare_nothing() {
+    const bool is_smart = options_->mode == "smart";
     const auto is_chosen = [&](const SymbolNode* node) { return forms_.contains(node); };
     const std::vector<SymbolNodePointer>& nodes = rewrite_.index().nodes();
     const auto drop_unless = [&](const SymbolNode& node, const auto& stays) {
@@ -125,13 +136,14 @@ class Quantizer {
     };
     for (const SymbolNodePointer& node : nodes) {
       drop_unless(*node, [&](const Form& form) {
-        return std::ranges::all_of(form.inputs,
-                                   [&](size_t i) { return is_chosen(node->inputs[i].node.get()); });
+        const auto is_ready = [&](size_t i) { return is_chosen(node->inputs[i].node.get()); };
+        return !is_smart || std::ranges::all_of(form.inputs, is_ready);
       });
     }
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      drop_unless(**node, [&](const Form& /*form*/) {
-        return std::ranges::any_of(rewrite_.readers(**node), is_chosen);
+      drop_unless(**node, [&](const Form& form) {
+        return (!is_smart && !form.gives_sums) ||
+               std::ranges::any_of(rewrite_.readers(**node), is_chosen);
       });
     }
   }
@@ -145,7 +157,7 @@ class Quantizer {
     const std::string name = name_of(entry) + "_quantize";
     if (!is_offline) {
       return known = apply_operator("_contrib_quantize_v2", name,
-                                    {{"out_type", as_weight ? "int8" : options_->dtype}},
+                                    {{"out_type", as_weight ? "int8" : out_type(*entry.node)}},
                                     {rewrite_[entry]});
     }
     SymbolAttributes attributes{{"__dtype__", to_text(static_cast<int>(DType::kInt8))}};
@@ -180,10 +192,9 @@ class Quantizer {
     }
     SymbolEntries result = apply_operator(form.op, join_text(kPrefix, node.name),
                                           attributes_for(node, form), inputs, node.op->subgraphs);
-    // Sums may be negative, whatever the inputs are.
     if (form.gives_sums) {
       result = apply_operator("_contrib_requantize", "requantize_" + node.name,
-                              {{"out_type", options_->dtype == "int8" ? "int8" : "auto"}}, result);
+                              {{"out_type", out_type(node)}}, result);
     }
     rewrite_.replace(node,
                      apply_operator("_contrib_dequantize", node.name + "_dequantize", {}, result));
@@ -250,7 +261,6 @@ Symbol calibrate_symbol(const Symbol& quantized, const Thresholds& thresholds) {
     SymbolAttributes attributes = node->attributes;
     attributes["min_calib_range"] = to_text(low);
     attributes["max_calib_range"] = to_text(high);
-    // uint8 would lose all that is negative.
     if (low < 0 && node->find("out_type") != nullptr) attributes["out_type"] = "int8";
     rewrite.replace(*node, blaming([&] { return rewrite.changed(*node, attributes); },
                                    "the thresholds of '", name, "'"));

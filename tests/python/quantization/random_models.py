@@ -101,8 +101,7 @@ def error(actual, expected):
     return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
 
 
-def check(seed):
-    *model, x = grow(seed)
+def check_model(seed, *model, x):
     quantized = quantize(seed, *model, x=x)
     y = predict(*quantized, x)
     # A dozen roundings, each to about a hundredth of an array's spread.
@@ -117,4 +116,5 @@ def check(seed):
 if __name__ == "__main__":
     first = int(sys.argv[1])
     for seed in range(first, first + int(sys.argv[2])):
-        check(seed)
+        *model, x = grow(seed)
+        check_model(seed, *model, x=x)

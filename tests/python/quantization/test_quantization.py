@@ -110,6 +110,26 @@ def test_entropy_cuts_off_an_outlier_whatever_the_order_of_the_batches():
     assert all(5 < top < 25 for top in tops), tops
 
 
+def test_entropy_keeps_outliers_that_hold_most_of_the_signal():
+    graph = sym.FullyConnected(sym.var("data"), num_hidden=1, no_bias=True, name="dense")
+    x = np.random.default_rng(0).normal(size=(1000, 768)).astype("float32")
+    x[::10, 0] = np.linspace(40, 80, 100)  # one channel of a few tokens, as in BERT
+    model = graph, {"dense_weight": nd.ones((1, 768))}, {}
+    quantized = quantization.quantize_model(*model, calib_data=[x], calib_mode="entropy")
+    assert error(predict(*quantized, x)[::10, 0], x.sum(1)[::10]) < 0.1
+
+
+def test_a_sum_that_only_float32_layers_read_is_not_rounded():
+    x = sym.var("data")
+    graph = sym.LayerNorm(x + sym.FullyConnected(x, num_hidden=8))
+    arguments = parameters(graph, (2, 8), np.random.default_rng(0))
+    quantized = quantization.quantize_model(
+        graph, *arguments, calib_mode="none", quantize_mode="full"
+    )
+    operators = {node["op"] for node in nodes_of(quantized[0]).values()}
+    assert {"_contrib_quantized_fully_connected", "elemwise_add"} <= operators
+
+
 @pytest.mark.parametrize(
     ("settings", "count"),
     [
@@ -125,8 +145,9 @@ def test_excluded_layers_stay_float32(net, x, settings, count):
     assert error(small(x).asnumpy(), net(x).asnumpy()) < 0.03
 
 
-def test_uint8_is_not_forced_on_negative_data(net, x):
-    small = quantization.quantize_net(net, "uint8", calib_data=[x], calib_mode="naive")
+@pytest.mark.parametrize("mode", ["none", "naive"])
+def test_uint8_is_not_forced_on_negative_data(net, x, mode):
+    small = quantization.quantize_net(net, "uint8", calib_data=[x], calib_mode=mode)
     assert error(small(x).asnumpy(), net(x).asnumpy()) < 0.03
 
 

@@ -12,6 +12,7 @@ from ...ndarray import NDArray
 
 Ranges = dict[str, tuple[float, float]]
 _BINS = 8001
+_MOST_EXCESS = 4
 
 
 def extremes(array: NDArray, name: str) -> tuple[float, float]:
@@ -71,7 +72,22 @@ class Histogram:
         found, _ = nd.contrib.calibrate_entropy(
             nd.array(counts, cpu()), nd.array(edges, cpu()), num_quantized_bins=levels
         )
-        return float(found.asscalar())
+        return self._without_costly_cuts(float(found.asscalar()), levels // 2, counts)
+
+    def _without_costly_cuts(self, threshold: float, steps: int, counts: Any) -> float:
+        """Divergence counts outliers, but not their size. Those of a transformer carry its signal.
+
+        So the threshold of least squared error takes over, where this one's is far greater.
+        """
+        middle = len(counts) // 2
+        folded = (counts[middle:] + counts[middle::-1]).astype(np.float64)
+        sizes = np.arange(middle + 1) * self.width
+        beyond = [np.cumsum((folded * sizes**power)[::-1])[::-1] for power in range(3)]
+        errors = beyond[2] - 2 * sizes * beyond[1] + sizes**2 * beyond[0]
+        errors += (beyond[0][0] - beyond[0]) * (sizes / steps) ** 2 / 12
+        own = errors[min(np.searchsorted(sizes, threshold), middle)]
+        best = float(sizes[errors.argmin()] + self.width)
+        return max(threshold, best) if own > _MOST_EXCESS * errors.min() else threshold
 
 
 class HistogramCollector(MinMaxCollector):

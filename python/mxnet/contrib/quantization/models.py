@@ -29,8 +29,8 @@ ARGUMENTS = """Args:
         slower.
     calib_data: A DataIter, a DataLoader or a list of batches, like those that will be served.
     num_calib_examples: Stop at the batch that reaches so many examples.
-    quantized_dtype: "int8", "uint8", or "auto" for uint8 wherever nothing is negative. An array
-        that calibration finds negative is always int8.
+    quantized_dtype: "int8", or "auto" for uint8 wherever nothing is negative. "uint8" is the same
+        as "auto".
     quantize_mode: "full" quantizes every layer that has an 8-bit form. "smart" takes convolutions,
         dense layers and what lies between them.
     quantize_granularity: "tensor-wise" gives the weight of a fused dense layer one scale, and

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "backend/cpu/isa.h"
+#include "ir/integers.h"
 #include "ir/match.h"
 
 namespace mxrt::cpu::int8 {
@@ -41,18 +42,31 @@ Epilogue::Epilogue(const Step& step) {
   whole_.high = std::numeric_limits<float>::infinity();
   whole_.low = -whole_.high;
   const auto* fused = std::get_if<ir::Fused>(&std::get<ir::Primitive>(step.work));
-  for (int id = 0; fused != nullptr && id < fused->body->size(); ++id) {
-    const ir::Graph& body = *fused->body;
-    const auto read = [&](ir::Fn fn, size_t operand, float& bound) {
-      if (ir::match::call(fn)(body, id))
-        bound = static_cast<float>(
-            ir::match::number_in(body, body[id].operands[operand]).value_or(bound));
-    };
-    read(ir::Fn::maximum, 1, whole_.low);
-    read(ir::Fn::minimum, 1, whole_.high);
-    read(ir::Fn::saturate, 1, whole_.low);
-    read(ir::Fn::saturate, 2, whole_.high);
+  if (fused == nullptr) return;
+  using namespace ir::match;  // NOLINT(google-build-using-namespace)
+  const ir::Graph& body = *fused->body;
+  int last = body.outputs()[0];
+  const auto number_at = [&](size_t operand) {
+    return static_cast<float>(number_in(body, body[last].operands[operand]).value_or(0));
+  };
+  const auto peel = [&](ir::Fn fn, float& number) {
+    if (!call(fn)(body, last)) return false;
+    number = number_at(1);
+    last = body[last].operands[0];
+    return true;
+  };
+  if (whole_.result_type == Element::kFloat32) {
+    peel(ir::Fn::minimum, whole_.high);
+    peel(ir::Fn::maximum, whole_.low);
+    return;
   }
+  last = body[last].operands[0];
+  whole_.high = number_at(2);
+  peel(ir::Fn::saturate, whole_.low);
+  if (!peel(ir::Fn::multiply, whole_.gelu_factor)) return;
+  static_assert(ir::kGeluTerms.size() == kGeluTermCount);
+  whole_.gelu_terms = ir::kGeluTerms.data();
+  whole_.gelu_reach = ir::kGeluReach;
 }
 
 Output Epilogue::output(const Launch& launch, int64_t row, int64_t rows, int64_t column,

@@ -19,6 +19,12 @@ class Epilogue {
   Output output(const Launch& launch, int64_t row, int64_t rows, int64_t column,
                 int64_t columns) const;
 
+  /// Whether it only scales, shifts and rounds to 8 bits.
+  bool only_rounds() const {
+    return whole_.result_type <= Element::kInt8 && whole_.residual_type == Element::kNone &&
+           whole_.gelu_terms == nullptr;
+  }
+
  private:
   Output whole_{};
 };

@@ -7,6 +7,8 @@
 
 namespace mxrt::cpu::int8 {
 
+inline constexpr int kGeluTermCount = 7;
+
 enum class Element : uint8_t { kNone, kUint8, kInt8, kInt32, kFloat32 };
 
 /// Some rows and columns of the result: clamp(sums * scale + bias + residual * residual_scale).
@@ -21,6 +23,9 @@ struct Output {
   int64_t stride;
   float residual_scale, low, high;
   Element result_type, residual_type;
+  /// With these, there is a GELU and a factor before the clamp. See ir/integers.h.
+  const float* gelu_terms;
+  float gelu_reach, gelu_factor;
 };
 
 /// Windows of an image times a panel of weights. A step takes four bytes of each window.
@@ -46,10 +51,18 @@ struct DepthwisePixels {
   const uint8_t* const* pixels;
   int64_t lines, span;
   int64_t width, stride, dilation;
-  /// For each tap and channel, a weight in the low half.
-  const uint16_t* weights;
+  /// For each tap and channel, its weight as an int16, and a zero.
+  const int8_t* weights;
   int64_t channels;
   bool is_signed;
+};
+
+/// A whole line of a 3x3 depthwise convolution, from uint8 to bytes with no residual.
+struct DepthwiseLine {
+  const uint8_t *above, *middle, *below;
+  int64_t width, channels, stride, padding;
+  /// For each column of the window and each channel, its three weights and a zero.
+  const int8_t* weights;
 };
 
 struct Routines {
@@ -61,6 +74,8 @@ struct Routines {
   void (*multiply)(const PanelProduct& product, const Output& output);
   /// For all channels, of which there must be at least `lanes`.
   void (*depthwise)(const DepthwisePixels& pixels, const Output& output);
+  /// May be null.
+  void (*depthwise_line)(const DepthwiseLine& line, const Output& output);
 };
 
 extern const Routines kPortable, kAvx2, kAvxVnni, kAvx512, kAvx512Vnni;

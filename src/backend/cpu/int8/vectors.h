@@ -45,15 +45,29 @@ Words widen(Bytes x) {
   const auto narrow = bits<__m128i>(x);
   return bits<Words>(kSigned ? _mm512_cvtepi8_epi32(narrow) : _mm512_cvtepu8_epi32(narrow));
 }
-inline Bytes low_bytes(Words x) { return bits<Bytes>(_mm512_cvtepi32_epi8(bits<Native>(x))); }
 inline Words load_as_pairs(const int8_t* from) {
   return bits<Words>(_mm512_cvtepi8_epi16(load<__m256i>(from)));
 }
 inline Words multiply_pairs(Words a, Words b) {
   return bits<Words>(_mm512_madd_epi16(bits<Native>(a), bits<Native>(b)));
 }
+/// Lane i has byte i of each of the three, and one of no account.
+inline Words interleave(const uint8_t* first, const uint8_t* second, const uint8_t* third) {
+  const auto places =
+      bits<Native>(Words{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x01010101);
+  const auto repeated = [](const uint8_t* from) {
+    return _mm512_broadcast_i32x4(load<__m128i>(from));
+  };
+  Native all = _mm512_shuffle_epi8(repeated(first), places);
+  all = _mm512_mask_shuffle_epi8(all, 0x2222222222222222, repeated(second), places);
+  return bits<Words>(_mm512_mask_shuffle_epi8(all, 0x4444444444444444, repeated(third), places));
+}
 inline Floats greater_or_second(Floats a, Floats b) { return _mm512_max_ps(a, b); }
 inline Floats less_or_second(Floats a, Floats b) { return _mm512_min_ps(a, b); }
+/// They are in the order of their bits, and more ports compare integers.
+inline Floats less_of_positives(Floats a, Floats b) {
+  return bits<Floats>(_mm512_min_epi32(bits<Native>(a), bits<Native>(b)));
+}
 
 #elif defined(__AVX2__)
 
@@ -76,6 +90,9 @@ inline Words multiply_pairs(Words a, Words b) {
 }
 inline Floats greater_or_second(Floats a, Floats b) { return _mm256_max_ps(a, b); }
 inline Floats less_or_second(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+inline Floats less_of_positives(Floats a, Floats b) {
+  return bits<Floats>(_mm256_min_epi32(bits<Native>(a), bits<Native>(b)));
+}
 
 #else
 
@@ -105,6 +122,7 @@ inline Words multiply_pairs(Words a, Words b) {
 }
 inline Floats greater_or_second(Floats a, Floats b) { return a > b ? a : b; }
 inline Floats less_or_second(Floats a, Floats b) { return a < b ? a : b; }
+inline Floats less_of_positives(Floats a, Floats b) { return less_or_second(a, b); }
 
 #endif
 
@@ -116,11 +134,27 @@ inline Bytes load_bytes(const uint8_t* from, int64_t count) {
   return count == kLanes ? load<Bytes>(from)
                          : bits<Bytes>(_mm_maskz_loadu_epi8(first_lanes(count), from));
 }
-inline void store_bytes(uint8_t* to, Bytes x, int64_t count) {
-  if (count == kLanes) {
-    std::memcpy(to, &x, kLanes);
+using FirstBytes = __mmask64;
+inline FirstBytes first_bytes(int64_t count) { return ~uint64_t{0} >> (64 - count); }
+/// Of kVectors vectors, the last of which may be short.
+template <int kVectors>
+void store_low_bytes(uint8_t* to, const Words* x, FirstBytes mask) {
+  if constexpr (kVectors == 1) {
+    _mm_mask_storeu_epi8(to, static_cast<__mmask16>(mask), _mm512_cvtepi32_epi8(bits<Native>(*x)));
   } else {
-    _mm_mask_storeu_epi8(to, first_lanes(count), bits<__m128i>(x));
+    // Each quarter gathers four bytes of each vector, and then the quarters are put in order.
+    const Native lows = _mm512_set1_epi32(0x0C080400);
+    Native all = _mm512_shuffle_epi8(bits<Native>(x[0]), lows);
+#pragma GCC unroll 3
+    for (int v = 1; v < kVectors; ++v)
+      all = _mm512_mask_shuffle_epi8(all, 0x000F000F000F000FULL << 4 * v, bits<Native>(x[v]), lows);
+    const Words order{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    all = _mm512_permutexvar_epi32(bits<Native>(order), all);
+    if constexpr (kVectors == 2) {
+      _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(mask), _mm512_castsi512_si256(all));
+    } else {
+      _mm512_mask_storeu_epi8(to, mask, all);
+    }
   }
 }
 inline Floats load_floats(const void* from, int64_t count) {
@@ -135,8 +169,19 @@ inline Bytes load_bytes(const uint8_t* from, int64_t count) {
   return count == kLanes ? bits<Bytes>(Longs{load<int64_t>(from, kLanes)})
                          : load<Bytes>(from, count);
 }
-inline void store_bytes(uint8_t* to, Bytes x, int64_t count) {
-  count == kLanes ? std::memcpy(to, &x, kLanes) : std::memcpy(to, &x, count);
+using FirstBytes = int64_t;
+inline FirstBytes first_bytes(int64_t count) { return count; }
+template <int kVectors>
+void store_low_bytes(uint8_t* to, const Words* x, FirstBytes count) {
+#pragma GCC unroll 2
+  for (int v = 0; v < kVectors; ++v, to += kLanes, count -= kLanes) {
+    const Bytes bytes = low_bytes(x[v]);
+    if (v + 1 < kVectors || count == kLanes) {
+      std::memcpy(to, &bytes, kLanes);
+    } else {
+      std::memcpy(to, &bytes, count);
+    }
+  }
 }
 inline Floats load_floats(const void* from, int64_t count) {
   return count == kLanes ? load<Floats>(from) : load<Floats>(from, 4 * count);
@@ -145,6 +190,13 @@ inline void store_floats(void* to, Floats x, int64_t count) {
   count == kLanes ? std::memcpy(to, &x, sizeof(x)) : std::memcpy(to, &x, 4 * count);
 }
 #endif
+
+/// Keeps GCC from reordering the work around a sum, after which it runs out of registers.
+inline void hold_in_register([[maybe_unused]] Words& sum) {
+#ifdef __SSE2__
+  asm volatile("" : "+v"(sum));
+#endif
+}
 
 // Each lane of `sums` gains the products of a's and b's elements in that lane.
 
@@ -163,9 +215,7 @@ inline Words load_step(const int8_t* weights) { return load<Words>(weights); }
 inline constexpr int kStepDepth = 2;
 inline void add_pairs(Words& sums, Words a, Words b) {
   sums += multiply_pairs(a, b);
-#ifdef __SSE2__
-  asm("" : "+v"(sums));  // or GCC computes all products first, and runs out of registers
-#endif
+  hold_in_register(sums);
 }
 inline void add_step(Words& sums, Words a, Words b) { add_pairs(sums, a, b); }
 inline Words load_step(const int8_t* weights) { return load_as_pairs(weights); }
