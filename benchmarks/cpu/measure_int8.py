@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common.timing import WARM_UP_CALLS, median_seconds
-from benchmarks.cpu.int8_models import batch_for
+from benchmarks.cpu.int8_models import TOKENS, WIDTH, batch_for
 
 THREADS = int(os.environ.get("OMP_NUM_THREADS", 0))
 Work = Callable[[], Any]
@@ -30,6 +30,14 @@ def in_mxnet(prefix: str, x: np.ndarray) -> Work:
     symbol, arguments, states = mx.model.load_checkpoint(prefix, 0)
     executor = symbol.bind(mx.cpu(), arguments | {"data": mx.nd.array(x)}, None, "null", states)
     return lambda: executor.forward(data=x)[0].asnumpy()
+
+
+def in_predictor(prefix: str, x: np.ndarray) -> Work:
+    from benchmarks.cpu.c_predict import through_c
+
+    width = (TOKENS, WIDTH) if x.ndim == 2 else (1000,)
+    files = Path(f"{prefix}-symbol.json"), Path(f"{prefix}-0000.params")
+    return through_c(*files, x, np.empty((len(x), *width), "float32"))
 
 
 def in_onnxruntime(path: str, x: np.ndarray) -> Work:
@@ -52,8 +60,13 @@ def in_openvino(path: str, x: np.ndarray) -> Work:
 
 def main() -> None:
     runtime, name, file, seconds, *batches = sys.argv[1:]
-    load = {"mxnet": in_mxnet, "onnxruntime": in_onnxruntime, "openvino": in_openvino}[runtime]
-    __import__(runtime)
+    package, load = {
+        "mxnet": ("mxnet", in_mxnet),
+        "predictor": ("benchmarks.cpu.c_predict", in_predictor),
+        "onnxruntime": ("onnxruntime", in_onnxruntime),
+        "openvino": ("openvino", in_openvino),
+    }[runtime]
+    __import__(package)
     before, report = resident_mib(), dict[str, float]()
     for batch in batches:
         work = load(file, batch_for(name, int(batch)))

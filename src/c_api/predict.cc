@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "backend/registry.h"
 #include "c_api/handles.h"
 #include "io/array_list.h"
 #include "io/symbol_json.h"
@@ -8,6 +9,7 @@
 #include "runtime/call/state.h"
 #include "runtime/sparse/array.h"
 #include "symbol/predictor.h"
+#include "symbol/quantization/served_weights.h"
 
 using namespace mxrt;
 using namespace mxrt::c;
@@ -39,9 +41,7 @@ io::ArrayList read_arrays(const void* contents, int bytes) {
   return io::load_arrays_from_buffer({static_cast<const char*>(contents), size_t(bytes)});
 }
 
-/// A model's input is float32 unless the caller says otherwise.
-Predictor load(const Symbol& symbol, const void* params, int params_bytes, Context context,
-               const ShapesByName& shapes, TypesByName types = {}) {
+std::map<std::string, NDArray> read_parameters(const void* params, int params_bytes) {
   // A graph may have no parameters.
   require(params != nullptr || params_bytes == 0, "params is null");
   const io::ArrayList list =
@@ -54,8 +54,22 @@ Predictor load(const Symbol& symbol, const void* params, int params_bytes, Conte
     const bool prefixed = name.starts_with("arg:") || name.starts_with("aux:");
     if (list.arrays[i]) parameters[name.substr(prefixed ? 4 : 0)] = list.arrays[i];
   }
-  for (const auto& input : shapes) types.emplace(input.first, DType::kFloat32);
-  return {symbol, parameters, context, shapes, types};
+  return parameters;
+}
+
+/// A model's input is float32 unless the caller says otherwise.
+Predictor load(const Symbol& symbol, const void* params, int params_bytes, Context context,
+               const ShapesByName& shapes, TypesByName types = {}) {
+  std::map<std::string, NDArray> parameters = read_parameters(params, params_bytes);
+  for (const auto& input : shapes) {
+    types.emplace(input.first, DType::kFloat32);
+    parameters.erase(input.first);
+  }
+  for (const auto& parameter : parameters) types.erase(parameter.first);
+  const std::optional<Symbol> rounded = round_weights(symbol, parameters);
+  // Or the allocator would keep the float32 weights.
+  if (rounded) backend_for(Context()).empty_cache();
+  return {rounded.value_or(symbol), parameters, context, shapes, types};
 }
 
 Symbol parsed(const char* json) {
