@@ -102,20 +102,20 @@ const uint8_t* Image::prepare(const uint8_t* x, uint8_t* scratch, int threads) c
 
 void Image::locate(int64_t first_pixel, int64_t count, int64_t* windows) const {
   const auto& [depth, height, width] = axes_;
+  const auto add_line = [&, step = width.stride * width.bytes](int64_t start, int64_t pixels) {
+    for (int64_t i = 0; i < pixels; ++i, start += step) *windows++ = start;
+    count -= pixels;
+  };
   const bool is_flat = std::ranges::all_of(
       axes_, [](const Axis& axis) { return axis.output == axis.padded && axis.stride == 1; });
-  if (is_flat) {
-    for (int64_t i = 0; i < count; ++i) windows[i] = (first_pixel + i) * width.bytes;
-    return;
-  }
+  if (is_flat) return add_line(first_pixel * width.bytes, count);
   int64_t w = first_pixel % width.output;
   for (int64_t line = first_pixel / width.output; count > 0; ++line, w = 0) {
     const int64_t plane = line / height.output;
     const int64_t start =
         (plane / depth.output * depth.padded + plane % depth.output * depth.stride) * depth.bytes +
         line % height.output * height.stride * height.bytes;
-    for (; w < width.output && count > 0; ++w, --count)
-      *windows++ = start + w * width.stride * width.bytes;
+    add_line(start + w * width.stride * width.bytes, std::min(width.output - w, count));
   }
 }
 
