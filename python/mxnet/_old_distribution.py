@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-# Our own distribution `mxnet` has no files, and its version ends in "+mxrt".
+# Our own distribution `mxnet` does no harm, and its version ends in "+mxrt".
 _RECORD = re.compile(r"(mxnet(?:_cu\d+\w*|_mkl|_native)?)-\d.*(?<!mxrt)\.(?:dist|egg)-info")
 
 

@@ -76,6 +76,13 @@ def test_our_own_distribution_called_mxnet_is_not_taken_for_the_old_one(tmp_path
     version = re.search('version = "(.*)"', (ROOT / "mxnet-alias/pyproject.toml").read_text())[1]
     (tmp_path / f"mxnet-{version}.dist-info").mkdir()
     (tmp_path / "mxnet").symlink_to(ROOT / "python/mxnet")
+    shutil.copy(ROOT / "mxnet-alias/mxnet.py", tmp_path)
     source = "import mxnet; print(mxnet.__file__, mxnet.__version__)"
     printed = subprocess.check_output([sys.executable, "-c", source], cwd=tmp_path, text=True)
     assert printed.split() == [str(tmp_path / "mxnet/__init__.py"), version.removesuffix("+mxrt")]
+
+    # What pip leaves when it replaces Apache's distribution after it has installed mxrt.
+    (tmp_path / "mxnet").unlink()
+    (tmp_path / "mxnet").mkdir()
+    done = subprocess.run([sys.executable, "-c", source], cwd=tmp_path, capture_output=True)
+    assert b"install mxrt again" in done.stderr
