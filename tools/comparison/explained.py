@@ -36,6 +36,7 @@ _RULES = (
         "values error",
         r"\.(unravel_index|gather_nd|Sequence\w+|softmax_cross_entropy)\(",
     ),
+    ("malformed arguments are refused", "error", r"nd\.Pooling\(.*kernel=\(-"),
     ("malformed arguments are refused", "shape", r"nd\.Reshape\((?!.*shape=)"),
     (
         "SoftmaxOutput joins the axes after the first",

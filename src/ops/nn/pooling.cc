@@ -42,7 +42,9 @@ struct Pooling final : Operator {
     const Ints size = global_pool ? sizes(image, 2, std::ssize(image)) : kernel;
     const Ints ones(size.size(), 1);
     if (global_pool) return {size, ones, ones, Ints(size.size(), 0)};
-    Window result{size, or_default(stride, size, 1), ones, or_default(pad, size, 0)};
+    // 1.9.1's pooling never reads strides that the kernel has no axis for.
+    const Ints steps = sizes(stride, 0, std::min(std::ssize(stride), std::ssize(size)));
+    Window result{size, or_default(steps, size, 1), ones, or_default(pad, size, 0)};
     check_window(result);
     require(image.size() == size.size() + 2, "data has shape ", layout.to_user(image),
             ", but kernel ", kernel, " needs ", size.size() + 2,

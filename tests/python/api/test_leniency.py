@@ -18,7 +18,7 @@ answer = [names, again[0].asnumpy().tolist()]
 """,
     "surplus strides": """
 x = mx.nd.arange(8).reshape(1, 1, 8)
-answer = mx.nd.Pooling(x, kernel=(2,), stride=(2, 1), pad=(0, 0)).asnumpy().tolist()
+answer = mx.nd.Pooling(x, kernel=(2,), stride=(2, 3), pad=(0, 0)).asnumpy().tolist()
 """,
     "annotation on an operator without attributes": """
 with mx.AttrScope(group="4"):
