@@ -44,7 +44,8 @@ def main() -> None:
         try:
             return options.run(options)
         except (MXNetError, OSError, ImportError, ValueError) as error:
-            sys.exit(f"error: {printable(error)}")
+            lines = str(error).split("\n  ")  # an error may hold an indented list
+            sys.exit("error: " + "\n  ".join(map(printable, lines)))
     if not options.extra:
         sys.exit(0 if doctor.report() else 1)
     if extra := doctor.missing_extra():

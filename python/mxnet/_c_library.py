@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from . import _core
+from ._unsupported import refusal
 from .base import MXNetError
 from .error import error_types
 from .libinfo import find_lib_path
@@ -18,6 +20,14 @@ mx_float_p = ctypes.POINTER(mx_float)
 CachedOpHandle = CudaKernelHandle = CudaModuleHandle = DataIterCreatorHandle = ctypes.c_void_p
 DataIterHandle = DLPackHandle = ExecutorHandle = FunctionHandle = KVStoreHandle = ctypes.c_void_p
 OpHandle = ProfileHandle = RecordIOHandle = RtcHandle = SymbolHandle = ctypes.c_void_p
+
+# These handles are no pointers. ctypes asks an unknown argument for this attribute.
+for _kind in _core.Symbol, _core.Executor:
+    _refuse = refusal(
+        f"{_kind.__name__}.handle in a call of _LIB",
+        "Make a handle there, by giving the symbol's tojson() to MXSymbolCreateFromJSON.",
+    )
+    setattr(_kind, "_as_parameter_", property(_refuse))  # noqa: B010
 
 
 class MXCallbackList(ctypes.Structure):

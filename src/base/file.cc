@@ -39,6 +39,10 @@ Descriptor::~Descriptor() {
 }
 
 std::string local_path(const std::string& name) {
+  for (const std::string_view scheme : {"s3://", "hdfs://", "viewfs://", "http://", "https://"}) {
+    require(!name.starts_with(scheme), "names that begin with ", scheme,
+            " are not supported. Use a local copy, a mounted folder or a pipe.");
+  }
   std::string path = name;
   if (name.starts_with("file:/")) {
     std::string_view rest = std::string_view(name).substr(name.find('/'));

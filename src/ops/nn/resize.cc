@@ -220,7 +220,8 @@ struct Crop final : Operator {
   }
   void validate() const override {
     require(count <= 2, "expected 1 or 2 inputs, but got ", count);
-    require(offset.size() == 2, "offset must hold a row and a column, but is ", offset);
+    require(center_crop || offset.size() == 2, "offset must hold a row and a column, but is ",
+            offset);
   }
   Values lower(Call& in) const override {
     for (const Value input : in.inputs()) expect_axes("an input", input.shape(), 4);

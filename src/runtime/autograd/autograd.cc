@@ -226,7 +226,8 @@ class BackwardPass {
     anchor.set_entry({node, 0});
     record_rule(call.name, std::array{&std::as_const(anchor)}, results,
                 [name = call.name](const auto& /*head_gradients*/) -> std::vector<NDArray> {
-                  fail("backward: ", name, " has no gradient of higher order");
+                  fail("backward: ", name, " has no gradient of higher order. ",
+                       "Write it with built-in operators, on dense arrays.");
                 });
     return results;
   }

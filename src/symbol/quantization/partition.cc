@@ -153,7 +153,8 @@ Symbol for_backend(const Symbol& symbol, std::string_view backend) {
   if (backend == "MKLDNN_QUANTIZE" || backend == "MKLDNN_POST_QUANTIZE")
     return absorb_conversions(Partition(symbol).run());
   require(backend == "MKLDNN" || backend == "ONEDNN" || backend == "default" || backend == "NONE",
-          "mxrt has no backend '", backend, "', only 'MKLDNN' and 'MKLDNN_QUANTIZE'");
+          "mxrt has no backend '", backend, "', only 'MKLDNN' and 'MKLDNN_QUANTIZE'. ",
+          "Every graph is compiled without one. For another runtime, use mx.onnx.export_model.");
   return symbol.copy();
 }
 

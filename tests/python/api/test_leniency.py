@@ -20,6 +20,10 @@ answer = [names, again[0].asnumpy().tolist()]
 x = mx.nd.arange(8).reshape(1, 1, 8)
 answer = mx.nd.Pooling(x, kernel=(2,), stride=(2, 3), pad=(0, 0)).asnumpy().tolist()
 """,
+    "unused offset": """
+x = mx.nd.arange(9).reshape(1, 1, 3, 3)
+answer = mx.nd.Crop(x, h_w=(1, 1), offset=(2,), center_crop=True).asnumpy().tolist()
+""",
     "annotation on an operator without attributes": """
 with mx.AttrScope(group="4"):
     y = mx.sym.relu(mx.sym.var("x"))

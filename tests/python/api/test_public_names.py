@@ -180,6 +180,11 @@ def test_the_c_library_reads_writes_and_makes_arrays():
         check_call(_LIB.MXNDArraySyncCopyToCPU(x.handle, values, ctypes.c_size_t(3)))
 
 
+def test_a_symbols_handle_is_refused_by_the_c_library_with_advice():
+    with pytest.raises(ctypes.ArgumentError, match=r"Symbol\.handle.*MXSymbolCreateFromJSON"):
+        mx.base._LIB.MXSymbolGetNumOutputs(sym.var("x").handle, ctypes.byref(ctypes.c_uint()))
+
+
 @pytest.mark.parametrize("devices", [1, 2])
 def test_svrg_takes_the_steps_of_its_formula(devices):
     x, y = np.random.default_rng(0).normal(size=(2, 8, 1))

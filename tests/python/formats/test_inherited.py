@@ -139,6 +139,15 @@ def test_parameters_in_numpys_archive():
     assert net(nd.array([[1, 10]])).asscalar() == 33
 
 
+@pytest.mark.parametrize("scheme", ["s3", "hdfs"])
+def test_a_remote_name_is_refused_by_its_scheme(scheme):
+    name = f"{scheme}://bucket/m.params"
+    for use in nd.load, sym.load, lambda name: nd.save(name, nd.ones(1)):
+        with pytest.raises(mx.MXNetError, match=f"{scheme}:// are not supported.*local copy"):
+            use(name)
+    assert os.listdir() == []
+
+
 def test_a_sparse_array_in_an_archive_is_a_folder():
     parts = {"data": [7.0], "indices": [2], "indptr": [0, 0, 1], "shape": [2, 3], "format": "csr"}
     np.savez(file := io.BytesIO(), **{f"m/{name}": value for name, value in parts.items()})

@@ -28,6 +28,7 @@ graph.optimize_for("TensorRT")  # lacking: TensorRT
 mx.random.seed(np.asscalar)  # different: other numbers; lacking: numpy.asscalar is not in NumPy
 mx.onnx.export_model(s, p, opset_version=11)  # lacking: not 11
 mx.npx.set_np(dtype=True)  # lacking: float64
+mx.io.CSVIter(data_csv="s3://bucket/x.csv")  # lacking: cannot open s3://bucket/x.csv
 gluon.utils.split_data(x, 2, evenly=True)  # lacking: no argument 'evenly'
 mx.nd.NDArray.mish  # lacking: act_type
 

@@ -279,3 +279,13 @@ def test_names_cannot_steer_the_terminal(tmp_path, capsys, monkeypatch):
         main()
     for text in capsys.readouterr().out, refusal.value.code:
         assert r"a\x1b[2J\nb\u202e" in text and not {"\x1b", "\u202e"} & set(text)
+
+
+def test_an_error_that_lists_operators_keeps_its_lines(tmp_path, monkeypatch):
+    from mxnet.__main__ import main
+
+    mx.model.save_checkpoint(prefix := f"{tmp_path}/m", 0, mx.sym.gamma(mx.sym.var("x")), {}, {})
+    monkeypatch.setattr(sys, "argv", ["mxnet", "convert", prefix, f"{prefix}.onnx", "--input=1"])
+    with pytest.raises(SystemExit) as refusal:
+        main()
+    assert refusal.value.code.splitlines()[1].startswith("  gamma")

@@ -160,6 +160,10 @@ def _judge_arguments(text: str, thing: Any, call: ast.Call) -> Iterator[Verdict]
         if keyword.arg is not None and keyword.arg not in (known or ()):
             yield "lacking", f"{text} takes no argument {keyword.arg!r} in mxrt"
     yield from (("different", f"{text}: {how}") for n, how in _DIFFERENCES.items() if is_called(n))
+    for argument in [*call.args, *(each.value for each in call.keywords)]:
+        name = getattr(argument, "value", None)
+        if isinstance(name, str) and name.startswith(("s3://", "hdfs://")):
+            yield "lacking", f"{text} cannot open {name}. Use a local copy or a mounted folder."
     first = getattr(call.args[0], "value", None) if call.args else _literal(call, "name")
     if is_called("kv.create") and first == "dist_async":
         yield "lacking", f"the store 'dist_async' {_SERVERS}"
