@@ -88,7 +88,7 @@ def main() -> int:
             counts["agree"] += 1
     by_numpy = outcomes_of(sys.executable, [row[1] for row in differing], "numpy")
     for (kind, call, ours, theirs), numpys in zip(differing, by_numpy, strict=True):
-        reason = explanation(kind, call, theirs)
+        reason = explanation(kind, call, ours, theirs)
         if not reason and kind != "dtype" and is_like_numpy(call, ours, numpys):
             reason = "NumPy does as mxrt does"
         counts[f"explained: {reason}" if reason else "not explained"] += 1

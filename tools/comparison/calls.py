@@ -1,9 +1,11 @@
 """Makes up calls, as text in which ``A(shape, dtype, seed)`` is an array."""
 
+import contextlib
 import inspect
 import random
 import re
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Any
 
 import mxnet as mx
@@ -16,7 +18,9 @@ EDGE_SHAPES = ((), (), (0,), (2, 0))
 # Their results are random or undefined, they take code, or they write to their inputs.
 _LEFT_OUT = re.compile(
     "random|sample|shuffle|uniform|normal$|Dropout|Custom|update|empty|reset|genfromtxt|memory|dlpack"
+    "|quantize|calibrate|intgemm|dgl|edge_id|tvm"  # INT8 is tested apart; the rest are absent
 )
+_MODULE = re.compile("^_(contrib|image|linalg)_")
 _AXES = (0, 1, 2, -1, -2)
 _BY_TYPE: dict[str, tuple[Any, ...]] = {
     "bool": (True, False),
@@ -44,25 +48,49 @@ class _Arrays:
 
     def __init__(self, dice: random.Random, has_edges: bool) -> None:
         self._dice, self._shapes = dice, SHAPES + EDGE_SHAPES * has_edges
-        self._shape, self._dtype = dice.choice(self._shapes), dice.choice(DTYPES)
+        self.shape, self._dtype = dice.choice(self._shapes), dice.choice(DTYPES)
 
-    def __call__(self) -> str:
+    def __call__(self, fitting: tuple[int, ...] | None = None) -> str:
         dice = self._dice
-        shape = self._shape if dice.random() < 0.8 else dice.choice(self._shapes)
+        shape = self.shape if dice.random() < 0.8 else dice.choice(self._shapes)
+        shape = shape if fitting is None or dice.random() < 0.05 else fitting
         dtype = self._dtype if dice.random() < 0.9 else dice.choice(DTYPES)
         return f"A({shape}, {dtype!r}, {dice.randrange(100)})"
 
 
-def _classic_call(operator: Any, dice: random.Random) -> str:
-    has_edges = dice.random() < 0.3
-    array = _Arrays(dice, has_edges)
-    arguments = [array() for _ in range(2 if operator.variadic else len(operator.inputs))]
+def _attributes(operator: Any, dice: random.Random) -> dict[str, Any]:
+    drawn = {}
     for info in operator.attributes:
         kind = next((kind for kind in reversed(_BY_TYPE) if kind in info.type), "")
         choices = info.choices or (_AXES if info.name in ("axis", "dim") else _BY_TYPE.get(kind))
         if choices and (info.default is None or dice.random() < 0.4):
-            arguments.append(f"{info.name}={dice.choice(choices)!r}")
-    return f"{'np_shape: ' * has_edges}nd.{operator.name}({', '.join(arguments)})"
+            drawn[info.name] = dice.choice(choices)
+    return drawn
+
+
+def _fitting_shapes(name: str, first: tuple[int, ...], attributes: dict[str, Any]) -> list[Any]:
+    """The shapes of the inputs, or None for a free one. Chance would seldom find a weight's."""
+    symbol = attrgetter(name)(mx.sym)(mx.sym.var("first", shape=first), **attributes)
+    arguments, _, states = symbol.infer_shape_partial()
+    return [shape if shape and all(shape) else None for shape in arguments + states]
+
+
+def _classic_call(operator: Any, name: str, dice: random.Random) -> str:
+    has_edges = dice.random() < 0.3
+    # Most draws are malformed for a layer, so three calls in four look for one that is not.
+    for _ in range(1 if dice.random() < 0.25 else 50):
+        array, attributes = _Arrays(dice, has_edges), _attributes(operator, dice)
+        shapes = [None] * (2 if operator.variadic else len(operator.inputs))
+        if operator.variadic or not shapes:
+            break
+        with contextlib.suppress(mx.MXNetError), mx.np_shape(has_edges):
+            shapes = _fitting_shapes(name, array.shape, attributes)
+            break
+    arguments = list(map(array, shapes))
+    if operator.inputs[-1:] == ["im_info"]:
+        arguments[-1] = f"{arguments[-1]}.abs() * 8 + 4"  # an image's size and scale are positive
+    arguments += (f"{key}={value!r}" for key, value in attributes.items())
+    return f"{'np_shape: ' * has_edges}nd.{name}({', '.join(arguments)})"
 
 
 def _numpy_call(name: str, function: Any, dice: random.Random) -> str | None:
@@ -93,9 +121,11 @@ def generate(seed: int, count: int) -> Iterator[str]:
         for name, function in mx.np._dispatch.own_functions(mx.np.linalg).items()
     }
     for operator in mx._core.all_operators():
-        if operator.name[0] != "_" and not _LEFT_OUT.search(operator.name):
-            dice = random.Random(f"{seed} {operator.name}")
-            yield from (_classic_call(operator, dice) for _ in range(count))
+        names = _MODULE.sub(r"\1.", operator.name), *operator.aliases
+        name = next((name for name in names if name[0] != "_"), "")
+        if name and not _LEFT_OUT.search(operator.name):
+            dice = random.Random(f"{seed} {name}")
+            yield from (_classic_call(operator, name, dice) for _ in range(count))
     for name, function in functions.items():
         if not _LEFT_OUT.search(name):
             dice = random.Random(f"{seed} np.{name}")
