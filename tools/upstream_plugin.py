@@ -1,12 +1,13 @@
 """The pytest plugin of tools/upstream: what tests of 2021 expect of nose and NumPy, and a count."""
 
 import builtins
-import collections
 import functools
 import importlib.util
+import json
 import socket
 import sys
 import unittest
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +15,9 @@ import numpy as np
 import pytest
 
 import mxnet
+
+# What the run on mxrt leaves for the one on the wheel.
+OUTCOMES = Path("outcomes.json")
 
 
 def _restore_numpy_names() -> None:
@@ -40,6 +44,10 @@ def _imitate_nose() -> None:
     sys.modules.update({module.__name__: module for module in (nose, tools)})
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--on-wheel", action="store_true", help="run only what has failed on mxrt")
+
+
 def pytest_configure() -> None:
     _restore_numpy_names()
     _imitate_nose()
@@ -62,12 +70,34 @@ def without_downloads(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(socket, "getaddrinfo", local)
 
 
-def pytest_terminal_summary(terminalreporter: Any) -> None:
-    counts: collections.Counter[tuple[bool, str]] = collections.Counter(
-        (report.nodeid.startswith("test_numpy_"), outcome)
-        for outcome in ("passed", "failed", "error")
-        for report in terminalreporter.stats.get(outcome, ())
-    )
-    for is_numpy, title in (False, "classic"), (True, "test_numpy_*"):
-        total = sum(count for (group, _), count in counts.items() if group == is_numpy)
-        terminalreporter.write_line(f"{title}: {counts[is_numpy, 'passed']} of {total} pass")
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if config.getoption("on_wheel"):
+        failed = json.loads(OUTCOMES.read_text())["failed"]
+        items[:] = [item for item in items if item.nodeid in failed]
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.name == "test_large_tensor_disabled_err_msg" and not item.config.getoption("on_wheel"):
+        pytest.fail("not run: mxrt would allocate the 34 GB that the test expects to be refused")
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    def tests(*outcomes: str) -> set[str]:
+        return {each.nodeid for name in outcomes for each in terminalreporter.stats.get(name, ())}
+
+    failed = tests("failed", "error")
+    passed = tests("passed") - failed
+    if not config.getoption("on_wheel"):
+        OUTCOMES.write_text(json.dumps({"passed": list(passed), "failed": list(failed)}))
+        return
+    ours = json.loads(OUTCOMES.read_text())
+    terminalreporter.section("Failed on mxrt, and passed on the wheel")
+    for name in sorted(passed):
+        terminalreporter.write_line(name)
+    for is_numpy, title in (False, "classic"), (True, "test_numpy_*"), (None, "all"):
+        right, wrong = (
+            sum(is_numpy in (None, name.startswith("test_numpy_")) for name in names)
+            for names in (ours["passed"], passed)
+        )
+        if total := right + wrong:
+            terminalreporter.write_line(f"{title}: {right} of {total} pass, {right / total:.1%}")
