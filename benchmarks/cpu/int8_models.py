@@ -50,6 +50,7 @@ def write_float32(name: str, folder: Path) -> None:
     net.hybridize()
     x = mx.nd.array(batch_for(name, 1))
     net(x)
+    # The variables of a SymbolBlock's norms would start near zero, like its weights.
     for gamma in net.collect_params(".*gamma").values():
         gamma.set_data(mx.nd.ones(gamma.shape))
     files = net.export(str(folder / "float32"))

@@ -67,12 +67,14 @@ def main() -> None:
         "openvino": ("openvino", in_openvino),
     }[runtime]
     __import__(package)
-    before, report = resident_mib(), dict[str, float]()
+    before, report = resident_mib(), dict[str, Any]()
     for batch in batches:
         work = load(file, batch_for(name, int(batch)))
         for _ in range(WARM_UP_CALLS):
             work()
         report.setdefault("mib", resident_mib() - before)
+        if runtime == "mxnet":
+            report.setdefault("results", work().ravel()[:1000].tolist())
         report[batch] = median_seconds(work, len, 1, float(seconds))
         del work  # or its idle threads would spin beside the next one's
     print(json.dumps(report))

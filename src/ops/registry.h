@@ -84,6 +84,8 @@ class Instance final : public ir::Function {
   std::string text(std::string_view name) const { return spell(field(name)); }
 
   std::vector<Setting> settings() const;
+  /// For what it computes from other than its attributes, so that it gets plans of its own.
+  void extend_key(const std::string& more) { key_ += more; }
 
   /// Outside NumPy-shape mode, a scalar result gets shape (1,).
   Values build(Call& call) const override;

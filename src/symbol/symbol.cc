@@ -4,6 +4,7 @@
 #include <atomic>
 #include <unordered_set>
 
+#include "base/key.h"
 #include "base/limits.h"
 #include "base/suggest.h"
 #include "runtime/procedures/procedure.h"
@@ -102,6 +103,22 @@ ops::Attributes own_attributes(const ops::Definition& definition, const SymbolAt
   return {all.begin(), all.end()};
 }
 
+/// The same for graphs that compute the same, whatever their names.
+std::string key_of(const SymbolIndex& index) {
+  std::string key;
+  const auto append_entries = [&](const std::vector<SymbolEntry>& entries) {
+    append_key(key, entries.size());
+    for (const SymbolEntry& entry : entries) append_key(key, index.entry(entry));
+  };
+  append_key(key, index.nodes().size());
+  for (const SymbolNodePointer& node : index.nodes()) {
+    append_key(key, node->op ? node->op->instance.key() : std::string());
+    append_entries(node->inputs);
+  }
+  append_entries(index.symbol().outputs());
+  return key;
+}
+
 }  // namespace
 
 SymbolOperator::SymbolOperator(const ops::Definition& definition,
@@ -119,6 +136,7 @@ SymbolOperator::SymbolOperator(const ops::Definition& definition,
       const SymbolIndex index(body);
       for (const SymbolNodePointer& node : index.nodes())
         depth = std::max(depth, 1 + (node->op ? node->op->depth : 0));
+      if (instance.dispatch() == ir::Dispatch::kPlan) instance.extend_key(key_of(index));
     }
     require(depth <= kMaxSubgraphDepth, "control flow may be nested at most ", kMaxSubgraphDepth,
             " levels deep");

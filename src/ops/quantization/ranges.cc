@@ -20,6 +20,11 @@ Value magnitude(const Range& range) {
   return maximum(abs(range.low), abs(range.high));
 }
 
+bool is_extreme_of(int source, Reducer reducer, Value end) {
+  return matches(
+      match::past(match::kView, match::equal_to(Reduce{reducer}, match::exactly(source))), end);
+}
+
 /// How many steps the magnitude of a range has. The halves are those of 1.9.1.
 double levels(DType dtype) {
   if (dtype == DType::kInt32) return 0x1p31;
@@ -87,10 +92,16 @@ Value Quantized::real() const {
   const Value step = range.step(integers.dtype());
   // 32 bits have lost nothing of the float32 that they were rounded from.
   int unrounded = -1;
-  if (integers.dtype() == DType::kInt32 &&
-      matches(match::node<Cast>(match::call(Fn::saturate, match::bind(unrounded))), integers))
-    return integers.graph().value(unrounded) * step;
-  return cast(integers, DType::kFloat32) * step;
+  if (integers.dtype() != DType::kInt32 ||
+      !matches(match::node<Cast>(match::call(Fn::saturate, match::bind(unrounded))), integers))
+    return cast(integers, DType::kFloat32) * step;
+  // If the range is that float32's own, its next reader need not measure it again.
+  const Value scaled = integers.graph().value(unrounded);
+  int measured = -1;
+  const bool has_own_range = matches(match::call(Fn::divide, match::bind(measured)), scaled) &&
+                             is_extreme_of(measured, Reducer::kMin, range.low) &&
+                             is_extreme_of(measured, Reducer::kMax, range.high);
+  return has_own_range ? integers.graph().value(measured) : scaled * step;
 }
 
 Quantized quantized_input(const Call& in, size_t index, size_t range, std::string_view name) {

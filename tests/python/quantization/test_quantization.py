@@ -96,6 +96,27 @@ def test_naive_ranges_are_the_extremes_of_the_examples_asked_for(net, x):
         np.testing.assert_allclose(found, [seen.min().asscalar(), seen.max().asscalar()], 1e-5)
 
 
+def test_layers_of_the_same_shapes_are_each_calibrated_as_themselves():
+    windows = [{"pad": (1, 1)}, {"pad": (2, 2), "dilate": (2, 2)}, {"stride": (2, 2)}]
+    data, weight = sym.var("data"), sym.var("weight")
+    layers = [
+        sym.Convolution(data, weight, kernel=(3, 3), num_filter=4, no_bias=True, **window)
+        for window in windows
+    ]
+    random = np.random.default_rng(0)
+    x = random.normal(size=(2, 3, 7, 7)).astype("float32")
+    arrays = parameters(layers[0], x.shape, random)
+    quantized = quantization.quantize_model_mkldnn(
+        sym.Group(layers), *arrays, calib_data=[x], calib_mode="naive"
+    )
+    fused = [node for node in nodes_of(quantized[0]).values() if node["op"] == "_sg_mkldnn_conv"]
+    np.testing.assert_allclose(
+        [float(node["attrs"]["max_calib_range"]) for node in fused],
+        [predict(layer, *arrays, x).max() for layer in layers],
+        rtol=1e-5,
+    )
+
+
 def test_entropy_cuts_off_an_outlier_whatever_the_order_of_the_batches():
     graph = sym.FullyConnected(sym.var("data"), num_hidden=1, no_bias=True, name="dense")
     usual = np.random.default_rng(0).laplace(size=(2000, 100))
