@@ -1,5 +1,7 @@
 """Measuring time and memory."""
 
+import json
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -32,3 +34,13 @@ def median_seconds(
         finish(result)
         samples.append((time.perf_counter() - started) / calls_per_sample)
     return median(samples)
+
+
+def take_orders(
+    report: dict[str, Any], work: Callable[[], Any], finish: Callable[[Any], object], calls: int = 1
+) -> None:
+    """Print the report. Then time the work for as many seconds as each line of the input says."""
+    print(json.dumps(report), flush=True)
+    for line in sys.stdin:
+        taken = median_seconds(work, finish, calls, float(line), min_samples=1)
+        print(json.dumps({"seconds": taken}), flush=True)

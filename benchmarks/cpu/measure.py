@@ -6,13 +6,12 @@ With 0 seconds it only warms up. Each line of its input then asks for one more t
 """
 
 import importlib
-import json
 import sys
 import time
 from collections.abc import Callable
 from typing import Any
 
-from benchmarks.common.timing import WARM_UP_CALLS, median_seconds, peak_mib
+from benchmarks.common.timing import WARM_UP_CALLS, median_seconds, peak_mib, take_orders
 
 # What to time, what waits for its result, and the results that all sides must agree on.
 Work = tuple[Callable[[], Any], Callable[[Any], Any], list[Any]]
@@ -73,10 +72,7 @@ def main(framework: str, name: str, seconds: str) -> None:
     report |= {"peak_mib": peak_mib(), "growth_mib": peak_mib() - imported_mib}
     if (framework, mode) == ("torch", "") and case.network:
         report["operations"] = layers.count_operations(work)
-    print(json.dumps(report), flush=True)
-    for line in sys.stdin:
-        taken = median_seconds(work, finish, case.calls_per_sample, float(line), min_samples=1)
-        print(json.dumps({"seconds": taken}), flush=True)
+    take_orders(report, work, finish, case.calls_per_sample)
 
 
 if __name__ == "__main__":

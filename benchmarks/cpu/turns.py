@@ -53,14 +53,12 @@ def can_run(peer: str, name: str) -> bool:
 class Side:
     """A process that is stopped between its turns, so that its idle threads cannot spin."""
 
-    def __init__(self, side: str, name: str, options: argparse.Namespace, stack: ExitStack) -> None:
-        pythons = {"torch": options.torch_python, "wheel": options.wheel_python}
-        python = pythons.get(side.partition(":")[0], sys.executable)
-        self._title = f"{name} in {side}"
+    def __init__(self, title: str, command: list[str], count: int, stack: ExitStack) -> None:
+        self._title = title
         self._errors = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
         self._process = subprocess.Popen(
-            module(python, "benchmarks.cpu.measure", side, name, 0),
-            env=os.environ | threads(options.threads),
+            command,
+            env=os.environ | threads(count),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
@@ -91,15 +89,29 @@ class Side:
         } | self._answer()
 
 
-def take_turns(name: str, peers: list[str], options: argparse.Namespace) -> dict[str, list[Report]]:
-    """A report for each round, from mxrt and from each peer that can run the case."""
-    names = ["mxrt", *(peer for peer in peers if can_run(peer, name))]
+def alternate(
+    name: str, commands: dict[str, list[str]], options: argparse.Namespace
+) -> dict[str, list[Report]]:
+    """A report for each round, from each side. All must agree with the side called mxrt."""
     with ExitStack() as stack:
-        sides = {side: Side(side, name, options, stack) for side in names}
-        for side in names:
+        sides = {
+            side: Side(f"{name} in {side}", command, options.threads, stack)
+            for side, command in commands.items()
+        }
+        for side in sides:
             check_same_work(f"{name} in {side}", sides["mxrt"].first, sides[side].first)
         rounds = [[s.turn(options.seconds) for s in sides.values()] for _ in range(options.rounds)]
-    return dict(zip(names, map(list, zip(*rounds, strict=True)), strict=True))
+    return dict(zip(sides, map(list, zip(*rounds, strict=True)), strict=True))
+
+
+def take_turns(name: str, peers: list[str], options: argparse.Namespace) -> dict[str, list[Report]]:
+    """For one of the cases, with each peer that can run it."""
+    pythons = {"torch": options.torch_python, "wheel": options.wheel_python}
+    commands = {}
+    for side in ["mxrt", *(peer for peer in peers if can_run(peer, name))]:
+        python = pythons.get(side.partition(":")[0], sys.executable)
+        commands[side] = module(python, "benchmarks.cpu.measure", side, name, 0)
+    return alternate(name, commands, options)
 
 
 def share_of_peak(name: str, runs: dict[str, list[Report]], seconds: float, peak: float) -> str:

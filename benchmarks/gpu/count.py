@@ -54,9 +54,7 @@ def kernels_of(step: Callable[[], Any]) -> dict[str, tuple[int, int]]:
     mx.profiler.set_state("stop")
     rows = json.loads(mx.profiler.dumps(reset=True, format="json"))["Time"]["kernel"]
     parts = {name: re.split(r", (\d+) bytes$", name) for name in rows}
-    return {
-        name: (row["Count"], row["Count"] * int(parts[name][1])) for name, row in rows.items()
-    }
+    return {name: (row["Count"], row["Count"] * int(parts[name][1])) for name, row in rows.items()}
 
 
 def count_here(step: Callable[[], Any]) -> dict[str, Any]:
@@ -76,7 +74,9 @@ def count_here(step: Callable[[], Any]) -> dict[str, Any]:
     change = {name: after[name] - before[name] for name in after}
     free, total = mx.context.gpu_memory_info()
     kernels = kernels_of(step)
-    own_bytes = sum(size for name, (_, size) in kernels.items() if not name.startswith(LIBRARY_KINDS))
+    own_bytes = sum(
+        size for name, (_, size) in kernels.items() if not name.startswith(LIBRARY_KINDS)
+    )
     launches = change["own_launches"] + change["library_launches"]
     return {
         "own": change["own_launches"],

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy
 
-from . import ndarray, registry  # noqa: F401 (GluonTS imports ndarray from here)
+from . import ndarray, registry
 from ._docstrings import Documented, shares_arguments
 from ._metric_totals import Totals, on_gpu
 from .base import _as_list

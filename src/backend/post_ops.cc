@@ -11,21 +11,24 @@ using namespace ir::match;  // NOLINT(google-build-using-namespace)
 /// Moves `last` from the product to the last node that they cover.
 PostOps read(const Graph& graph, PostOps::UpTo limit, int& last) {
   last = graph.input_count();
+  const std::vector<int> readers = sole_readers(graph);
   const auto take = [&](auto pattern) {
     for (int id = last + 1; id < graph.size(); ++id) {
       if (bind(last, pattern)(graph, id)) return true;
     }
     return false;
   };
-  const auto so_far = [&](const Graph&, int id) { return id == last; };
+  // A value with several readers is the start of a longer activation.
+  const auto so_far = [&](const Graph&, int id) { return id == last && readers[id] >= 0; };
   PostOps found;
   found.bias = take(call(Fn::add, so_far, all(kView, past(kView, node<Input>()))));
   found.residual = take(call(Fn::add, so_far, node<Input>()));
   found.relu = limit != PostOps::UpTo::kResidual && take(call(Fn::relu, so_far));
   double top = 0;
+  const auto has_one_reader = [&](const Graph&, int id) { return readers[id] >= 0; };
   const auto fits = [&](const Graph&, int) { return static_cast<float>(top) > 0; };
   if (!found.relu && limit == PostOps::UpTo::kCappedRelu &&
-      take(call(Fn::minimum, call(Fn::maximum, so_far, number(0)),
+      take(call(Fn::minimum, all(has_one_reader, call(Fn::maximum, so_far, number(0))),
                 all(positive_number(top), fits)))) {
     found.relu = true;
     found.ceiling = static_cast<float>(top);

@@ -153,6 +153,12 @@ class Backend {
   virtual int64_t room_for_batch() const { return 0; }
   /// Equal steps share the kernel, so it may not depend on their views' buffers and offsets.
   virtual std::unique_ptr<Kernel> make_kernel(const Step& step) const = 0;
+  /// For steps of which each hands its result to the next as its first input, and to no other: one
+  /// kernel that needs no memory for those results, or null. It takes the other inputs in turn.
+  virtual std::unique_ptr<Kernel> make_chain(
+      std::span<const Step> /*steps*/, std::span<const Kernels::value_type> /*kernels*/) const {
+    return nullptr;
+  }
   /// Changes when kernels made earlier should not be used, as with another thread count.
   virtual int64_t configuration() const = 0;
 

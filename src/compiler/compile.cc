@@ -49,6 +49,8 @@ Plan compile(Graph graph, Interface interface, const Options& options, const Nam
   std::vector<Hoisted> hoisted =
       share_stable_values(std::move(recipes), interface, schedule, kernels, backend);
   trace.after("share hoisted values");
+  if (fuses) chain_steps(schedule, kernels, backend);
+  trace.after("chain steps");
   plan_memory(schedule, kernels);
   trace.after("plan memory", schedule, kernels);
   return {backend, std::move(schedule), std::move(kernels), std::move(hoisted)};
@@ -118,9 +120,7 @@ Graph lower(const ir::Function& function, const std::vector<TensorType>& inputs,
 void compile_forward(Graph graph, std::span<const uint64_t> parameters, const Request& request,
                      Compiled& result) {
   Program& forward = result.forward;
-  Interface interface {
-    std::vector<Interface::Input>(graph.input_count()), {}
-  };
+  Interface interface{std::vector<Interface::Input>(graph.input_count()), {}};
   for (size_t i = 0; i < std::min(parameters.size(), interface.inputs.size()); ++i)
     interface.inputs[i].parameter = parameters[i];
   forward.replaces.assign(request.replaces.begin(), request.replaces.end());

@@ -111,6 +111,9 @@ void batch_loops(Schedule& schedule, int64_t room);
 /// One for each step. Equal steps share theirs, in all plans.
 Kernels make_kernels(const Schedule& schedule, const Backend& backend);
 
+/// Offers the back end each few steps that only feed one another, and makes one of those it takes.
+void chain_steps(Schedule& schedule, Kernels& kernels, const Backend& backend);
+
 /// Places the temporaries, and each step's scratch, in one block.
 void plan_memory(Schedule& schedule, const Kernels& kernels);
 

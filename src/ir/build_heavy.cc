@@ -100,6 +100,20 @@ Value pool(Reducer reducer, Value x, const Window& window, const Shape& spatial_
   require(reducer == Reducer::kMax || reducer == Reducer::kSum, "pooling takes a maximum or a sum");
   require(spatial_shape.size() == window.size.size(), "output size ", spatial_shape,
           " must have as many entries as kernel ", window.size);
+  // Where windows overlap much, one axis at a time is less work. Ties still go to the first.
+  if (window.size.size() == 2 && x.size() > 0 &&
+      !(is_half(x.dtype()) && reducer == Reducer::kSum) && window.size[0] >= 4 * window.stride[0] &&
+      window.size[1] >= 4 && spatial_shape[0] >= 4) {
+    const auto along = [&](size_t axis) {
+      Window part{{1, 1}, {1, 1}, {1, 1}, {0, 0}};
+      for (Ints Window::* member :
+           {&Window::size, &Window::stride, &Window::dilation, &Window::padding})
+        (part.*member)[axis] = (window.*member)[axis];
+      return part;
+    };
+    return pool(reducer, pool(reducer, x, along(1), {x.size(2), spatial_shape[1]}), along(0),
+                spatial_shape);
+  }
   Shape shape{x.size(0), x.size(1)};
   shape.insert(shape.end(), spatial_shape.begin(), spatial_shape.end());
   return x.graph().add(Pool{reducer, window}, {x}, {shape, x.dtype()});

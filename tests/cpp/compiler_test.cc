@@ -189,8 +189,8 @@ TEST(Claims, ABackEndTakesAsMuchAsItsKernelCanDo) {
   const Value weight = graph.add_input({{4, 4}});
   const Value bias = graph.add_input({{4}});
   const Value product = ir::matmul(ir::reshape(x, {16, 4}), weight);
-  graph.add_output(ir::tanh(x + (ir::reshape(product, x.shape()) + bias)));
-  EXPECT_EQ(claimed(graph), std::vector<std::string>{"matmul, add, add"});
+  graph.add_output(ir::tanh(x + (ir::reshape(product, x.shape()) + bias)) * x);
+  EXPECT_EQ(claimed(graph), std::vector<std::string>{"matmul, add, add, tanh"});
 }
 
 TEST(Claims, AValueWithASecondReaderEndsTheOffer) {

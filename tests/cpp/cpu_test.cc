@@ -58,6 +58,17 @@ TEST(VectorMath, Log1p) { expect_within_four_ulps(Fn::log1p, std::log1p); }
 TEST(VectorMath, Tanh) { expect_within_four_ulps(Fn::tanh, std::tanh); }
 TEST(VectorMath, Erf) { expect_within_four_ulps(Fn::erf, std::erf); }
 
+TEST(VectorMath, FromTheLibrary) {
+  const std::vector<std::pair<Fn, double (*)(double)>> functions{
+      {Fn::sin, std::sin},       {Fn::cos, std::cos},       {Fn::tan, std::tan},
+      {Fn::arcsin, std::asin},   {Fn::arccos, std::acos},   {Fn::arctan, std::atan},
+      {Fn::sinh, std::sinh},     {Fn::cosh, std::cosh},     {Fn::arcsinh, std::asinh},
+      {Fn::arccosh, std::acosh}, {Fn::arctanh, std::atanh}, {Fn::cbrt, std::cbrt},
+      {Fn::expm1, std::expm1},   {Fn::log2, std::log2},     {Fn::log10, std::log10},
+      {Fn::erfc, std::erfc}};
+  for (const auto& [fn, exact] : functions) expect_within_four_ulps(fn, exact);
+}
+
 TEST(Allocator, ReusesAFreedBlockOfAboutTheSameSize) {
   Allocator allocator;
   std::byte* first = allocator.allocate(1'000'000);

@@ -318,17 +318,26 @@ class Trainer:
             and FusedOptimizer.is_stock(optimizer)
         )
         scaler, scale, factor = self.loss_scaler, self._loss_factor, None
-        if takes_factor and scaler and scaler.dynamic and self._contexts[0].device_type == "gpu":
+        # A skipped step must not count for a schedule or a bias correction. Those wait to know.
+        is_blind = (
+            type(optimizer) in (optimizers.SGD, optimizers.NAG) and not optimizer.lr_scheduler
+        )
+        on_gpu = self._contexts[0].device_type == "gpu"
+        if takes_factor and scaler and scaler.dynamic and on_gpu and is_blind:
             factor = scaler._check(by_device[0]) / scale
         elif scaler and scaler.overflowed(chain.from_iterable(by_device)):
             return
         else:
-            optimizer.rescale_grad /= float(scale.asscalar()) if isinstance(scale, NDArray) else scale
+            optimizer.rescale_grad /= (
+                float(scale.asscalar()) if isinstance(scale, NDArray) else scale
+            )
 
         if self._max_norm is not None:
             limit = self._max_norm / abs(optimizer.rescale_grad)
             if takes_factor:
-                factor = minimum(limit / _global_norm(by_device[0]), 1 if factor is None else factor)
+                factor = minimum(
+                    limit / _global_norm(by_device[0]), 1 if factor is None else factor
+                )
             else:
                 norms = [clip_global_norm(own, limit, check_isfinite=False) for own in by_device]
                 if not all(math.isfinite(norm.asscalar()) for norm in norms):

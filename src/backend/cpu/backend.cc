@@ -3,7 +3,9 @@
 #include <dnnl.h>
 #include <omp.h>
 
+#include "backend/cpu/activation.h"
 #include "backend/cpu/allocator.h"
+#include "backend/cpu/conv/bands.h"
 #include "backend/cpu/int8/kernels.h"
 #include "backend/cpu/isa.h"
 #include "backend/cpu/select.h"
@@ -35,11 +37,9 @@ class CpuBackend final : public compiler::Backend {
   int claim(const ir::Graph& offer, bool has_stable_weight) const override {
     const int product = offer.input_count();
     if (ir::is_integer_product(offer, product)) return offer.outputs()[0];
-    if (ir::is<ir::Convolution>(offer[product].primitive))
-      return PostOps::claim(offer, PostOps::UpTo::kCappedRelu);
-    return has_stable_weight && packs_weight(offer, product)
-               ? PostOps::claim(offer, PostOps::UpTo::kResidual)
-               : product;
+    const bool takes_more = ir::is<ir::Convolution>(offer[product].primitive) ||
+                            (has_stable_weight && packs_weight(offer, product));
+    return takes_more ? Activation::claim(offer) : product;
   }
 
   bool packs_weight(const ir::Graph& graph, int product) const override {
@@ -57,6 +57,12 @@ class CpuBackend final : public compiler::Backend {
   std::unique_ptr<Kernel> make_kernel(const Step& step) const override {
     thread_count();  // oneDNN builds its kernels for the team size of the calling thread
     return select_kernel(step);
+  }
+
+  std::unique_ptr<Kernel> make_chain(
+      std::span<const Step> steps,
+      std::span<const compiler::Kernels::value_type> kernels) const override {
+    return make_bands(steps, kernels);
   }
 
   int64_t configuration() const override { return thread_count(); }

@@ -39,6 +39,19 @@ auto vectorized() {
   return &Variants<kBody>::baseline;
 }
 
+/// For a body that is written for one instruction set, which the processor must have.
+template <auto kBody, Isa kIsa>
+auto vectorized() {
+#ifdef __x86_64__
+  if constexpr (kIsa == Isa::kAvx512) {
+    return &Variants<kBody>::avx512;
+  } else if constexpr (kIsa == Isa::kAvx2) {
+    return &Variants<kBody>::avx2;
+  } else
+#endif
+    return &Variants<kBody>::baseline;
+}
+
 /// kLanes elements of T, at any address.
 template <class T, int kLanes>
 struct VectorOf {

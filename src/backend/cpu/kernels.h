@@ -16,6 +16,7 @@ std::unique_ptr<Kernel> make_loop(const Step& step);
 
 /// Of float32 or float64.
 std::unique_ptr<Kernel> make_matmul(const Step& step);
+std::unique_ptr<Kernel> make_tiny_matmul(const Step& step);
 /// Of two matrices: float32, or bfloat16 on a processor that `has_bfloat16`.
 std::unique_ptr<Kernel> make_generated_matmul(const Step& step);
 /// Of two float32 matrices, with post-ops.
@@ -24,10 +25,12 @@ std::unique_ptr<Kernel> make_panel_gemm(const Step& step);
 // Convolutions are float32. select.cc says which shapes each kernel takes.
 
 struct Im2col;
-/// These two take a convolution or either of its gradients.
+/// These three take a convolution or either of its gradients.
 std::unique_ptr<Kernel> make_onednn_convolution(const Step& step);
 std::unique_ptr<Kernel> make_winograd(const Step& step);
-std::unique_ptr<Kernel> make_depthwise(const Step& step, const ir::Convolution& c);
+std::unique_ptr<Kernel> make_grouped(const Step& step);
+/// Its vectors have so many lanes, and must hold whole groups.
+int64_t grouped_lanes(int64_t channels);
 std::unique_ptr<Kernel> make_im2col_gemm(const Step& step, const Im2col& im2col);
 std::unique_ptr<Kernel> make_im2col_data_gradient(const Im2col& im2col);
 std::unique_ptr<Kernel> make_im2col_weight_gradient(const Im2col& im2col);

@@ -65,9 +65,8 @@ struct Patch {
 
 /// Calls body.operator()<lanes>(patch, offset in the output) for each window of the output lines
 /// [begin, end) and each group of channels.
-template <class T, class Body>
+template <int kWide, class Body>
 void for_each_window(const Geometry& geometry, int64_t begin, int64_t end, const Body& body) {
-  constexpr int kWide = 32 / sizeof(T);
   const auto& [depth, height, width] = geometry.axes;
   const int64_t channels = geometry.channels;
   Patch patch{0, {}, {height.input * width.input * channels, width.input * channels, channels}};
@@ -94,28 +93,30 @@ void for_each_window(const Geometry& geometry, int64_t begin, int64_t end, const
   }
 }
 
-template <class T, bool kMax>
+template <class T, bool kMax, int kWide>
 void pool_lines(const Geometry* geometry, const Launch* launch, int64_t begin, int64_t end) {
   const T* x = launch->operand<const T>(0);
   T* y = launch->operand<T>(1);
-  for_each_window<T>(*geometry, begin, end, [&]<int kLanes>(const Patch& patch, int64_t output) {
-    using Vector = typename VectorOf<T, kLanes>::Type;
-    using Limits = std::numeric_limits<T>;
-    constexpr T kLeast = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-    Vector total = Vector{} + (kMax ? kLeast : T{0});
-    patch.for_each([&](int64_t input) {
-      const Vector next = *reinterpret_cast<const Vector*>(x + input);
-      if constexpr (kMax) {
-        total = ((next > total) | (next != next)) ? next : total;
-      } else {
-        total += next;
-      }
-    });
-    *reinterpret_cast<Vector*>(y + output) = total;
-  });
+  for_each_window<kWide>(
+      *geometry, begin, end, [&]<int kLanes>(const Patch& patch, int64_t output) {
+        using Vector = typename VectorOf<T, kLanes>::Type;
+        using Limits = std::numeric_limits<T>;
+        constexpr T kLeast = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+        Vector total = Vector{} + (kMax ? kLeast : T{0});
+        patch.for_each([&](int64_t input) {
+          const Vector next = *reinterpret_cast<const Vector*>(x + input);
+          if constexpr (kMax) {
+            total = next > total ? next : total;
+            total = next != next ? next : total;
+          } else {
+            total += next;
+          }
+        });
+        *reinterpret_cast<Vector*>(y + output) = total;
+      });
 }
 
-template <class T, bool kMax>
+template <class T, bool kMax, int kWide>
 void spread_gradient(const Geometry* geometry, const Launch* launch, int64_t begin, int64_t end) {
   const T* gradient = launch->operand<const T>(0);
   const T* x = kMax ? launch->operand<const T>(1) : nullptr;
@@ -124,22 +125,22 @@ void spread_gradient(const Geometry* geometry, const Launch* launch, int64_t beg
   const int64_t lines = geometry->lines_per_image();
   for (int64_t image = begin; image < end; ++image) {
     std::fill_n(result + image * geometry->image_size(), geometry->image_size(), T{0});
-    for_each_window<T>(*geometry, image * lines, (image + 1) * lines,
-                       [&]<int kLanes>(const Patch& patch, int64_t output) {
-                         using Vector = typename VectorOf<T, kLanes>::Type;
-                         Vector unclaimed = *reinterpret_cast<const Vector*>(gradient + output);
-                         patch.for_each([&](int64_t input) {
-                           if constexpr (kMax) {
-                             const auto wins = *reinterpret_cast<const Vector*>(x + input) ==
-                                               *reinterpret_cast<const Vector*>(y + output);
-                             *reinterpret_cast<Vector*>(result + input) +=
-                                 wins ? unclaimed : Vector{};
-                             unclaimed = wins ? Vector{} : unclaimed;
-                           } else {
-                             *reinterpret_cast<Vector*>(result + input) += unclaimed;
-                           }
-                         });
-                       });
+    for_each_window<kWide>(*geometry, image * lines, (image + 1) * lines,
+                           [&]<int kLanes>(const Patch& patch, int64_t output) {
+                             using Vector = typename VectorOf<T, kLanes>::Type;
+                             Vector unclaimed = *reinterpret_cast<const Vector*>(gradient + output);
+                             patch.for_each([&](int64_t input) {
+                               if constexpr (kMax) {
+                                 const auto wins = *reinterpret_cast<const Vector*>(x + input) ==
+                                                   *reinterpret_cast<const Vector*>(y + output);
+                                 *reinterpret_cast<Vector*>(result + input) +=
+                                     wins ? unclaimed : Vector{};
+                                 unclaimed = wins ? Vector{} : unclaimed;
+                               } else {
+                                 *reinterpret_cast<Vector*>(result + input) += unclaimed;
+                               }
+                             });
+                           });
   }
 }
 
@@ -148,9 +149,15 @@ std::unique_ptr<Kernel> make_typed(const Step& step, const ir::Window& window, b
   const View& large = backward ? step.outputs[0] : step.inputs[0];
   const View& small = backward ? step.inputs[0] : step.outputs[0];
   const Geometry geometry(window, large.shape, small.shape);
-  auto body = vectorized<pool_lines<T, kMax>>();
+  auto body = vectorized<pool_lines<T, kMax, 32 / sizeof(T)>>();
   if constexpr (std::is_floating_point_v<T>) {
-    if (backward) body = vectorized<spread_gradient<T, kMax>>();
+    if (backward) body = vectorized<spread_gradient<T, kMax, 32 / sizeof(T)>>();
+  }
+  if constexpr (std::is_same_v<T, float>) {
+    if (current_isa() == Isa::kAvx512 && geometry.channels % 8 == 0) {
+      body = backward ? vectorized<spread_gradient<T, kMax, 16>, Isa::kAvx512>()
+                      : vectorized<pool_lines<T, kMax, 16>, Isa::kAvx512>();
+    }
   }
   // Windows overlap, so going backward a thread takes whole images.
   const int64_t count = geometry.batch * (backward ? 1 : geometry.lines_per_image());

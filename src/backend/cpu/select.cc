@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "backend/cpu/activation.h"
 #include "backend/cpu/backend.h"
 #include "backend/cpu/conv/im2col.h"
 #include "backend/cpu/gemm/block_gemm.h"
@@ -37,11 +38,12 @@ bool suits_winograd(const Step& step, const ir::Convolving auto& c, const Shape&
   return pays && from[1] % (panel_width() / 2) == 0 && to[1] % panel_width() == 0;
 }
 
-bool suits_depthwise(const Step& step, const ir::Convolution& c) {
-  const int64_t channels = step.inputs[0].shape[1];
-  return current_isa() != Isa::kBaseline && step.packed_weight && c.groups == channels &&
-         channels % 8 == 0 && step.outputs[0].shape[1] == channels && c.window.size == Ints{3, 3} &&
-         c.window.dilation == Ints{1, 1} && c.window.stride[1] <= 2 && !PostOps::of(step).residual;
+/// oneDNN fills its vectors from one group, and takes depthwise gradients the slow way.
+bool suits_grouped(const Step& step, const ir::Convolving auto& c, const Shape& x, const Shape& y) {
+  const int64_t group = x[1] / c.groups;
+  const int64_t lanes = grouped_lanes(x[1]);
+  return current_isa() != Isa::kBaseline && x[1] == y[1] && x.size() <= 4 && x[1] >= lanes &&
+         group < lanes && lanes % group == 0 && !PostOps::of(step).residual;
 }
 
 bool has_im2col(const ir::Convolving auto& c) { return c.groups == 1 && c.window.size.size() == 2; }
@@ -56,17 +58,20 @@ bool wins_as_pointwise(const Step& step, const ir::Convolution& c) {
   const PostOps post = PostOps::of(step);
   return has_avx512() && step.packed_weight && c.window.size == Ints{1, 1} &&
          (weight[0] % 64 != 0 || weight[1] % 64 != 0 || post.ceiling > 0 ||
-          (post.relu && post.residual));
+          (post.relu && post.residual) || Activation(step));
 }
 
 Pointer select_forward(const Step& step, const ir::Convolution& c) {
   const Shape& x = step.inputs[0].shape;
   const Shape& y = step.outputs[0].shape;
   if (suits_winograd(step, c, x, y)) return by("Winograd", make_winograd(step));
-  if (suits_depthwise(step, c)) return by("depthwise", make_depthwise(step, c));
-  // Runs of a few channels cost more to copy than they gain.
-  if (has_im2col(c) && x[1] >= 8 && (prefers_im2col() || wins_as_pointwise(step, c)))
-    return by("im2col", make_im2col_gemm(step, {c.window, x, y}));
+  if (suits_grouped(step, c, x, y)) return by("grouped", make_grouped(step));
+  if (has_im2col(c) && current_isa() != Isa::kBaseline) {
+    // Short runs cost more to copy than they gain. oneDNN is at its worst with few channels.
+    const int64_t run = x[1] * (c.window.dilation[1] == 1 ? c.window.size[1] : 1);
+    if (x[1] < 8 ? run >= 8 : prefers_im2col() || wins_as_pointwise(step, c))
+      return by("im2col", make_im2col_gemm(step, {c.window, x, y}));
+  }
   return by("oneDNN", make_onednn_convolution(step));
 }
 
@@ -74,6 +79,7 @@ Pointer select_data_gradient(const Step& step, const ir::ConvolutionDataGradient
   const Shape& x = step.outputs[0].shape;
   const Shape& y = step.inputs[0].shape;
   if (suits_winograd(step, c, y, x)) return by("Winograd", make_winograd(step));
+  if (suits_grouped(step, c, x, y)) return by("grouped", make_grouped(step));
   if (has_im2col(c)) {
     const Im2col im2col{c.window, x, y};
     if (prefers_im2col() && im2col.is_image())
@@ -94,6 +100,7 @@ Pointer select_weight_gradient(const Step& step, const ir::ConvolutionWeightGrad
   const Shape& x = step.inputs[0].shape;
   const Shape& y = step.inputs[1].shape;
   if (suits_winograd(step, c, x, y)) return by("Winograd", make_winograd(step));
+  if (suits_grouped(step, c, x, y)) return by("grouped", make_grouped(step));
   if (has_im2col(c)) {
     const Im2col im2col{c.window, x, y};
     if (prefers_im2col() && im2col.columns() >= 2 * panel_width())
@@ -123,10 +130,16 @@ bool repays_generating(const Step& step) {
 }
 
 Pointer select_matmul(const Step& step) {
-  if (step.packed_weight || PostOps::of(step) != PostOps())
+  if (step.packed_weight || ir::is<ir::Fused>(std::get<ir::Primitive>(step.work)))
     return by("panel GEMM", make_panel_gemm(step));
   if (step.inputs[0].dtype == DType::kBfloat16 || repays_generating(step))
     return by("oneDNN", make_generated_matmul(step));
+  // A call to a library costs as much as about a hundred steps of four rows by four columns.
+  const View& result = step.outputs[0];
+  const int64_t blocks =
+      ceil_div(result.shape[result.rank() - 2], 4) * ceil_div(result.shape.back(), 4);
+  if (blocks <= 128 && blocks * step.inputs[0].shape.back() <= 128)
+    return by("plain loops", make_tiny_matmul(step));
   return by("BLAS", make_matmul(step));
 }
 

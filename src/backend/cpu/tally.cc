@@ -7,10 +7,10 @@ namespace mxrt::cpu {
 namespace {
 
 constexpr auto kNames = std::to_array<std::string_view>(
-    {"winograd", "winograd fallback", "winograd weight gradient", "depthwise", "panel GEMM",
-     "im2col data gradient", "im2col weight gradient", "pointwise weight gradient",
-     "recurrence by sequences", "recurrence by units", "oneDNN convolution", "oneDNN matmul",
-     "INT8 GEMM", "INT8 depthwise"});
+    {"winograd", "winograd fallback", "winograd weight gradient", "grouped",
+     "grouped weight gradient", "bands", "panel GEMM", "im2col data gradient",
+     "im2col weight gradient", "pointwise weight gradient", "recurrence by sequences",
+     "recurrence by units", "oneDNN convolution", "oneDNN matmul", "INT8 GEMM", "INT8 depthwise"});
 static_assert(kNames.size() == static_cast<size_t>(Tally::kCount));
 
 std::array<std::atomic<int64_t>, kNames.size()> counts;

@@ -13,7 +13,9 @@ enum class Tally : uint8_t {
   /// Not launches: the parts that Winograd's kernels have left to the direct method.
   kWinogradFallback,
   kWinogradWeightGradient,
-  kDepthwise,
+  kGrouped,
+  kGroupedWeightGradient,
+  kBands,
   kPanelGemm,
   kIm2colDataGradient,
   kIm2colWeightGradient,

@@ -60,7 +60,7 @@ void derive_saved_values(JointGraph& joint) {
     // A widened value is not saved itself, so its size says nothing.
     if (is_widening(graph, id)) {
       const int narrow = graph[id].operands[0];
-      return origins[id] != narrow &&
+      return (origins[id] != narrow || is_drawn_in_place(graph[narrow])) &&
              graph[origins[id]].type.bytes() <= graph[narrow].type.bytes() &&
              (is_saved[origin] || is_drawn_in_place(graph[origin]));
     }

@@ -1,5 +1,6 @@
 // The compiler knows what can join a product's kernel, and the back end what that kernel can do.
 
+#include <ranges>
 #include <unordered_map>
 
 #include "compiler/passes.h"
@@ -12,7 +13,8 @@ namespace {
 using namespace ir;         // NOLINT(google-build-using-namespace): nearly every name is from these
 using namespace ir::match;  // NOLINT(google-build-using-namespace)
 
-/// An elementwise node that is the only reader of the product, or of the stage before it.
+/// An elementwise node that is the only reader of the product, or of the stage before it. Or else
+/// the end of an activation that reads that several times, such as x * sigmoid(x).
 struct Stage {
   /// What its other operand is.
   enum class Kind : uint8_t { kNone, kNumber, kPerChannel, kFull };
@@ -22,13 +24,15 @@ struct Stage {
   /// Before broadcasting.
   int other = -1;
   bool other_is_first = false;
+  /// For such an activation: what it reads, and then its nodes.
+  Ids activation{};
 
   bool has_input() const { return kind == Kind::kPerChannel || kind == Kind::kFull; }
 };
 
 struct Claim {
   int product;
-  InlineVector<Stage, 4> stages{};
+  std::vector<Stage> stages{};
   std::shared_ptr<const Graph> body{};
 };
 
@@ -37,14 +41,40 @@ int64_t channel_axis(const Node& product, const Node& node) {
   return is<MatMul>(product.primitive) ? std::ssize(node.type.shape) - 1 : 1;
 }
 
-void find_stages(const Graph& graph, const std::vector<int>& readers,
+/// `input`, and the elementwise nodes that turn it into one value with the help of only constants.
+/// Nothing else reads any of them but the last. Empty if there are none.
+Ids find_activation(const Graph& graph, const std::vector<int>& uses, int input) {
+  constexpr int kReach = 48;
+  Ids nodes{input};
+  const auto is_member = [&](int id) { return std::ranges::count(nodes, id) > 0; };
+  const auto is_known = [&](int id) { return is_member(id) || number_in(graph, id); };
+  int64_t unmet = uses[input];
+  for (int id = input + 1; id < std::min(graph.size(), input + kReach); ++id) {
+    const int64_t met = std::ranges::count_if(graph[id].operands, is_member);
+    if (met == 0 || uses[id] == 0) continue;
+    if (!is<Elementwise>(graph[id].primitive) || !std::ranges::all_of(graph[id].operands, is_known))
+      break;
+    nodes.push_back(id);
+    if (unmet == met) return nodes;
+    unmet += uses[id] - met;
+  }
+  return {};
+}
+
+void find_stages(const Graph& graph, const std::vector<int>& readers, const std::vector<int>& uses,
                  const std::vector<bool>& taken, Claim& claim) {
   constexpr size_t kMostStages = 8;
   const Node& product = graph[claim.product];
-  for (int last = claim.product;
-       readers[last] >= 0 && !taken[readers[last]] && claim.stages.size() < kMostStages;
-       last = readers[last]) {
-    Stage stage{readers[last]};
+  for (int last = claim.product, next = 0; claim.stages.size() < kMostStages; last = next) {
+    if (readers[last] < 0) {
+      Ids activation = find_activation(graph, uses, last);
+      if (activation.empty()) return;
+      next = activation.back();
+      claim.stages.push_back({.id = next, .activation = std::move(activation)});
+      continue;
+    }
+    Stage stage{next = readers[last]};
+    if (taken[next]) return;
     const Node& node = graph[stage.id];
     const Shape& shape = node.type.shape;
     // A dense layer gives the rows of its product several axes again.
@@ -77,6 +107,21 @@ Shape input_shape(const Node& product, const Stage& stage) {
   return stage.kind == Stage::Kind::kFull ? shape : Shape{shape[channel_axis(product, product)]};
 }
 
+Value copy_activation(const Graph& graph, const Ids& nodes, Value input) {
+  Values copies{input};
+  for (const int id : nodes | std::views::drop(1)) {
+    Values operands;
+    for (const int operand : graph[id].operands) {
+      const std::optional<double> number = number_in(graph, operand);
+      operands.push_back(number ? full_like(input, *number)
+                                : copies[std::ranges::find(nodes, operand) - nodes.begin()]);
+    }
+    input.graph().set_layer(graph[id].layer);
+    copies.push_back(input.graph().add(graph[id].primitive, operands, TensorType(input.type())));
+  }
+  return copies.back();
+}
+
 /// The product and its stages, all in the product's shape. `ends` gets the node of each stage.
 Graph make_offer(const Graph& graph, const Claim& claim, Ids& ends) {
   const Node& product = graph[claim.product];
@@ -90,6 +135,11 @@ Graph make_offer(const Graph& graph, const Claim& claim, Ids& ends) {
   Value latest = offer.add_copy(graph, claim.product, operands);
   int next_input = 2;
   for (const Stage& stage : claim.stages) {
+    if (!stage.activation.empty()) {
+      latest = copy_activation(graph, stage.activation, latest);
+      ends.push_back(latest.id());
+      continue;
+    }
     offer.set_layer(graph[stage.id].layer);
     Value other = stage.has_input() ? offer.value(next_input++) : Value();
     if (stage.kind == Stage::Kind::kNumber)
@@ -138,18 +188,24 @@ void claim_subgraphs(Graph& graph, const Interface& interface, const Backend& ba
   if (!graph.any_node(is<Convolution, MatMul>)) return;
   const Stability stability(graph, interface);
   const std::vector<int> readers = sole_readers(graph);
+  const std::vector<int> uses = count_uses(graph);
   std::vector<bool> taken(graph.size());
   std::unordered_map<int, Claim> by_last_node;
   for (int product = 0; product < graph.size(); ++product) {
     if (!is<Convolution, MatMul>(graph[product].primitive) || is_integer_product(graph, product))
       continue;
     Claim claim{product};
-    find_stages(graph, readers, taken, claim);
+    find_stages(graph, readers, uses, taken, claim);
     if (!claim.stages.empty())
       negotiate(graph, stability.is_stable(graph[product].operands[1]), backend, claim);
     if (claim.stages.empty()) continue;
-    const int last = claim.stages.back().id;
-    for (int id = product; id != readers[last]; id = readers[id]) taken[id] = true;
+    int last = product;
+    for (const Stage& stage : claim.stages) {
+      const int start = stage.activation.empty() ? stage.id : stage.activation[0];
+      for (; last != start; last = readers[last]) taken[last] = true;
+      for (const int id : stage.activation) taken[id] = true;
+      taken[last = stage.id] = true;
+    }
     by_last_node.emplace(last, std::move(claim));
   }
   if (by_last_node.empty()) return;

@@ -14,6 +14,10 @@ namespace {
 using ir::Node;
 using Role = Fusion::Role;
 
+/// For results that are written straight into a Concat.
+constexpr int kMostNesting = 64;
+constexpr int64_t kLeastPart = 16;
+
 bool is_matrix(const View& view) {
   const auto fits = [&](int64_t fast, int64_t slow) {
     return (view.shape[fast] == 1 || view.strides[fast] == 1) &&
@@ -48,7 +52,8 @@ class Scheduler {
         interface_(&interface),
         backend_(&backend),
         views_(graph.size()),
-        wishes_(graph.size()) {}
+        wishes_(graph.size()),
+        homes_(graph.size()) {}
 
   Schedule run() {
     for (int id = 0; id < graph_->input_count(); ++id) {
@@ -60,12 +65,12 @@ class Scheduler {
     }
     for (size_t i = 0; i < graph_->outputs().size(); ++i) {
       int id = graph_->outputs()[i];
-      while (ir::is<ir::Reshape>(node(id).primitive)) id = node(id).operands[0];
-      const Interface::Output& output = interface_->outputs[i];
-      if (!output.any_layout)
-        wishes_[id] = wishes_[id] == Wish::kRowMajor ? wishes_[id] : wish_for(output);
+      for (;; id = node(id).operands[0]) {
+        wishes_[id] = std::max(wishes_[id], wish_for(interface_->outputs[i]));
+        if (!ir::is<ir::Reshape>(node(id).primitive)) break;
+      }
     }
-    place_joined_results();
+    find_homes();
     for (const Fusion::Group& group : fusion_->groups) {
       layer_ = node(group.members[0]).layer;
       if (group.is_loop) {
@@ -104,8 +109,24 @@ class Scheduler {
          is_dense({.shape = shape, .strides = dense_strides(shape, natural)}, channels_last(rank)));
     return !suits ? row_major(rank) : wish == Wish::kAny ? natural : channels_last(rank);
   }
-  View new_result(int id, const Order& natural) {
-    return new_buffer(node(id).type, allowed(wishes_[id], node(id).type.shape, natural));
+
+  /// A place in a Concat, for a result that is written straight there.
+  struct Home {
+    int concat = -1;
+    int64_t start = 0;
+    bool is_taken = false;
+  };
+
+  const View& place_result(int id, const Order& natural) {
+    if (views_[id].buffer >= 0) return views_[id];
+    const Shape& shape = node(id).type.shape;
+    Home& home = homes_[id];
+    if (home.concat < 0)
+      return views_[id] = new_buffer(node(id).type, allowed(wishes_[id], shape, natural));
+    Ints start(rank(id), 0);
+    start[std::get<ir::Concat>(node(home.concat).primitive).axis] = home.start;
+    home.is_taken = true;
+    return views_[id] = sliced(place_result(home.concat, natural), start, Ints(rank(id), 1), shape);
   }
 
   const Node& node(int id) const { return (*graph_)[id]; }
@@ -118,17 +139,27 @@ class Scheduler {
             dense_strides(type.shape, order), type.dtype};
   }
 
-  /// Has reductions write straight into a vector that only joins them.
-  void place_joined_results() {
-    const std::vector<int> uses = ir::count_uses(*graph_);
-    for (int id = 0; id < graph_->size(); ++id) {
-      if (uses[id] == 0 || !ir::is<ir::Concat>(node(id).primitive) || rank(id) != 1) continue;
-      views_[id] = new_buffer(node(id).type, {0});
+  /// For the results that a Concat and perhaps some loops read. Other kernels would need a copy.
+  void find_homes() {
+    if (!graph_->any_node(ir::is<ir::Concat>)) return;
+    std::vector<int> depths(graph_->size());
+    std::vector<int> other_readers(graph_->size());
+    for (const int output : graph_->outputs()) ++other_readers[output];
+    for (int id = graph_->size() - 1; id >= 0; --id) {
+      if (role(id) == Role::kUnused) continue;
+      if (other_readers[id] != 1) homes_[id] = {};
+      if (homes_[id].concat >= 0) depths[id] = depths[homes_[id].concat] + 1;
+      if (ir::is<ir::Elementwise, ir::Cast, ir::Reduce, ir::Slice>(node(id).primitive)) continue;
+      const auto* concat = std::get_if<ir::Concat>(&node(id).primitive);
       int64_t end = 0;
       for (const int part : node(id).operands) {
-        const int64_t start = std::exchange(end, end + node(part).type.size());
-        if (uses[part] == 1 && ir::is<ir::Reduce>(node(part).primitive))
-          views_[part] = sliced(views_[id], {start}, {1}, node(part).type.shape);
+        ++other_readers[part];
+        if (concat == nullptr) continue;
+        // A short run in each row is slower to write in a loop than to copy.
+        const int64_t size = node(part).type.shape[concat->axis];
+        if (depths[id] < kMostNesting && (size >= kLeastPart || rank(id) == 1))
+          homes_[part] = {id, end};
+        end += size;
       }
     }
   }
@@ -160,7 +191,8 @@ class Scheduler {
     return to;
   }
 
-  View derive_view(const Node& self, const View& base) {
+  View derive_view(int id, const View& base) {
+    const Node& self = node(id);
     const Shape& shape = self.type.shape;
     if (const auto* transpose = std::get_if<ir::Transpose>(&self.primitive))
       return transposed(base, transpose->order);
@@ -168,6 +200,19 @@ class Scheduler {
       return sliced(base, slice->start, slice->step, shape);
     if (ir::is<ir::Broadcast>(self.primitive)) return broadcast(base, shape);
     if (std::optional<View> view = reshaped(base, shape)) return *view;
+    // An image whose channels are shuffled, or whose pixels are repeated, stays channels-last.
+    if (shape.size() >= 4 && wishes_[id] == Wish::kAny && shape[0] == base.shape[0]) {
+      const Order order = channels_last(std::ssize(shape));
+      const auto parts =
+          reshaped({.shape = shape, .strides = dense_strides(shape, order)}, base.shape);
+      const auto fastest = std::ranges::find(base.strides, 1) - base.strides.begin();
+      if (parts && fastest < base.rank() && base.shape[fastest] > 1 &&
+          parts->strides[fastest] < shape[1]) {
+        View image = new_buffer(self.type, order);
+        add_step(copy_step(base, reshaped(image, base.shape).value()));
+        return image;
+      }
+    }
     return reshaped(copied(base, row_major(base.rank())), shape).value();
   }
 
@@ -181,7 +226,7 @@ class Scheduler {
     if (views_[base].buffer < 0)
       views_[base] = written(base, new_buffer(node(base).type, row_major(rank(base))));
     for (auto link = chain.rbegin(); link != chain.rend(); ++link) {
-      views_[*link] = derive_view(node(*link), views_[node(*link).operands[0]]);
+      views_[*link] = derive_view(*link, views_[node(*link).operands[0]]);
     }
     return views_[id];
   }
@@ -247,10 +292,7 @@ class Scheduler {
     draft.loop.domain = node(node(members[0]).operands[0]).type.shape;
     draft.loop.order = dominant_order(draft.inputs, rank(members[0]));
     std::vector<View> outputs;
-    for (const int id : stored) {
-      if (views_[id].buffer < 0) views_[id] = new_result(id, draft.loop.order);
-      outputs.push_back(views_[id]);
-    }
+    for (const int id : stored) outputs.push_back(place_result(id, draft.loop.order));
     add_draft(std::move(draft), std::move(outputs));
   }
 
@@ -261,8 +303,7 @@ class Scheduler {
     for (const int operand : self.operands) {
       if (role(operand) != Role::kUniform) parts.push_back(view_of(operand));
     }
-    if (views_[id].buffer < 0) views_[id] = new_result(id, dominant_order(parts, rank(id)));
-    const View whole = views_[id];
+    const View whole = place_result(id, dominant_order(parts, rank(id)));
     if (const auto* region = std::get_if<ir::Overwrite>(&self.primitive)) {
       written(self.operands[0], whole);
       written(self.operands[1],
@@ -272,7 +313,7 @@ class Scheduler {
     const int64_t axis = std::get<ir::Concat>(self.primitive).axis;
     Ints start(rank(id), 0);
     for (const int operand : self.operands) {
-      if (views_[operand].buffer != whole.buffer)
+      if (!homes_[operand].is_taken)
         written(operand, sliced(whole, start, Ints(rank(id), 1), node(operand).type.shape));
       start[axis] += node(operand).type.shape[axis];
     }
@@ -394,6 +435,7 @@ class Scheduler {
   const Backend* backend_;
   std::vector<View> views_;
   std::vector<Wish> wishes_;
+  std::vector<Home> homes_;
   int layer_ = -1;  // the one for which copies are made
   Schedule schedule_;
 };

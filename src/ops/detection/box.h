@@ -50,10 +50,14 @@ struct Boxes {
 
 /// The area of the intersection over that of the union; 0 if they do not meet.
 inline Value overlap(const Boxes& a, const Boxes& b) {
+  const auto side = [&](int64_t axis) {
+    const auto of = [&](Value pair) { return slice_at(pair, -1, axis); };
+    return relu(minimum(of(a.high), of(b.high)) - maximum(of(a.low), of(b.low)));
+  };
   const auto area = [](Value sides) {
     return relu(slice_at(sides, -1, 0)) * relu(slice_at(sides, -1, 1));
   };
-  const Value shared = area(minimum(a.high, b.high) - maximum(a.low, b.low));
+  const Value shared = side(0) * side(1);
   return squeeze(select(shared, shared / (area(a.size) + area(b.size) - shared), 0), {-1});
 }
 

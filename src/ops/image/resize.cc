@@ -9,7 +9,7 @@ namespace {
 
 enum Method : uint8_t { kNearest, kLinear, kCubic, kArea, kLanczos };
 
-/// Which source positions make up each output along an axis. Both have shape (outputs, taps).
+/// Which source positions make up each output along an axis. Both have shape (taps, outputs).
 struct Taps {
   Value sources;
   Value weights;
@@ -20,8 +20,8 @@ Value numbers(Graph& graph, const Shape& shape) {
 }
 
 Taps averaging_taps(Graph& graph, int64_t from, int64_t to) {
-  const Value start = numbers(graph, {to, 1}) * from;
-  const Value sources = floor(start / to) + numbers(graph, {1, ceil_div(from, to) + 1});
+  const Value start = numbers(graph, {1, to}) * from;
+  const Value sources = floor(start / to) + numbers(graph, {ceil_div(from, to) + 1, 1});
   const Value overlap = minimum((sources + 1) * to, start + from) - maximum(sources * to, start);
   return {sources, relu(overlap) / from};
 }
@@ -34,12 +34,12 @@ Value kernel(int64_t method, Value distance) {
   if (method != kLanczos) return 1 - distance;
   const Value angle = maximum(distance, 1e-9) * std::numbers::pi;
   const Value weights = sin(angle) * sin(angle / 4) / square(angle);
-  return weights / sum(weights, {1});
+  return weights / sum(weights, {0});
 }
 
 Taps interpolating_taps(Graph& graph, int64_t method, int64_t from, int64_t to) {
   const double zoom = static_cast<double>(to) / from;
-  const Value output = numbers(graph, {to, 1});
+  const Value output = numbers(graph, {1, to});
   Value middle = floor(output * (1 / zoom));
   if (method == kNearest) return {middle, full_like(middle, 1)};
   Value fraction = relu(output + 1 - (middle + 1) * zoom);
@@ -48,7 +48,7 @@ Taps interpolating_taps(Graph& graph, int64_t method, int64_t from, int64_t to) 
     middle = floor(fraction);
   }
   const int64_t reach = method == kLanczos ? 4 : method == kCubic ? 2 : 1;
-  const Value steps = numbers(graph, {1, 2 * reach}) - (reach - 1);
+  const Value steps = numbers(graph, {2 * reach, 1}) - (reach - 1);
   return {middle + steps, kernel(method, abs(steps - (fraction - floor(fraction))))};
 }
 
@@ -59,22 +59,32 @@ Value resize(Value image, int64_t width, int64_t height, int64_t method) {
   // OpenCV gives bytes weights of 11 bits, and with two taps it drops bits on the way.
   const bool fixed_point = image.dtype() == DType::kUint8 && !averaging;
   const bool drops_bits = fixed_point && (method == kLinear || method == kArea);
-  const auto terms = [&](Value x, int64_t axis, int64_t size) {
-    const int64_t from = x.size(axis);
-    auto [sources, weights] = averaging ? averaging_taps(x.graph(), from, size)
-                                        : interpolating_taps(x.graph(), method, from, size);
-    if (fixed_point) weights = round(weights * 2048) / 2048;
-    weights = reshape(weights, joined(weights.shape(), Shape(-axis - 1, 1)));
-    const Value taken = take(x, cast(clamp(sources, 0.0, from - 1), DType::kInt64), axis);
-    const Value real = drops_bits ? cast(taken, DType::kFloat64) : real_pixels(taken);
-    return real * cast(weights, real.dtype());
+  Graph& graph = image.graph();
+  const auto taps_for = [&](int64_t from, int64_t to) {
+    const auto [sources, weights] =
+        averaging ? averaging_taps(graph, from, to) : interpolating_taps(graph, method, from, to);
+    return Taps{cast(clamp(sources, 0.0, from - 1), DType::kInt64),
+                fixed_point ? round(weights * 2048) / 2048 : weights};
   };
-  const auto total = [](Value x, int64_t axis) { return squeeze(sum(x, {axis}), {axis}); };
-  Value x = total(terms(image, -2, width), -2);
-  if (drops_bits) x = floor(x * 128) / 128;
-  x = terms(x, -3, height);
-  x = total(drops_bits ? floor(x * 4) / 4 : x, -3);
-  return to_pixels(is_float(image.dtype()) ? x : floor(x + 0.5), image.dtype());
+  // The channels join the columns, so that no loop is as short as a pixel.
+  const int64_t channels = image.size(-1);
+  const Shape batch = sizes(image.shape(), 0, image.rank() - 3);
+  const Taps across = taps_for(image.size(-2), width);
+  const Shape table{across.sources.size(0), width * channels};
+  const Value sources = expand_dims(across.sources * channels, 2) + iota(graph, channels);
+  const Value lines = reshape(image, joined(batch, {image.size(-3), image.size(-2) * channels}));
+  Value x = real_pixels(take(lines, reshape(sources, table), -1));
+  x = x * reshape(broadcast_to(expand_dims(cast(across.weights, x.dtype()), 2), sources.shape()),
+                  table);
+  x = squeeze(sum(x, {-2}), {-2});
+
+  const Taps down = taps_for(image.size(-3), height);
+  x = take(x, down.sources, -2);
+  if (drops_bits) x = cast(floor(x * 128), DType::kFloat64);
+  x = x * expand_dims(cast(drops_bits ? down.weights / 32 : down.weights, x.dtype()), 2);
+  x = drops_bits ? sum(cast(floor(x), DType::kFloat32), {-3}) / 4 : sum(x, {-3});
+  x = to_pixels(is_float(image.dtype()) ? x : floor(x + 0.5), image.dtype());
+  return reshape(x, joined(batch, {height, width, channels}));
 }
 
 constexpr std::string_view kMethodDoc = "0 nearest, 1 linear, 2 cubic, 3 area, 4 Lanczos.";

@@ -75,6 +75,7 @@ struct Mixture final : Interleaved {
 struct MultiHead final : Operator {
   int64_t heads = 0;
   bool causal = false;
+  bool queries_last = false;
   double dropout = 0;
   bool use_length = false;
   bool use_bias = false;
@@ -82,6 +83,9 @@ struct MultiHead final : Operator {
   void declare(Declaration& d) override {
     d.attribute("heads", &heads, "The number of heads.", kRequired);
     d.attribute("causal", &causal, "Query i sees no key past i.");
+    d.attribute(
+        "queries_last", &queries_last,
+        "With causal: the queries stand for the last keys within each length, as in a cache.");
     d.attribute("dropout", &dropout,
                 "In training, the chance that a key's probability is dropped.");
     d.attribute("use_length", &use_length, "Leave out the keys past each example's length.");
@@ -94,6 +98,7 @@ struct MultiHead final : Operator {
   void validate() const override {
     expect_positive("heads", heads);
     require(dropout >= 0 && dropout < 1, "dropout must be at least 0 and below 1, not ", dropout);
+    require(causal || !queries_last, "queries_last needs causal=True");
   }
   Values lower(Call& in) const override {
     const Shape& query = in[0].shape();
@@ -118,10 +123,22 @@ struct MultiHead final : Operator {
       return reshape(x, {query[0], x.size(1), heads, query[2] / heads});
     };
     const double chance = in.mode().training ? dropout : 0;
-    const ir::Attention attention{causal, 1 / std::sqrt(length_of(split(in[0]), -1)), chance,
+    const ir::Attention attention{causal && !queries_last,
+                                  1 / std::sqrt(length_of(split(in[0]), -1)), chance,
                                   chance > 0 ? in.graph().new_random_stream() : -1};
-    return {
-        reshape(attend(attention, split(in[0]), split(in[1]), split(in[2]), lengths, bias), query)};
+    const auto attended = [&](Value added) {
+      return reshape(attend(attention, split(in[0]), split(in[1]), split(in[2]), lengths, added),
+                     query);
+    };
+    if (!queries_last || query[1] == 1) return {attended(bias)};
+    const Value ends = reshape(minimum(lengths, length_of(in[1], 1)), {query[0], 1, 1});
+    const Value last_seen = ends - length_of(in[0], 1) + positions(in[0], 1);
+    // A query before the first key is shown that one, against NaN, and is then cleared.
+    const Value is_seen = less_equal(iota(in.graph(), in[1].size(1)), maximum(last_seen, 0));
+    const Value y =
+        attended(select(expand_dims(cast(is_seen, bias ? bias.dtype() : in[0].dtype()), 1),
+                        bias ? ir::Operand(bias) : 0, -std::numeric_limits<double>::infinity()));
+    return {select(cast(greater_equal(last_seen, 0), y.dtype()), y, 0)};
   }
 };
 

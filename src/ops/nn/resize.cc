@@ -194,10 +194,8 @@ struct AdaptivePooling final : Operator {
   Values lower(Call& in) const override {
     expect_images("data", in[0]);
     const Value x = widen(in[0]);
-    const Value y =
-        plane() == Ints{1, 1}
-            ? mean(x, {2, 3})
-            : channels_first(averaged(averaged(channels_last(x), 1, plane()[0]), 2, plane()[1]));
+    const Value y = plane() == Ints{1, 1} ? mean(x, {2, 3})
+                                          : averaged(averaged(x, 2, plane()[0]), 3, plane()[1]);
     return {cast(y, in[0].dtype())};
   }
   void complete_shapes(PartialShapes& shapes) const override {

@@ -1,6 +1,7 @@
 // Samplers of whole numbers and of orders.
 
 #include <cmath>
+#include <numeric>
 #include <random>
 #include <unordered_set>
 
@@ -91,8 +92,19 @@ struct Multinomial final : Operator {
 struct Shuffle final : ShapePreserving {
   void declare(Declaration& d) override { d.input("data"); }
   Values lower(Call& in) const override {
-    const Value keys = random(in.graph(), {in[0].size(0)}, DType::kFloat64);
-    return {take(in[0], arg_sort(keys, 0, false), 0)};
+    // A sort stays on the device, but is worth more than a visit to the host only while it is
+    // short.
+    constexpr int64_t kMostToSort = 16384;
+    const int64_t count = in[0].size(0);
+    if (count <= kMostToSort)
+      return {take(in[0], arg_sort(random(in.graph(), {count}, DType::kFloat64), 0, false), 0)};
+    const auto permute = [](const HostArrays& seed, const HostArrays& out) {
+      const std::span<int64_t> order = out[0].as<int64_t>();
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::shuffle(order, std::mt19937_64(seed[0].as<int64_t>()[0]));
+    };
+    const Value seed = random(in.graph(), {1}, DType::kInt64);
+    return {take(in[0], on_host({seed}, DType::kInt64, {{count}}, permute)[0], 0)};
   }
 };
 

@@ -41,7 +41,9 @@ PORTABLE T overlap(const T* a, const T* b) {
   };
   const T width = lesser(a[2], b[2]) - greater(a[0], b[0]);
   const T height = lesser(a[3], b[3]) - greater(a[1], b[1]);
-  return width > 0 && height > 0 ? width * height / (area(a) + area(b) - width * height) : 0;
+  // One test, which seldom passes, is easier to predict than two.
+  if (!(lesser(width, height) > 0) || !(height > 0)) return 0;
+  return width * height / (area(a) + area(b) - width * height);
 }
 
 struct SuppressionSettings {

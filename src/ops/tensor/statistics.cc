@@ -51,22 +51,36 @@ struct Histogram final : Operator {
     require(range.size() == 2 && range[0] <= range[1] && std::isfinite(range[1] - range[0]),
             "range must hold two finite numbers in order, but is ", range);
   }
-  Value even_edges(Graph& graph, int64_t count) const {
-    const double room = range[0] == range[1] ? 0.5 : 0;
-    const double low = range[0] - room;
-    const double high = range[1] + room;
-    const auto last = static_cast<double>(count);
-    const Value index = cast(iota(graph, count + 1), DType::kFloat64);
-    return select(equal(index, last), high, index * ((high - low) / last) + low);
+  double low() const { return range[0] - (range[0] == range[1] ? 0.5 : 0); }
+  double high() const { return range[1] + (range[0] == range[1] ? 0.5 : 0); }
+  double last() const { return static_cast<double>(bin_cnt.value_or(1)); }
+  double width() const { return (high() - low()) / last(); }
+
+  /// For a float64 index.
+  Value even_edge(Value index, DType dtype) const {
+    return cast(select(equal(index, last()), high(), index * width() + low()), dtype);
+  }
+  /// Unless rounding may make edges coincide, a bin can be computed. Its two edges then correct it.
+  bool can_compute_bins() const {
+    return bin_cnt && width() > 1e-6 * std::max({std::abs(low()), std::abs(high()), 1e-30});
+  }
+  Value computed_bins(Value x) const {
+    const Value nearest = saturate((cast(x, DType::kFloat64) - low()) * (1 / width()), 0, last());
+    const Value is_below = cast(less(x, even_edge(nearest, x.dtype())), DType::kFloat64);
+    return cast(saturate(nearest - is_below, 0, last() - 1), DType::kInt64);
   }
   Values lower(Call& in) const override {
     const Value x = as_real(flat(in[0]));
     const Value edges =
-        bin_cnt ? cast(even_edges(in.graph(), *bin_cnt), x.dtype()) : as_real(in[1]);
+        bin_cnt ? even_edge(cast(iota(in.graph(), *bin_cnt + 1), DType::kFloat64), x.dtype())
+                : as_real(in[1]);
     require(edges.rank() == 1 && edges.size() >= 2, "bins has shape ", edges.shape(),
             ", but must be a vector of at least 2 edges");
     const int64_t count = edges.size() - 1;
-    const Value bin = bisect(expand_dims(slice_axis(edges, 0, 1, count + 1), 0), expand_dims(x, 0));
+    const Value bin =
+        can_compute_bins()
+            ? computed_bins(x)
+            : bisect(expand_dims(slice_axis(edges, 0, 1, count + 1), 0), expand_dims(x, 0));
     const Value inside =
         greater_equal(x, slice_at(edges, 0, 0)) * less_equal(x, slice_at(edges, 0, count));
     const Value zeros = constant(in.graph(), 0, DType::kInt64, {count});

@@ -35,6 +35,33 @@ NDArray on_items(const Request& request, const PatternPointer& pattern) {
   return make(request.storage, request.type.shape, {request.apply(items), pattern});
 }
 
+/// Each term is added where it belongs, so the work does not grow with terms times items.
+NDArray sparse_total(const Request& request) {
+  const Unrecorded unrecorded;
+  Ints positions;
+  for (const NDArray& term : request.in) {
+    const Ints own = parts_of(term).pattern->positions();
+    positions.insert(positions.end(), own.begin(), own.end());
+  }
+  const Shape& shape = request.type.shape;
+  auto [numbers, slots] = distinct(positions, capacity(request.storage, shape));
+  const Context context = request.in[0].context();
+  const NDArray total = mxrt::zeros(
+      {values_shape(request.storage, shape, std::ssize(numbers)), request.type.dtype}, context);
+  const NDArray all_slots = upload(slots, context);
+  for (int64_t done = 0; const NDArray& term : request.in) {
+    const NDArray values = parts_of(term).values;
+    const int64_t count = values.shape()[0];
+    if (values.type().size() == 0) continue;
+    compute(
+        "adding stored items",
+        {total, all_slots.view(std::exchange(done, done + count), {count}), values}, {},
+        [](const ir::Values& in) { return put(in[0], in[1], in[2], 0, ir::Combine::kAdd); }, total);
+  }
+  return make(request.storage, shape,
+              {total, pattern_from_positions(request.storage, shape, std::move(numbers))});
+}
+
 /// For two arrays of one format, a single merge finds the items and where each array has them.
 NDArray on_pair(const Request& request) {
   const Parts first = parts_of(request.in[0]);
@@ -135,6 +162,12 @@ NDArray try_elementwise(const Request& request) {
   }
   if (request.wants_any()) return {};
 
+  // Half types are left out, since each partial sum would be rounded.
+  const bool sums = is_among(op, "add_n") && widened(request.type.dtype) == request.type.dtype;
+  const auto is_alike = [&](const NDArray& x) { return x.storage_type() == request.storage; };
+  if (sums && first.is_sparse() && request.in.size() > 2 &&
+      std::ranges::all_of(request.in, is_alike))
+    return sparse_total(request);
   if (request.storage != StorageType::kDense && keeps_zeros(op)) {
     const bool pair = request.in.size() == 2 && first.storage_type() == last.storage_type();
     return pair ? on_pair(request) : on_items(request, united_pattern(request));
@@ -145,10 +178,7 @@ NDArray try_elementwise(const Request& request) {
   if (is_among(op, "elemwise_add broadcast_add _grad_add elemwise_sub broadcast_sub") &&
       !first.is_sparse() && last.is_sparse() && first.shape() == last.shape())
     return add_to_dense(request);
-  // Half types are left out, since each partial sum would be rounded.
-  if (is_among(op, "add_n") && widened(request.type.dtype) == request.type.dtype)
-    return dense_total(request);
-  return {};
+  return sums ? dense_total(request) : NDArray();
 }
 
 }  // namespace mxrt::sparse

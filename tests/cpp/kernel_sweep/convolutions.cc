@@ -78,6 +78,10 @@ std::optional<Problem> draw_problem(Trial& t, bool large) {
     p.groups = t.one_in(3) ? round_up(channels, 8) : channels;
     channels = 1;
     filters = t.pick({1, 1, 1, 1, 2});
+    if (t.one_in(3)) {
+      channels = filters = t.pick({2, 4, 8});
+      p.groups = t.between(2, 20);
+    }
   } else if (t.one_in(4)) {
     p.groups = t.pick({2, 3, 4, 8, 32});
   }

@@ -94,6 +94,20 @@ def test_an_overflowed_step_is_skipped_and_counted(unscale, ctx):
     assert (trainer.loss_scaler.skipped_steps, trainer.loss_scaler.loss_scale) == (2, 2**14)
 
 
+def test_a_skipped_step_does_not_count_for_adam(ctx):
+    amp.init("float16")
+    net = nn.Dense(1, in_units=1, use_bias=False, weight_initializer="ones")
+    net.initialize(ctx=ctx)
+    trainer = gluon.Trainer(net.collect_params(), "adam", {"learning_rate": 0.25})
+    amp.init_trainer(trainer)
+    for _ in range(2):  # the first scale, 2^16, overflows
+        with autograd.record(), amp.scale_loss(net(nd.ones((1, 1), ctx)), trainer) as scaled:
+            scaled.backward()
+        trainer.step(1)
+    assert trainer.loss_scaler.skipped_steps == 1
+    assert net.weight.data().asscalar() == pytest.approx(0.75)
+
+
 @pytest.mark.parametrize("max_norm", [None, 0.5])
 def test_the_scale_grows_and_survives_a_pickle(max_norm, ctx):
     amp.init("float16")

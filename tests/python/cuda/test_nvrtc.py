@@ -88,7 +88,16 @@ def test_a_gpu_newer_than_nvrtc_gets_ptx_for_its_newest_target(compile_all, majo
 
 
 @pytest.mark.parametrize("capability", [75, 90, 120])
-@pytest.mark.parametrize("mark", ["KERNEL mxrt_loops", "constexpr int kSteps", ".join_blocks(", "= choose", "KERNEL mxrt_routine"])
+@pytest.mark.parametrize(
+    "mark",
+    [
+        "KERNEL mxrt_loops",
+        "constexpr int kSteps",
+        ".join_blocks(",
+        "= choose",
+        "KERNEL mxrt_routine",
+    ],
+)
 def test_kernels_stay_in_registers(compile_all, capability, mark):
     """A spill, or a copy of the parameters, would take a stack frame."""
     images = [image for source, image in compile_all(13, capability).items() if mark in source]

@@ -253,7 +253,7 @@ def test_dense_layers_whose_weights_change(rows, depth, units, margin):
 
 @settings(max_examples=40)
 @given(
-    channels=st.sampled_from([5, 8, 48]),
+    channels=st.sampled_from([5, 8, 21, 48]),
     size=pairs(3, 40),
     stride=pairs(1, 2),
     pad=pairs(0, 2),
@@ -266,8 +266,8 @@ def test_clipped_depthwise_convolutions_pass_nan_on(channels, size, bias, **wind
     b = random.normal(size=channels) * bias
     layer = {"kernel": (3, 3), "num_filter": channels, "num_group": channels, "no_bias": not bias}
     y = sym.clip(sym.Convolution(sym.var("x"), name="c", **layer, **window), 0, 6)
-    ours = channels % 8 == 0 and _core.instruction_set() != "baseline"
-    with running("depthwise" if ours else "oneDNN convolution"):
+    ours = channels >= 8 and _core.instruction_set() != "baseline"
+    with running("grouped" if ours else "oneDNN convolution"):
         actual = bound(y, {"c_weight": w, "c_bias": b}, x=x).asnumpy()
     for c in range(channels):
         like = np.zeros(actual[:, [c]].shape)

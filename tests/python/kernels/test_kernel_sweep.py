@@ -17,6 +17,8 @@ VECTORS = ANYWHERE | {
     "winograd",
     "winograd weight gradient",
     "im2col data gradient",
+    "grouped",
+    "grouped weight gradient",
 }
 KERNELS = {
     "baseline": ANYWHERE,

@@ -83,6 +83,16 @@ def attention(name, inputs, reference):
 BY_LENGTH = {"use_sequence_length": True}
 
 
+def attended_from_a_cache(query, key, value, lengths):
+    """Each query alone, over the keys up to its own."""
+    steps = query.shape[1]
+    parts = [
+        attended(query[:, [i]], key, value, np.maximum(lengths - steps + i + 1, 0))
+        for i in range(steps)
+    ]
+    return np.concatenate(parts, 1)
+
+
 def attended(query, key, value, lengths=None, heads=2, causal=False, bias=0):
     bias = np.broadcast_to(bias, (len(query), heads, query.shape[1], key.shape[1]))
     result = np.zeros_like(query)
@@ -172,6 +182,12 @@ CASES = [
         [real(2, 3, 4), real(2, 3, 4), real(2, 3, 4), Given([2, 3], "int32"), real(2, 1, 1, 3)],
         lambda *arrays: attended(*arrays[:4], causal=True, bias=arrays[4]),
         {"heads": 2, "causal": True, "use_length": True, "use_bias": True},
+    ),
+    Case(
+        "_contrib_attention",
+        [real(3, 3, 4), real(3, 6, 4), real(3, 6, 4), Given([5, 2, 6], "int32")],
+        attended_from_a_cache,
+        {"heads": 2, "causal": True, "queries_last": True, "use_length": True},
     ),
     Case("_contrib_div_sqrt_dim", [real(2, 9)], lambda x: x / 3, dtypes=DOUBLE, order=1),
 ]

@@ -207,12 +207,19 @@ def _attention(
         # Where no key is seen, one is let in against NaN, and the result is cleared afterwards.
         limits = g("Reshape", g("Max", lengths, number(1, INT64)), [-1, 1, 1, 1])
         seen = g("Less", g.positions(keys), limits)
-    if g.opset >= ATTENTION_OPSET and query.dtype != np.float64 and not a.use_bias:
+    is_plain = not (a.use_bias or a.queries_last)
+    if a.queries_last:
+        count = [g("Size", g.positions(size)) for size in (queries, keys)]
+        ends = g("Min", lengths, count[1]) if length else count[1]
+        lengths = g("Add", g("Reshape", g("Sub", ends, count[0]), [-1, 1]), g.positions(queries))
+        last = g("Unsqueeze", g("Max", lengths, number(0, INT64)), [1, 3])
+        seen = g("LessOrEqual", g.positions(keys), last)
+    if g.opset >= ATTENTION_OPSET and query.dtype != np.float64 and is_plain:
         mask = [g("Expand", seen, [1, 1, queries, 1])] if seen else []
         heads = {"q_num_heads": a.heads, "kv_num_heads": a.heads}
         y = g("Attention", query, key, value, *mask, **heads, is_causal=a.causal)
     else:
-        if a.causal:
+        if a.causal and not a.queries_last:
             past = g("LessOrEqual", g.positions(keys), g("Unsqueeze", g.positions(queries), [1]))
             seen = g("And", seen, past) if seen else past
 
@@ -229,9 +236,12 @@ def _attention(
             scores = f("Add", scores, f("Where", seen, 0, -math.inf))
         mixed = f("MatMul", f("Softmax", scores, axis=-1), by_head(value, (0, 2, 1, 3)))
         y = g("Reshape", g.transpose(mixed, (0, 2, 1, 3)), [0, 0, -1])
-    if not length:
+    if a.queries_last:
+        has_keys = g("Unsqueeze", g("GreaterOrEqual", lengths, number(0, INT64)), [2])
+    elif length:
+        has_keys = g("Reshape", g("Greater", lengths, number(0, INT64)), [-1, 1, 1])
+    else:
         return y
-    has_keys = g("Reshape", g("Greater", lengths, number(0, INT64)), [-1, 1, 1])
     return f("Mul", y, g.cast(has_keys, BOOL, query.dtype))
 
 

@@ -1,5 +1,6 @@
 // 3x3 convolutions of stride 1 and their data gradients, by Winograd's method.
 
+#include "backend/cpu/activation.h"
 #include "backend/cpu/conv/winograd_tiles.h"
 #include "backend/cpu/parallel.h"
 #include "backend/cpu/tally.h"
@@ -198,6 +199,7 @@ class Convolution final : public Kernel {
       : tiling_(std::move(tiling)),
         view_(view),
         post_ops_(PostOps::of(step)),
+        activation_(step),
         residual_(step.updated_input),
         packed_(step.packed_weight),
         panels_(tiling_.output[1] / P::kWidth),
@@ -230,6 +232,13 @@ class Convolution final : public Kernel {
 
   void run(const Launch& launch) const override {
     tally(Tally::kWinograd);
+    convolve_all(launch);
+    activation_.apply_afterwards(reinterpret_cast<float*>(launch.operands.back()),
+                                 element_count(tiling_.output));
+  }
+
+ private:
+  void convolve_all(const Launch& launch) const {
     std::vector<uint8_t> spoiled(tiling_.count);
     auto* shared = reinterpret_cast<float*>(launch.scratch);
     const float* image = launch.operand<float>(0);
@@ -290,7 +299,6 @@ class Convolution final : public Kernel {
     });
   }
 
- private:
   /// The most tiles taken at a time.
   static constexpr int64_t kChunk = 36;
   static constexpr int64_t kProducts = kPoints * (kChunk * P::kWidth + kGap);
@@ -309,6 +317,7 @@ class Convolution final : public Kernel {
   Tiling tiling_;
   WeightView view_;
   PostOps post_ops_;
+  Activation activation_;
   int residual_;
   bool packed_;
   int64_t panels_;

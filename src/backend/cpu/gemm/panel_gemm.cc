@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "backend/cpu/conv/im2col.h"
+#include "backend/cpu/activation.h"
+#include "backend/cpu/conv/bands.h"
 #include "backend/cpu/gemm/block_gemm.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/parallel.h"
@@ -44,14 +45,16 @@ bool crowds_cache(const Strided& left) {
   return current_isa() == Isa::kAvx512 && left.column_stride == 1 && left.row_stride % 1024 == 0;
 }
 
-class Gemm final : public Kernel {
+class Gemm final : public Banded {
  public:
   Gemm(const Step& step, int64_t rows, Strided left, std::optional<Im2col> im2col, Unpacked weight)
       : left_(left),
         im2col_(std::move(im2col)),
         weight_(weight),
         post_ops_(PostOps::of(step)),
+        activation_(step),
         residual_(step.updated_input),
+        line_(step.outputs[0].shape.back()),
         packed_(step.packed_weight),
         threads_(threads_for(rows * weight.columns.size * ceil_div(weight.rows.size, 8))),
         small_(weight.packed_size() <= kSmallWeight),
@@ -96,6 +99,19 @@ class Gemm final : public Kernel {
                       panel_groups_[by_row_ ? item % groups : item / blocks]);
       }
     });
+  }
+
+  int64_t band_scratch_bytes() const override { return buffer_size() * kFloat; }
+
+  void run_band(const Launch& launch, Range lines) const override {
+    const Pieces blocks(lines.count * line_, 12, row_block_, 1);
+    for (int64_t i = 0; i < blocks.count(); ++i) {
+      for (int64_t k = 0; k < weight_.rows.size; k += depth_block_) {
+        multiply_rows(launch, launch.operand<float>(1), reinterpret_cast<float*>(launch.scratch),
+                      {lines.first * line_ + blocks[i].first, blocks[i].count},
+                      {k, std::min(depth_block_, weight_.rows.size - k)}, {0, weight_.panels()});
+      }
+    }
   }
 
  private:
@@ -147,13 +163,27 @@ class Gemm final : public Kernel {
       }
       multiply(block);
     }
+    if (activation_ && depth.end() == weight_.rows.size) {
+      const int64_t first = panels.first * width;
+      activate(reinterpret_cast<float*>(launch.operands.back()) + rows.first * stride + first,
+               rows.count, std::min(panels.count * width, stride - first));
+    }
+  }
+
+  void activate(float* corner, int64_t rows, int64_t columns) const {
+    const int64_t stride = weight_.columns.size;
+    if (columns == stride) return activation_.apply(corner, rows * stride);
+    for (int64_t row = 0; row < rows; ++row) activation_.apply(corner + row * stride, columns);
   }
 
   Strided left_;
   std::optional<Im2col> im2col_;
   Unpacked weight_;
   PostOps post_ops_;
+  Activation activation_;
   int residual_;
+  /// For a convolution, the pixels in a line of the result.
+  int64_t line_;
   bool packed_;
   int threads_;
   bool small_;

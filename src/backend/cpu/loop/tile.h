@@ -25,6 +25,8 @@ struct TileShape {
 using TileFunction = void (*)(void* result, const void* a, const void* b, const void* c,
                               int64_t count);
 TileFunction elementwise_function(ir::Fn fn, DType dtype);
+/// A faster one for float32, for some of the functions that the C library computes. Else null.
+TileFunction library_function(ir::Fn fn);
 /// From the working type of `from` to that of `to`, rounding or wrapping to what `to` can hold.
 TileFunction cast_function(DType from, DType to);
 

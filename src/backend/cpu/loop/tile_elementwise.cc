@@ -94,6 +94,9 @@ void fill(void* result, double number, int64_t count) {
 }  // namespace
 
 TileFunction elementwise_function(ir::Fn fn, DType dtype) {
+  if (const TileFunction faster = library_function(fn);
+      faster != nullptr && dtype == DType::kFloat32)
+    return faster;
   switch (fn) {
 #define UNARY(name, ...) \
   case ir::Fn::name:     \

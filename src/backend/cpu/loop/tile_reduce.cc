@@ -83,6 +83,13 @@ void fold(void* target, const void* source, TileShape shape, bool over_rows, boo
     fold_rows<kReducer>(totals, tile, shape);
     return;
   }
+  if (shape.columns <= 4) {  // a loop for each row would cost more than its work
+    for (int64_t i = 0; i < shape.columns; ++i) {
+      for (int64_t row = 0; row < shape.rows; ++row)
+        totals[row] = combine<kReducer, Total<T>>(totals[row], tile[row * shape.columns + i]);
+    }
+    return;
+  }
   for (int64_t row = 0; row < shape.rows; ++row) {
     totals[row] = fold_all<kReducer>(totals[row], tile + row * shape.columns, shape.columns);
   }

@@ -46,6 +46,9 @@ void transfer_rows(To* to, TileStrides to_strides, const From* from, TileStrides
     } else if (to_strides.column == 1 && from_strides.column == 0) {
       const To element = convert<To>(*from);
       for (int64_t i = 0; i < shape.columns; ++i) to[i] = element;
+    } else if (to_strides.column == 1 && from_strides.column == -1 && std::is_same_v<To, From>) {
+#pragma omp simd
+      for (int64_t i = 0; i < shape.columns; ++i) to[i] = convert<To>(from[-i]);
     } else {
       for (int64_t i = 0; i < shape.columns; ++i)
         to[i * to_strides.column] = convert<To>(from[i * from_strides.column]);
@@ -66,7 +69,11 @@ void transfer(void* target, TileStrides to_strides, const void* source, TileStri
   };
   if (to_strides.row == 1 && to_strides.column != 1) turn();  // write along the unbroken axis
   // Unless it is as short as an image's colours, which would cost a loop for each pixel.
-  if (shape.columns <= 4 && shape.rows > 4 && from_strides.row == 1) turn();
+  if (shape.columns <= 4 && shape.rows > 4) {
+    const bool is_one_run = to_strides.column == 1 && from_strides.column == 1 &&
+                            to_strides.row == shape.columns && from_strides.row == shape.columns;
+    is_one_run ? static_cast<void>(shape = {1, shape.size()}) : turn();
+  }
   if constexpr (std::is_same_v<From, float> && std::is_same_v<To, float>) {
     if (to_strides.column == 1 && from_strides.row == 1 && from_strides.column > 1 &&
         shape.rows >= 8 && shape.columns >= 8) {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "backend/cpu/activation.h"
 #include "backend/cpu/isa.h"
 #include "backend/cpu/onednn/faults.h"
 #include "backend/cpu/onednn/routine.h"
@@ -90,6 +91,7 @@ class Forward final : public ConvolutionKernel {
   Forward(const Step& step, const ir::Convolution& c, PostOps post)
       : ConvolutionKernel({c.window, c.groups, step.inputs[0].shape, step.inputs[1].shape,
                            step.outputs[0].shape}),
+        activation_(step),
         residual_(step.updated_input),
         relu_(post.relu),
         ceiling_(post.ceiling > 0 ? post.ceiling : std::numeric_limits<float>::infinity()) {
@@ -125,11 +127,13 @@ class Forward final : public ConvolutionKernel {
                      {DNNL_ARG_WEIGHTS, weight_, weight_to_read(launch)},
                      {DNNL_ARG_BIAS, bias_, launch.operands[2]},
                      {DNNL_ARG_DST, problem_.y, result}});
-    if (!relu_) return;
+    if (!relu_ && !activation_) return;
     // oneDNN's ReLU and clip turn NaN into 0. Its ELU does not, but costs more than this pass.
     const auto count = static_cast<int64_t>(problem_.y.get_size() / sizeof(float));
     parallel_ranges(count, threads_for(count), [&](int64_t begin, int64_t end, int /*part*/) {
-      vectorized<clip>()(reinterpret_cast<float*>(result) + begin, end - begin, ceiling_);
+      float* values = reinterpret_cast<float*>(result) + begin;
+      if (relu_) vectorized<clip>()(values, end - begin, ceiling_);
+      activation_.apply(values, end - begin);
     });
   }
 
@@ -140,6 +144,7 @@ class Forward final : public ConvolutionKernel {
   }
 
   Layout bias_;
+  Activation activation_;
   int residual_;
   bool relu_;
   float ceiling_;
