@@ -43,9 +43,11 @@ Value apply(Fn fn, Domain domain, std::initializer_list<Operand> operands) {
 
 Value cast(Value x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  if (is<Cast>(node_of(x).primitive) && x.dtype() == widened(dtype)) {
+  // Widening lost nothing, and a rounding that nobody asked for need not happen.
+  const auto* earlier = std::get_if<Cast>(&node_of(x).primitive);
+  if (earlier != nullptr && (earlier->is_implicit || x.dtype() == widened(dtype))) {
     const Value before = x.graph().value(node_of(x).operands[0]);
-    if (before.dtype() == dtype) return before;  // widening lost nothing
+    if (before.dtype() == dtype) return before;
   }
   return x.graph().add(Cast{}, {x}, {x.shape(), dtype});
 }

@@ -50,7 +50,12 @@ struct Rules {
     }
     return {};
   }
-  Values operator()(const Cast& /*unused*/) const { return {cast(g, in[0].dtype())}; }
+  Values operator()(const Cast& primitive) const {
+    const Value result = cast(g, in[0].dtype());
+    // `cast` may have found a way without rounding.
+    if (!primitive.is_implicit || result.id() < g.id()) return {result};
+    return {g.graph().add(primitive, {g}, TensorType(result.type()))};
+  }
   Values operator()(const Reshape& /*unused*/) const { return {reshape(g, in[0].shape())}; }
   Values operator()(const Broadcast& /*unused*/) const { return {sum_to(g, in[0].shape())}; }
   Values operator()(const Transpose& primitive) const {

@@ -51,7 +51,7 @@ struct Elementwise {
   bool operator==(const Elementwise&) const = default;
 };
 struct Cast {
-  /// Mixed precision has added it, and the program has not asked for it.
+  /// Mixed precision has added it, and the program has not asked for it. So its rounding may go.
   bool is_implicit = false;
   bool operator==(const Cast&) const = default;
 };

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import MutableMapping
+from itertools import takewhile
 from typing import Any
 
 from .. import _core, _operators
@@ -32,7 +33,10 @@ class _Composer:
         if self.operator.variadic:
             positional = [self._handle(position, value) for position, value in enumerate(args)]
         else:
+            # As with arrays, these fill the inputs that the attributes leave.
+            leading = list(takewhile(lambda value: isinstance(value, SymbolBase), args))
             kwargs = self._all_by_name(args, kwargs)
+            positional = [self._handle(key, kwargs.pop(key)) for key in self.inputs[: len(leading)]]
         name = NameManager._current.value.get(kwargs.pop("name", None), hint)
         if not isinstance(name, str):
             raise TypeError(f"{self.operator.name}: name must be a string, not {name!r}")

@@ -98,9 +98,9 @@ class Region {
     const Long down = samples_for(down_.side);
     const Long across = samples_for(across_.side);
     const T weight = 1 / static_cast<T>(across * down);
-    const T angle = is_rotated_ ? box_[4] * static_cast<T>(3.141592653589793) / 180 : 0;
-    const T cosine = is_rotated_ ? cos(angle) : 1;
-    const T sine = is_rotated_ ? sin(angle) : 0;
+    // A device's sine of radians takes a stack frame.
+    const T cosine = is_rotated_ ? cospi(box_[4] / 180) : 1;
+    const T sine = is_rotated_ ? sinpi(box_[4] / 180) : 0;
     const T shift = settings_.aligned ? 0.5 : 0;
     for (Long i = 0; i < down; ++i) {
       const T y = place(row, i, down, down_.side);

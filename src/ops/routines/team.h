@@ -6,6 +6,7 @@
 // that header includes nothing, and its functions are PORTABLE.
 
 #include <cmath>
+#include <numbers>
 #include <span>
 
 #include "base/error.h"
@@ -16,9 +17,17 @@ namespace mxrt::routines {
 
 using Long = long long;
 // NOLINTBEGIN(misc-unused-using-decls)
-using std::ceil, std::cos, std::exp, std::floor, std::fmax, std::fmin, std::log, std::round,
-    std::sin;
+using std::ceil, std::exp, std::floor, std::fmax, std::fmin, std::log, std::round;
 // NOLINTEND(misc-unused-using-decls)
+
+template <class T>
+T sinpi(T x) {
+  return static_cast<T>(std::sin(x * std::numbers::pi));
+}
+template <class T>
+T cospi(T x) {
+  return static_cast<T>(std::cos(x * std::numbers::pi));
+}
 
 struct Team {
   static constexpr int kSize = 1;

@@ -75,6 +75,8 @@ STAND_IN_UNARY(acosh) STAND_IN_UNARY(atanh) STAND_IN_UNARY(erf) STAND_IN_UNARY(e
 STAND_IN_UNARY(lgamma) STAND_IN_UNARY(tgamma)
 STAND_IN_BINARY(pow) STAND_IN_BINARY(hypot) STAND_IN_BINARY(atan2) STAND_IN_BINARY(fmod)
 STAND_IN_BINARY(fmin) STAND_IN_BINARY(fmax) STAND_IN_BINARY(copysign)
+template <class T> T sinpi(T x) { return static_cast<T>(sin(x * 3.141592653589793)); }
+template <class T> T cospi(T x) { return static_cast<T>(cos(x * 3.141592653589793)); }
     // clang-format on
 
     namespace stand_in {

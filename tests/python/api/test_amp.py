@@ -98,7 +98,8 @@ def test_a_skipped_step_does_not_count_for_adam(ctx):
     amp.init("float16")
     net = nn.Dense(1, in_units=1, use_bias=False, weight_initializer="ones")
     net.initialize(ctx=ctx)
-    trainer = gluon.Trainer(net.collect_params(), "adam", {"learning_rate": 0.25})
+    settings = {"learning_rate": 0.25, "beta1": 0.5, "beta2": 0.75}
+    trainer = gluon.Trainer(net.collect_params(), "adam", settings)
     amp.init_trainer(trainer)
     for _ in range(2):  # the first scale, 2^16, overflows
         with autograd.record(), amp.scale_loss(net(nd.ones((1, 1), ctx)), trainer) as scaled:

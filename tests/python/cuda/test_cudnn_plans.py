@@ -165,7 +165,14 @@ def test_other_ranks_groups_and_dilations_get_plans(plan, dtype, gpu, age):
 @pytest.mark.parametrize("deterministic", ["0", "1"])
 @pytest.mark.parametrize("age", ["newest", "pinned", "oldest"])
 def test_attention_gets_a_fused_plan_each_way(plan, age, deterministic):
-    assert plan(ATTENTION, "float16", age, MXNET_ENFORCE_DETERMINISM=deterministic) == [[2, 2]] * 4
+    found = plan(ATTENTION, "float16", age, MXNET_ENFORCE_DETERMINISM=deterministic)
+    if age == "oldest":  # it cannot compile a bias that all queries share, so that runs unfused
+        executed, _, reason, *_ = found.pop(2)
+        assert executed == 0
+        assert "COMPILATION_FAILED" in reason
+        assert [counts[:2] for counts in found] == [[2, 2]] * 3
+    else:
+        assert found == [[2, 2]] * 4
 
 
 @pytest.mark.parametrize("age", ["newest", "pinned"])

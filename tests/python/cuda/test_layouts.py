@@ -80,7 +80,8 @@ def test_gradients_whether_or_not_the_saved_images_have_been_read(gpu, read_betw
         net = nn.Sequential()
         net.add(nn.Conv2D(4, 3, padding=1), nn.BatchNorm(), nn.Activation("relu"), nn.MaxPool2D())
         net.initialize(mx.init.Constant(0.1), ctx)
-        net[0].weight.initialize(mx.init.Constant(VALUES[[0, 1, 1, 0], :, :3, 1:]), ctx, None, True)
+        filters = mx.init.Constant(VALUES[[0, 1, 1, 0], :, :3, 1:])
+        net[0].weight.initialize(filters, ctx, force_reinit=True)
         images = [nd.array(VALUES, ctx)]
         images[0].attach_grad()
         with autograd.record():

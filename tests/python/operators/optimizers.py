@@ -274,6 +274,22 @@ CASES = [
         )
         for mp in ("", "mp_")
     ),
+    *(
+        Case(
+            "_next_loss_scale",
+            [Given(state, "float32"), Given([finite], "float32")],
+            lambda *_, after=after: np.array(after),
+            {"patience": 3, "largest": largest},
+            ("float32",),
+            order=0,
+        )
+        for state, finite, largest, after in [
+            ([8, 1, 5], 1, 64, [8, 2, 5]),
+            ([8, 2, 5], 1, 32, [16, 0, 5]),
+            ([8, 2, 5], 1, 8, [8, 0, 5]),
+            ([8, 2, 5], 0, 16, [4, 0, 6]),
+        ]
+    ),
     Case(
         "multi_sum_sq",
         [TENSOR, Given([300, 400], "float32")],

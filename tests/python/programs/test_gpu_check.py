@@ -196,7 +196,7 @@ def test_the_bundle_needs_no_library_but_glibc_and_the_compilers(tmp_path):
     needed = set(re.findall(r"\(NEEDED\).*\[(.+)\]", listing))
     assert any(name.startswith("libjpeg") for name in needed)
     lacking = {name.split(".")[0] for name in needed if not (folder / name).exists()}
-    glibc = {"ld-linux-x86-64", "libc", "libm", "libdl", "libpthread", "librt"}
+    glibc = {"ld-linux-x86-64", "libc", "libm", "libmvec", "libdl", "libpthread", "librt"}
     assert lacking <= glibc | {"libstdc++", "libgcc_s", "libgomp"}
 
 

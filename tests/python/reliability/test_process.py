@@ -148,12 +148,13 @@ def test_the_digits_example_learns_and_saves_a_model_that_loads(tmp_path):
 def test_training_uses_jit_kernels_and_no_reference_ones(fresh_process):
     source = """
         from mxnet import autograd, gluon, nd
-        net = gluon.model_zoo.vision.resnet18_v1()
-        net.initialize()
-        net.hybridize()
-        with autograd.record():
-            y = net(nd.ones((2, 3, 32, 32)))
-        y.backward()
+        resnet, volume = gluon.model_zoo.vision.resnet18_v1(), gluon.nn.Conv3D(16, 3)
+        for net, shape in (resnet, (2, 3, 32, 32)), (volume, (2, 16, 6, 6, 6)):
+            net.initialize()
+            net.hybridize()
+            with autograd.record():
+                y = net(nd.ones(shape))
+            y.backward()
     """
     rows = [line.split(",") for line in fresh_process(source, ONEDNN_VERBOSE="1").splitlines()]
     kernels = {row[row.index("convolution") + 1] for row in rows if "convolution" in row}

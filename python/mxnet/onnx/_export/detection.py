@@ -5,7 +5,7 @@ from types import SimpleNamespace as Attributes
 
 import numpy as np
 
-from .builder import BOOL, FLOAT32, INT64, Builder, DType, Ref, Tensor, number
+from .builder import BOOL, FLOAT32, INT64, Builder, Ref, Tensor, number
 from .elementwise import Math
 from .sizes import each
 
@@ -83,10 +83,6 @@ def suppress_boxes(g: Builder, a: Attributes, x: Tensor) -> Ref:
     return g.cast(g.reshape(f("Pad", result, pads, -1), shape, x.shape), FLOAT32, x.dtype)
 
 
-def _best_first(g: Builder, keys: Ref, count: Ref) -> Ref:
-    return g.several(2, "TopK", keys, count, axis=1)[1]
-
-
 def _rows_at(g: Builder, table: Ref, places: Ref) -> Ref:
     return g("GatherND", table, g("Unsqueeze", places, [2]), batch_dims=1)
 
@@ -97,53 +93,45 @@ def _falling(g: Builder, count: Ref) -> Ref:
     return g.cast(ranks, INT64, FLOAT32)
 
 
-def _choose_proposals(a: Attributes, g: Builder, candidates: Tensor) -> tuple[Ref, DType]:
-    f, rows = Math(g, FLOAT32), g.as_dtype(candidates, FLOAT32)
-    total, after = g.size(candidates.shape[1]), a.rpn_post_nms_top_n
-    count = g("Min", total, [a.rpn_pre_nms_top_n]) if a.rpn_pre_nms_top_n > 0 else total
-    order = _best_first(g, g("Gather", rows, number(4, INT64), axis=2), count)
-    # A box names its last pixel.
-    covered = f("Add", _rows_at(g, rows, order), np.array([0, 0, 1, 1, 0], FLOAT32))
+def _suppress(
+    g: Builder, corners: Tensor, classes: Tensor | None, threshold: float, count: Ref, most: Ref
+) -> Ref:
+    """What `suppress` of src/ops/detection gives, with its two results in one vector."""
+    f, total = Math(g, FLOAT32), g.size(corners.shape[1])
+    rows = g.concat([g.as_dtype(x, FLOAT32) for x in (corners, classes) if x is not None], 2)
     settings = Attributes(
-        coord_start=0, in_format="corner", id_index=-1, overlap_thresh=a.threshold
+        coord_start=0,
+        in_format="corner",
+        id_index=-1 if classes is None else 4,
+        force_suppress=False,
+        overlap_thresh=threshold,
     )
-    ranks = g("Expand", _falling(g, count), g("Shape", order))
-    ranks = _survivors(f, settings, covered, ranks, np.array([after], INT64))
-    kept = g("GatherElements", order, _best_first(g, ranks, count), axis=1)
-    found = g("ReduceSum", g.cast(g.cast(ranks, FLOAT32, BOOL), BOOL, INT64), [1])
-    return g("GatherElements", kept, g("Mod", g.positions(after), found), axis=1), INT64
+    takes_part = g("Less", g.positions(corners.shape[1]), g("Reshape", count, [-1, 1]))
+    ranks = _survivors(f, settings, rows, f("Where", takes_part, _falling(g, total), 0), most)
+    padded = f("Pad", ranks, g.concat([np.zeros(3, INT64), most], 0))
+    best, order = g.several(2, "TopK", padded, most, axis=1)
+    places = g("Where", g.cast(best, FLOAT32, BOOL), order, number(-1, INT64))
+    is_kept = g.cast(g.cast(ranks, FLOAT32, BOOL), BOOL, INT64)
+    return g.concat([g("Reshape", part, [-1]) for part in (places, is_kept)], 0)
 
 
-def _thin_detections(a: Attributes, g: Builder, detections: Tensor) -> tuple[Ref, DType]:
-    f, rows = Math(g, FLOAT32), g.as_dtype(detections, FLOAT32)
-    total, scores = g.size(detections.shape[1]), g("Gather", rows, number(1, INT64), axis=2)
-    is_found = f("GreaterOrEqual", scores, a.threshold)
-    flags, places = g.cast(is_found, BOOL, FLOAT32), _falling(g, total)
-    is_filled = f(
-        "Greater", f("Add", places, g("ReduceSum", flags, [1])), g.cast(total, INT64, FLOAT32)
-    )
-    result = _rows_at(g, rows, _best_first(g, f("Mul", flags, places), total))
-    if 0 < a.nms_threshold <= 1:
-        ranked = _rows_at(g, rows, _best_first(g, f("Where", is_found, scores, -math.inf), total))
-        most = a.nms_topk if a.nms_topk > 0 else 2**31
-        takes_part = f(
-            "And", is_filled, g("Less", g.positions(detections.shape[1]), number(most, INT64))
-        )
-        # ONNX suppresses above the threshold, and this operator from it on.
-        limit = np.nextafter(np.float32(a.nms_threshold), np.float32(0))
-        settings = Attributes(
-            **vars(a), coord_start=2, in_format="corner", id_index=0, overlap_thresh=limit
-        )
-        ranks = _survivors(f, settings, ranked, f("Where", takes_part, places, 0), total)
-        result = f("Where", g("Unsqueeze", takes_part, [2]), ranked, result)
-        is_suppressed = g("Unsqueeze", f("Equal", ranks, 0), [2])
-        result = f("Where", g("And", is_suppressed, np.arange(6) == 0), -1, result)
-    return f("Where", g("Unsqueeze", is_filled, [2]), result, -1), FLOAT32
+def _among_proposals(a: Attributes, g: Builder, *operands: Tensor) -> Ref:
+    corners, _, _, count, _ = operands
+    most = np.array([a.rpn_post_nms_top_n], INT64)
+    return _suppress(g, corners, None, a.threshold, g.full(count), most)
 
 
-# For operators whose primitives have one step on the host: that step, and its result's dtype.
-HOST_STEPS = {
-    "_contrib_Proposal": _choose_proposals,
-    "_contrib_MultiProposal": _choose_proposals,
-    "_contrib_MultiBoxDetection": _thin_detections,
+def _among_detections(a: Attributes, g: Builder, *operands: Tensor) -> Ref:
+    corners, classes, _, count, _ = operands
+    # ONNX suppresses above the threshold, and this operator from it on.
+    limit = float(np.nextafter(np.float32(a.nms_threshold), np.float32(0)))
+    by = None if a.force_suppress else classes
+    return _suppress(g, corners, by, limit, g.full(count), g.size(corners.shape[1]))
+
+
+# For operators whose primitives have one routine: its form in ONNX.
+ROUTINES = {
+    "_contrib_Proposal": _among_proposals,
+    "_contrib_MultiProposal": _among_proposals,
+    "_contrib_MultiBoxDetection": _among_detections,
 }

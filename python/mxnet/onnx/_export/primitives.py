@@ -218,17 +218,13 @@ _RULES: dict[str, Callable[..., Ref]] = {
 
 
 def emit(
-    g: Builder, primitives: list[Primitive], inputs: list[Tensor], host_step: Any
+    g: Builder, primitives: list[Primitive], inputs: list[Tensor], routine: Any
 ) -> list[Tensor]:
     """Add the primitives to the graph, and return the result of each."""
-    if not host_step and any(node.kind == "opaque" for node in primitives):
+    if not routine and any(node.kind == "opaque" for node in primitives):
         raise Unsupported("it is computed by code that has no ONNX form")
 
-    def on_host(g: Builder, node: Primitive, *operands: Tensor) -> Ref:
-        ref, dtype = host_step(g, *operands)
-        return g("Reshape", g.cast(ref, dtype, node.dtype), node.shape)
-
-    rules = _RULES | {"opaque": on_host}
+    rules = _RULES | {"opaque": lambda g, node, *operands: routine(g, *operands)}
     results: list[Tensor] = []
     for node in primitives:
         if node.kind == "input":

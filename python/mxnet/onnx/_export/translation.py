@@ -141,10 +141,10 @@ class Translation:
         if not all(is_fixed(x.shape) for x in inputs + expected):
             lowerings += [self._lower(step, inputs, i) for i in range(1, len(self._shapes))]
         merged, outputs = merge(lowerings)
-        host_step = detection.HOST_STEPS.get(step.operator)
+        routine = detection.ROUTINES.get(step.operator)
 
         def as_primitives(g: Builder, given: list[Tensor]) -> list[Tensor]:
-            made = primitives.emit(g, merged, given, host_step and partial(host_step, attributes))
+            made = primitives.emit(g, merged, given, routine and partial(routine, attributes))
             return self._results(step, [g.full(made[output]) for output in outputs], dtypes)
 
         self._keep(step, as_primitives(graph, inputs))
