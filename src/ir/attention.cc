@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "ir/decompose.h"
 #include "ir/match.h"
 
 namespace mxrt::ir {
@@ -79,7 +80,7 @@ Values spelled_out(const Primitive& primitive, const Values& operands, bool was_
 Values widened_operands(const Primitive& primitive, const Values& operands) {
   Values wide(operands.begin(), operands.begin() + (is<Attention>(primitive) ? 4 : 5));
   if (has_bias(primitive, operands.size())) wide.push_back(operands.back());
-  for (Value& operand : wide) operand = widen(operand);
+  for (Value& operand : wide) operand = widen_operand(operand);
   return wide;
 }
 

@@ -101,13 +101,17 @@ Values decompose_fused(const Graph& body, const Values& in) {
 
 }  // namespace
 
+Value widen_operand(Value x) {
+  return is_half(x.dtype()) ? x.graph().add(Cast{}, {x}, {x.shape(), DType::kFloat32}) : x;
+}
+
 Values decompose(const Node& node, const Values& operands) {
   const Values& in = operands;
   const Shape& shape = node.type.shape;
   if (is_half(in[0].dtype()) && !has_several_results(node.primitive) &&
       !is<ArgReduce, Fused>(node.primitive)) {
     Values wide;
-    for (const Value operand : in) wide.push_back(widen(operand));
+    for (const Value operand : in) wide.push_back(widen_operand(operand));
     return {
         cast(in[0].graph().add(node.primitive, wide, {shape, DType::kFloat32}), node.type.dtype)};
   }

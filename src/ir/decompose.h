@@ -8,4 +8,7 @@ namespace mxrt::ir {
 /// back end declines, gives gradients of gradients, and is the oracle for the fast kernels.
 Values decompose(const Node& node, const Values& operands);
 
+/// As `widen`, but it keeps an implicit rounding, as a device with half products must.
+Value widen_operand(Value x);
+
 }  // namespace mxrt::ir

@@ -15,7 +15,7 @@ constexpr const char* kTeam =
 
 std::unique_ptr<Kernel> make_routine(Device& device, const ir::Routine& routine) {
   CUfunction function = device.function(
-      join_text(kTeam, routine.source, "KERNEL mxrt_routine(const routines::", routine.type,
+      join_text(kTeam, routine.source, "LARGE_KERNEL mxrt_routine(const routines::", routine.type,
                 " routine, const RoutineCall call) { routines::run(routine, call); }\n"),
       "mxrt_routine");
   RoutineCall blank{.arrays = {}, .complaints = {}, .fault = device.fault()};

@@ -6,6 +6,19 @@ namespace mxrt::compiler {
 using namespace ir;         // NOLINT(google-build-using-namespace): nearly every name is from these
 using namespace ir::match;  // NOLINT(google-build-using-namespace)
 
+namespace {
+
+/// Terms that cancel, as in the gradient of a bias before a batch norm, would leave their
+/// roundings.
+Value unrounded(Value x) {
+  const Node& node = x.graph()[x.id()];
+  return widen(is<Cast>(node.primitive) && x.graph()[node.operands[0]].type.dtype == DType::kFloat32
+                   ? x.graph().value(node.operands[0])
+                   : x);
+}
+
+}  // namespace
+
 void widen_sums(Graph& graph) {
   const std::vector<int> uses = count_uses(graph);
   const auto alone = [&](const Graph&, int id) { return uses[id] == 1; };
@@ -28,7 +41,7 @@ void widen_sums(Graph& graph) {
     Values operands = to.operands(id);
     if (is<Cast>(node.primitive) && wide[node.operands[0]]) return operands[0];
     if (!wide[id]) return to.copy(id);
-    if (is<Reduce>(node.primitive)) operands[0] = widen(operands[0]);
+    if (is<Reduce>(node.primitive)) operands[0] = unrounded(operands[0]);
     return to.graph().add(node.primitive, operands, {node.type.shape, DType::kFloat32});
   });
 }

@@ -6,25 +6,26 @@ import numpy as np
 
 from .._support import Unsupported
 from . import elementwise
-from .builder import FLOAT32, INT64, Builder, Ref, Tensor, number
+from .builder import FLOAT32, INT64, Builder, DType, Ref, Tensor, number
 from .elementwise import Math
 
 _ALIGNED_OPSET = 16
 
 
-def _parts(g: Builder, regions: Tensor) -> tuple[Ref, Ref]:
+def _parts(g: Builder, regions: Tensor, dtype: DType = FLOAT32) -> tuple[Ref, Ref]:
     """The number of each one's image as a vector, and the boxes."""
-    rows = g.as_dtype(regions, FLOAT32)
-    return g("Gather", rows, number(0, INT64), axis=1), g.slice(rows, 1, 1, 5)
+    images = g("Gather", g.as_dtype(regions, FLOAT32), number(0, INT64), axis=1)
+    return images, g.slice(g.as_dtype(regions, dtype), 1, 1, 5)
 
 
-def _unless_padding(g: Builder, images: Ref, pooled: Ref, x: Tensor) -> Ref:
+def _unless_padding(g: Builder, images: Ref, pooled: Ref, x: Tensor, dtype: DType = FLOAT32) -> Ref:
     """A region without an image gives zeros."""
     f = Math(g, FLOAT32)
     is_real = f(
         "And", f("GreaterOrEqual", images, 0), f("Less", images, g.scalar(x.shape[0], FLOAT32))
     )
-    return g.cast(f("Where", g("Unsqueeze", is_real, [1, 2, 3]), pooled, 0), FLOAT32, x.dtype)
+    y = Math(g, dtype)("Where", g("Unsqueeze", is_real, [1, 2, 3]), pooled, 0)
+    return g.cast(y, dtype, x.dtype)
 
 
 def _existing(g: Builder, images: Ref, x: Tensor) -> Ref:
@@ -33,7 +34,8 @@ def _existing(g: Builder, images: Ref, x: Tensor) -> Ref:
 
 
 def align(g: Builder, a: Attributes, x: Tensor, regions: Tensor) -> Ref:
-    (images, boxes), (height, width) = _parts(g, regions), a.pooled_size
+    dtype = x.dtype if x.dtype == np.float64 else FLOAT32
+    (images, boxes), (height, width) = _parts(g, regions, dtype), a.pooled_size
     settings = {"spatial_scale": float(a.spatial_scale), "sampling_ratio": max(a.sample_ratio, 0)}
     if g.opset >= _ALIGNED_OPSET:
         settings["coordinate_transformation_mode"] = (
@@ -41,7 +43,7 @@ def align(g: Builder, a: Attributes, x: Tensor, regions: Tensor) -> Ref:
         )
     elif a.aligned:
         raise Unsupported(f"aligned=True needs opset {_ALIGNED_OPSET}")
-    operands = g.as_dtype(x, FLOAT32), boxes, g.cast(_existing(g, images, x), FLOAT32, INT64)
+    operands = g.as_dtype(x, dtype), boxes, g.cast(_existing(g, images, x), FLOAT32, INT64)
     y = g("RoiAlign", *operands, output_height=height, output_width=width, **settings)
     if a.position_sensitive:
         # Each bin keeps the channel that is its own.
@@ -50,7 +52,7 @@ def align(g: Builder, a: Attributes, x: Tensor, regions: Tensor) -> Ref:
             "Gather", g("Reshape", y, [0, -1, bins * bins]), np.arange(bins) * (bins + 1), axis=2
         )
         y = g("Reshape", own, [0, 0, height, width])
-    return _unless_padding(g, images, y, x)
+    return _unless_padding(g, images, y, x, dtype)
 
 
 def maximum(g: Builder, a: Attributes, x: Tensor, regions: Tensor) -> Ref:

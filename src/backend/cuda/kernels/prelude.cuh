@@ -5,6 +5,8 @@ using namespace mxrt;
 using namespace mxrt::cuda;
 
 #define KERNEL extern "C" __global__ void __launch_bounds__(kThreads)
+// For much state: the assembler would otherwise spill some, to fit more blocks on a multiprocessor.
+#define LARGE_KERNEL extern "C" __global__ void __launch_bounds__(kThreads, 1)
 #define INLINE __device__ __forceinline__
 
 struct Half {
