@@ -4,13 +4,18 @@
 
 #include "base/error.h"
 #include "io/image/decode.h"
+#include "io/image/orientation.h"
 #include "io/image/resample.h"
 #include "io/input_file.h"
 
 namespace mxrt::io {
 
 NDArray decode_image(std::string_view encoded, bool color, bool rgb) {
-  const Image image = decode(encoded, color ? 3 : 1).render_all();
+  // As in 1.9.1, a JFIF file stays as stored: users' box labels count on that. Cameras write none.
+  const bool is_jfif = encoded.starts_with("\xFF\xD8\xFF\xE0") && encoded.size() >= 10 &&
+                       encoded.substr(6, 4) == "JFIF";
+  const Image image =
+      upright(decode(encoded, color ? 3 : 1), is_jfif ? 1 : exif_orientation(encoded)).render_all();
   const auto [width, height] = image.size();
   NDArray result({{height, width, image.channels()}, DType::kUint8}, Context());
   result.write([&](std::byte* bytes) {

@@ -24,6 +24,8 @@ def test_record_iterators_turn_a_photograph_upright(orientation, photo, encode, 
     image = batches(records([jpeg]), (3, 16, 21)).next().data[0].asnumpy()[0].transpose(1, 2, 0)
     assert np.abs(image - upright[top : top + 16, left : left + 21]).max() <= 2
     assert mx.image.imdecode(jpeg).shape == (24, 40, 3)  # as in 1.9.1
+    without_jfif = jpeg[:2] + jpeg[4 + int.from_bytes(jpeg[4:6], "big") :]
+    assert np.abs(mx.image.imdecode(without_jfif).asnumpy() - upright).max() <= 2
 
 
 @pytest.mark.parametrize(
