@@ -1,19 +1,16 @@
 """Fine-tuning BERT in mxrt, with the code of examples/bert."""
 
 import json
-import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from examples.bert.model import Classifier, Config, load_weights, save_weights
+from examples.bert.training import make_trainer, train_step
 
 import mxnet as mx
 from benchmarks.common.bert_batches import RATE, Batch, first_head
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "examples"))
-from bert.model import Classifier, Config, load_weights, save_weights
-from bert.training import make_trainer, train_step
 
 
 def write_untrained(folder: Path, **sizes: Any) -> None:

@@ -86,7 +86,9 @@ def main() -> None:
     rows: list[tuple[list[Any], str]] = []
     for call, *others in zip(ours, *theirs, strict=True):
         for own in call["sizes"]:
-            same = [next((s for s in o["sizes"] if s["size"] == own["size"]), {}) for o in others]
+            same: list[Any] = [
+                next((s for s in o["sizes"] if s["size"] == own["size"]), {}) for o in others
+            ]
             ratios = [speed_up(own, other, way) for other in same for way in WAYS]
             cells = [call["operator"], " ".join("x".join(map(str, s)) for s in own["shapes"][:3])]
             cells += [duration(own[way]) if way in own else "" for way in WAYS]

@@ -3,20 +3,17 @@
 Each shape is timed when it is new, when it comes back after another, and when it is repeated.
 """
 
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from statistics import median
 from typing import Any
+
+from examples.bert.model import Config, Encoder
 
 import mxnet as mx
 from benchmarks.common import use_mxrt
 from benchmarks.common.networks import mobilenet_v2, resnet50
 from mxnet import nd
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "examples"))
-from bert.model import Config, Encoder
 
 Predict = Callable[[nd.NDArray], Any]
 

@@ -94,7 +94,7 @@ def count_here(step: Callable[[], Any]) -> dict[str, Any]:
 def count(name: str) -> dict[str, Any]:
     """In a process of its own, since mixed precision and the allocator are global."""
     command = processes.module(sys.executable, "benchmarks.gpu.count", "--here", name)
-    return processes.run(*command, folder=ROOT, **H100).report()
+    return processes.run(*command, folder=ROOT, environment=os.environ | H100).report()
 
 
 def main() -> None:

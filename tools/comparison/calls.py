@@ -52,7 +52,7 @@ class _Arrays:
 
     def __call__(self, fitting: tuple[int, ...] | None = None) -> str:
         dice = self._dice
-        shape = self.shape if dice.random() < 0.8 else dice.choice(self._shapes)
+        shape: tuple[int, ...] = self.shape if dice.random() < 0.8 else dice.choice(self._shapes)
         shape = shape if fitting is None or dice.random() < 0.05 else fitting
         dtype = self._dtype if dice.random() < 0.9 else dice.choice(DTYPES)
         return f"A({shape}, {dtype!r}, {dice.randrange(100)})"
