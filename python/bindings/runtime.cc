@@ -14,7 +14,7 @@ namespace mxrt::python {
 
 void bind_runtime(py::module_& module) {
   // Each setter returns the previous setting.
-  const auto bind_switch = [&](const std::string& name, bool ThreadState::*member) {
+  const auto bind_switch = [&](const std::string& name, bool ThreadState::* member) {
     module.def(("is_" + name).c_str(), [member] { return thread_state().*member; });
     module.def(("set_" + name).c_str(),
                [member](bool value) { return std::exchange(thread_state().*member, value); });

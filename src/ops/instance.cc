@@ -61,11 +61,7 @@ class Parser final : public Declaration {
   }
 
   static bool is_nullable(Field field) {
-    return std::visit(
-        [](auto* member) {
-          return requires { member->has_value(); };
-        },
-        field);
+    return std::visit([](auto* member) { return requires { member->has_value(); }; }, field);
   }
 
   template <class T>

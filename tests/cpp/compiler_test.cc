@@ -110,11 +110,7 @@ TEST(Compiler, ARecurrentLayerSkipsTheGradientOfItsInputIfUnread) {
     const Value y = ir::recur({ir::Cell::kTanh, x, weight, weight, bias, {state}}, true)[0];
     graph.add_output(ir::gradients({y}, {y}, {wanted ? x : weight})[0]);
     graph = simplify(graph);
-    const Interface interface {
-      std::vector<Interface::Input>(4), {
-        {}
-      }
-    };
+    const Interface interface{std::vector<Interface::Input>(4), {{}}};
     std::vector<bool> found;
     for (const Step& step :
          make_schedule(graph, fuse_loops(graph, true, false), interface, cpu::backend()).steps) {
@@ -171,9 +167,7 @@ TEST(Compiler, WorkOnStableInputsIsRedoneOnlyForANewVersion) {
 
 /// The Fused nodes that the CPU makes of a graph whose second input is stable.
 std::vector<std::string> claimed(Graph& graph) {
-  Interface interface {
-    std::vector<Interface::Input>(graph.input_count()), {}
-  };
+  Interface interface{std::vector<Interface::Input>(graph.input_count()), {}};
   interface.inputs[1].parameter = 1;
   claim_subgraphs(graph, interface, cpu::backend());
   std::vector<std::string> found;
@@ -259,9 +253,7 @@ TEST(Hoisting, TheRecipesOfAChainGrowWithItsLength) {
     state = ir::tanh(state);
     graph.add_output(x * ir::exp(state));
   }
-  Interface interface {
-    .inputs = {{}, {.strides = {}, .parameter = 1}}, .outputs = {}
-  };
+  Interface interface{.inputs = {{}, {.strides = {}, .parameter = 1}}, .outputs = {}};
   int nodes = 0;
   for (const Recipe& recipe : hoist_stable_work(graph, interface, cpu::backend()))
     nodes += recipe.graph.size();

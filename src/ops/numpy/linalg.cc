@@ -185,8 +185,7 @@ struct Norm final : Promoting {
 const Family kFamily([] {
   define("_npi_solve", "The x of A x = B.", Formula("A B", solution, real_dtype));
   define("_npi_svd", "u, s and v, for which A = u diag(s) v.",
-         Formula(
-             "A", [](const Values& x) { return singular(x[0]); }, real_dtype, 3));
+         Formula("A", [](const Values& x) { return singular(x[0]); }, real_dtype, 3));
   define("_npi_pinv", "The pseudo-inverse.", PseudoInverse(false));
   define("_npi_pinv_scalar_rcond", "The pseudo-inverse.", PseudoInverse(true));
   define("_npi_eigh", "The eigenvalues and vectors of a symmetric matrix.", SymmetricEigen(true));
@@ -194,8 +193,7 @@ const Family kFamily([] {
   define("_npi_eig", "The eigenvalues and vectors, which must be real.",
          Formula("A", eigen, real_dtype, 2));
   define("_npi_eigvals", "The eigenvalues, which must be real.",
-         Formula(
-             "A", [](const Values& x) -> Values { return {eigen(x)[0]}; }, real_dtype));
+         Formula("A", [](const Values& x) -> Values { return {eigen(x)[0]}; }, real_dtype));
   define("_npi_qr", "The q with orthonormal columns and the upper r of A = q r.",
          Formula("A", orthogonal_factors, real_dtype, 2));
   const Formula::Typer whole = [](DType /*common*/) { return DType::kInt64; };

@@ -77,31 +77,31 @@ STAND_IN_BINARY(pow) STAND_IN_BINARY(hypot) STAND_IN_BINARY(atan2) STAND_IN_BINA
 STAND_IN_BINARY(fmin) STAND_IN_BINARY(fmax) STAND_IN_BINARY(copysign)
 template <class T> T sinpi(T x) { return static_cast<T>(sin(x * 3.141592653589793)); }
 template <class T> T cospi(T x) { return static_cast<T>(cos(x * 3.141592653589793)); }
-    // clang-format on
+// clang-format on
 
-    namespace stand_in {
-  template <class... Parameters>
-  struct Signature {
-    static constexpr Parameter kParameters[] = {{sizeof(Parameters), alignof(Parameters)}..., {}};
+namespace stand_in {
+template <class... Parameters>
+struct Signature {
+  static constexpr Parameter kParameters[] = {{sizeof(Parameters), alignof(Parameters)}..., {}};
 
-    template <auto kFunction>
-    static void call(void* const* arguments) {
-      Call{kFunction, *static_cast<Parameters*>(*arguments++)...};
-    }
-
-    // Braces evaluate from left to right, and a function's arguments need not.
-    struct Call {
-      // NOLINTNEXTLINE(google-explicit-constructor): it stands for a call
-      Call(void (*function)(Parameters...), const Parameters&... values) { function(values...); }
-    };
-  };
-
-  template <auto kFunction, class... Parameters>
-  constexpr Kernel describe(void (* /*deduces*/)(Parameters...), unsigned most_threads = 1024,
-                            unsigned /*least_blocks*/ = 0) {
-    using Its = Signature<Parameters...>;
-    return {Its::template call<kFunction>, Its::kParameters, sizeof...(Parameters), most_threads};
+  template <auto kFunction>
+  static void call(void* const* arguments) {
+    Call{kFunction, *static_cast<Parameters*>(*arguments++)...};
   }
+
+  // Braces evaluate from left to right, and a function's arguments need not.
+  struct Call {
+    // NOLINTNEXTLINE(google-explicit-constructor): it stands for a call
+    Call(void (*function)(Parameters...), const Parameters&... values) { function(values...); }
+  };
+};
+
+template <auto kFunction, class... Parameters>
+constexpr Kernel describe(void (* /*deduces*/)(Parameters...), unsigned most_threads = 1024,
+                          unsigned /*least_blocks*/ = 0) {
+  using Its = Signature<Parameters...>;
+  return {Its::template call<kFunction>, Its::kParameters, sizeof...(Parameters), most_threads};
+}
 
 }  // namespace stand_in
 

@@ -28,13 +28,13 @@ namespace {
 // The sizes of texts count their NUL.
 std::string terminated(const std::string& text) { return text + '\0'; }
 
-nvrtcResult give_size(nvrtcProgram program, std::string _nvrtcProgram::*part, size_t* size) {
+nvrtcResult give_size(nvrtcProgram program, std::string _nvrtcProgram::* part, size_t* size) {
   if (!program) return NVRTC_ERROR_INVALID_PROGRAM;
   *size = (program->*part).size();
   return NVRTC_SUCCESS;
 }
 
-nvrtcResult give(nvrtcProgram program, std::string _nvrtcProgram::*part, char* bytes) {
+nvrtcResult give(nvrtcProgram program, std::string _nvrtcProgram::* part, char* bytes) {
   if (!program) return NVRTC_ERROR_INVALID_PROGRAM;
   std::ranges::copy(program->*part, bytes);
   return NVRTC_SUCCESS;
