@@ -9,13 +9,12 @@
 #include "backend/cpu/loop/tile.h"
 
 // The name in ir/elementwise.def, and in C.
-#define UNARY_FUNCTIONS(X)                                                                        \
-  X(sin, sin)                                                                                     \
-  X(cos, cos)                                                                                     \
-  X(tan, tan)                                                                                     \
-  X(arcsin, asin)                                                                                 \
-  X(arccos, acos) X(arctan, atan) X(sinh, sinh) X(cosh, cosh) X(arcsinh, asinh) X(arccosh, acosh) \
-      X(arctanh, atanh) X(cbrt, cbrt) X(expm1, expm1) X(log2, log2) X(log10, log10) X(erfc, erfc)
+// clang-format off
+#define UNARY_FUNCTIONS(X)                                                            \
+  X(sin, sin) X(cos, cos) X(tan, tan) X(arcsin, asin) X(arccos, acos) X(arctan, atan) \
+  X(sinh, sinh) X(cosh, cosh) X(arcsinh, asinh) X(arccosh, acosh) X(arctanh, atanh)   \
+  X(cbrt, cbrt) X(expm1, expm1) X(log2, log2) X(log10, log10) X(erfc, erfc)
+// clang-format on
 #define BINARY_FUNCTIONS(X) X(arctan2, atan2) X(hypot, hypot)
 
 // glibc announces its vector forms only under fast-math.
