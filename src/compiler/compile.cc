@@ -51,6 +51,8 @@ Plan compile(Graph graph, Interface interface, const Options& options, const Nam
   trace.after("share hoisted values");
   if (fuses) chain_steps(schedule, kernels, backend);
   trace.after("chain steps");
+  // A GPU's graphs cannot hold the kernels that touch an output at a new address.
+  if (fuses && backend.is_host()) work_in_outputs(schedule);
   plan_memory(schedule, kernels);
   trace.after("plan memory", schedule, kernels);
   return {backend, std::move(schedule), std::move(kernels), std::move(hoisted)};

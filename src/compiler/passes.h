@@ -114,6 +114,9 @@ Kernels make_kernels(const Schedule& schedule, const Backend& backend);
 /// Offers the back end each few steps that only feed one another, and makes one of those it takes.
 void chain_steps(Schedule& schedule, Kernels& kernels, const Backend& backend);
 
+/// Puts a temporary in the memory of the output that is computed over it.
+void work_in_outputs(Schedule& schedule);
+
 /// Places the temporaries, and each step's scratch, in one block.
 void plan_memory(Schedule& schedule, const Kernels& kernels);
 

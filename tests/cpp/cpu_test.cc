@@ -56,6 +56,10 @@ TEST(VectorMath, Exp) { expect_within_four_ulps(Fn::exp, std::exp); }
 TEST(VectorMath, Log) { expect_within_four_ulps(Fn::log, std::log); }
 TEST(VectorMath, Log1p) { expect_within_four_ulps(Fn::log1p, std::log1p); }
 TEST(VectorMath, Tanh) { expect_within_four_ulps(Fn::tanh, std::tanh); }
+TEST(VectorMath, Softplus) {
+  expect_within_four_ulps(Fn::softplus,
+                          [](double x) { return x > 40 ? x : std::log1p(std::exp(x)); });
+}
 TEST(VectorMath, Erf) { expect_within_four_ulps(Fn::erf, std::erf); }
 
 TEST(VectorMath, FromTheLibrary) {

@@ -118,17 +118,23 @@ inline float log1p(float x) {
   return log(u) + (lost == lost ? lost : 0);
 }
 
+/// erf(x) = x / (x + r), with a minimax fit of r. In this form most roundings cancel near 1.
 inline float erf(float x) {
-  const float z = x * x;
-  const float near_zero = x * 2 * std::numbers::inv_sqrtpi_v<float> *
-                          polynomial(z, 1., -1. / 3, 1. / 10, -1. / 42, 1. / 216, -1. / 1320,
-                                     1. / 9360, -1. / 75600, 1. / 685440, -1. / 6894720);
-  // Abramowitz and Stegun, formula 7.1.26.
-  const float t = 1 / (1 + 0.3275911F * std::abs(x));
-  const float tail =
-      t * polynomial(t, 0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429);
-  const float far = std::copysign(1 - tail * exp(z > 20 ? -20 : -z), x);
-  return z < 1 ? near_zero : far;
+  constexpr float kEnd = 3.9375F;  // from here on it rounds to 1
+  const float t = std::abs(x) > kEnd ? kEnd : std::abs(x);
+  const float main = t * polynomial(t, 1., -0.24248366, 0.1503431, 0.0407786, 0.010826189,
+                                    0.00647144, -0.00024688043, 0.001435252);
+  const float rest =
+      polynomial(t, 0.886227, -1.2149029, 0.6712593, -0.18671566, 0.026126398, -0.001470069);
+  return std::copysign(main / (main + (rest < 0 ? 0 : rest)), x);
+}
+
+inline float softplus(float x) {
+  // ln(1 + u) = 2 atanh(u / (2 + u)).
+  const float u = exp(-std::abs(x));
+  const float s = 2 * u / (2 + u);
+  const float rest = s * polynomial(s * s / 4, 1., 1. / 3, 1. / 5, 1. / 7, 1. / 9, 1. / 11, 1. / 13);
+  return (x > 0 ? x : 0) + rest;
 }
 
 }  // namespace mxrt::cpu::math

@@ -61,15 +61,42 @@ class Ranges {
   int64_t peak_ = 0;
 };
 
-}  // namespace
-
-void plan_memory(Schedule& schedule, const Kernels& kernels) {
-  std::vector<Buffer>& buffers = schedule.buffers;
-  std::vector<size_t> last_use(buffers.size());
+std::vector<size_t> last_uses(const Schedule& schedule) {
+  std::vector<size_t> last_use(schedule.buffers.size());
   for (size_t index = 0; index < schedule.steps.size(); ++index) {
     for (const View& view : schedule.steps[index].inputs) last_use[view.buffer] = index;
     for (const View& view : schedule.steps[index].outputs) last_use[view.buffer] = index;
   }
+  return last_use;
+}
+
+}  // namespace
+
+void work_in_outputs(Schedule& schedule) {
+  std::vector<Buffer>& buffers = schedule.buffers;
+  const std::vector<size_t> last_use = last_uses(schedule);
+  std::vector<int> writers(buffers.size());
+  for (const Step& step : schedule.steps) {
+    for (const View& view : step.outputs) ++writers[view.buffer];
+  }
+  for (size_t index = schedule.steps.size(); index-- > 0;) {
+    const Step& step = schedule.steps[index];
+    for (size_t output = 0; output < step.outputs.size(); ++output) {
+      const Buffer result = buffers[step.outputs[output].buffer];
+      if (result.kind != Buffer::Kind::kOutput || writers[step.outputs[output].buffer] > 1) continue;
+      const auto spent = std::ranges::find_if(step.inputs, [&](const View& input) {
+        const Buffer& buffer = buffers[input.buffer];
+        return buffer.kind == Buffer::Kind::kTemporary && last_use[input.buffer] == index &&
+               buffer.bytes == result.bytes && step.may_overwrite(output, input.buffer);
+      });
+      if (spent != step.inputs.end()) buffers[spent->buffer] = result;
+    }
+  }
+}
+
+void plan_memory(Schedule& schedule, const Kernels& kernels) {
+  std::vector<Buffer>& buffers = schedule.buffers;
+  const std::vector<size_t> last_use = last_uses(schedule);
 
   Ranges ranges;
   std::vector<bool> holds_range(buffers.size());

@@ -233,7 +233,9 @@ struct LocalResponseNorm final : ShapePreserving {
     for (int64_t i = 1; i <= 2 * margins[1]; ++i)
       total = total + slice_axis(squares, 1, i, i + channels);
     const Value base = total * (alpha / static_cast<double>(nsize)) + knorm;
-    return {cast(x * power(base, -beta), in[0].dtype())};
+    // AlexNet's exponent needs only roots, which are several times faster.
+    const Value y = beta == 0.75 ? x / (sqrt(base) * sqrt(sqrt(base))) : x * power(base, -beta);
+    return {cast(y, in[0].dtype())};
   }
 };
 

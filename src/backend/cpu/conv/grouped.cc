@@ -1,6 +1,7 @@
 // Convolutions whose groups fit in a vector, depthwise ones among them, and both their gradients.
 // Channels lie in the lanes. A lane meets the others of its group in turn: in turn j, lane i ^ j.
 
+#include <limits>
 #include <numeric>
 
 #include "backend/cpu/activation.h"
@@ -14,6 +15,13 @@ namespace {
 
 /// Neighbours in a row are computed together, and share what they read.
 constexpr int kPixels = 8;
+
+/// The pixels of a slide should stay in the first-level cache from one vector of channels to the
+/// next. Those that are a multiple of 4 KiB apart compete for its few ways.
+int64_t longest_slide(int64_t channels) {
+  constexpr int64_t kPeriod = 4096 / sizeof(float);
+  return std::clamp<int64_t>(kPeriod / std::gcd(channels, kPeriod), 4, 56);
+}
 
 /// Along one axis, some outputs that use the same taps. The nth of those outputs meets the kth of
 /// those taps at `offset + n * step + k * gap` in the source.
@@ -58,6 +66,7 @@ struct Geometry {
         rows(target[0] * down),
         taps(element_count(window.size)),
         line_taps(window.size.back()),
+        slide(longest_slide(channels)),
         vertical(phases_of(window, std::ssize(source) - 4, down, backward)),
         horizontal(phases_of(window, std::ssize(source) - 3, across, backward)) {}
 
@@ -86,7 +95,7 @@ struct Geometry {
   bool backward;
   int64_t channels, group, lanes;
   int64_t height, width, down, across, rows;
-  int64_t taps, line_taps;
+  int64_t taps, line_taps, slide;
   std::vector<Phase> vertical, horizontal;
 };
 
@@ -116,7 +125,10 @@ class RowLoop {
     const int64_t first_line = row->index / g.down * g.height + top + begin * lines.gap;
     const int64_t step = g.channels * std::ssize(g.horizontal);
     for (const Phase phase : g.horizontal) {
-      for (int64_t n = 0; n < phase.outputs; n += kPixels) {
+      const bool slides = !kGrouped && !kOfWeight && lines.taps <= 3 && phase.taps == 3 &&
+                          phase.gap == 1 && phase.step <= 2;
+      const int64_t most = slides ? g.slide : kPixels;
+      for (int64_t n = 0; n < phase.outputs; n += most) {
         const Tile tile{
             .source = row->source + first_line * line_size,
             .lines = end - begin,
@@ -126,11 +138,17 @@ class RowLoop {
                                          phase.first_tap),
             .weight_step = kLanes * lines.tap_step * g.line_taps,
             .left = phase.offset + n * phase.step,
-            .count = std::min<int64_t>(kPixels, phase.outputs - n),
+            .count = std::min(most, phase.outputs - n),
             .target =
                 row->target + (row->index * g.across + phase.first_output) * g.channels + n * step,
             .target_step = step};
-        run_tile(*row, phase, tile);
+        if (!slides) {
+          run_tile(*row, phase, tile);
+        } else if (phase.step == 1) {
+          slide<1>(*row, phase, tile);
+        } else {
+          slide<2>(*row, phase, tile);
+        }
       }
     }
   }
@@ -140,7 +158,7 @@ class RowLoop {
   using Vector = typename P::Vector;
   using Lanes = typename VectorOf<int32_t, kLanes>::Type;
 
-  /// Up to kPixels of the target, and the lines of the source that they meet.
+  /// Some neighbours in the target, and the lines of the source that they meet.
   struct Tile {
     const float* source;
     int64_t lines, line_step;
@@ -186,6 +204,65 @@ class RowLoop {
       for (int i = 0; i < (kOfWeight ? 0 : kPixels); ++i) {
         P::activate(held[i], activation);
         if (i < tile.count) P::at(tile.target + i * tile.target_step + c) = held[i];
+      }
+    }
+  }
+
+  /// A 3x3 depthwise filter stays in registers, and each column of pixels is loaded once.
+  template <int kStep>
+  static void slide(const Row& row, const Phase& phase, const Tile& tile) {
+    constexpr float kInfinity = std::numeric_limits<float>::infinity();
+    static constexpr std::array<float, kLanes> kZeros{};
+    const int64_t channels = row.geometry->channels;
+    const auto width = static_cast<uint64_t>(row.geometry->width);
+    const Vector low = Vector{} + (row.activation.relu ? 0 : -kInfinity);
+    const Vector high =
+        Vector{} + (row.activation.ceiling > 0 ? row.activation.ceiling : kInfinity);
+    for (int64_t first = 0; first < channels; first += kLanes) {
+      const int64_t c = std::min(first, channels - kLanes);
+      const Vector bias = P::at(row.bias != nullptr ? row.bias + c : kZeros.data());
+      alignas(sizeof(Vector)) Vector taps[3][3];
+      const float* lines[3];
+      int64_t steps[3];
+#pragma GCC unroll 3
+      for (int i = 0; i < 3; ++i) {
+        const bool is_there = i < tile.lines;
+        const float* weights = tile.weights + first * row.geometry->taps + i * tile.weight_step;
+        steps[i] = is_there ? channels : 0;
+        lines[i] = is_there ? tile.source + i * tile.line_step + c + tile.left * channels
+                            : kZeros.data();
+#pragma GCC unroll 3
+        for (int k = 0; k < 3; ++k)
+          taps[k][i] = P::at(is_there ? weights + k * phase.tap_step * kLanes : kZeros.data());
+      }
+      // The sums of the outputs whose windows have this column last, in the middle, and first.
+      Vector last = bias, middle = bias, next = bias;
+      auto column = static_cast<uint64_t>(tile.left);
+      const auto take = [&](const auto& add) {
+        const bool is_inside = column++ < width;
+#pragma GCC unroll 3
+        for (int i = 0; i < 3; ++i) {
+          if (is_inside) add(P::at(lines[i]), i);
+          lines[i] += steps[i];
+        }
+      };
+      take([&](const Vector& x, int i) { last += x * taps[0][i]; });
+      if constexpr (kStep == 1) {
+        take([&](const Vector& x, int i) { last += x * taps[1][i], middle += x * taps[0][i]; });
+      }
+      float* target = tile.target + c;
+      for (int64_t n = tile.count, step = tile.target_step; n > 0; --n, target += step) {
+        if constexpr (kStep == 2) take([&](const Vector& x, int i) { last += x * taps[1][i]; });
+        take([&](const Vector& x, int i) {
+          last += x * taps[2][i];
+          if constexpr (kStep == 1) middle += x * taps[1][i];
+          next += x * taps[0][i];
+        });
+        last = low > last ? low : last;  // NaN passes both
+        P::at(target) = high < last ? high : last;
+        last = kStep == 1 ? middle : next;
+        middle = next;
+        next = bias;
       }
     }
   }

@@ -16,6 +16,8 @@ namespace {
 constexpr int64_t kDepthBlock = 768;
 /// A weight of so many elements stays in the cache from one block of rows to the next.
 constexpr int64_t kSmallWeight = 32768;
+/// So many rows take long enough to hide the fetching of a whole weight.
+constexpr int64_t kManyRows = 48;
 /// The panels in one thread's item of work. An item that must first fill a buffer has more.
 constexpr int64_t kPanelGroup = 4;
 constexpr int64_t kPanelsPerBuffer = 16;
@@ -62,10 +64,10 @@ class Gemm final : public Banded {
         row_block_(small_ ? 24 : Block::kMostRows),
         depth_block_(ceil_div(weight.rows.size, ceil_div(weight.rows.size, kDepthBlock))),
         buffered_(im2col_ || (weight.panels() >= kPanelGroup && crowds_cache(left))),
-        // Threads divide the weight only if it outweighs the input and the result.
-        by_row_(rows * (weight.rows.size + weight.columns.size) > weight.packed_size()),
+        // With the same rows in each layer, a thread finds its input in its own cache.
+        by_row_(rows / threads_ >= kManyRows || rows * (weight.rows.size + weight.columns.size) > weight.packed_size()),
         // Blocks end with a whole tile of registers, unless that would load threads unevenly.
-        row_blocks_(rows, rows / threads_ >= 48 ? 12 : 1, row_block_, by_row_ ? threads_ : 1),
+        row_blocks_(rows, rows / threads_ >= kManyRows ? 12 : 1, row_block_, by_row_ ? threads_ : 1),
         panel_groups_(weight.panels(), 1,
                       small_      ? weight.panels()
                       : buffered_ ? kPanelsPerBuffer

@@ -27,6 +27,11 @@ enum class Domain : uint8_t { kAny, kReal };
 #define TERNARY(name, domain, value, ...) FUNCTION(name, 3, domain, value)
 #include "ir/elementwise.def"
 
+template <>
+float softplus_function::of(float a, float /*b*/, float /*c*/) {
+  return softplus(a);
+}
+
 }  // namespace
 }  // namespace math
 
