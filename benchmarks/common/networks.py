@@ -120,6 +120,9 @@ CASES = {
         "ResNet-50 v1.5 training step, batch 8", "train", (8, 3, 224, 224), resnet50
     ),
     "mobilenet": Case("MobileNetV2 inference, batch 1", "predict", (1, 3, 224, 224), mobilenet_v2),
+    "mobilenettrain": Case(
+        "MobileNetV2 training step, batch 16", "train", (16, 3, 224, 224), mobilenet_v2
+    ),
     "bert": Case("BERT-base inference, 1 x 128", "predict", (1, 128), bert, takes_tokens=True),
     "bertx8": Case("BERT-base inference, 8 x 128", "predict", (8, 128), bert, takes_tokens=True),
     "berttrain": Case(

@@ -115,6 +115,7 @@ def take_turns(name: str, peers: list[str], options: argparse.Namespace) -> dict
 
 
 def share_of_peak(name: str, runs: dict[str, list[Report]], seconds: float, peak: float) -> str:
-    operations = runs.get("torch", [{}])[0].get("operations")
-    # PyTorch's counter skips recurrent layers.
-    return f"{operations / seconds / peak:.0%}" if operations and name != "lstm" else ""
+    operations = runs.get("torch", [{}])[0].get("operations", 0)
+    # PyTorch's counter skips recurrent layers, and takes a grouped gradient for a dense one.
+    is_counted = operations and name not in ("lstm", "mobilenettrain")
+    return f"{operations / seconds / peak:.0%}" if is_counted else ""

@@ -17,6 +17,9 @@ std::unique_ptr<Kernel> make_loop(const Step& step);
 /// Of float32 or float64.
 std::unique_ptr<Kernel> make_matmul(const Step& step);
 std::unique_ptr<Kernel> make_tiny_matmul(const Step& step);
+/// For a large matrix and one vector, on either side.
+bool suits_gemv(const Step& step);
+std::unique_ptr<Kernel> make_gemv(const Step& step);
 /// Of two matrices: float32, or bfloat16 on a processor that `has_bfloat16`.
 std::unique_ptr<Kernel> make_generated_matmul(const Step& step);
 /// Of two float32 matrices, with post-ops.

@@ -133,7 +133,8 @@ inline float softplus(float x) {
   // ln(1 + u) = 2 atanh(u / (2 + u)).
   const float u = exp(-std::abs(x));
   const float s = 2 * u / (2 + u);
-  const float rest = s * polynomial(s * s / 4, 1., 1. / 3, 1. / 5, 1. / 7, 1. / 9, 1. / 11, 1. / 13);
+  const float rest =
+      s * polynomial(s * s / 4, 1., 1. / 3, 1. / 5, 1. / 7, 1. / 9, 1. / 11, 1. / 13);
   return (x > 0 ? x : 0) + rest;
 }
 

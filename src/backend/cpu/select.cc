@@ -32,7 +32,7 @@ bool suits_winograd(const Step& step, const ir::Convolving auto& c, const Shape&
   constexpr int64_t kSide = 4;
   const int64_t tiles = ceil_div(to[2], kSide) * ceil_div(to[3], kSide);
   // The transforms must be small beside the products, and each weight be used for enough tiles.
-  const bool pays = std::min(from[1], to[1]) >= 32 &&
+  const bool pays = std::min(from[1], to[1]) >= 16 && from[1] * to[1] >= 1024 &&
                     to[0] * tiles >= (step.packed_weight ? 12 : 24) &&
                     2 * to[2] * to[3] >= tiles * kSide * kSide;
   return pays && from[1] % (panel_width() / 2) == 0 && to[1] % panel_width() == 0;
@@ -134,6 +134,7 @@ Pointer select_matmul(const Step& step) {
     return by("panel GEMM", make_panel_gemm(step));
   if (step.inputs[0].dtype == DType::kBfloat16 || repays_generating(step))
     return by("oneDNN", make_generated_matmul(step));
+  if (suits_gemv(step)) return by("GEMV", make_gemv(step));
   // A call to a library costs as much as about a hundred steps of four rows by four columns.
   const View& result = step.outputs[0];
   const int64_t blocks =

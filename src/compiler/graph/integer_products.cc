@@ -297,6 +297,7 @@ Value IntegerProduct::finish(const Backend* backend) const {
   offer.add_output(result);
   if (backend == nullptr || backend->claim(offer, false) != result.id())
     return reshape(build(graph, operands), type_.shape);
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): its graph is about to move
   const TensorType type = result.type();
   return reshape(graph.add(Fused{std::make_shared<Graph>(std::move(offer))}, operands, type),
                  type_.shape);
@@ -400,9 +401,9 @@ void make_integer_products(Graph& graph, const Backend* backend) {
     }
     close(previous);
     graph.set_layer(node.layer);
-    if (node.operands.size() != 2) {
-      to.bind(id, to.copy(id));
-    } else if (auto product = IntegerProduct::begin(node, to.operands(id))) {
+    auto product =
+        node.operands.size() == 2 ? IntegerProduct::begin(node, to.operands(id)) : std::nullopt;
+    if (product) {
       open.emplace(id, std::move(*product));
     } else {
       to.bind(id, to.copy(id));

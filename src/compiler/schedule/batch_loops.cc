@@ -72,7 +72,9 @@ void gather_deliveries(Schedule& schedule, int64_t room) {
                           ends_here(step.outputs[0], Buffer::Kind::kOutput);
     const int64_t bytes = delivers ? schedule.buffers[step.inputs[0].buffer].bytes : room;
     (bytes < room ? waiting : steps).push_back(std::move(step));
-    if (bytes < room && (held += bytes) >= room) release();
+    if (bytes >= room) continue;
+    held += bytes;
+    if (held >= room) release();
   }
   release();
   schedule.steps = std::move(steps);

@@ -83,7 +83,8 @@ void work_in_outputs(Schedule& schedule) {
     const Step& step = schedule.steps[index];
     for (size_t output = 0; output < step.outputs.size(); ++output) {
       const Buffer result = buffers[step.outputs[output].buffer];
-      if (result.kind != Buffer::Kind::kOutput || writers[step.outputs[output].buffer] > 1) continue;
+      if (result.kind != Buffer::Kind::kOutput || writers[step.outputs[output].buffer] > 1)
+        continue;
       const auto spent = std::ranges::find_if(step.inputs, [&](const View& input) {
         const Buffer& buffer = buffers[input.buffer];
         return buffer.kind == Buffer::Kind::kTemporary && last_use[input.buffer] == index &&

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from mxnet import autograd, nd
+from mxnet import autograd, nd, sym
 
 
 @pytest.fixture
@@ -65,6 +65,20 @@ def test_batches_of_tiny_products(rng, sizes, turned):
     stored = [nd.array(x.swapaxes(1, 2) if t else x) for x, t in zip((a, b), turned, strict=True)]
     y = nd.batch_dot(*stored, transpose_a=turned[0], transpose_b=turned[1])
     assert_allclose(y.asnumpy(), a @ b, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "sizes", [(1, 128, 128), (1, 515, 1031), (1031, 515, 1), (130, 4099, 1), (1, 129, 9001)]
+)
+@pytest.mark.parametrize("turned", [(0, 0), (0, 1), (1, 0), (1, 1)])
+@pytest.mark.parametrize("margin", [0, 3])
+def test_a_large_matrix_times_a_vector(rng, sizes, turned, margin):
+    a, b = (rng.integers(-9, 10, shape) for shape in (sizes[:2], sizes[1:]))
+    stored = [x.T if t else x for x, t in zip((a, b), turned, strict=True)]
+    parts = [sym.var(n).slice_axis(1, 0, x.shape[1]) for n, x in zip("ab", stored, strict=True)]
+    product = sym.dot(*parts, transpose_a=turned[0], transpose_b=turned[1])
+    wider = [nd.array(np.pad(x, [(0, 0), (0, margin)], constant_values=7)) for x in stored]
+    assert_array_equal(product.eval(a=wider[0], b=wider[1])[0].asnumpy(), a @ b)
 
 
 def test_powers_and_logarithms_that_are_whole_numbers_are_exact():

@@ -229,8 +229,8 @@ class RowLoop {
         const bool is_there = i < tile.lines;
         const float* weights = tile.weights + first * row.geometry->taps + i * tile.weight_step;
         steps[i] = is_there ? channels : 0;
-        lines[i] = is_there ? tile.source + i * tile.line_step + c + tile.left * channels
-                            : kZeros.data();
+        lines[i] =
+            is_there ? tile.source + i * tile.line_step + c + tile.left * channels : kZeros.data();
 #pragma GCC unroll 3
         for (int k = 0; k < 3; ++k)
           taps[k][i] = P::at(is_there ? weights + k * phase.tap_step * kLanes : kZeros.data());

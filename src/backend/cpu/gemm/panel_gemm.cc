@@ -65,9 +65,11 @@ class Gemm final : public Banded {
         depth_block_(ceil_div(weight.rows.size, ceil_div(weight.rows.size, kDepthBlock))),
         buffered_(im2col_ || (weight.panels() >= kPanelGroup && crowds_cache(left))),
         // With the same rows in each layer, a thread finds its input in its own cache.
-        by_row_(rows / threads_ >= kManyRows || rows * (weight.rows.size + weight.columns.size) > weight.packed_size()),
+        by_row_(rows / threads_ >= kManyRows ||
+                rows * (weight.rows.size + weight.columns.size) > weight.packed_size()),
         // Blocks end with a whole tile of registers, unless that would load threads unevenly.
-        row_blocks_(rows, rows / threads_ >= kManyRows ? 12 : 1, row_block_, by_row_ ? threads_ : 1),
+        row_blocks_(rows, rows / threads_ >= kManyRows ? 12 : 1, row_block_,
+                    by_row_ ? threads_ : 1),
         panel_groups_(weight.panels(), 1,
                       small_      ? weight.panels()
                       : buffered_ ? kPanelsPerBuffer

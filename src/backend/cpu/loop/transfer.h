@@ -40,6 +40,7 @@ template <class From, class To>
 void transfer_rows(To* to, TileStrides to_strides, const From* from, TileStrides from_strides,
                    TileShape shape) {
   for (int64_t row = 0; row < shape.rows; ++row, to += to_strides.row, from += from_strides.row) {
+    // NOLINTNEXTLINE(bugprone-branch-clone): it does not look inside a simd loop
     if (to_strides.column == 1 && from_strides.column == 1) {
 #pragma omp simd
       for (int64_t i = 0; i < shape.columns; ++i) to[i] = convert<To>(from[i]);
@@ -68,7 +69,27 @@ void transfer(void* target, TileStrides to_strides, const void* source, TileStri
     std::swap(shape.rows, shape.columns);
   };
   if (to_strides.row == 1 && to_strides.column != 1) turn();  // write along the unbroken axis
-  // Unless it is as short as an image's colours, which would cost a loop for each pixel.
+  if (std::is_same_v<To, From> && shape.rows == 3 && to_strides.column == 1 &&
+      from_strides.column == 3 && from_strides.row == 1) {
+#pragma omp simd
+    for (int64_t i = 0; i < shape.columns; ++i) {  // an image's pixels become planes
+      to[i] = convert<To>(from[3 * i]);
+      to[i + to_strides.row] = convert<To>(from[3 * i + 1]);
+      to[i + 2 * to_strides.row] = convert<To>(from[3 * i + 2]);
+    }
+    return;
+  }
+  if (std::is_same_v<To, From> && shape.columns == 3 && to_strides.column == 1 &&
+      to_strides.row == 3 && from_strides.row == 1) {
+#pragma omp simd
+    for (int64_t i = 0; i < shape.rows; ++i) {  // an image's planes become pixels
+      to[3 * i] = convert<To>(from[i]);
+      to[3 * i + 1] = convert<To>(from[i + from_strides.column]);
+      to[3 * i + 2] = convert<To>(from[i + 2 * from_strides.column]);
+    }
+    return;
+  }
+  // Any other axis as short as an image's colours would cost a loop for each pixel.
   if (shape.columns <= 4 && shape.rows > 4) {
     const bool is_one_run = to_strides.column == 1 && from_strides.column == 1 &&
                             to_strides.row == shape.columns && from_strides.row == shape.columns;
