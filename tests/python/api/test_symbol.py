@@ -148,7 +148,8 @@ MISTAKES = {
         x, num_hidden=1, hidden=2, name="fc"
     ),
     "'num_hidden' is required": sym.FullyConnected,
-    "no input 'bias'": lambda x: sym.FullyConnected(x, x, x, num_hidden=1, no_bias=True),
+    "no input 'bias'": lambda x: sym.FullyConnected(x, bias=x, num_hidden=1, no_bias=True),
+    "2 inputs .data, weight., but got 3": lambda x: sym.FullyConnected(x, x, x, 1, no_bias=True),
     "has 2 outputs": lambda x: sym.relu(sym.split(x, 2)),
     "no input called 'dta'.*'data'": lambda x: x.infer_shape(dta=(1,)),
     "no input called 'y'": lambda x: sym.relu(x)(y=x),
