@@ -1,8 +1,7 @@
 #pragma once
 
-// On a GPU, the images that a call returns may lie channels-last, so that the next convolution
-// needs no transpose. Only plans made for that see it so. Any other use first makes it row-major
-// for good.
+// The images that a call returns may lie channels-last, so that the next convolution needs no
+// transpose. Only plans made for that see it so. Any other use first makes it row-major for good.
 
 #include "runtime/array/ndarray.h"
 

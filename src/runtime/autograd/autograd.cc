@@ -159,7 +159,6 @@ class BackwardPass {
 
   /// The gradient of an image may be channels-last, unless it goes to a variable's buffer.
   static compiler::ChannelsLast layouts(const TapeNode& node, const std::vector<NDArray>& inputs) {
-    if (node.context.type != DeviceType::kGpu) return {};
     compiler::ChannelsLast wanted{find_channels_last(pointers_to(inputs)), {}};
     const Derivative& derivative = *node.call->derivative;
     int output = 0;

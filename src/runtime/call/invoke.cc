@@ -168,7 +168,7 @@ std::vector<NDArray> invoke_plan(const ir::Function& function, Arrays inputs,
   require_one_device(function, inputs, options.out, context, backend);
   compiler::Request request = request_on(backend, wanted, replaces);
   ir::Ids channels_last;
-  if (context.type == DeviceType::kGpu && options.out.empty()) {
+  if (options.out.empty()) {
     request.channels_last = channels_last = find_channels_last(inputs);
     request.frees_layouts = true;
   }

@@ -1,4 +1,4 @@
-"""An eager image may lie channels-last on a GPU. No use of it can tell."""
+"""An eager image may lie channels-last. No use of it can tell."""
 
 import pickle
 import threading
@@ -6,7 +6,6 @@ import threading
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from test_row_loops import launched
 
 import mxnet as mx
 from mxnet import autograd, nd
@@ -69,33 +68,53 @@ USES = {
 
 
 @pytest.mark.parametrize("use", USES)
-def test_every_use_sees_it_row_major(gpu, use):
-    actual = USES[use](convolved(nd.array(VALUES, gpu)))
+def test_every_use_sees_it_row_major(ctx, use):
+    actual = USES[use](convolved(nd.array(VALUES, ctx)))
     assert_array_equal(actual.asnumpy(), USES[use](nd.array(VALUES)).asnumpy())
 
 
+class Layers(nn.HybridSequential):
+    def hybrid_forward(self, F, x):
+        self.images = [x]
+        for layer in self:
+            self.images.append(layer(self.images[-1]))
+        return self.images[-1].flatten().square().sum() + (self.images[1] * self.images[2]).sum()
+
+
 @pytest.mark.parametrize("read_between", [False, True])
-def test_gradients_whether_or_not_the_saved_images_have_been_read(gpu, read_between):
-    def gradients(ctx):
-        net = nn.Sequential()
+def test_gradients_are_those_of_one_plan_whether_or_not_the_images_are_read(ctx, read_between):
+    def gradients(ctx, hybrid):
+        net = Layers()
         net.add(nn.Conv2D(4, 3, padding=1), nn.BatchNorm(), nn.Activation("relu"), nn.MaxPool2D())
         net.initialize(mx.init.Constant(0.1), ctx)
         filters = mx.init.Constant(VALUES[[0, 1, 1, 0], :, :3, 1:])
         net[0].weight.initialize(filters, ctx, force_reinit=True)
-        images = [nd.array(VALUES, ctx)]
-        images[0].attach_grad()
+        net.hybridize(hybrid)
+        x = nd.array(VALUES, ctx)
+        x.attach_grad()
         with autograd.record():
-            for layer in net:
-                images.append(layer(images[-1]))
-            loss = images[-1].flatten().square().sum() + (images[1] * images[2]).sum()
-        for image in images[1:] if read_between else ():
+            loss = net(x)
+        for image in net.images[1:] if read_between and not hybrid else ():
             image.asnumpy()
-        (inner,) = autograd.grad(loss, [images[0]], retain_graph=True)
+        (inner,) = autograd.grad(loss, [x], retain_graph=True)
         loss.backward()
-        return [g.asnumpy() for g in (inner, images[0].grad, net[0].weight.grad())]
+        return [g.asnumpy() for g in (inner, x.grad, net[0].weight.grad())]
 
-    for actual, expected in zip(gradients(gpu), gradients(mx.cpu()), strict=True):
+    for actual, expected in zip(gradients(ctx, False), gradients(mx.cpu(), True), strict=True):
         assert_allclose(actual, expected, atol=1e-4 * abs(expected).max())
+
+
+def test_on_the_host_it_is_row_major_for_borrowers_files_and_children(tmp_path):
+    def image():
+        return convolved(nd.array(VALUES))
+
+    assert_array_equal(np.from_dlpack(image()), VALUES)
+    assert_array_equal(image().as_in_context(mx.Context("cpu_shared")).asnumpy(), VALUES)
+    nd.save(str(tmp_path / "image"), [image()])
+    assert_array_equal(nd.load(str(tmp_path / "image"))[0].asnumpy(), VALUES)
+    inherited = [image()]
+    loader = mx.gluon.data.DataLoader(mx.gluon.data.SimpleDataset(inherited), 1, num_workers=1)
+    assert_array_equal(next(iter(loader)).asnumpy()[0], VALUES)
 
 
 def test_a_chain_of_eager_layers_is_not_transposed_between_them(gpu, counter):
@@ -109,13 +128,16 @@ def test_a_chain_of_eager_layers_is_not_transposed_between_them(gpu, counter):
         return y
 
     chain()
-    y, launches = launched(counter, chain)
+    nd.waitall()
+    before = counter("kernel_launches")
+    y = chain()
+    nd.waitall()
+    assert counter("kernel_launches") - before == 3
     assert_array_equal(y.asnumpy(), np.maximum(VALUES, 0))
-    assert launches == 3
 
 
-def test_one_thread_computes_on_it_while_another_reads_it(gpu):
-    source = nd.array(VALUES, gpu)
+def test_one_thread_computes_on_it_while_another_reads_it(ctx):
+    source = nd.array(VALUES, ctx)
     for _ in range(40):
         x, read = convolved(source), []
         reader = threading.Thread(target=lambda x=x, read=read: read.append(x.asnumpy()))
