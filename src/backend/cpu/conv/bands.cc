@@ -11,9 +11,12 @@
 namespace mxrt::cpu {
 namespace {
 
-/// The bands of one thread should fit in its second-level cache beside the weights.
+/// The bands of one thread should fit in its second-level cache.
 constexpr int64_t kBandBytes = int64_t{128} * 1024;
-constexpr int64_t kMostWeightBytes = int64_t{256} * 1024;
+/// Even a small image gains, since it does not pass from one core to another between its layers.
+constexpr int64_t kLeastBytesPerThread = int64_t{16} * 1024;
+/// Each band reads all of the weights.
+constexpr int64_t kMostWeightBytes = int64_t{1200} * 1024;
 /// Each thread computes again the lines that it shares with its neighbours.
 constexpr int64_t kLeastLinesPerThread = 7;
 
@@ -140,7 +143,7 @@ std::unique_ptr<Kernel> make_bands(std::span<const Step> steps,
   for (size_t i = 0; i < steps.size(); ++i) {
     if (dynamic_cast<const Banded*>(kernels[i].get()) == nullptr || !steps[i].packed_weight ||
         steps[i].outputs[0].rank() != 4 ||
-        (i > 0 && bytes_of(steps[i].inputs[0]) < 2 * kBandBytes * thread_count()))
+        (i > 0 && bytes_of(steps[i].inputs[0]) < kLeastBytesPerThread * thread_count()))
       return nullptr;
     weight_bytes += bytes_of(steps[i].inputs[1]);
   }
