@@ -41,6 +41,8 @@ class Pieces {
   int64_t size_, unit_, units_, count_;
 };
 
+int64_t tile_rows() { return current_isa() == Isa::kAvx512 ? Panel<16>::kRows : Panel<8>::kRows; }
+
 /// Rows a multiple of 4 KiB apart share one set of the first-level cache. It has eight ways, too
 /// few for the twelve rows that AVX-512 takes at a time.
 bool crowds_cache(const Strided& left) {
@@ -68,7 +70,7 @@ class Gemm final : public Banded {
         by_row_(rows / threads_ >= kManyRows ||
                 rows * (weight.rows.size + weight.columns.size) > weight.packed_size()),
         // Blocks end with a whole tile of registers, unless that would load threads unevenly.
-        row_blocks_(rows, rows / threads_ >= kManyRows ? 12 : 1, row_block_,
+        row_blocks_(rows, rows / threads_ >= kManyRows ? tile_rows() : 1, row_block_,
                     by_row_ ? threads_ : 1),
         panel_groups_(weight.panels(), 1,
                       small_      ? weight.panels()
