@@ -46,14 +46,15 @@ def enlargements(shapes: list[tuple[int, ...]], elements: int) -> Iterator[Repor
 
 
 def calls(pattern: str, elements: int) -> list[Report]:
-    """One for each operator, in a form that needs only NumPy to read."""
+    """One for each operator, in plain Python, since NumPy 1 cannot unpickle NumPy 2's arrays."""
     found: dict[str, Report] = {}
     for case in importlib.import_module("tests.python.operators.test_cases").CASES:
         if re.search(pattern, case.operator) and "float32" in case.dtypes:
             arrays = case.arrays("float32")
             call = {key: getattr(case, key) for key in ("operator", "attributes", "training")}
             sizes = list(enlargements([array.shape for array in arrays], elements))
-            call |= {"arrays": arrays, "variables": case.variables(), "sizes": sizes}
+            plain = [(array.tobytes(), array.dtype.name, array.shape) for array in arrays]
+            call |= {"arrays": plain, "variables": case.variables(), "sizes": sizes}
             found.setdefault(case.operator, call)
     return list(found.values())
 

@@ -81,13 +81,15 @@ def enlarged(array: np.ndarray, shape: tuple[int, ...], is_variable: bool) -> np
 
 def measure(side: str, call: Report, results: Any) -> None:
     signal.alarm(SECONDS_PER_OPERATOR)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    given = [np.frombuffer(data, dtype).reshape(shape) for data, dtype, shape in call["arrays"]]
     done = set()
     for size in call["sizes"]:
         if size["size"] in done:
             continue
         report = {key: size[key] for key in ("size", "shapes")}
         with suppress(Exception):  # most refusals are of shapes that do not fit together
-            pairs = enumerate(zip(call["arrays"], size["shapes"], strict=True))
+            pairs = enumerate(zip(given, size["shapes"], strict=True))
             arrays = [enlarged(a, shape, i in call["variables"]) for i, (a, shape) in pairs]
             Path("/proc/self/clear_refs").write_text("5")  # resets the peak
             before = peak_mib()
@@ -112,7 +114,6 @@ def main(side: str, file: str) -> None:
     importlib.import_module("torch" if side == "torch" else "mxnet")
     if side == "torch":  # what its first backward pass loads would take every child a second
         in_torch({"operator": "exp", "attributes": {}, "variables": [0]}, [np.ones(1)])[1]()
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
     calls, context = pickle.loads(Path(file).read_bytes()), multiprocessing.get_context("fork")
     for call in calls:  # each in a child, since the wheel may crash or hang
         results = context.SimpleQueue()
