@@ -11,10 +11,9 @@ namespace {
 /// Terms that cancel, as in the gradient of a bias before a batch norm, would leave their
 /// roundings.
 Value unrounded(Value x) {
-  const Node& node = x.graph()[x.id()];
-  return widen(is<Cast>(node.primitive) && x.graph()[node.operands[0]].type.dtype == DType::kFloat32
-                   ? x.graph().value(node.operands[0])
-                   : x);
+  if (!is<Cast>(node_of(x).primitive)) return widen(x);
+  const Value before = x.graph().value(node_of(x).operands[0]);
+  return before.dtype() == DType::kFloat32 ? before : widen(x);
 }
 
 }  // namespace

@@ -197,6 +197,7 @@ struct Detection final : Coding {
     const Value kept = select(cast(is_kept, rows.dtype()), classes, -1);
     // As in 1.9.1, the rows after the best stay unsorted.
     const Value rest = slice_axis(listed, 1, order.size(1), rows.size(1));
+    // Not `pad`, which vanishes where there is no rest: an export needs the same steps at any size.
     return before(found, concat({concat({kept, full_like(slice_at(rest, 2, 0), -1)}, 1),
                                  slice_axis(concat({sorted, rest}, 1), 2, 1, 6)},
                                 2));

@@ -14,8 +14,9 @@ _ALIGNED_OPSET = 16
 
 def _parts(g: Builder, regions: Tensor, dtype: DType = FLOAT32) -> tuple[Ref, Ref]:
     """The number of each one's image as a vector, and the boxes."""
-    images = g("Gather", g.as_dtype(regions, FLOAT32), number(0, INT64), axis=1)
-    return images, g.slice(g.as_dtype(regions, dtype), 1, 1, 5)
+    rows = g.as_dtype(regions, dtype)
+    images = g("Gather", rows, number(0, INT64), axis=1)
+    return g.cast(images, dtype, FLOAT32), g.slice(rows, 1, 1, 5)
 
 
 def _unless_padding(g: Builder, images: Ref, pooled: Ref, x: Tensor, dtype: DType = FLOAT32) -> Ref:

@@ -110,7 +110,7 @@ class Gemm final : public Banded {
   int64_t band_scratch_bytes() const override { return buffer_size() * kFloat; }
 
   void run_band(const Launch& launch, Range lines) const override {
-    const Pieces blocks(lines.count * line_, 12, row_block_, 1);
+    const Pieces blocks(lines.count * line_, tile_rows(), row_block_, 1);
     for (int64_t i = 0; i < blocks.count(); ++i) {
       for (int64_t k = 0; k < weight_.rows.size; k += depth_block_) {
         multiply_rows(launch, launch.operand<float>(1), reinterpret_cast<float*>(launch.scratch),
